@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install run test check bench lock
+
+install: .venv/.installed
+
+run: .venv/.installed
+	@$(BIN)/loreboard demo $(if $(PORT),--port $(PORT))
+
+test: .venv/.dev-installed
+	$(BIN)/pytest
+
+check: .venv/.dev-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.dev-installed
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+lock: .venv/.dev-installed
+	$(BIN)/uv pip compile -q --universal --no-header --python-version 3.11 pyproject.toml -o requirements.lock
+	$(BIN)/uv pip compile -q --universal --no-header --python-version 3.11 --group dev -c requirements.lock \
+		-o requirements-dev.lock
+
+.venv/.installed: pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Loreboard needs Python 3.11 or later: make PYTHON=python3.11")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -r requirements.lock
+	$(BIN)/pip install -q --no-deps -e .
+	@touch $@
+
+.venv/.dev-installed: .venv/.installed requirements-dev.lock
+	$(BIN)/pip install -q -r requirements-dev.lock
+	@touch $@

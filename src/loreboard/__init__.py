@@ -1,0 +1,1 @@
+"""Self-hosted memory for a team and its coding agents."""
