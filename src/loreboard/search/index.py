@@ -1,0 +1,154 @@
+"""The index: the one mutable thing in this package. It owns the locks and decides when segments merge."""
+
+import ctypes
+import sys
+import threading
+from collections.abc import Callable, Collection, Iterable
+from itertools import islice
+from pathlib import Path
+from typing import Self
+
+from loreboard.search import ranking, storage
+from loreboard.search.ranking import Ranking
+from loreboard.search.segment import Document, Segment
+from loreboard.search.snapshot import Snapshot
+
+# Sizes in documents. Capping a segment caps the time and memory of any merge, however large the graph.
+BATCH = 512
+LARGEST_QUICK_MERGE = 2_048
+LARGEST_SEGMENT = 16_384
+# A write merges the newest segments until each is this many times the next, so there are always few.
+GROWTH = 6
+
+
+class Index:
+    """Searchable documents. Safe to share between threads; searches never wait for writes."""
+
+    def __init__(self) -> None:
+        self._snapshot = Snapshot()
+        self._writing = threading.Lock()
+        self._compacting = threading.Lock()
+        self._claimed: list[Segment] = []
+
+    def ids(self) -> Collection[str]:
+        """Return the ids indexed at this moment."""
+        return self._snapshot
+
+    def put(self, documents: Iterable[Document]) -> None:
+        """Add or replace documents, reading them a batch at a time. Unchanged ones cost only a hash."""
+        stream = iter(documents)
+        added = 0
+        while batch := {document.id: document for document in islice(stream, BATCH)}:
+            added += self._add(batch.values())
+            if added >= LARGEST_SEGMENT:
+                self._compact()
+                added = 0
+        if added >= BATCH:
+            self._compact()
+
+    def remove(self, node_id: str) -> None:
+        with self._writing:
+            self._snapshot = Snapshot(segment.without([node_id]) for segment in self._snapshot.segments)
+
+    def search(
+        self,
+        query: str,
+        *,
+        links: Callable[[str], Iterable[str]],
+        favoured: Collection[str] = (),
+        limit: int = 20,
+    ) -> Ranking:
+        """Rank documents for a prompt. Hits are returned even when `top_sim` is below the gate.
+
+        `links` gives the targets of a node's outgoing edges; `favoured` projects are boosted.
+        """
+        return ranking.search(self._snapshot, query, links, favoured, limit)
+
+    def similar(
+        self,
+        text: str,
+        *,
+        favoured: Collection[str] = (),
+        among: Collection[str] | None = None,
+        skip: Collection[str] = (),
+        limit: int = 8,
+    ) -> list[tuple[str, float]]:
+        """Return the documents most like a text, best first, with no gate and no regard to edges."""
+        return ranking.similar(self._snapshot, text, favoured, among, skip, limit)
+
+    def save(self, path: Path, mark: str) -> None:
+        """Write the index atomically. Other threads can search and write meanwhile."""
+        self._compact()
+        storage.write(path, self._snapshot.segments, mark)
+
+    @classmethod
+    def load(cls, path: Path) -> tuple[Self, str] | None:
+        """Return a saved index and its mark, or None if it is missing, damaged or of another format."""
+        if (saved := storage.read(path)) is None:
+            return None
+        segments, mark = saved
+        index = cls()
+        index._snapshot = Snapshot(segments)
+        return index, mark
+
+    def _add(self, documents: Iterable[Document]) -> int:
+        with self._writing:
+            segments = self._snapshot.segments
+            changed = [new for new in documents if not any(segment.holds(new) for segment in segments)]
+            if changed:
+                added = Segment.build(changed)
+                older = [segment.without(added.ids) for segment in segments]
+                newest = [added]
+                while older and self._worth_merging(older[-1], sum(segment.size for segment in newest)):
+                    newest.insert(0, older.pop())
+                self._snapshot = Snapshot([*older, Segment.merge(newest) if len(newest) > 1 else added])
+            return len(changed)
+
+    def _worth_merging(self, segment: Segment, newer: int) -> bool:
+        return (
+            segment.size < GROWTH * newer
+            and len(segment.ids) + newer <= LARGEST_QUICK_MERGE
+            and not any(segment.postings is claimed.postings for claimed in self._claimed)
+        )
+
+    def _compact(self) -> None:
+        """Merge small segments into large ones and drop replaced documents, without holding up writers."""
+        with self._compacting:
+            # Counted beforehand, so that a steady stream of writes cannot keep this going.
+            for _ in self._snapshot.segments:
+                with self._writing:
+                    self._claimed = _next_to_compact(self._snapshot.segments)
+                if not self._claimed:
+                    break
+                self._replace_claimed(Segment.merge(self._claimed))
+                _return_freed_memory()
+
+    def _replace_claimed(self, merged: Segment) -> None:
+        with self._writing:
+            current = {id(segment.postings): segment for segment in self._snapshot.segments}
+            dropped_meanwhile: list[str] = []
+            for before in self._claimed:
+                now = current.pop(id(before.postings), None)
+                dropped = before.alive & ~now.alive if now else before.alive
+                dropped_meanwhile += [before.ids[row] for row in dropped.nonzero()[0]]
+            segments = [merged.without(dropped_meanwhile), *current.values()]
+            self._snapshot = Snapshot(sorted(segments, key=lambda segment: -segment.size))
+            self._claimed = []
+
+
+def _next_to_compact(segments: list[Segment]) -> list[Segment]:
+    """Choose the smallest segments that fit in one, or else one that is largely replaced documents."""
+    group: list[Segment] = []
+    room = LARGEST_SEGMENT
+    for segment in sorted(segments, key=lambda segment: segment.size):
+        if (room := room - segment.size) >= 0:
+            group.append(segment)
+    if len(group) > 1:
+        return group
+    return [segment for segment in segments if segment.size < 0.8 * len(segment.ids)][:1]
+
+
+def _return_freed_memory() -> None:
+    """glibc keeps what a merge frees, doubling the resident size, unless asked to hand it back."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
