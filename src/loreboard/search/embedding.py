@@ -3,6 +3,7 @@
 The package itself is never imported: that is slow, reconfigures logging, and its loader may download.
 """
 
+import threading
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,17 +13,23 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file
 from tokenizers import CompiledTokenizer, Tokenizer
 
+from loreboard.search import memory
+
 Vectors = NDArray[np.int8]
 
-DIMENSIONS = 256
+# The model is trained so that a prefix of each vector works alone. Half ranks as well as the whole.
+DIMENSIONS = 128
 _LONGEST_TEXT = 2_000
 # Components of a unit vector stay under 0.4 or so, which this stretches over a signed byte.
-_SCALE = 320
+_SCALE = 300
+
+_loading = threading.Lock()
 
 
 def embed(text: str) -> Vectors:
     """Return the direction of the text's mean token vector; zeros for an empty text."""
-    tokenizer, table = _model()
+    with _loading:
+        tokenizer, table = _model()
     encodable = text[:_LONGEST_TEXT].encode(errors="replace").decode()
     tokens = tokenizer.encode(encodable, add_special_tokens=False).ids
     total = table.take(tokens, axis=0).astype(np.float32).sum(axis=0)
@@ -45,4 +52,6 @@ def _model() -> tuple[CompiledTokenizer, NDArray[np.float16]]:
     folder = Path(spec.origin).parent
     tokenizer = Tokenizer.from_file(folder / "tokenizers" / "l2_supercat_tokenizer_config.json").compile()
     table = load_file(folder / "weights" / "l2_supercat_256.safetensors")["embedding.weight"]
-    return tokenizer, np.ascontiguousarray(table[:, :DIMENSIONS])
+    table = np.ascontiguousarray(table[:, :DIMENSIONS])
+    memory.release()
+    return tokenizer, table

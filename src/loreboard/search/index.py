@@ -1,14 +1,12 @@
 """The index: the one mutable thing in this package. It owns the locks and decides when segments merge."""
 
-import ctypes
-import sys
 import threading
 from collections.abc import Callable, Collection, Iterable
 from itertools import islice
 from pathlib import Path
 from typing import Self
 
-from loreboard.search import ranking, storage
+from loreboard.search import memory, ranking, storage
 from loreboard.search.ranking import Ranking
 from loreboard.search.segment import Document, Segment
 from loreboard.search.snapshot import Snapshot
@@ -115,13 +113,13 @@ class Index:
         """Merge small segments into large ones and drop replaced documents, without holding up writers."""
         with self._compacting:
             # Counted beforehand, so that a steady stream of writes cannot keep this going.
-            for _ in self._snapshot.segments:
+            for _ in range(len(self._snapshot.segments)):
                 with self._writing:
                     self._claimed = _next_to_compact(self._snapshot.segments)
                 if not self._claimed:
                     break
                 self._replace_claimed(Segment.merge(self._claimed))
-                _return_freed_memory()
+                memory.release()
 
     def _replace_claimed(self, merged: Segment) -> None:
         with self._writing:
@@ -146,9 +144,3 @@ def _next_to_compact(segments: list[Segment]) -> list[Segment]:
     if len(group) > 1:
         return group
     return [segment for segment in segments if segment.size < 0.8 * len(segment.ids)][:1]
-
-
-def _return_freed_memory() -> None:
-    """glibc keeps what a merge frees, doubling the resident size, unless asked to hand it back."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)

@@ -1,31 +1,35 @@
 """Scores documents against one passage: BM25F picks a pool, and embeddings rerank it."""
 
 from collections.abc import Collection
+from math import log
 from typing import NamedTuple
 
 import numpy as np
 
 from loreboard.search import terms
 from loreboard.search.embedding import cosines, embed
-from loreboard.search.postings import FULL_IMPACT
 from loreboard.search.prompt import Passage
 from loreboard.search.snapshot import Rows, Scores, Snapshot
 
 # Indexed by the kind of term: word, stem, pair, name.
-KIND_WEIGHTS = np.array([0.5, 0.5, 0.3, 0.5])
+KIND_WEIGHTS = np.array([0.5, 0.5, 0.35, 0.25])
 POOL = 50
-COSINE_WEIGHT = 0.5
+COSINE_WEIGHT = 0.7
 PROJECT_BOOST = 1.25
 # Rarity is judged as if the graph held this many more nodes, all about other things.
 UNSEEN_NODES = 30
-# A name in at most this many nodes, or this share of them, points at those nodes.
-RARE_COUNT, RARE_SHARE = 3, 0.003
-NAME_BONUS = 0.5
+# Added to the lexical share, so that a rare name outweighs the ordinary words around it.
+NAME_BONUS = 1.0
+# Rows below this share of the best lexical score cannot be saved by their embedding.
 WEAKEST = 0.15
 
 
 class Lexical(NamedTuple):
-    """Each row's BM25F score and the impact of rare names on it; and each term's weight."""
+    """A passage's BM25F score for every row, and what it could have scored.
+
+    `named` is each row's share of the passage's names, where a unique name at full impact counts 1.
+    `rarest` is the idf of a term that one node holds.
+    """
 
     scores: Scores
     named: Scores | None
@@ -47,11 +51,15 @@ def match(snapshot: Snapshot, passage: Passage) -> Lexical:
     found = snapshot.find(passage.keys)
     kinds = (passage.keys & terms.KIND_BITS).astype(np.intp)
     nodes = len(snapshot) + UNSEEN_NODES
-    weights = KIND_WEIGHTS[kinds] * np.log(nodes / np.maximum(found.frequencies, 1))
-    rare = (found.frequencies > 0) & (found.frequencies <= max(RARE_COUNT, RARE_SHARE * nodes))
-    names = passage.keys[rare & (kinds == terms.NAME)]
-    named = snapshot.total(snapshot.find(names), np.full(len(names), 1 / FULL_IMPACT)) if len(names) else None
-    return Lexical(snapshot.total(found, weights / FULL_IMPACT), named, weights, float(np.log(nodes)))
+    rarities = np.log(nodes / np.maximum(found.frequencies, 1))
+    weights = KIND_WEIGHTS[kinds] * passage.stress * rarities
+    is_name = (kinds == terms.NAME) & (found.frequencies > 0)
+    named = None
+    if is_name.any():
+        # Squared, so that a household name such as `UTF-8` counts for little.
+        shares = (rarities[is_name] / log(nodes)) ** 2
+        named = snapshot.total(snapshot.find(passage.keys[is_name]), shares)
+    return Lexical(snapshot.total(found, weights), named, weights, log(nodes))
 
 
 def rerank(snapshot: Snapshot, passage: Passage, lexical: Lexical, favoured: Collection[str]) -> Pool | None:
@@ -81,6 +89,8 @@ def _best(snapshot: Snapshot, rows: Rows, scores: Scores, count: int) -> Rows:
         return np.arange(len(rows))
     cut = np.partition(scores, -count)[-count]
     chosen = scores > cut
-    tied = sorted(np.flatnonzero(scores == cut).tolist(), key=lambda position: snapshot.id(rows[position]))
+    tied = sorted(
+        np.flatnonzero(scores == cut).tolist(), key=lambda position: snapshot.id(int(rows[position]))
+    )
     chosen[tied[: count - np.count_nonzero(chosen)]] = True
     return np.flatnonzero(chosen)

@@ -13,8 +13,8 @@ from loreboard.search.terms import Keys
 # BM25F over title, summary and body. Lengths are measured against fixed norms rather than the graph's
 # averages, so an impact is computed once and never depends on what else was written.
 FIELD_WEIGHTS = np.array([3.0, 2.0, 1.0])
-USUAL_LENGTHS = np.array([5.0, 25.0, 300.0])
-K1 = 2.0
+USUAL_LENGTHS = np.array([5.0, 25.0, 150.0])
+K1 = 1.2
 B = 0.5
 FULL_IMPACT = 255
 
@@ -25,7 +25,7 @@ class Matches(NamedTuple):
     """The postings of some terms, end to end; `counts` says how many belong to each term."""
 
     counts: NDArray[np.intp]
-    rows: NDArray[np.intp]
+    rows: NDArray[np.uint16]
     impacts: NDArray[np.uint8]
 
 
@@ -44,7 +44,7 @@ class Postings(NamedTuple):
         spans = spans or [slice(0)]
         return Matches(
             (ends - starts).astype(np.intp),
-            np.concatenate([self.rows[span] for span in spans], dtype=np.intp),
+            np.concatenate([self.rows[span] for span in spans]),
             np.concatenate([self.impacts[span] for span in spans]),
         )
 

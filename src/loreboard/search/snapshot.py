@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from loreboard.search.embedding import Vectors
-from loreboard.search.postings import Matches
+from loreboard.search.postings import FULL_IMPACT, Matches
 from loreboard.search.segment import Segment
 from loreboard.search.terms import Keys, digest
 
@@ -75,7 +75,8 @@ class Snapshot(Collection[str]):
         return Found(frequencies, found)
 
     def total(self, found: Found, weights: Scores) -> Scores:
-        """Return, for every row, the sum over the terms of weight times impact."""
+        """Return, for every row, the sum over the terms of weight times impact (from 0 to 1)."""
+        weights = weights / FULL_IMPACT
         totals = np.empty(self._offsets[-1])
         for (start, end), matches in zip(pairwise(self._offsets), found.matches, strict=True):
             products = weights.repeat(matches.counts)

@@ -3,11 +3,12 @@
 import json
 import os
 import tempfile
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from loreboard.search.postings import Postings
 from loreboard.search.segment import Columns, Segment
 
 # Raise this whenever the same document would be indexed differently: terms, impacts, vectors or layout.
-FORMAT = 1
+FORMAT = 3
+_ABANDONED_AFTER_SECONDS = 600
 
 
 def write(path: Path, segments: Sequence[Segment], mark: str) -> None:
@@ -25,6 +27,7 @@ def write(path: Path, segments: Sequence[Segment], mark: str) -> None:
         named = {"alive": segment.alive, **segment.columns._asdict(), **segment.postings._asdict()}
         arrays |= {f"{number}-{name}": array for name, array in named.items()}
     path.parent.mkdir(parents=True, exist_ok=True)
+    _remove_abandoned(path)
     descriptor, scratch = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}-")
     try:
         # No fsync: a file torn by a power cut fails its checksums and is rebuilt.
@@ -39,12 +42,22 @@ def read(path: Path) -> tuple[list[Segment], str] | None:
     """Return the segments and the mark, or None if the file is missing, damaged or of another format."""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
+            if arrays.zip is None or arrays.zip.testzip():
+                return None
             header = json.loads(arrays["header"].tobytes())
             if header["format"] != FORMAT:
                 return None
             return [_segment(arrays, number, ids) for number, ids in enumerate(header["ids"])], header["mark"]
-    except (OSError, EOFError, BadZipFile, KeyError, ValueError, RuntimeError):
+    except Exception:  # noqa: BLE001 - damage surfaces as any of a dozen errors, and rebuilding cures them all
         return None
+
+
+def _remove_abandoned(path: Path) -> None:
+    """Delete scratch files left by a process that was killed while saving."""
+    for scratch in path.parent.glob(f".{path.name}-*"):
+        with suppress(FileNotFoundError):
+            if time.time() - scratch.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
+                scratch.unlink()
 
 
 def _segment(arrays: np.lib.npyio.NpzFile, number: int, ids: list[str]) -> Segment:

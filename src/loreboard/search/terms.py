@@ -36,8 +36,11 @@ _HYPHENS = re.compile("[\u2010\u2011]")
 _SEPARATORS = [re.compile(pattern) for pattern in ("/", r"\.|::", "[-_]")]
 _CAMEL_HUMP = re.compile("(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _CODE_LIKE = re.compile(r"[_./:+#]|[a-z][A-Z]|[A-Za-z]-?\d")
+# Punctuated like code, yet no name: `3.11`, `I/O`, `read/write`.
+_EVERYDAY = re.compile(r"[\W\d_]+|[A-Za-z]+/[A-Za-z]+")
 _CYRILLIC = re.compile("[а-я]")
-_NOT_LATIN = re.compile("[^\0-\u036f]")
+# Hiragana alone is mostly grammar.
+_NOT_LATIN = re.compile("[^\0-\u036f\u3041-\u309f]")
 
 _ENGLISH, _RUSSIAN = Stemmer.Stemmer("english", 0), Stemmer.Stemmer("russian", 0)
 _stemming = threading.Lock()
@@ -100,7 +103,7 @@ def _token_keys(token: str) -> Iterator[bytes]:
     if not token or folded in STOP_WORDS:
         return
     if _CODE_LIKE.search(token):
-        yield _key(folded, NAME if any(map(str.isalpha, token)) else WORD)
+        yield _key(folded, WORD if _EVERYDAY.fullmatch(token) else NAME)
     for separator in _SEPARATORS:
         if len(parts := separator.split(token)) > 1:
             for part in parts:
@@ -120,7 +123,7 @@ def _word_keys(word: str) -> bytes:
     with _stemming:
         stem = (_RUSSIAN if _CYRILLIC.match(word) else _ENGLISH).stemWord(word)
     keys = _key(word, WORD) + _key(stem, STEM)
-    return keys + _key(stem, NAME) if len(word) > 1 and _NOT_LATIN.match(word) else keys
+    return keys + _key(stem, NAME) if len(word) > 1 and _NOT_LATIN.search(word) else keys
 
 
 def _key(term: str, kind: int) -> bytes:

@@ -24,19 +24,24 @@ STOP_WORDS = _words("""
     する して した しま ます です さい くだ ださ この その ない ある いる から こと あり りが がと とう
 """)
 
-# The small talk of working with an agent. These count beside a topical word, but not on their own.
+# The small talk of working with an agent. A prompt made only of these asks about nothing.
 FILLER_WORDS = _words("""
-    actually afternoon agree agreed ahead almost alright already amazing another answer anything anyway
-    appreciate approved ask away awesome back bad best better bit break brilliant bye call carry change
-    check cheers clear come continue cool correct day different done earlier either english enough even
-    evening ever everything exactly excellent explain fair far fine finish finished first fix forget get
-    give go goes going good got great guess hang happen happened happy help hold idea instead job keep
-    know last later leave left less like little long longer look looking looks lot love lunch made make
-    makes matter maybe mean meant mind minute mistake moment morning move need never next nice night
-    nothing once one option pause perfect pick plain point pretty probably proceed put question quick quite
-    ready really redo repeat rest revert right run said same say sec second see seems sense ship short
-    shorter show skip something soon sound sounds start step stop stuff summarise summarize sure take
-    talk tell thing things think thought time today tomorrow took try two understand undo wait want
-    wanted way well whatever wonderful work worked working works worries worry wrap wrong
-    даваи дальше продолжаи хорошо 继续 続け けて
+    actually afternoon agree ahead almost already amazing another answer anything anyway appreciate ask
+    away back bad best better bit break call carry change check clear come day decide decided different
+    earlier either english enough even evening ever everything explain fair far finish finished first
+    fix forget get give go goes going got guess hang happen happened happy help hold idea instead job
+    keep know last later leave left less like little long longer look looking looks lot love lunch made
+    make makes matter maybe mean meant mind minute mistake moment morning move need never night nothing
+    once one option pause pick plain point pretty probably put question quick quite ready really redo
+    remember remind repeat rest revert run said same say sec second see seems sense ship short shorter
+    show skip something soon sound sounds start step stuff summarise summarize take talk tell thing
+    things think thought time today tomorrow took try two understand undo want wanted way well whatever
+    work worked working works worries worry wrap けて 続け
+""")
+
+# Filler that is a whole reply, not a keyword, even when it stands alone.
+REPLIES = _words("""
+    agreed alright approved awesome brilliant bye cheers continue cool correct done exactly excellent
+    fine good great next nice perfect proceed right stop sure wait wonderful wrong даваи дальше
+    продолжаи хорошо 继续
 """)
