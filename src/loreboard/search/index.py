@@ -43,6 +43,7 @@ class Index:
                 added = 0
         if added >= BATCH:
             self._compact()
+            memory.release()
 
     def remove(self, node_id: str) -> None:
         with self._writing:
@@ -78,6 +79,7 @@ class Index:
         """Write the index atomically. Other threads can search and write meanwhile."""
         self._compact()
         storage.write(path, self._snapshot.segments, mark)
+        memory.release()
 
     @classmethod
     def load(cls, path: Path) -> tuple[Self, str] | None:
