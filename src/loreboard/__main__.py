@@ -1,0 +1,3 @@
+from loreboard.cli.main import main
+
+main(prog_name="loreboard")

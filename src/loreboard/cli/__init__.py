@@ -1,0 +1,1 @@
+"""The `loreboard` command. Each subcommand is imported only when it is run."""

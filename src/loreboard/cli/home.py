@@ -1,0 +1,36 @@
+"""The `--home` option that every command takes."""
+
+import gc
+from pathlib import Path
+
+import click
+from pydantic import ValidationError
+
+from loreboard.errors import Invalid
+from loreboard.model.problems import describe
+from loreboard.services.core import Core
+from loreboard.settings import Settings
+
+home_option = click.option(
+    "--home",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Where the data is kept.  [default: $LOREBOARD_HOME, else the platform's data folder]",
+)
+
+
+def settings_for(home: Path | None) -> Settings:
+    try:
+        return Settings(home=home) if home else Settings()
+    except ValidationError as error:
+        named = (problem.partition(":") for problem in describe(error))
+        raise Invalid(*(f"LOREBOARD_{name.upper()}:{why}" for name, _, why in named)) from None
+
+
+def open_home(home: Path | None) -> Core:
+    # The graph lives as long as the process. Collecting while it loads, or ever scanning it, is wasted time.
+    gc.disable()
+    try:
+        return Core(settings_for(home))
+    finally:
+        gc.freeze()
+        gc.enable()

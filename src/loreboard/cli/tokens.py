@@ -1,0 +1,69 @@
+"""`loreboard token`: mint, list and revoke tokens on the server's own machine."""
+
+from pathlib import Path
+
+import click
+
+from loreboard.cli.home import home_option, open_home
+from loreboard.model import operations
+from loreboard.model.header import clip
+from loreboard.services import identity
+from loreboard.services.dispatch import perform
+
+
+@click.group()
+def token() -> None:
+    """Mint, list and revoke tokens."""
+
+
+@token.command()
+@home_option
+@click.option("--person", required=True, metavar="ID", help="The person node, such as person-ada.")
+@click.option("--admin", is_flag=True, help="Also make this person an admin.")
+@click.option("--name", default="", help="For the person node, if it is missing.")
+@click.option("--email", default="", help="For the person node, if it is missing.")
+@click.option("--expires", default="", metavar="30d|DATE", help="[default: never]")
+def mint(home: Path | None, person: str, admin: bool, name: str, email: str, expires: str) -> None:
+    """Print a new token, and nothing else, on standard output."""
+    with open_home(home) as core:
+        minted = identity.enrol(core, person, admin=admin, name=name, email=email, expires=expires)
+        click.echo(minted.token)
+        if not identity.is_bound(core, person):
+            _note(f"{person} has no node yet, so the token is unbound. --name and --email create one.")
+        elif clip(name or minted.name, 500) != minted.name or (email and email != minted.email):
+            _note(f"{person} already exists, so its name and e-mail are left as they are.")
+        if minted.expired:
+            _note(f"The token has already expired ({minted.expires}).")
+
+
+@token.command("list")
+@home_option
+@click.option("--json", "as_json", is_flag=True, help="Print what GET /v1/admin/tokens returns.")
+def list_(home: Path | None, as_json: bool) -> None:
+    """List the tokens that are not revoked."""
+    with open_home(home) as core:
+        listed = perform(core, identity.OPERATOR, operations.LIST_TOKENS, {})
+    if as_json:
+        click.echo(listed.model_dump_json())
+        return
+    rows = [("HASH PREFIX", "PERSON", "EMAIL", "CREATED", "EXPIRES")]
+    for one in listed.tokens:
+        expires = f"{one.expires} (expired)" if one.expired else one.expires or "never"
+        rows.append((one.hash_prefix, one.person, one.email or "-", one.created, expires))
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+@token.command()
+@home_option
+@click.argument("hash_prefix")
+def revoke(home: Path | None, hash_prefix: str) -> None:
+    """Revoke the token with this hash prefix, as `token list` shows it."""
+    with open_home(home) as core:
+        revoked = perform(core, identity.OPERATOR, operations.REVOKE_TOKEN, {"hash_prefix": hash_prefix})
+    click.echo(f"Revoked {revoked.hash_prefix}")
+
+
+def _note(text: str) -> None:
+    click.echo(text, err=True)

@@ -1,0 +1,111 @@
+"""The MCP door: stateless Streamable HTTP, for clients of every protocol revision."""
+
+from importlib.metadata import version
+from typing import Any
+
+import mcp_types as types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.server.transport_security import TransportSecuritySettings
+from mcp.shared.exceptions import MCPError
+from starlette.requests import ClientDisconnect, Request
+from starlette.types import Message, Receive, Scope, Send
+
+from loreboard.doors import tools
+from loreboard.doors.common import bearer_token, capped_body, coded, error_response, in_thread
+from loreboard.model.problems import quoted
+from loreboard.model.replies import Reply
+from loreboard.services.core import Core
+from loreboard.services.dispatch import perform
+from loreboard.services.identity import authenticate
+
+_ACTOR = "loreboard.actor"
+# Any Host will do, as a proxy may stand in front: a page that rebinds its name to us still has no token.
+_SECURITY = TransportSecuritySettings(
+    validate_host=False,
+    allowed_origins=[
+        f"http://{host}{port}" for host in ("127.0.0.1", "localhost", "[::1]") for port in ("", ":*")
+    ],
+)
+
+
+class McpDoor:
+    """An ASGI app. `manager.run()` must be open while it serves."""
+
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        server = Server(
+            "loreboard",
+            version=version("loreboard"),
+            instructions=tools.INSTRUCTIONS,
+            get_tool_input_schema=lambda name: (
+                tools.input_schema(tools.TOOLS[name]) if name in tools.TOOLS else None
+            ),
+            on_list_tools=self._list_tools,
+            on_call_tool=self._call_tool,
+        )
+        self.manager = StreamableHTTPSessionManager(
+            server, json_response=True, stateless=True, security_settings=_SECURITY
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        try:
+            scope[_ACTOR] = await in_thread(lambda: authenticate(self._core, bearer_token(request), "mcp"))
+            unread: list[Message] = [{"type": "http.request", "body": await capped_body(request)}]
+        except ClientDisconnect:
+            return
+        except Exception as error:  # noqa: BLE001 - the outermost handler
+            await error_response(error)(scope, receive, send)
+            return
+
+        async def replay() -> Message:
+            return unread.pop() if unread else await receive()
+
+        await self.manager.handle_request(scope, replay, send)
+
+    async def _list_tools(
+        self, _context: ServerRequestContext[Any], _params: object
+    ) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=await in_thread(self._tools))
+
+    def _tools(self) -> list[types.Tool]:
+        with self._core.replica.lock:
+            registry = self._core.replica.graph.registry
+        return [
+            types.Tool(
+                name=name,
+                description=tools.description(operation, registry),
+                input_schema=tools.input_schema(operation),
+                annotations=types.ToolAnnotations(
+                    read_only_hint=not operation.writes, destructive_hint=False, open_world_hint=False
+                ),
+            )
+            for name, operation in tools.TOOLS.items()
+        ]
+
+    async def _call_tool(
+        self, context: ServerRequestContext[Any, Request], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        operation = tools.TOOLS.get(params.name)
+        if operation is None or context.request is None:
+            raise MCPError(types.INVALID_PARAMS, f"there is no tool {quoted(params.name)}")
+        actor = context.request.scope[_ACTOR]
+        try:
+            arguments = tools.decode_arguments(operation, params.arguments or {})
+            reply: Reply = await in_thread(
+                lambda: perform(self._core, actor, operation, arguments), operation
+            )
+        except Exception as error:  # noqa: BLE001 - the outermost handler
+            failure = coded(error)
+            revision = f"\ncurrent revision: {failure.revision}" if failure.revision else ""
+            return _result(f"{failure.code}: {failure}{revision}", failure.envelope(), is_error=True)
+        return _result(reply.as_text(), reply.model_dump(mode="json"))
+
+
+def _result(text: str, payload: dict[str, Any], *, is_error: bool = False) -> types.CallToolResult:
+    """Hosts show a model only one half, so each must stand alone."""
+    return types.CallToolResult(
+        content=[types.TextContent(text=text)], structured_content=payload, is_error=is_error
+    )

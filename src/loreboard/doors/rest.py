@@ -1,0 +1,62 @@
+"""The REST door: a route for each operation that declares one."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import orjson
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response, StreamingResponse
+from starlette.routing import Route
+
+from loreboard.doors.common import bearer_token, capped_body, error_response, in_thread, json_response
+from loreboard.errors import Invalid
+from loreboard.model.operations import OPERATIONS, Operation
+from loreboard.model.replies import Download
+from loreboard.services.core import Core
+from loreboard.services.dispatch import perform
+from loreboard.services.identity import authenticate
+
+
+def routes(core: Core) -> list[Route]:
+    by_path: dict[str, dict[str, Operation[Any, Any]]] = {}
+    for operation in OPERATIONS:
+        if operation.route:
+            method, path = operation.route.split()
+            by_path.setdefault(path, {})[method] = operation
+    return [Route(path, _endpoint(core, methods), methods=list(methods)) for path, methods in by_path.items()]
+
+
+def _endpoint(
+    core: Core, methods: dict[str, Operation[Any, Any]]
+) -> Callable[[Request], Awaitable[Response]]:
+    async def endpoint(request: Request) -> Response:
+        operation = methods["GET" if request.method == "HEAD" else request.method]
+        try:
+            body = await capped_body(request) if request.method == "POST" else None
+            return await in_thread(lambda: _answer(core, operation, request, body), operation)
+        except ClientDisconnect:
+            return Response(status_code=400)
+        except Exception as error:  # noqa: BLE001 - the outermost handler
+            return error_response(error)
+
+    return endpoint
+
+
+def _answer(core: Core, operation: Operation[Any, Any], request: Request, body: bytes | None) -> Response:
+    actor = authenticate(core, bearer_token(request), "rest")
+    fields = request.query_params if body is None else _json_object(body)
+    reply = perform(core, actor, operation, {**fields, **request.path_params})
+    if isinstance(reply, Download):
+        return StreamingResponse(reply.chunks, headers=reply.headers, media_type=reply.media_type)
+    return json_response(reply.model_dump_json(), 207 if reply.partly_failed() else operation.success)
+
+
+def _json_object(body: bytes) -> dict[str, Any]:
+    try:
+        # Windows tools save JSON with a byte order mark.
+        fields = orjson.loads(body.decode("utf-8-sig") or "{}")
+    except ValueError as error:
+        raise Invalid(f"the request body is not JSON: {error}") from None
+    if not isinstance(fields, dict):
+        raise Invalid("the request body must be a JSON object")
+    return fields

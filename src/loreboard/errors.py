@@ -1,0 +1,65 @@
+"""Coded errors. Services raise them; each door translates them in one place."""
+
+from collections.abc import Iterable
+from typing import Any, ClassVar
+
+
+class LoreError(Exception):
+    """A failure the caller can act on. `code` and `status` are part of the wire contract."""
+
+    code: ClassVar[str] = "internal"
+    status: ClassVar[int] = 500
+
+    def __init__(self, message: str, details: Iterable[str] = (), *, revision: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.details = list(details)
+        self.revision = revision
+
+    def fields(self) -> dict[str, Any]:
+        found = {"code": self.code, "message": self.message, "details": self.details}
+        return found if self.revision is None else {**found, "revision": self.revision}
+
+    def envelope(self) -> dict[str, Any]:
+        return {"error": self.fields()}
+
+    def __str__(self) -> str:
+        return "\n".join([self.message, *(f"- {line}" for line in self.details if line != self.message)])
+
+
+class Unauthorized(LoreError):
+    code, status = "unauthorized", 401
+
+
+class Forbidden(LoreError):
+    code, status = "forbidden", 403
+
+
+class NotFound(LoreError):
+    code, status = "not_found", 404
+
+
+class MethodNotAllowed(LoreError):
+    code, status = "method_not_allowed", 405
+
+
+class Conflict(LoreError):
+    code, status = "conflict", 409
+
+
+class TransitionDenied(LoreError):
+    code, status = "transition_denied", 409
+
+
+class TooLarge(LoreError):
+    code, status = "too_large", 413
+
+
+class Invalid(LoreError):
+    """Bad input. `details` lists every problem, so that a caller can mend them all in one go."""
+
+    code, status = "invalid_node", 422
+
+    def __init__(self, *problems: str) -> None:
+        more = f" (and {len(problems) - 1} more)" if len(problems) > 1 else ""
+        super().__init__(problems[0] + more, problems)

@@ -1,0 +1,84 @@
+"""Who may make a change, and which statuses a type allows. Judged on the result, so no path gets round it."""
+
+from loreboard.errors import Forbidden, TransitionDenied
+from loreboard.graph.draft import Draft
+from loreboard.graph.lifecycle import resolutions
+from loreboard.graph.people import is_admin, person_node, stewards_root
+from loreboard.graph.registry import in_force
+from loreboard.model.node import Node
+from loreboard.model.nodefile import NodeFile
+from loreboard.model.problems import quoted
+
+# These change what the server does for everyone, so a second person has to agree.
+_REVIEWED_TYPES = ("schema", "workflow")
+
+
+def check_permission(draft: Draft, old: Node | None, new: Node) -> None:
+    if "workflow-run" in (new.type, old and old.type):
+        raise TransitionDenied("only the workflow engine writes a workflow-run")
+    if is_admin(draft, draft.actor, draft.root_id):
+        return
+    if _standing(old, draft.root_id) != _standing(new, draft.root_id):
+        raise Forbidden(f"only an admin may add or remove a stewards edge to {draft.root_id}")
+    if old and "person" in (old.type, new.type) and old.id != draft.actor.person:
+        raise Forbidden(f"only an admin may change another person's node ({old.id})")
+
+
+def _standing(node: Node | None, root_id: str) -> str | None:
+    # The type is part of it: the edge starts to count when its node becomes a person.
+    return node.type if node and stewards_root(node, root_id) else None
+
+
+def check_gate(draft: Draft, node: Node) -> None:
+    rules = draft.registry.node_type(node.type).status
+    if node.status and rules.allowed and node.status not in rules.allowed:
+        raise TransitionDenied(
+            f"{quoted(node.status)} is not a status of type {node.type}; use {', '.join(rules.allowed)}"
+        )
+    if node.status in rules.needs_resolver and not any(
+        found.by.type in ("decision", "artifact") for found in resolutions(draft, node)
+    ):
+        raise TransitionDenied(
+            f"{node.id} can be {node.status} only once a decision or artifact resolves it: "
+            f"write one with the edge {{type: resolves, to: {node.id}}}, then set the status"
+        )
+
+
+def needs_review(draft: Draft, old: Node | None, new: Node, file: NodeFile) -> bool:
+    """Whether the node must go (back) to `proposed`. Raises if the actor would approve their own work."""
+    if new.type not in _REVIEWED_TYPES:
+        return False
+    if old is None:
+        return new.status != "proposed"
+    if not in_force(new):
+        return False
+    if in_force(old):
+        return _substance(file) != _substance(draft.file(old.id))
+    if person_node(draft, draft.actor.person) is None:
+        raise TransitionDenied(f"only a token that is bound to a person can activate {new.id}")
+    if _actor_wrote(draft, file, new.id):
+        raise TransitionDenied(
+            f"self-approval: you last changed {new.id}, so another person has to activate it, unchanged"
+        )
+    return False
+
+
+def _substance(file: NodeFile) -> tuple[str, ...]:
+    return file.get("type").lower(), file.get("kind"), file.get("schema_version"), file.body
+
+
+def _actor_wrote(draft: Draft, file: NodeFile, node_id: str) -> bool:
+    """Whether the actor made the last change to the substance. The header's author is any later editor."""
+    stored = draft.base.nodes.get(node_id)
+    first = None
+    for version in draft.archive.versions(stored) if stored else ():
+        if _substance(version.file) != _substance(file):
+            break
+        first = version
+    if first is None:
+        return True
+    if first.person is None:
+        return (
+            bool(draft.actor.email) and f"<{draft.actor.email.lower()}>" in first.file.get("author").lower()
+        )
+    return first.person == draft.actor.person

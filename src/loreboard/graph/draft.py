@@ -1,0 +1,90 @@
+"""A write in progress: the graph as it would be with the staged files in it."""
+
+from collections import ChainMap
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
+from typing import NamedTuple, Protocol
+
+from loreboard.errors import NotFound
+from loreboard.graph.graph import Graph, GraphView
+from loreboard.graph.projects import Projects
+from loreboard.graph.registry import Registry, in_force
+from loreboard.model.node import SLUG, Actor, Node
+from loreboard.model.nodefile import NodeFile
+from loreboard.model.problems import quoted
+
+
+class Version(NamedTuple):
+    file: NodeFile
+    # None for an import, or a command of the operator's.
+    person: str | None
+
+
+class Archive(Protocol):
+    """The stored files behind a graph."""
+
+    def file(self, node: Node) -> NodeFile: ...
+
+    def versions(self, node: Node) -> Iterable[Version]:
+        """Return a node's history, from this version back."""
+
+
+class Draft(GraphView):
+    def __init__(self, base: Graph, archive: Archive, actor: Actor, *, root_id: str, today: date) -> None:
+        self.base = base
+        self.archive = archive
+        self.actor = actor
+        self.root_id = root_id
+        self.today = today
+        self.files: dict[str, NodeFile] = {}
+        self.summaries: list[str] = []
+        self._fetched: dict[str, NodeFile] = {}
+        self._staged = Graph()
+        self._nodes: Mapping[str, Node] = ChainMap(self._staged.nodes, base.nodes)  # type: ignore[arg-type]
+        self._registry = base.registry
+
+    @property
+    def nodes(self) -> Mapping[str, Node]:
+        return self._nodes
+
+    @property
+    def registry(self) -> Registry:
+        return self._registry
+
+    @property
+    def projects(self) -> Projects:
+        return self.base.projects
+
+    def sources(self, edge_type: str, node_id: str) -> Sequence[str]:
+        stored = (source for source in self.base.sources(edge_type, node_id) if source not in self.files)
+        return [*stored, *self._staged.sources(edge_type, node_id)]
+
+    def exists(self, node_id: str) -> bool:
+        """The root has no file, but edges may point at it."""
+        return node_id in self.nodes or node_id == self.root_id
+
+    def file(self, node_id: str) -> NodeFile:
+        if node_id not in self.files and node_id not in self._fetched:
+            self._fetched[node_id] = self.archive.file(require(self.base, node_id))
+        return self.files.get(node_id) or self._fetched[node_id]
+
+    def stage(self, file: NodeFile, node: Node) -> None:
+        old = self.nodes.get(node.id)
+        self.files[node.id] = file
+        self._staged.put(node)
+        if any(one and one.type == "schema" and in_force(one) for one in (old, node)):
+            stored = (schema for schema in self.base.of_type("schema") if schema.id not in self.files)
+            self._registry = Registry([*stored, *self._staged.of_type("schema")])
+
+
+def require(graph: Graph, node_id: str) -> Node:
+    if node_id not in graph.nodes:
+        raise missing(graph, node_id)
+    return graph.nodes[node_id]
+
+
+def missing(graph: Graph, node_id: str) -> NotFound:
+    if broken := graph.broken.get(node_id):
+        return NotFound(f"{node_id}.md could not be imported: {broken.fault}")
+    hint = "" if SLUG.fullmatch(node_id) else "; ids are lower-case letters, digits and hyphens"
+    return NotFound(f"there is no node {quoted(node_id)}{hint}")

@@ -1,0 +1,198 @@
+"""The writes a client can ask for. Each stages all of its files on a draft, or raises and stages none."""
+
+import re
+from collections.abc import Sequence
+
+from loreboard import limits
+from loreboard.errors import Conflict, Invalid, NotFound
+from loreboard.graph import authority, validation
+from loreboard.graph.credentials import refuse_credentials
+from loreboard.graph.draft import Draft, missing
+from loreboard.graph.graph import linked_commits, same_commit
+from loreboard.model.header import Edge
+from loreboard.model.node import Node
+from loreboard.model.nodefile import NodeFile, revision_of
+from loreboard.model.replies import Written
+from loreboard.model.requests import AddEdge, LinkCommit, PutNode, SetStatus
+
+_LONE_QUOTE = re.compile(r"""^(title|summary):[ \t]*+(?:[^"'\n].*["']|["'].*[^"'\s])[ \t]*$""", re.MULTILINE)
+
+
+def put_node(draft: Draft, request: PutNode) -> Written:
+    refuse_credentials(request.node)
+    file = NodeFile(request.node).portable()
+    node = Node.of(file)
+    old = draft.nodes.get(node.id)
+    problems = [
+        *validation.write_errors(file, node, draft.registry, is_new=old is None or old.type != node.type),
+        *_inverse_errors(draft, file),
+    ]
+    if problems:
+        raise Invalid(*list(dict.fromkeys(problems))[: limits.PROBLEMS])
+    if skipped := _collision(draft, node.id, request):
+        return skipped
+
+    file, flipped, warnings = _normalise_edges(draft, file)
+    if not file.get("date"):
+        file = file.with_fields({"date": (old and old.date) or draft.today.isoformat()})
+        warnings.append(f"date was missing, so it is set to {file.get('date')}")
+    for key in _LONE_QUOTE.findall(file.header):
+        warnings.append(
+            f'a quote at one end of {key} is not read as text; wrap the value in "..." to keep it'
+        )
+    targets: dict[str, NodeFile] = {}
+    for target, edge in flipped:
+        targets[target] = _with_edge(targets.get(target) or draft.file(target), edge)
+    changed = [other for target, other in targets.items() if other.text != draft.file(target).text]
+    written = _stage(draft, file, changed, summary=f"{'Update' if old else 'Create'} {node.id}", gated=True)
+    node = draft.nodes[node.id]
+    written.warnings += [
+        *warnings,
+        *validation.file_warnings(file),
+        *validation.graph_warnings(node, draft, draft.exists),
+    ]
+    return written
+
+
+def add_edge(draft: Draft, request: AddEdge) -> Written:
+    refuse_credentials(f"{request.id} {request.type} {request.to}")
+    name = draft.registry.edge_name(request.type)
+    problems = list(validation.edge_errors(request.id, request.type, request.to, draft.registry))
+    if name is None or problems:
+        raise Invalid(*problems)
+    source, to = (request.to, request.id) if name.inverse else (request.id, request.to)
+    file = draft.file(source)
+    if not draft.exists(to):
+        raise missing(draft.base, to)
+    edited = _with_edge(file, Edge(name.type, to))
+    if edited is file:
+        written = _unchanged(file)
+    else:
+        written = _stage(draft, edited, summary=f"Link {source} {name.type} {to}")
+    if name.type != request.type:
+        written.warnings.append(_rewritten(request.type, name.type, source, to))
+    return written
+
+
+def set_status(draft: Draft, request: SetStatus) -> Written:
+    refuse_credentials(f"{request.id} {request.status}")
+    status = request.status.strip().lower()
+    if problems := list(validation.status_errors(status)):
+        raise Invalid(*problems)
+    file = draft.file(request.id).with_fields({"status": status or None})
+    return _stage(draft, file, summary=f"Set the status of {request.id} to {status or 'none'}", gated=True)
+
+
+def link_commit(draft: Draft, request: LinkCommit) -> Written:
+    refuse_credentials(f"{request.id} {request.repo}")
+    file = draft.file(request.id)
+    node = draft.nodes[request.id]
+    repo = draft.projects.resolve(request.repo)
+    linked = linked_commits(node)
+    if any(draft.projects.resolve(name) == repo and same_commit(sha, request.sha) for name, sha in linked):
+        return _unchanged(file)
+    if len(linked) >= limits.COMMITS:
+        raise Invalid(f"{node.id} already links {len(linked)} commits; the limit is {limits.COMMITS}")
+    commit = f"{request.repo}@{request.sha}"
+    file = file.with_fields({"commits": [*node.items("commits"), commit]})
+    return _stage(draft, file, summary=f"Link {node.id} to commit {commit}")
+
+
+def _stage(
+    draft: Draft, file: NodeFile, others: Sequence[NodeFile] = (), *, summary: str, gated: bool = False
+) -> Written:
+    """Check, stamp and stage a file, along with any that its inverse edges changed."""
+    stamp = {"author": draft.actor.author, "authored_via": draft.actor.via}
+    files = [one.with_fields(stamp) for one in (file, *others)]
+    nodes = [Node.of(one) for one in files]
+    for node in nodes:
+        authority.check_permission(draft, draft.nodes.get(node.id), node)
+    old = draft.nodes.get(nodes[0].id)
+    warnings = []
+    if authority.needs_review(draft, old, nodes[0], files[0]):
+        files[0] = files[0].with_fields({"status": "proposed"})
+        nodes[0] = Node.of(files[0])
+        warnings.append("status is set to proposed: it counts once another person sets it to active")
+    elif old and gated:
+        authority.check_gate(draft, nodes[0])
+    if others or old is None or files[0].text != draft.file(old.id).text:
+        for one, node in zip(files, nodes, strict=True):
+            draft.stage(one, node)
+        draft.summaries.append(summary)
+    return Written(
+        status="updated" if old else "created",
+        id=nodes[0].id,
+        revision=_revision(files[0]),
+        warnings=warnings,
+    )
+
+
+def _revision(file: NodeFile) -> str:
+    return revision_of(file.text.encode())
+
+
+def _unchanged(file: NodeFile) -> Written:
+    return Written(status="skipped", id=file.get("id"), revision=_revision(file), warnings=[])
+
+
+def _collision(draft: Draft, node_id: str, request: PutNode) -> Written | None:
+    """Apply `if_exists` and `revision`: return the reply for a skip, or None if the write may go ahead."""
+    if node_id in draft.nodes:
+        current, holder = _revision(draft.file(node_id)), f"{node_id} already exists"
+    elif broken := draft.base.broken.get(node_id):
+        current, holder = (
+            broken.revision,
+            f"{node_id} is held by a file that failed to import ({broken.fault})",
+        )
+    elif request.if_exists == "update" and request.revision:
+        raise NotFound(f"there is no node {node_id} to update; leave out revision to create it")
+    else:
+        return None
+    if request.if_exists == "skip":
+        warnings = [] if node_id in draft.nodes else [holder]
+        return Written(status="skipped", id=node_id, revision=current, warnings=warnings)
+    if request.if_exists == "error":
+        raise Conflict(f'{holder}; to replace it, send if_exists "update" and its revision', revision=current)
+    if request.revision != current:
+        cause = (
+            "has changed since that revision" if request.revision else "can be updated only with its revision"
+        )
+        raise Conflict(f"{node_id} {cause}; read it again and retry", revision=current)
+    return None
+
+
+def _inverse_errors(draft: Draft, file: NodeFile) -> list[str]:
+    return [
+        f"{edge.type} is written onto its target, but {edge.to} does not exist"
+        for edge in file.edges
+        if (name := draft.registry.edge_name(edge.type)) and name.inverse and edge.to not in draft.nodes
+    ]
+
+
+def _normalise_edges(draft: Draft, file: NodeFile) -> tuple[NodeFile, list[tuple[str, Edge]], list[str]]:
+    """Rename aliases, drop repeats, and take out inverse edges, each with the node it belongs on."""
+    node_id = file.get("id")
+    kept: list[Edge | None] = []
+    flipped, warnings = [], []
+    for edge in file.edges:
+        kind, inverse = draft.registry.edge_name(edge.type) or (edge.type, False)
+        source, to = (edge.to, node_id) if inverse else (node_id, edge.to)
+        canonical = Edge(kind, to, edge.attrs)
+        if inverse:
+            flipped.append((source, canonical))
+        kept.append(None if inverse or canonical in kept else canonical)
+        if kind != edge.type:
+            warnings.append(_rewritten(edge.type, kind, source, to))
+    return file.with_edges_replaced(kept), flipped, warnings
+
+
+def _rewritten(label: str, kind: str, source: str, to: str) -> str:
+    return f"the {label} edge is written on {source} as {{type: {kind}, to: {to}}}"
+
+
+def _with_edge(file: NodeFile, edge: Edge) -> NodeFile:
+    if any((one.type.lower(), one.to) == (edge.type, edge.to) for one in file.edges):
+        return file
+    if len(file.edges) >= limits.EDGES:
+        raise Invalid(f"{file.get('id')} already has {len(file.edges)} edges; the limit is {limits.EDGES}")
+    return file.with_edge(edge)

@@ -1,0 +1,136 @@
+"""The graph in memory: nodes by id, and the look-ups that keep work per request independent of its size."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from loreboard.graph.projects import Projects
+from loreboard.graph.registry import Registry, in_force
+from loreboard.model.node import Node
+
+SHORTEST_SHA = 7
+
+
+class BrokenFile(NamedTuple):
+    """A file that an import could not read. It keeps its id, so nothing takes its place unnoticed."""
+
+    revision: str
+    fault: str
+
+
+class GraphView(Protocol):
+    """What rules read, from the graph itself or from a write in progress."""
+
+    @property
+    def nodes(self) -> Mapping[str, Node]: ...
+
+    @property
+    def registry(self) -> Registry: ...
+
+    @property
+    def projects(self) -> Projects: ...
+
+    def sources(self, edge_type: str, node_id: str) -> Sequence[str]:
+        """Return the nodes with such an edge to this one, in no set order."""
+
+    def traversable(self, node_id: str) -> bool:
+        node = self.nodes.get(node_id)
+        return node is not None and node.type not in self.registry.hidden_types
+
+
+class Graph(GraphView):
+    def __init__(self, nodes: Iterable[Node] = ()) -> None:
+        self._nodes: dict[str, Node] = {}
+        self.broken: dict[str, BrokenFile] = {}
+        self.project_counts: Counter[str] = Counter()
+        self._by_type: dict[str, dict[str, Node]] = {}
+        # Edge type, then target, then the sources. Targets need not exist.
+        self._inbound: dict[str, dict[str, list[str]]] = {}
+        self._by_commit: dict[str, set[str]] = {}
+        self._by_target: dict[str, set[str]] = {}
+        self._registry: Registry | None = None
+        self._projects: Projects | None = None
+        for node in nodes:
+            self.put(node)
+
+    @property
+    def nodes(self) -> Mapping[str, Node]:
+        return self._nodes
+
+    @property
+    def registry(self) -> Registry:
+        if self._registry is None:
+            self._registry = Registry(self.of_type("schema"))
+        return self._registry
+
+    @property
+    def projects(self) -> Projects:
+        if self._projects is None:
+            self._projects = Projects(self.of_type("repo"), self.of_type("project"))
+        return self._projects
+
+    def of_type(self, node_type: str) -> Collection[Node]:
+        return self._by_type.get(node_type, {}).values()
+
+    def sources(self, edge_type: str, node_id: str) -> Sequence[str]:
+        return self._inbound.get(edge_type, {}).get(node_id, ())
+
+    def inbound(self, node_id: str) -> list[tuple[str, Sequence[str]]]:
+        """Return the sources of the edges to a node, by edge type."""
+        return [(kind, targets[node_id]) for kind, targets in self._inbound.items() if node_id in targets]
+
+    def near_commit(self, sha: str) -> Collection[str]:
+        """Return the nodes that link a commit which starts as this one does."""
+        return self._by_commit.get(sha[:SHORTEST_SHA], ())
+
+    def corrections_of(self, target: str) -> Collection[str]:
+        return self._by_target.get(target, ())
+
+    def put(self, node: Node) -> None:
+        old = self._nodes.get(node.id)
+        added: Iterable[tuple[str, str]] = node.edges
+        if old is not None:
+            self._forget(old, kept=node)
+            added = set(node.edges).difference(old.edges)
+        self._nodes[node.id] = node
+        self.broken.pop(node.id, None)
+        self._by_type.setdefault(node.type, {})[node.id] = node
+        self.project_counts[node.project] += 1
+        for kind, to in added:
+            self._inbound.setdefault(kind, {}).setdefault(to, []).append(node.id)
+        for lookup, key in self._keys(node):
+            lookup.setdefault(key, set()).add(node.id)
+        self._outdate(node)
+
+    def _forget(self, old: Node, kept: Node) -> None:
+        del self._by_type[old.type][old.id]
+        self.project_counts[old.project] -= 1
+        for kind, to in set(old.edges).difference(kept.edges):
+            self._inbound[kind][to].remove(old.id)
+        for lookup, key in self._keys(old):
+            lookup[key].discard(old.id)
+        self._outdate(old)
+
+    def _keys(self, node: Node) -> list[tuple[dict[str, set[str]], str]]:
+        keys = [(self._by_commit, sha[:SHORTEST_SHA]) for _, sha in linked_commits(node)]
+        if node.type == "correction":
+            keys.append((self._by_target, node.text("target")))
+        return keys
+
+    def _outdate(self, node: Node) -> None:
+        if node.type == "schema" and in_force(node):
+            self._registry = None
+        elif node.type in ("repo", "project"):
+            self._projects = None
+
+
+def linked_commits(node: Node) -> list[tuple[str, str]]:
+    """Return the repo and sha of each entry in a node's `commits`."""
+    if "commits" not in node.extra:
+        return []
+    return [(repo, sha.lower()) for repo, _, sha in (item.rpartition("@") for item in node.items("commits"))]
+
+
+def same_commit(one: str, other: str) -> bool:
+    """Either may be abbreviated."""
+    return min(len(one), len(other)) >= SHORTEST_SHA and (one.startswith(other) or other.startswith(one))

@@ -1,0 +1,73 @@
+"""Whether a node still holds: its status, what replaced it, and what resolved it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from loreboard.graph.graph import GraphView
+from loreboard.model.node import Node, file_order
+
+_TERMINAL = frozenset("done resolved superseded rejected closed completed abandoned answered merged".split())
+_NON_RESOLVING = frozenset({"rejected", "abandoned"})
+
+
+class Resolution(NamedTuple):
+    by: Node
+    edge: str
+
+
+def is_terminal(graph: GraphView, node: Node) -> bool:
+    return node.status in _TERMINAL or node.status in graph.registry.node_type(node.type).status.terminal
+
+
+def successor(graph: GraphView, node_id: str) -> str | None:
+    """Return the node that supersedes this one. A briefing or correction can only replace its own kind."""
+    sources = graph.sources("supersedes", node_id)
+    if not sources or node_id not in graph.nodes:
+        return None
+    if graph.traversable(node_id):
+        sources = [source for source in sources if graph.traversable(source)]
+    else:
+        sources = [source for source in sources if graph.nodes[source].type == graph.nodes[node_id].type]
+    return max((source for source in sources if source != node_id), key=file_order, default=None)
+
+
+def successors(graph: GraphView, node_id: str) -> list[str]:
+    """Return the chain of a node's replacements, ending with the current one."""
+    chain = {node_id: None}
+    while (node_id := successor(graph, node_id) or node_id) not in chain:
+        chain[node_id] = None
+    return list(chain)[1:]
+
+
+def is_live(graph: GraphView, node: Node) -> bool:
+    return not is_terminal(graph, node) and successor(graph, node.id) is None
+
+
+def resolving_edges(target_type: str) -> tuple[str, ...]:
+    return ("resolves", "answers") if target_type == "question" else ("resolves",)
+
+
+def can_resolve(graph: GraphView, source: Node) -> bool:
+    withdrawn = source.status in _NON_RESOLVING | {
+        *graph.registry.node_type(source.type).status.non_resolving
+    }
+    return not withdrawn and successor(graph, source.id) is None
+
+
+def resolutions(graph: GraphView, node: Node) -> Iterator[Resolution]:
+    for edge in resolving_edges(node.type):
+        for source in graph.sources(edge, node.id):
+            if can_resolve(graph, graph.nodes[source]):
+                yield Resolution(graph.nodes[source], edge)
+
+
+def lagging_resolution(graph: GraphView, node: Node) -> Resolution | None:
+    """Return what resolved a node whose status still reads as open."""
+    first = min(resolutions(graph, node), key=lambda found: file_order(found.by.id), default=None)
+    return None if first is None or is_terminal(graph, node) else first
+
+
+def open_findings(graph: GraphView, node_id: str) -> list[Node]:
+    about = (graph.nodes[source] for source in graph.sources("relates-to", node_id))
+    findings = [node for node in about if node.type == "finding" and is_live(graph, node)]
+    return sorted(findings, key=lambda node: file_order(node.id))

@@ -1,0 +1,45 @@
+"""Which names mean the same repository, and which repositories belong together."""
+
+from collections.abc import Iterable
+
+from loreboard.model.node import Node, file_order
+
+
+class Projects:
+    def __init__(self, repos: Iterable[Node], groups: Iterable[Node]) -> None:
+        self._repos = {repo.id: repo for repo in sorted(repos, key=lambda repo: file_order(repo.id))}
+        self._owner = {repo_id: repo_id for repo_id in self._repos}
+        self._members: dict[str, list[str]] = {group.id: [] for group in groups}
+        self._group: dict[str, str] = {}
+        for repo in self._repos.values():
+            for slug in repo.items("slugs"):
+                self._owner.setdefault(slug, repo.id)
+            if group := next((to for to in repo.targets("grouped-under") if to in self._members), None):
+                self._group[repo.id] = group
+                self._members[group].append(repo.id)
+
+    def resolve(self, slug: str) -> str:
+        """Return the id of the repo that goes by this slug, or the slug itself."""
+        return self._owner.get(slug, slug)
+
+    def repo(self, slug: str) -> Node | None:
+        return self._repos.get(self.resolve(slug))
+
+    def names(self, slug: str) -> list[str]:
+        """Return every name of the slug's repo: the slug, its other slugs from the newest, then its id."""
+        repo = self.repo(slug)
+        if repo is None:
+            return [slug]
+        owned = [name for name in reversed(repo.items("slugs")) if self._owner[name] == repo.id]
+        return list(dict.fromkeys([slug, *owned, repo.id]))
+
+    def group(self, slug: str) -> str | None:
+        """Return the id of the project node that the slug names or is grouped under."""
+        return slug if slug in self._members else self._group.get(self.resolve(slug))
+
+    def scope(self, slug: str) -> frozenset[str]:
+        """Return every project stamp that counts as the slug's own: those of its whole group."""
+        group = self.group(slug)
+        if group is None:
+            return frozenset(self.names(slug))
+        return frozenset([group, *(name for repo in self._members[group] for name in self.names(repo))])

@@ -1,0 +1,92 @@
+"""The node and edge types in force: the built-in ones, replaced or joined by a graph's active schemas."""
+
+import tomllib
+from collections.abc import Iterable
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+from loreboard.errors import Invalid
+from loreboard.graph.schemas import DEFAULT_EDGE_WEIGHT, EdgeType, NodeType, read_schema
+from loreboard.model.node import Node, file_order
+
+_UNKNOWN = NodeType(node_type="unknown")
+
+
+class EdgeName(NamedTuple):
+    """What a written edge label means: the canonical type, and whether it is read from the target's side."""
+
+    type: str
+    inverse: bool
+
+
+@cache
+def _built_in() -> tuple[dict[str, NodeType], dict[str, EdgeType]]:
+    data = tomllib.loads(files(__package__).joinpath("builtin_types.toml").read_text(encoding="utf-8"))
+    return (
+        {name: NodeType(node_type=name, **payload) for name, payload in data["nodes"].items()},
+        {name: EdgeType(edge_type=name, **payload) for name, payload in data["edges"].items()},
+    )
+
+
+def in_force(node: Node) -> bool:
+    """Whether a schema's or workflow's status makes it count."""
+    return node.status in ("", "active")
+
+
+class Registry:
+    def __init__(self, schemas: Iterable[Node] = ()) -> None:
+        node_types, edge_types = _built_in()
+        self.node_types, self.edge_types = node_types.copy(), edge_types.copy()
+        # By the id of the schema node they are about.
+        self.warnings: dict[str, list[str]] = {}
+        self._sources: dict[tuple[str, str], tuple[tuple[int, ...], str]] = {}
+        for node in sorted(filter(in_force, schemas), key=lambda node: file_order(node.id)):
+            self._declare(node)
+        self._labels = {name: EdgeName(name, False) for name in self.edge_types}
+        for name, edge in self.edge_types.items():
+            for alias in edge.aliases:
+                self._label(alias, EdgeName(name, False))
+            if edge.inverse_label:
+                self._label(edge.inverse_label, EdgeName(name, True))
+        self.hidden_types = frozenset(name for name, kind in self.node_types.items() if not kind.traversable)
+
+    def node_type(self, name: str) -> NodeType:
+        """A type that an imported file names and nothing declares has the default flags."""
+        return self.node_types.get(name, _UNKNOWN)
+
+    def weight(self, edge_type: str) -> float:
+        edge = self.edge_types.get(edge_type)
+        return edge.weight if edge else DEFAULT_EDGE_WEIGHT
+
+    def edge_name(self, label: str) -> EdgeName | None:
+        return self._labels.get(label.strip().lower())
+
+    def _declare(self, node: Node) -> None:
+        try:
+            schema = read_schema(node)
+        except Invalid as error:
+            self.warnings[node.id] = error.details
+            return
+        match schema.payload:
+            case NodeType() as payload if self._wins(("node", payload.node_type), schema.version, node):
+                self.node_types[payload.node_type] = payload
+            case EdgeType() as payload if self._wins(("edge", payload.edge_type), schema.version, node):
+                self.edge_types[payload.edge_type] = payload
+        if schema.has_code:
+            self.warnings.setdefault(node.id, []).append("its JavaScript is stored but not run")
+
+    def _wins(self, key: tuple[str, str], version: tuple[int, ...], node: Node) -> bool:
+        if key in self._sources and version <= self._sources[key][0]:
+            return False
+        self._sources[key] = version, node.id
+        return True
+
+    def _label(self, label: str, meaning: EdgeName) -> None:
+        taken = self._labels.setdefault(label, meaning)
+        if taken == meaning:
+            return
+        for edge_type in (meaning.type, taken.type):
+            if source := self._sources.get(("edge", edge_type)):
+                warning = f"{meaning.type} cannot be written as {label}, which already means {taken.type}"
+                self.warnings.setdefault(source[1], []).append(warning)

@@ -1,0 +1,128 @@
+"""What makes a node file unreadable, what a write must also get right, and what only earns a warning."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from loreboard import limits
+from loreboard.errors import Invalid
+from loreboard.graph.graph import GraphView
+from loreboard.graph.registry import Registry
+from loreboard.graph.schemas import read_schema
+from loreboard.model.dates import is_iso_date, read_date
+from loreboard.model.header import EdgeEntry
+from loreboard.model.node import SLUG, Node
+from loreboard.model.nodefile import NodeFile
+from loreboard.model.problems import quoted
+
+_KEBAB = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
+_EDGE_FORM = "write each edge on its own line as `- {type: relates-to, to: some-id}`"
+
+
+def load_errors(file: NodeFile, node: Node) -> Iterator[str]:
+    """Yield the faults that keep a file out of the graph, however it arrives."""
+    for key in ("id", "type", "title", "summary"):
+        if not file.get(key):
+            yield f"{key} is missing"
+    if node.type == "correction" and not node.text("target"):
+        yield "a correction needs a target: a node id, project:<slug> or global"
+    if node.type == "schema":
+        try:
+            read_schema(node)
+        except Invalid as error:
+            yield from error.details
+
+
+def write_errors(file: NodeFile, node: Node, registry: Registry, *, is_new: bool) -> Iterator[str]:
+    """Yield every fault in a whole node that a client writes."""
+    yield from load_errors(file, node)
+    # An imported node keeps its id and type, or it could never be updated.
+    if is_new and node.id:
+        yield from id_errors(node.id, node.type, registry)
+    if node.type and node.type not in registry.node_types:
+        yield f"unknown node type {quoted(node.type)}; the types are {', '.join(registry.node_types)}"
+    if file.get("date") and not is_iso_date(file.get("date")):
+        yield f"date {quoted(file.get('date'))} must be a real day, written YYYY-MM-DD"
+    yield from _size_errors(file, node)
+    if _CONTROL.search(file.header) or "\0" in file.body:
+        yield "the text holds a control character"
+    for key in ("body", "file"):
+        if key in file.fields:
+            yield f"{key} cannot be a header key, because clients use that name for the file itself"
+    for entry in file.edge_entries:
+        if entry.edge is None or not entry.portable:
+            yield f"{_place(file, entry)} is not an edge that every client reads; {_EDGE_FORM}"
+        else:
+            yield from edge_errors(node.id, entry.edge.type, entry.edge.to, registry)
+
+
+def id_errors(node_id: str, node_type: str, registry: Registry) -> Iterator[str]:
+    if not _KEBAB.fullmatch(node_id):
+        yield f"id {quoted(node_id)} must be kebab-case: lower-case letters and digits, joined by hyphens"
+    if len(node_id) > limits.ID_CHARS:
+        yield f"id is {len(node_id)} characters; the limit is {limits.ID_CHARS}"
+    prefixes = registry.node_type(node_type).prefix
+    if prefixes and not node_id.startswith(prefixes):
+        yield f"id {quoted(node_id)} must start with the prefix of its type, {' or '.join(prefixes)}"
+
+
+def edge_errors(source: str, label: str, to: str, registry: Registry) -> Iterator[str]:
+    if registry.edge_name(label) is None:
+        yield f"unknown edge type {quoted(label)}; the types are {', '.join(registry.edge_types)}"
+    if not SLUG.fullmatch(to):
+        yield f"edge target {quoted(to)} must be a kebab-case node id"
+    elif to == source:
+        yield f"the {quoted(label)} edge points from {source} to itself"
+
+
+def status_errors(status: str) -> Iterator[str]:
+    if len(status) > limits.STATUS_CHARS or not status.isprintable():
+        yield f"status must be one line of at most {limits.STATUS_CHARS} characters"
+
+
+def _size_errors(file: NodeFile, node: Node) -> Iterator[str]:
+    yield from status_errors(node.status)
+    for name, size, unit, limit in (
+        ("title", len(node.title), "characters", limits.TITLE_CHARS),
+        ("summary", len(node.summary), "characters", limits.SUMMARY_CHARS),
+        ("body", len(file.body.encode()), "bytes", limits.BODY_BYTES),
+        ("header", len(file.header.encode()), "bytes", limits.HEADER_BYTES),
+        ("node", len(file.edges), "edges", limits.EDGES),
+        ("node", len(node.items("commits")), "commits", limits.COMMITS),
+    ):
+        if size > limit:
+            yield f"the {name} has {size} {unit}; the limit is {limit}"
+
+
+def file_warnings(file: NodeFile) -> Iterator[str]:
+    """Yield what is doubtful in a file taken alone."""
+    if not file.get("date"):
+        yield "date is missing"
+    for key in ("date", "wake", "needed_by"):
+        if file.get(key) and read_date(file.get(key)) is None:
+            yield f"{key} {quoted(file.get(key))} is not one clear day, so it is ignored; write YYYY-MM-DD"
+    for entry in file.edge_entries:
+        if not entry.portable:
+            effect = "is read here but lost by other clients" if entry.edge else "is not read as an edge"
+            yield f"{_place(file, entry)} {effect}; {_EDGE_FORM}"
+
+
+def graph_warnings(node: Node, graph: GraphView, exists: Callable[[str], bool]) -> Iterator[str]:
+    """Yield what is doubtful in how a node fits the graph."""
+    registry = graph.registry
+    if node.type not in registry.node_types:
+        yield f"unknown node type {quoted(node.type)}"
+    for kind, to in node.edges:
+        if kind not in registry.edge_types:
+            yield f"unknown edge type {quoted(kind)}"
+        if not exists(to):
+            yield f"dangling {kind} edge: {to} does not exist"
+    if node.type == "repo":
+        for slug in node.items("slugs"):
+            if graph.projects.repo(slug) and (owner := graph.projects.resolve(slug)) != node.id:
+                yield f"slug {quoted(slug)} is also claimed by {owner}"
+    yield from registry.warnings.get(node.id, ())
+
+
+def _place(file: NodeFile, entry: EdgeEntry) -> str:
+    return f"line {entry.lines[0] + 2}, {quoted(file.lines[entry.lines[0]].strip())},"

@@ -1,0 +1,30 @@
+"""Every stated limit of size and time. docs/reference.md lists them for users."""
+
+REQUEST_BYTES = 1024 * 1024
+BATCH_NODES = 10_000
+# A reply lists at most this many problems with one input.
+PROBLEMS = 100
+
+# Writes. An import keeps files that are past these.
+BODY_BYTES = 8192
+HEADER_BYTES = 32 * 1024
+TITLE_CHARS = 500
+SUMMARY_CHARS = 500
+STATUS_CHARS = 64
+EDGES = 40
+COMMITS = 40
+# "nodes/<id>.md" has to fit the 100-byte name field of a tar header.
+ID_CHARS = 91
+
+IMPORT_FILE_BYTES = 1024 * 1024
+IMPORT_TOTAL_BYTES = 1024 * 1024 * 1024
+IMPORT_FILES = 500_000
+
+DIGEST_CHARS = 4500
+# Agent hosts cut a tool result at about 25,000 tokens.
+FULL_CHARS = 60_000
+TOOL_DESCRIPTION_BYTES = 2000
+
+TOKEN_DAYS = 36_500
+WRITE_LOCK_SECONDS = 60
+MIRROR_WAIT_SECONDS = 20

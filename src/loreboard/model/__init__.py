@@ -1,0 +1,1 @@
+"""The node format, and the declaration of each operation."""

@@ -1,0 +1,165 @@
+"""The grammar of a node header. It only looks like YAML: every scalar is a string, with no escapes."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+Value = str | list[str]
+
+LIST_KEYS = frozenset(
+    "pin exclude queue_mute commits slugs fingerprints roles tags applies_to_tags applies_to_repos "
+    "applies_to_projects couples_when couples_also skills plugins mcp requires".split()
+)
+# Keys with a meaning are read in any letter case. All others keep theirs.
+_KNOWN_KEYS = LIST_KEYS | frozenset(
+    "id type title summary status date project repo edges author authored_via priority wake needed_by "
+    "target kind schema_version version name email".split()
+)
+
+_KEY = re.compile(r"(\w[\w-]*)([ \t]*):(.*)", re.ASCII)
+_EDGE = re.compile(r"-\s*\{type:\s*([\w-]+),\s*to:\s*([\w-]+)((?:,\s*[\w-]+:\s*[\w-]+)*)\}(?!.*\{)", re.ASCII)
+_EDGE_ATTEMPT = re.compile(r"""\s*-\s*\{\s*["']?(?:type|to)\b""", re.IGNORECASE)
+_PAIR = re.compile(r"""(?<![\w-])([\w-]+)["']?\s*:\s*["']?([^\s,"'{}\[\]]+)""")
+_BLOCK_SCALAR = re.compile(r"[>|][+-]?")
+_NOT_PLAIN_YAML = re.compile(
+    r"""^$ | ^[-?:,\[\]{}\#&*!|>'"%@`] | :\s | \s\# | [:'"]$
+    | ^(?:y|n|yes|no|on|off|true|false|null|~|=|<<|[+]?\.inf|\.nan)$
+    | ^[+]?(?:[\d_.:]+(?:e[-+]?\d+)?|0[xob][\da-f_]+)$""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_QUOTES = ('"', "'")
+
+
+class Edge(NamedTuple):
+    type: str
+    to: str
+    attrs: tuple[tuple[str, str], ...] = ()
+
+
+@dataclass(slots=True)
+class Field:
+    """A key with the lines it takes. One that is not `portable` reads differently in other clients."""
+
+    key: str
+    value: Value
+    lines: list[int]
+    portable: bool = True
+
+
+@dataclass(slots=True)
+class EdgeEntry:
+    """An attempt at an edge: `edge` is None if unreadable. Other clients lose one that is not `portable`."""
+
+    edge: Edge | None
+    lines: list[int]
+    portable: bool = True
+
+
+def read_header(lines: Sequence[str]) -> tuple[list[Field], list[EdgeEntry]]:
+    """Return the fields and edges of a header's lines, in order."""
+    fields: list[Field] = []
+    edges: list[EdgeEntry] = []
+    for number, line in enumerate(lines):
+        if match := _KEY.match(line):
+            written, gap, value = match.groups()
+            key = written.lower() if written.lower() in _KNOWN_KEYS else written
+            fields.append(Field(key, value.strip(), [number], key == written and not gap))
+        elif match := _EDGE.search(line):
+            edges.append(EdgeEntry(Edge(match[1], match[2], tuple(_PAIR.findall(match[3]))), [number]))
+        elif _EDGE_ATTEMPT.match(line) and not (fields and fields[-1].key == "edges"):
+            edges.extend(_loose_edges(line, [number]))
+        elif fields and _continues(fields[-1].key, line):
+            fields[-1].lines.append(number)
+    for field in fields:
+        if field.key == "edges":
+            edges.extend(_edges_under(field, lines))
+        else:
+            _finish(field, [lines[number].strip() for number in field.lines[1:]])
+    edges.sort(key=lambda entry: entry.lines[0])
+    return fields, edges
+
+
+def _continues(key: str, line: str) -> bool:
+    text = line.strip()
+    if key == "edges" or key in LIST_KEYS:
+        return bool(text) and text[0] != "#" and line[0] in " \t-"
+    return bool(text) and line[0] in " \t"
+
+
+def _finish(field: Field, more: list[str]) -> None:
+    first = str(field.value)
+    if more and _BLOCK_SCALAR.fullmatch(first):
+        field.value, field.portable = " ".join(more), False
+        return
+    text = " ".join([first, *more]).strip()
+    if field.key in LIST_KEYS and (items := _items(first, more, text)) is not None:
+        field.value = items
+        field.portable &= not more
+    elif not more:
+        text = text[1:] if text.startswith(_QUOTES) else text
+        field.value = text[:-1] if text.endswith(_QUOTES) else text
+    elif text[0] in _QUOTES and text[-1] == text[0]:
+        field.value, field.portable = text[1:-1], False
+    else:
+        field.value = text
+        field.portable &= not (first.startswith(_QUOTES) or first.endswith(_QUOTES))
+
+
+def _items(first: str, more: list[str], text: str) -> list[str] | None:
+    if text.startswith("[") and text.endswith("]"):
+        return split_items(text[1:-1])
+    if not first and all(line.startswith("-") for line in more):
+        return [item for line in more if (item := line[1:].strip())]
+    return None
+
+
+def split_items(text: str) -> list[str]:
+    return [item for part in text.split(",") if (item := part.strip())]
+
+
+def _edges_under(field: Field, lines: Sequence[str]) -> Iterator[EdgeEntry]:
+    """Read what stands under `edges:` in other YAML spellings."""
+    groups = [([str(field.value).partition("#")[0]], field.lines[:1])]
+    for number in field.lines[1:]:
+        if lines[number].lstrip().startswith("-"):
+            groups.append(([], []))
+        groups[-1][0].append(lines[number])
+        groups[-1][1].append(number)
+    for parts, numbers in groups:
+        text = " ".join(parts).strip()
+        if text.strip("[] ").lower() not in ("", "null", "~"):
+            yield from _loose_edges(text, numbers)
+
+
+def _loose_edges(text: str, numbers: list[int]) -> Iterator[EdgeEntry]:
+    for part in [part for part in text.split("}") if ":" in part] or [text]:
+        pairs = {key.lower(): value for key, value in _PAIR.findall(part)}
+        kind, to = pairs.pop("type", None), pairs.pop("to", None)
+        yield EdgeEntry(Edge(kind, to, tuple(pairs.items())) if kind and to else None, numbers, False)
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def clip(text: str, length: int) -> str:
+    """Return the text on one line of at most this length."""
+    text = one_line(text)
+    return text if len(text) <= length else text[: length - 1].rstrip() + "…"
+
+
+def field_line(key: str, value: Value) -> str:
+    """Write a field so that this grammar and, where quoting without escapes allows, YAML read it alike."""
+    if isinstance(value, list):
+        return f"{key}: [{', '.join(map(one_line, value))}]"
+    text = one_line(value)
+    if not _NOT_PLAIN_YAML.search(text):
+        return f"{key}: {text}"
+    quote = "'" if ('"' in text or "\\" in text) and "'" not in text else '"'
+    return f"{key}: {quote}{text}{quote}"
+
+
+def edge_line(edge: Edge) -> str:
+    attrs = "".join(f", {key}: {value}" for key, value in edge.attrs)
+    return f"- {{type: {edge.type}, to: {edge.to}{attrs}}}"

@@ -1,0 +1,94 @@
+"""A node as the graph holds it in memory: its header, without the body."""
+
+import re
+from dataclasses import dataclass
+from sys import intern
+from typing import Self
+
+from loreboard.model.dates import read_date
+from loreboard.model.header import Value, one_line, split_items
+from loreboard.model.nodefile import NodeFile
+
+SLUG = re.compile(r"[a-z0-9][a-z0-9-]*")
+
+# These bodies are rules that every request may need. All other bodies stay in the database.
+_RULE_TYPES = ("schema", "correction")
+# Held as attributes, or of no use in memory.
+_NOT_EXTRA = frozenset({"id", "type", "title", "summary", "status", "project", "repo", "date"})
+
+
+@dataclass(slots=True)
+class Node:
+    """Treat as read-only: a change to a node makes a new one."""
+
+    id: str
+    type: str
+    title: str
+    summary: str
+    status: str
+    project: str
+    date: str
+    edges: tuple[tuple[str, str], ...]
+    extra: dict[str, Value]
+    rule: str
+    # The row of the change log that holds this version's bytes; 0 until it is stored.
+    change: int
+
+    @classmethod
+    def of(cls, file: NodeFile, change: int = 0) -> Self:
+        kind = file.get("type").lower()
+        day = read_date(file.get("date"))
+        return cls(
+            id=intern(file.get("id")),
+            type=intern(kind),
+            title=file.get("title"),
+            summary=file.get("summary"),
+            status=intern(file.get("status").lower()),
+            project=intern(file.get("repo") or file.get("project")),
+            date=intern(day.isoformat() if day else file.get("date")),
+            edges=tuple(dict.fromkeys((intern(edge.type.lower()), intern(edge.to)) for edge in file.edges)),
+            extra={intern(key): value for key, value in file.fields.items() if key not in _NOT_EXTRA},
+            rule=file.body if kind in _RULE_TYPES else "",
+            change=change,
+        )
+
+    def text(self, key: str) -> str:
+        """Return an extra scalar field, or "" if there is none."""
+        value = self.extra.get(key, "")
+        return value.strip() if isinstance(value, str) else ""
+
+    def items(self, key: str) -> list[str]:
+        """Return an extra list field, also where it was typed with quotes or without brackets."""
+        value = self.extra.get(key)
+        if not value:
+            return []
+        return [item.strip("\"'") for item in (split_items(value) if isinstance(value, str) else value)]
+
+    def targets(self, *edge_types: str) -> list[str]:
+        return [to for kind, to in self.edges if kind in edge_types]
+
+
+def file_order(node_id: str) -> str:
+    """Sort key for "first wins" rules and ties, which follow the order of file names."""
+    return f"{node_id}.md"
+
+
+@dataclass(frozen=True, slots=True)
+class Actor:
+    """Who makes a request, and through which door."""
+
+    # None for the operator, who runs commands on the server's own machine and may do anything.
+    person: str | None
+    name: str
+    email: str
+    via: str
+
+    @property
+    def author(self) -> str:
+        name, email = plain_identity(self.name), plain_identity(self.email)
+        return f"{name} <{email}>" if email else name
+
+
+def plain_identity(text: str) -> str:
+    """Drop what would let a name or address pass for more than one part of `Name <email>`."""
+    return one_line("".join(char if char.isprintable() and char not in "<>" else " " for char in text))

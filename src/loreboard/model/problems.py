@@ -1,0 +1,20 @@
+"""Validation failures as sentences that name the field."""
+
+from pydantic import ValidationError
+
+from loreboard import limits
+
+
+def describe(error: ValidationError) -> list[str]:
+    """The rejected values are left out: they may be large, or secret."""
+    problems = []
+    for found in error.errors(include_url=False, include_input=False)[: limits.PROBLEMS]:
+        field = ".".join(map(str, found["loc"]))
+        message = found["msg"].removeprefix("Value error, ")
+        problems.append(f"{field}: {message}" if field else message)
+    return problems
+
+
+def quoted(text: str) -> str:
+    """Show a caller's value inside a message, on one short line."""
+    return repr(text if len(text) <= 100 else text[:100] + "…")

@@ -1,0 +1,1 @@
+"""One function for each operation. Services own transactions, locks and the clock."""

@@ -1,0 +1,41 @@
+"""Join search and the compiler to answer a query, or brief one node."""
+
+from functools import partial
+
+from loreboard.errors import Invalid
+from loreboard.graph import compiler, digest_text
+from loreboard.graph.draft import missing
+from loreboard.model.node import Actor
+from loreboard.model.replies import Digest
+from loreboard.model.requests import QueryGraph
+from loreboard.services.core import Core
+
+
+def query_graph(core: Core, _actor: Actor, request: QueryGraph) -> Digest:
+    replica, project = core.replica, request.project.strip() or None
+    with replica.lock:
+        graph, index = replica.graph, replica.index()
+        favoured = graph.projects.scope(project) if project else frozenset()
+        if request.root_id:
+            root = graph.nodes.get(request.root_id)
+            if root is None:
+                raise Invalid(f"root: {missing(graph, request.root_id).message}")
+            text = f"{root.title}\n{root.summary}\n{replica.archive.file(root).body}"
+            similar, top_sim = partial(index.similar, text, favoured=favoured), 1.0
+            result = compiler.compile_root(graph, root, similar, project)
+        else:
+            hits, top_sim = index.search(
+                request.query,
+                links=lambda node_id: [to for _, to in graph.nodes[node_id].edges],
+                favoured=favoured,
+            )
+            if not hits or top_sim < request.min_sim:
+                return Digest(found=False, text="", node_ids=[], top_sim=top_sim)
+            similar = partial(index.similar, request.query, favoured=favoured)
+            result = compiler.compile_query(graph, hits, project)
+        if request.mode == "digest":
+            printed = digest_text.digest(result)
+        else:
+            compiler.add_norms(result, similar)
+            printed = digest_text.full(result, request.query, lambda node: replica.archive.file(node).body)
+    return Digest(found=bool(printed.node_ids), text=printed.text, node_ids=printed.node_ids, top_sim=top_sim)

@@ -1,0 +1,80 @@
+"""When the git mirror is fed: in batches spaced by their cost, and at once when someone waits for it."""
+
+import logging
+import threading
+import time
+
+from loreboard import limits
+from loreboard.errors import LoreError
+from loreboard.services.replica import Replica
+from loreboard.store.git import GitError
+from loreboard.store.mirror import Mirror, Mirrored
+
+logger = logging.getLogger(__name__)
+
+# Each batch stores a whole tree, so the mirror rests this many times as long as a batch took.
+_REST_FACTOR = 25
+_SHORTEST_REST, _LONGEST_REST = 1.0, 30.0
+
+
+class Mirroring:
+    """A failing mirror is logged and retried. It never fails or delays a write."""
+
+    def __init__(self, mirror: Mirror, replica: Replica) -> None:
+        self._mirror = mirror
+        self._replica = replica
+        self._wanted = threading.Event()
+        self._tried = threading.Condition()
+        self._attempts = 0
+        self._stopping = False
+        self.error: str | None = None
+
+    @property
+    def state(self) -> Mirrored:
+        return self._mirror.state
+
+    def run(self) -> None:
+        """Follow the log until `stop` is called."""
+        while not self._stopping:
+            self._wanted.clear()
+            started = time.monotonic()
+            self.flush()
+            rest = _REST_FACTOR * (time.monotonic() - started)
+            self._wanted.wait(min(max(rest, _SHORTEST_REST), _LONGEST_REST))
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._wanted.set()
+
+    def look(self) -> None:
+        self._mirror.look()
+
+    def flush(self) -> None:
+        """Feed the mirror in this thread, until it is level with the log or the time for that is up."""
+        deadline = time.monotonic() + limits.MIRROR_WAIT_SECONDS
+        upto = self._replica.position.seq
+        try:
+            while self.state.seq < upto and (left := deadline - time.monotonic()) > 0:
+                self._mirror.step(upto, left)
+            self.error = None
+            if self.state.seq < upto:
+                self._wanted.set()
+        except (GitError, LoreError, OSError) as error:
+            if self.error != str(error):
+                logger.warning("The git mirror is behind, and will be retried: %s", error)
+            self.error = str(error)
+        with self._tried:
+            self._attempts += 1
+            self._tried.notify_all()
+
+    def wait_for(self, seq: int) -> Mirrored | None:
+        """Have `run` reach this entry now. Return None if it fails or takes too long."""
+        with self._tried:
+            before = self._attempts
+            self._wanted.set()
+            self._tried.wait_for(
+                lambda: self.state.seq >= seq or (self.error is not None and self._attempts > before),
+                limits.MIRROR_WAIT_SECONDS,
+            )
+        state = self.state
+        return state if state.seq >= seq else None

@@ -1,0 +1,113 @@
+"""Operations that read nodes and the state of the graph."""
+
+import time
+from operator import attrgetter
+
+from loreboard.graph import lifecycle
+from loreboard.graph.draft import require
+from loreboard.graph.graph import linked_commits, same_commit
+from loreboard.model import replies, requests
+from loreboard.model.node import Actor, Node, file_order
+from loreboard.model.nodefile import revision_of
+from loreboard.services.core import Core
+
+
+def status(core: Core, _actor: Actor, request: requests.GetStatus) -> replies.Status:
+    mirrored = core.mirroring.state
+    with core.replica.lock:
+        graph = core.replica.graph
+        reply = replies.Status(
+            node_count=len(graph.nodes),
+            projects={name: count for name, count in sorted(graph.project_counts.items()) if name and count},
+            head=mirrored.head,
+            uptime=round(time.monotonic() - core.started, 3),
+            metrics=dict(core.metrics),
+            mirror=replies.MirrorState(
+                lag=max(core.replica.position.seq - mirrored.seq, 0), error=core.mirroring.error
+            ),
+            broken_files=[
+                replies.BrokenFile(file=f"{node_id}.md", error=broken.fault)
+                for node_id, broken in sorted(graph.broken.items())
+            ],
+        )
+        nodes = list(graph.nodes.values()) if request.titles else None
+    if nodes is not None:
+        reply.titles = [
+            {"id": node.id, "type": node.type, "project": node.project or None, "title": node.title}
+            for node in sorted(nodes, key=attrgetter("change"), reverse=True)
+        ]
+    return reply
+
+
+def get_node(core: Core, _actor: Actor, request: requests.GetNode) -> replies.NodeReply:
+    with core.replica.lock:
+        graph = core.replica.graph
+        node = require(graph, request.id)
+        newer = lifecycle.successor(graph, node.id)
+        resolved = lifecycle.lagging_resolution(graph, node)
+        findings = lifecycle.open_findings(graph, node.id)
+    file = core.replica.archive.file(node)
+    return replies.NodeReply(
+        id=node.id,
+        raw=file.text,
+        frontmatter=file.frontmatter(),
+        revision=revision_of(file.text.encode()),
+        superseded_by=newer,
+        resolution=_resolution(*resolved) if resolved else None,
+        open_findings=[replies.Finding(id=one.id, title=one.title, summary=one.summary) for one in findings]
+        or None,
+    )
+
+
+def _resolution(by: Node, edge: str) -> replies.Resolution:
+    return replies.Resolution(by=by.id, edge=edge, date=by.date or None, title=by.title, summary=by.summary)
+
+
+def briefing(core: Core, _actor: Actor, request: requests.GetBriefing) -> replies.Briefing:
+    with core.replica.lock:
+        graph = core.replica.graph
+        briefs = (graph.nodes.get(f"brief-{name}") for name in graph.projects.names(request.project))
+        own = next(filter(None, briefs), None)
+        group = graph.projects.group(request.project)
+        shared = graph.nodes.get(f"brief-{group}") if group else None
+        size = replies.GraphStatus(node_count=len(graph.nodes))
+    return replies.Briefing(
+        found=own is not None,
+        **(_stored_briefing(core, own).model_dump() if own else {}),
+        graph_status=size,
+        project_brief=_stored_briefing(core, shared) if shared and shared is not own else None,
+    )
+
+
+def _stored_briefing(core: Core, node: Node) -> replies.StoredBriefing:
+    version = node.text("version") or "1"
+    return replies.StoredBriefing(
+        id=node.id,
+        version=int(version) if version.isdecimal() and len(version) < 16 else version,
+        body=core.replica.archive.file(node).body,
+    )
+
+
+def find_commit(core: Core, _actor: Actor, request: requests.FindCommit) -> replies.CommitMatches:
+    wanted = request.sha.lower()
+    with core.replica.lock:
+        graph = core.replica.graph
+        nodes = [graph.nodes[node_id] for node_id in sorted(graph.near_commit(wanted), key=file_order)]
+        resolve = graph.projects.resolve
+    return replies.CommitMatches(
+        matches=[
+            replies.CommitMatch(
+                repo=repo,
+                sha=sha,
+                id=node.id,
+                type=node.type,
+                title=node.title,
+                summary=node.summary,
+                status=node.status or None,
+                project=node.project or None,
+            )
+            for node in nodes
+            for repo, sha in linked_commits(node)
+            if same_commit(sha, wanted) and resolve(request.repo or repo) == resolve(repo)
+        ]
+    )

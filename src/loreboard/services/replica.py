@@ -1,0 +1,139 @@
+"""This process's copy of the graph and its search index, kept level with the change log."""
+
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+from loreboard.graph.graph import BrokenFile, Graph
+from loreboard.model.node import Node
+from loreboard.model.nodefile import NodeFile
+from loreboard.search import Document, Index
+from loreboard.services.archive import LogArchive
+from loreboard.store import log, snapshot
+from loreboard.store.database import Database
+from loreboard.store.log import START, Change, Position
+
+# Wraps a stream of this many items, to show how far it has come.
+Progress = Callable[[Iterable[Document], int], Iterable[Document]]
+
+
+class Replica:
+    """Hold `lock` while reading `graph` or `position`."""
+
+    def __init__(self, database: Database, cache: Path) -> None:
+        self._database = database
+        self._graph_file, self._index_file = cache / "graph.jsonl", cache / "search.index"
+        self._index: Index | None = None
+        self._saving = threading.Lock()
+        self.archive = LogArchive(database)
+        self.lock = threading.RLock()
+        self.graph, self.position = Graph(), START
+        saved = snapshot.load(self._graph_file)
+        if saved and self._in_log(saved.position):
+            self.graph, self.position = Graph(saved.nodes), saved.position
+            self.graph.broken.update((node_id, BrokenFile(*why)) for node_id, why in saved.broken.items())
+        # Changes that a start would have to replay.
+        self.unsaved = 0
+        self.catch_up()
+
+    def catch_up(self, head: int | None = None) -> None:
+        """Apply what other processes have written. Pass the head of the log if you have just read it."""
+        if head is None:
+            with self._database.reading() as connection:
+                head = log.head(connection)
+        if head <= self.position.seq:
+            return
+        with self.lock:
+            if head > self.position.seq:
+                with self._database.reading() as connection:
+                    position = log.position_at(connection, head)
+                    changed = log.latest(connection, self.position.seq, head)
+                self._apply(position, self.archive.pages(sorted(changed.values())))
+
+    def appended(self, position: Position, changes: Sequence[Change]) -> None:
+        """Apply an entry that this process has just committed, sparing it the trip to the database."""
+        with self.lock:
+            if position.seq == self.position.seq + 1:
+                self._apply(position, [changes])
+        self.catch_up(position.seq)
+
+    def index(self, progress: Progress = lambda documents, _: documents) -> Index:
+        """Return the search index. It is opened on first use, because most commands never search."""
+        with self.lock:
+            if self._index is None:
+                index, mark = Index.load(self._index_file) or (Index(), "")
+                indexed = Position.parse(mark)
+                if indexed.seq > self.position.seq:
+                    self.catch_up()
+                if not self._in_log(indexed):
+                    index, indexed = Index(), START
+                with self._database.reading() as connection:
+                    changed = log.latest(connection, indexed.seq, self.position.seq)
+                self._reconcile(index, changed, progress)
+                self._index = index
+            return self._index
+
+    def save(self) -> None:
+        """Write the graph, and the index if it is open, for the next start."""
+        with self._saving:
+            with self.lock:
+                saved = snapshot.Snapshot(
+                    self.position, list(self.graph.nodes.values()), dict(self.graph.broken)
+                )
+                self.unsaved = 0
+            self._graph_file.parent.mkdir(exist_ok=True)
+            snapshot.save(self._graph_file, saved)
+            if self._index is not None:
+                self._index.save(self._index_file, str(saved.position))
+
+    def _in_log(self, position: Position) -> bool:
+        with self._database.reading() as connection:
+            return log.holds(connection, position)
+
+    def _apply(self, position: Position, pages: Iterable[Sequence[Change]]) -> None:
+        hidden = self.graph.registry.hidden_types
+        for page in pages:
+            documents = [document for change in page if (document := self._put(change))]
+            if self._index is not None:
+                self._index.put([one for one in documents if self.graph.traversable(one.id)])
+                for one in documents:
+                    if not self.graph.traversable(one.id):
+                        self._index.remove(one.id)
+        if self._index is not None and self.graph.registry.hidden_types != hidden:
+            self._reconcile(self._index, ())
+        self.position = position
+
+    def _put(self, change: Change) -> Document | None:
+        self.unsaved += 1
+        if change.fault:
+            self.graph.broken[change.node_id] = BrokenFile(change.revision, change.fault)
+        elif change.fault == "":
+            self.graph.broken.pop(change.node_id, None)
+        if change.fault is not None:
+            return None
+        file = NodeFile.decode(change.content)
+        node = Node.of(file, change.id)
+        self.graph.put(node)
+        return _document(node, file)
+
+    def _reconcile(
+        self, index: Index, changed: Iterable[str], progress: Progress = lambda documents, _: documents
+    ) -> None:
+        """Make the index hold exactly the traversable nodes, given those whose text it may have wrong."""
+        nodes, hidden = self.graph.nodes, self.graph.registry.hidden_types
+        wanted = {node.id for node in nodes.values() if node.type not in hidden}
+        held = set(index.ids())
+        for node_id in held - wanted:
+            index.remove(node_id)
+        due = sorted(nodes[node_id].change for node_id in wanted - held.difference(changed))
+        documents = (
+            _document(nodes[change.node_id], NodeFile.decode(change.content))
+            for page in self.archive.pages(due)
+            for change in page
+        )
+        index.put(progress(documents, len(due)))
+        self.unsaved = max(self.unsaved, len(due))
+
+
+def _document(node: Node, file: NodeFile) -> Document:
+    return Document(node.id, node.title, node.summary, file.body, node.project)

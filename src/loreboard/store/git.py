@@ -1,0 +1,46 @@
+"""Run git, untouched by the user's own configuration, and read our commits' place in the log."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from loreboard.store.log import START, Position
+
+TRAILER = "Log-Position: "
+
+
+class GitError(Exception):
+    pass
+
+
+def environment() -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    return {**inherited, "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "LC_ALL": "C"}
+
+
+def run(*arguments: str | Path) -> str:
+    try:
+        done = subprocess.run(
+            ["git", *arguments], env=environment(), capture_output=True, stdin=subprocess.DEVNULL
+        )
+    except OSError as error:
+        raise GitError(f"git cannot be run: {error}") from error
+    if done.returncode:
+        raise GitError(f"git failed: {done.stderr.decode(errors='replace').strip()}")
+    return done.stdout.decode(errors="replace")
+
+
+def position_of(message: str) -> Position:
+    """Only the last line counts, so nothing earlier in a message can pose as the trailer."""
+    last = message.rstrip().rpartition("\n")[2]
+    return Position.parse(last.removeprefix(TRAILER)) if last.startswith(TRAILER) else START
+
+
+def checkout_position(folder: Path) -> Position:
+    """Return how far a clone of the mirror has been pulled; the start for any other folder."""
+    try:
+        return position_of(
+            run("-C", folder, "rev-list", "-1", f"--grep=^{TRAILER}", "--format=%B", "HEAD", "--")
+        )
+    except GitError:
+        return START

@@ -1,0 +1,158 @@
+"""The change log: the record of every node file that was ever stored."""
+
+import secrets
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, islice
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, func, insert, select
+
+from loreboard.model.node import Actor
+from loreboard.store.tables import changes, entries
+
+_PAGE = 500
+
+
+class Position(NamedTuple):
+    """A place in a log. The random `uid` tells it from the same place in another database or timeline."""
+
+    seq: int
+    uid: str
+
+    def __str__(self) -> str:
+        return f"{self.seq} {self.uid}"
+
+    @classmethod
+    def parse(cls, text: str) -> "Position":
+        """Text that is no position reads as the start."""
+        seq, _, uid = text.strip().partition(" ")
+        return cls(int(seq), uid) if seq.isdecimal() and len(seq) < 18 else START
+
+
+START = Position(0, "")
+
+
+class Change(NamedTuple):
+    node_id: str
+    revision: str
+    content: bytes
+    fault: str | None = None
+    # Given when the change is appended.
+    id: int = 0
+
+
+class Entry(NamedTuple):
+    position: Position
+    at: int
+    actor: Actor
+    message: str
+
+
+class Edition(NamedTuple):
+    """One version in a node's history."""
+
+    change: int
+    seq: int
+    revision: str
+    person: str | None
+    via: str
+
+
+_CHANGE = (changes.c.node_id, changes.c.revision, changes.c.content, changes.c.fault, changes.c.id)
+_IN_RANGE = changes.c.seq.between(bindparam("first"), bindparam("last"))
+_READABLE = changes.c.fault.is_(None)
+
+# Built once: making a statement costs more than running it.
+HEAD = select(func.coalesce(func.max(entries.c.seq), 0))
+_ENDS = select(HEAD.scalar_subquery(), select(func.coalesce(func.max(changes.c.id), 0)).scalar_subquery())
+_UID = select(entries.c.uid).where(entries.c.seq == bindparam("seq"))
+_CONTENT = select(changes.c.content).where(changes.c.id == bindparam("id"))
+_BY_IDS = select(*_CHANGE).where(changes.c.id.in_(bindparam("ids", expanding=True)))
+_IDS = select(changes.c.node_id, changes.c.id).where(_IN_RANGE).order_by(changes.c.seq, changes.c.id)
+_ADD_ENTRY, _ADD_CHANGE = insert(entries), insert(changes)
+_HISTORY = (
+    select(changes.c.id, changes.c.seq, changes.c.revision, entries.c.person, entries.c.via)
+    .join(entries)
+    .where(changes.c.node_id == bindparam("node_id"), _READABLE)
+    .order_by(changes.c.id.desc())
+)
+
+
+class Ends(NamedTuple):
+    seq: int
+    change: int
+
+
+def head(connection: Connection) -> int:
+    return int(connection.execute(HEAD).scalar_one())
+
+
+def ends(connection: Connection) -> Ends:
+    return Ends(*connection.execute(_ENDS).one())
+
+
+def position_at(connection: Connection, seq: int) -> Position:
+    uid = connection.execute(_UID, {"seq": seq}).scalar()
+    return START if uid is None else Position(seq, uid)
+
+
+def time_of(connection: Connection, seq: int) -> int:
+    return connection.execute(select(entries.c.at).where(entries.c.seq == seq)).scalar() or 0
+
+
+def holds(connection: Connection, position: Position) -> bool:
+    return position_at(connection, position.seq) == position
+
+
+def append(
+    connection: Connection, after: Ends, actor: Actor, at: int, message: str, new: Sequence[Change]
+) -> tuple[Position, list[Change]]:
+    """Add one entry. The caller holds the write lock, and read `after` while holding it."""
+    position = Position(after.seq + 1, secrets.token_hex(8))
+    who = {"person": actor.person, "name": actor.name, "email": actor.email, "via": actor.via}
+    connection.execute(_ADD_ENTRY, {**position._asdict(), **who, "at": at, "message": message})
+    stored = [change._replace(id=number) for number, change in enumerate(new, after.change + 1)]
+    connection.execute(_ADD_CHANGE, [{**change._asdict(), "seq": position.seq} for change in stored])
+    return position, stored
+
+
+def latest(connection: Connection, after: int, upto: int, *, readable_only: bool = False) -> dict[str, int]:
+    """Return, for each node that changed in this span of entries, the id of its last change."""
+    statement = _IDS.where(_READABLE) if readable_only else _IDS
+    return {row.node_id: row.id for row in connection.execute(statement, {"first": after + 1, "last": upto})}
+
+
+def content(connection: Connection, change: int) -> bytes:
+    return bytes(connection.execute(_CONTENT, {"id": change}).scalar_one())
+
+
+def pages(ids: Iterable[int]) -> Iterator[list[int]]:
+    """Split change ids into lists that are short enough for `fetch`."""
+    remaining = iter(ids)
+    while page := list(islice(remaining, _PAGE)):
+        yield page
+
+
+def fetch(connection: Connection, ids: Sequence[int]) -> list[Change]:
+    found = {row.id: Change(*row) for row in connection.execute(_BY_IDS, {"ids": ids})}
+    return [found[number] for number in ids]
+
+
+def history(connection: Connection, node_id: str) -> list[Edition]:
+    """Return a node's versions, newest first."""
+    return [Edition(*row) for row in connection.execute(_HISTORY, {"node_id": node_id})]
+
+
+def replay(
+    connection: Connection, after: int, upto: int
+) -> Iterator[tuple[Entry, Iterator[tuple[str, bytes]]]]:
+    """Yield each entry in the span that stored a node, with the id and content of its files."""
+    statement = (
+        select(entries, changes.c.node_id, changes.c.content).join(changes).where(_IN_RANGE, _READABLE)
+    )
+    rows = connection.execute(
+        statement.order_by(changes.c.seq, changes.c.id), {"first": after + 1, "last": upto}
+    )
+    with rows:
+        for (seq, uid, at, *who, message), files in groupby(rows, key=lambda row: row[:-2]):
+            yield Entry(Position(seq, uid), at, Actor(*who), message), ((row[-2], row[-1]) for row in files)

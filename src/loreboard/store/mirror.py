@@ -1,0 +1,133 @@
+"""The git mirror: a bare repository that is a pure function of the change log."""
+
+import contextlib
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import FileLock
+
+from loreboard.model.node import plain_identity
+from loreboard.store import git, log
+from loreboard.store.database import Database
+
+_BRANCH = "refs/heads/main"
+# A long backlog goes in steps, so that it survives an interruption and others get a turn at the lock.
+_ENTRIES_PER_STEP = 500
+_MOST_PACKS = 16
+_NO_EMAIL = "noreply@loreboard.invalid"
+
+
+class Mirrored(NamedTuple):
+    """`head` is the commit whose files are those of the log at entry `seq`."""
+
+    seq: int
+    head: str | None
+
+
+class Mirror:
+    def __init__(self, path: Path, database: Database) -> None:
+        self._path = path
+        self._database = database
+        self._lock = FileLock(path.with_suffix(".lock"))
+        self.state = Mirrored(0, None)
+
+    def look(self) -> None:
+        """Learn how far the repository has come, without waiting for whoever is writing to it."""
+        with contextlib.suppress(git.GitError):
+            self.state = self._read() or self.state
+
+    def step(self, upto: int, wait: float) -> Mirrored:
+        """Commit the next entries, at most up to this one. Raises `TimeoutError` if the lock stays taken."""
+        with self._lock.acquire(timeout=wait, poll_interval=0.01):
+            done = self._read() or self._create()
+            last = min(upto, done.seq + _ENTRIES_PER_STEP)
+            if done.seq < last:
+                self._feed(done, last)
+                done = Mirrored(last, self._tip()[0])
+            self.state = done
+            if len(list((self._path / "objects" / "pack").glob("*.pack"))) > _MOST_PACKS:
+                self._git("-c", "pack.threads=1", "repack", "-q", "-d", "-n", "--geometric=2", "--window=4")
+            return done
+
+    def _git(self, *arguments: str) -> str:
+        return git.run("--git-dir", self._path, *arguments)
+
+    def _tip(self) -> tuple[str | None, str]:
+        head, _, message = self._git("for-each-ref", "--format=%(objectname) %(contents)", _BRANCH).partition(
+            " "
+        )
+        return head or None, message
+
+    def _read(self) -> Mirrored | None:
+        """Return None if there is no repository, or it does not continue into this log."""
+        if not (self._path / "HEAD").exists():
+            return None
+        head, message = self._tip()
+        position = git.position_of(message)
+        with self._database.reading() as connection:
+            if head and (position == log.START or not log.holds(connection, position)):
+                return None
+        # Entries that stored no node leave no commit, so the last step may be past the trailer.
+        return self.state if head == self.state.head else Mirrored(position.seq, head)
+
+    def _create(self) -> Mirrored:
+        if (self._path / "HEAD").exists():
+            # It holds commits that the log does not: someone's push, or the past of a replaced database.
+            self._path.rename(
+                Path(tempfile.mkdtemp(prefix="set-aside-", dir=self._path.parent)) / self._path.name
+            )
+        elif self._path.is_dir():
+            shutil.rmtree(self._path)
+        git.run(
+            "init", "-q", "--bare", "--template=", "--initial-branch=main", "--object-format=sha1", self._path
+        )
+        return Mirrored(0, None)
+
+    def _feed(self, done: Mirrored, last: int) -> None:
+        # Only the holder of our lock writes here, so these were left by a git that was killed.
+        for pattern in (f"{_BRANCH}.lock", "HEAD.lock", "objects/pack/tmp_*", "fast_import_crash_*"):
+            for leftover in self._path.glob(pattern):
+                leftover.unlink(missing_ok=True)
+        # Unpacked, each commit would cost a whole copy of the nodes tree.
+        options = ["-c", "fastimport.unpackLimit=0", "-c", "core.compression=1", "-c", "core.fsync=all"]
+        command = ["git", "--git-dir", str(self._path), *options, "fast-import", "--quiet", "--done"]
+        with (
+            self._database.reading() as connection,
+            subprocess.Popen(
+                command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, env=git.environment(), process_group=0
+            ) as process,
+        ):
+            assert process.stdin is not None
+            # If git stops reading, its own message says why.
+            with contextlib.suppress(BrokenPipeError):
+                process.stdin.writelines(_stream(done.head, log.replay(connection, done.seq, last)))
+            _, errors = process.communicate()
+        if process.returncode:
+            raise git.GitError(f"git fast-import failed: {errors.decode(errors='replace').strip()}")
+
+
+def _stream(
+    parent: str | None, entries: Iterable[tuple[log.Entry, Iterable[tuple[str, bytes]]]]
+) -> Iterator[bytes]:
+    if parent:
+        yield f"reset {_BRANCH}\nfrom {parent}\n".encode()
+    for entry, files in entries:
+        name, email = (
+            plain_identity(entry.actor.name) or "unknown",
+            plain_identity(entry.actor.email) or _NO_EMAIL,
+        )
+        identity = f"{name} <{email}> {entry.at} +0000"
+        yield f"commit {_BRANCH}\nauthor {identity}\ncommitter {identity}\n".encode()
+        yield _data(f"{entry.message}\n\nVia: {entry.actor.via}\n{git.TRAILER}{entry.position}\n".encode())
+        for node_id, content in files:
+            yield f"M 100644 inline nodes/{node_id}.md\n".encode() + _data(content)
+    # Without this line git moves no branch, so a stream that is cut short commits nothing.
+    yield b"done\n"
+
+
+def _data(content: bytes) -> bytes:
+    return b"data %d\n%b\n" % (len(content), content)

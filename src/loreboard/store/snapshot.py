@@ -1,0 +1,78 @@
+"""The graph's headers in one file, so that a start reads it and replays only the tail of the log."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from operator import attrgetter
+from pathlib import Path
+from sys import intern
+from typing import Any, NamedTuple
+
+import orjson
+
+from loreboard.model.node import Node
+from loreboard.store.log import Position
+
+# Raise this when `Node`, or the way a file is parsed into one, changes.
+_FORMAT = 1
+# Short lines keep memory flat and let other threads run between them.
+_NODES_PER_LINE = 500
+_row = attrgetter(*(field.name for field in fields(Node)))
+
+
+class Snapshot(NamedTuple):
+    position: Position
+    nodes: Sequence[Node]
+    broken: Mapping[str, Sequence[str]]
+
+
+def save(path: Path, snapshot: Snapshot) -> None:
+    position, nodes, broken = snapshot
+    partial = path.with_suffix(f".{os.getpid()}.tmp")
+    try:
+        with partial.open("wb") as file:
+            top = [_FORMAT, str(position), len(nodes), {name: list(why) for name, why in broken.items()}]
+            file.write(orjson.dumps(top) + b"\n")
+            for start in range(0, len(nodes), _NODES_PER_LINE):
+                file.write(orjson.dumps(list(map(_row, nodes[start : start + _NODES_PER_LINE]))) + b"\n")
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def load(path: Path) -> Snapshot | None:
+    """Return None if the file is missing, damaged or of another format: the log can always replace it."""
+    try:
+        with path.open("rb") as file:
+            version, position, count, broken = orjson.loads(file.readline())
+            if version != _FORMAT:
+                return None
+            nodes = [_node(*row) for line in file for row in orjson.loads(line)]
+    except (OSError, ValueError, TypeError):
+        return None
+    return Snapshot(Position.parse(position), nodes, broken) if len(nodes) == count else None
+
+
+def _node(
+    node_id: str,
+    kind: str,
+    title: str,
+    summary: str,
+    status: str,
+    project: str,
+    day: str,
+    edges: Any,
+    *rest: Any,
+) -> Node:
+    links = tuple([(intern(label), intern(to)) for label, to in edges])
+    return Node(
+        intern(node_id),
+        intern(kind),
+        title,
+        summary,
+        intern(status),
+        intern(project),
+        intern(day),
+        links,
+        *rest,
+    )

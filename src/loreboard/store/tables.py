@@ -1,0 +1,43 @@
+"""The tables as they are now. A change here needs a migration."""
+
+from sqlalchemy import BigInteger, Column, ForeignKey, Index, Integer, LargeBinary, MetaData, Table, Text
+
+metadata = MetaData()
+
+# The change log: one entry for each mutation, with one change for each file it wrote.
+entries = Table(
+    "entries",
+    metadata,
+    Column("seq", Integer, primary_key=True, autoincrement=False),
+    Column("uid", Text, nullable=False),
+    Column("at", BigInteger, nullable=False),
+    Column("person", Text),
+    Column("name", Text, nullable=False),
+    Column("email", Text, nullable=False),
+    Column("via", Text, nullable=False),
+    Column("message", Text, nullable=False),
+)
+
+changes = Table(
+    "changes",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("seq", Integer, ForeignKey("entries.seq"), nullable=False),
+    Column("node_id", Text, nullable=False),
+    Column("revision", Text, nullable=False),
+    # Why a file failed to import, or empty once that file is gone. Its content is not kept.
+    Column("fault", Text),
+    Column("content", LargeBinary, nullable=False),
+    Index("changes_by_seq", "seq"),
+    Index("changes_by_node", "node_id", "id"),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    Column("person", Text, nullable=False),
+    Column("created", BigInteger, nullable=False),
+    Column("expires", BigInteger),
+    Column("revoked", BigInteger),
+)

@@ -1,0 +1,47 @@
+"""Stored tokens. Only their hashes are kept."""
+
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, insert, select, update
+
+from loreboard.store.log import HEAD
+from loreboard.store.tables import tokens
+
+
+class Token(NamedTuple):
+    hash: str
+    person: str
+    created: int
+    expires: int | None
+
+    def expired(self, now: float) -> bool:
+        return self.expires is not None and self.expires <= now
+
+
+_UNREVOKED = select(tokens.c.hash, tokens.c.person, tokens.c.created, tokens.c.expires).where(
+    tokens.c.revoked.is_(None)
+)
+_FIND = _UNREVOKED.add_columns(HEAD.scalar_subquery()).where(tokens.c.hash == bindparam("hash"))
+
+
+def find(connection: Connection, token_hash: str) -> tuple[Token, int] | None:
+    """Return the token with the head of the log: every request needs both, and this saves a query."""
+    row = connection.execute(_FIND, {"hash": token_hash}).first()
+    return None if row is None else (Token(*row[:-1]), row[-1])
+
+
+def unrevoked(connection: Connection, hash_prefix: str = "") -> list[Token]:
+    matching = _UNREVOKED.where(tokens.c.hash.startswith(hash_prefix, autoescape=True))
+    return [Token(*row) for row in connection.execute(matching.order_by(tokens.c.created, tokens.c.hash))]
+
+
+def ever_minted(connection: Connection) -> bool:
+    return connection.execute(select(tokens.c.hash).limit(1)).first() is not None
+
+
+def add(connection: Connection, token: Token) -> None:
+    connection.execute(insert(tokens), token._asdict())
+
+
+def revoke(connection: Connection, token_hash: str, at: int) -> None:
+    connection.execute(update(tokens).where(tokens.c.hash == token_hash).values(revoked=at))
