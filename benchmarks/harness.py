@@ -1,0 +1,107 @@
+"""Run the real command and the real server on a scratch home. Tests and benchmarks share this."""
+
+import http.client
+import json
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+COMMAND = [sys.executable, "-m", "loreboard"]
+
+
+def loreboard(home, *arguments, check=True, env=None):
+    command = [*COMMAND, *map(str, arguments), "--home", str(home)]
+    done = subprocess.run(command, capture_output=True, text=True, encoding="utf-8", env=env)
+    if check and done.returncode:
+        raise RuntimeError(f"{arguments} exited {done.returncode}: {done.stdout}{done.stderr}")
+    return done
+
+
+def mint(home, person, *options):
+    return loreboard(home, "token", "mint", "--person", person, *options).stdout.strip()
+
+
+class Reply(NamedTuple):
+    status: int
+    headers: http.client.HTTPMessage
+    content: bytes
+
+    def json(self):
+        return json.loads(self.content)
+
+
+class Server:
+    """A `loreboard serve` process. Without a token it uses the one that a first start prints."""
+
+    def __init__(self, home, token=None, env=None):
+        self.home, self.token = Path(home), token
+        self._local = threading.local()
+        self._connections = []
+        command = [*COMMAND, "serve", "--home", str(home), "--port", "0"]
+        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, encoding="utf-8", env=env)
+        self.greeting = ""
+        for line in self.process.stdout:
+            self.greeting += line
+            if found := re.search(r"http://127\.0\.0\.1:(\d+)", line):
+                self.url, self.port = found[0], int(found[1])
+                break
+        else:
+            raise RuntimeError(f"the server exited with {self.process.wait()}")
+        if shown := re.search(r"spor_pat_\w+", self.greeting):
+            self.token = token or shown[0]
+
+    @classmethod
+    @contextmanager
+    def on_graph(cls, path):
+        with tempfile.TemporaryDirectory() as home:
+            loreboard(home, "import", path)
+            with cls(home) as server:
+                yield server
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def stop(self, how=signal.SIGTERM):
+        self.process.send_signal(how)
+        self.process.wait(120)
+        self.process.stdout.close()
+        for connection in self._connections:
+            connection.close()
+
+    def request(self, method, path, body=None, *, token=None, headers=None):
+        """Send one request on this thread's kept-alive connection. A dict or list is sent as JSON."""
+        if not hasattr(self._local, "connection"):
+            self._local.connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=120)
+            self._connections.append(self._local.connection)
+        connection = self._local.connection
+        sent = {
+            "Authorization": f"Bearer {self.token if token is None else token}",
+            "Content-Type": "application/json",
+            **(headers or {}),
+        }
+        connection.request(
+            method, path, json.dumps(body).encode() if isinstance(body, dict | list) else body, sent
+        )
+        response = connection.getresponse()
+        return Reply(response.status, response.headers, response.read())
+
+    def get(self, path, **options):
+        return self._succeeded(self.request("GET", path, **options))
+
+    def post(self, path, body, **options):
+        return self._succeeded(self.request("POST", path, body, **options))
+
+    @staticmethod
+    def _succeeded(reply):
+        if reply.status not in (200, 201):
+            raise RuntimeError(f"HTTP {reply.status}: {reply.content.decode()}")
+        return reply.json()

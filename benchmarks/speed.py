@@ -1,0 +1,163 @@
+"""Times the real server through HTTP, with a token and durable writes, beside its floors and peers.
+
+    python -m benchmarks.speed [--sizes 1000 10000 50000] [--seed N] [--no-peers]
+
+Times are medians. Memory is read from /proc, so it needs Linux.
+"""
+
+import argparse
+import re
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+from benchmarks import corpus, peers
+from benchmarks.harness import Server, loreboard, mint
+
+RUNS = 300
+SLOW_RUNS = 15
+MCP_VERSION = "2026-07-28"
+DIGEST_TARGETS = {10_000: 1.7, 50_000: 4.0}
+
+
+def milliseconds(call, *arguments):
+    started = time.perf_counter()
+    call(*arguments)
+    return (time.perf_counter() - started) * 1000
+
+
+def typical(call, inputs):
+    return median(milliseconds(call, one) for one in inputs)
+
+
+def call_tool(server, name, **arguments):
+    meta = {
+        "io.modelcontextprotocol/protocolVersion": MCP_VERSION,
+        "io.modelcontextprotocol/clientCapabilities": {},
+    }
+    params = {"name": name, "arguments": arguments, "_meta": meta}
+    headers = {
+        "Accept": "application/json, text/event-stream",
+        "MCP-Protocol-Version": MCP_VERSION,
+        "Mcp-Method": "tools/call",
+        "Mcp-Name": name,
+    }
+    reply = server.post(
+        "/mcp", {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}, headers=headers
+    )
+    if reply["result"].get("isError"):
+        raise RuntimeError(reply)
+
+
+def megabytes(server, field):
+    status = Path(f"/proc/{server.process.pid}/status").read_text(encoding="utf-8")
+    return int(re.search(rf"{field}:\s+(\d+)", status)[1]) / 1024
+
+
+def measure_server(server, folder, stored, fresh, prompts):
+    def digest(prompt):
+        return server.post("/v1/digest", {"query": prompt})
+
+    def write(node):
+        server.post("/v1/nodes", {"nodes": [node[1]]})
+
+    ids = [node_id for node_id, _ in stored[:: max(1, len(stored) // RUNS)]]
+    rows = {
+        "no-op route, ms": typical(lambda _: server.request("GET", "/no-op"), range(RUNS)),
+        "digest, ms": typical(digest, prompts[:RUNS]),
+    }
+    # Taking turns gives the write and its floor the same disk and the same moment.
+    with peers.raw_commit(folder) as commit:
+        turns = [
+            (milliseconds(commit, node[1]), milliseconds(write, node), milliseconds(digest, prompt))
+            for node, prompt in zip(fresh[:RUNS], prompts[RUNS : 2 * RUNS], strict=True)
+        ]
+    names = ("raw durable commit, ms", "write, ms", "digest after a write, ms")
+    rows |= {name: median(times) for name, times in zip(names, zip(*turns, strict=True), strict=True)}
+    return rows | {
+        "prompts that found something, %": 100 * sum(digest(one)["found"] for one in prompts[:RUNS]) / RUNS,
+        "digest around a root, ms": typical(lambda root: server.post("/v1/digest", {"root": root}), ids),
+        "get a node, ms": typical(lambda node_id: server.get(f"/v1/nodes/{node_id}"), ids),
+        "MCP query_graph, ms": typical(
+            lambda one: call_tool(server, "query_graph", query=one), prompts[2 * RUNS :]
+        ),
+        "MCP put_node, ms": typical(lambda node: call_tool(server, "put_node", node=node[1]), fresh[RUNS:]),
+        "export, s": milliseconds(server.request, "GET", "/v1/export") / 1000,
+        "memory, MB": megabytes(server, "VmRSS"),
+        "peak memory, MB": megabytes(server, "VmHWM"),
+    }
+
+
+def measure(size, seed, folder, memory_program):
+    nodes = list(corpus.nodes(size + 2 * RUNS, seed))
+    stored, fresh, prompts = nodes[:size], nodes[size:], corpus.prompts(3 * RUNS, seed)
+    (folder / "nodes").mkdir()
+    for node_id, text in stored:
+        (folder / "nodes" / f"{node_id}.md").write_text(text, encoding="utf-8")
+    home = folder / "home"
+    rows = {"CLI import, s": milliseconds(loreboard, home, "import", folder) / 1000}
+    token = mint(home, "person-bench", "--admin", "--name", "Bench")
+    rows["CLI token mint, s"] = milliseconds(mint, home, "person-bench") / 1000
+    started = time.perf_counter()
+    with Server(home, token) as server:
+        server.post("/v1/digest", {"query": prompts[-1]})
+        rows["start to first digest, s"] = time.perf_counter() - started
+        rows |= measure_server(server, folder, stored, fresh, prompts)
+    with peers.fts5(stored) as search:
+        rows["peer: FTS5 search, ms"] = typical(search, prompts[: 4 * SLOW_RUNS])
+    if memory_program:
+        with peers.memory_server(memory_program, folder, stored) as (search, write):
+            rows["peer: server-memory search, ms"] = typical(search, prompts[:SLOW_RUNS])
+            rows["peer: server-memory write, ms"] = typical(write, fresh[:SLOW_RUNS])
+    return rows
+
+
+def ratios(rows):
+    found = {
+        "digest / no-op": rows["digest, ms"] / rows["no-op route, ms"],
+        "FTS5 search / digest": rows["peer: FTS5 search, ms"] / rows["digest, ms"],
+    }
+    if "peer: server-memory write, ms" in rows:
+        found["server-memory search / digest"] = rows["peer: server-memory search, ms"] / rows["digest, ms"]
+        found["server-memory write / write"] = rows["peer: server-memory write, ms"] / rows["write, ms"]
+    return found
+
+
+def targets(results):
+    """Yield each target that applies to these sizes: its name, the figure and the limit."""
+    for size, rows in results.items():
+        floor = rows["no-op route, ms"] + rows["raw durable commit, ms"]
+        yield f"write at {size}, ms", rows["write, ms"], floor + 1.5
+        for name in ("digest, ms", "digest after a write, ms") if size in DIGEST_TARGETS else ():
+            yield name.replace(",", f" at {size},"), rows[name], DIGEST_TARGETS[size]
+    if large := results.get(50_000):
+        yield "start to first digest at 50000, s", large["start to first digest, s"], 3
+        yield "peak memory at 50000, MB", large["peak memory, MB"], 400
+        if small := results.get(1000):
+            yield "write at 50000 / write at 1000", large["write, ms"] / small["write, ms"], 1.5
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--sizes", type=int, nargs="+", default=[1000, 10_000, 50_000])
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--no-peers", action="store_true", help="leave out the peer that npm installs")
+    options = parser.parse_args()
+    results = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        program = None if options.no_peers else peers.install_memory_server(Path(scratch) / "npm")
+        for size in options.sizes:
+            print(f"Measuring {size} nodes…", flush=True)
+            rows = measure(size, options.seed, Path(tempfile.mkdtemp(dir=scratch)), program)
+            results[size] = rows | ratios(rows)
+    print(f"\n{'nodes':36}" + "".join(f"{size:>10}" for size in results))
+    for name in results[options.sizes[0]]:
+        print(f"{name:36}" + "".join(f"{rows[name]:10.2f}" for rows in results.values()))
+    print()
+    for name, figure, limit in targets(results):
+        print(f"{'met   ' if figure <= limit else 'MISSED'} {name}: {figure:.2f} (target {limit:.2f})")
+
+
+if __name__ == "__main__":
+    main()
