@@ -6,9 +6,11 @@ Times are medians. Memory is read from /proc, so it needs Linux.
 """
 
 import argparse
+import os
 import re
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
@@ -75,14 +77,24 @@ def measure_server(server, folder, stored, fresh, prompts):
         ]
     names = ("raw durable commit, ms", "write, ms", "digest after a write, ms")
     rows |= {name: median(times) for name, times in zip(names, zip(*turns, strict=True), strict=True)}
-    return rows | {
+    rows |= {
         "prompts that found something, %": 100 * sum(digest(one)["found"] for one in prompts[:RUNS]) / RUNS,
         "digest around a root, ms": typical(lambda root: server.post("/v1/digest", {"root": root}), ids),
         "get a node, ms": typical(lambda node_id: server.get(f"/v1/nodes/{node_id}"), ids),
         "MCP query_graph, ms": typical(
             lambda one: call_tool(server, "query_graph", query=one), prompts[2 * RUNS :]
         ),
-        "MCP put_node, ms": typical(lambda node: call_tool(server, "put_node", node=node[1]), fresh[RUNS:]),
+        "MCP put_node, ms": typical(
+            lambda node: call_tool(server, "put_node", node=node[1]), fresh[RUNS : 2 * RUNS]
+        ),
+    }
+    # An export has the mirror commit the backlog at once.
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(server.request, "GET", "/v1/export")
+        rows["write while the mirror works, ms"] = typical(write, fresh[2 * RUNS :])
+    while server.get("/v1/status")["mirror"]["lag"]:
+        server.request("GET", "/v1/export")
+    return rows | {
         "export, s": milliseconds(server.request, "GET", "/v1/export") / 1000,
         "memory, MB": megabytes(server, "VmRSS"),
         "peak memory, MB": megabytes(server, "VmHWM"),
@@ -90,7 +102,7 @@ def measure_server(server, folder, stored, fresh, prompts):
 
 
 def measure(size, seed, folder, memory_program):
-    nodes = list(corpus.nodes(size + 2 * RUNS, seed))
+    nodes = list(corpus.nodes(size + 3 * RUNS, seed))
     stored, fresh, prompts = nodes[:size], nodes[size:], corpus.prompts(3 * RUNS, seed)
     (folder / "nodes").mkdir()
     for node_id, text in stored:
@@ -99,6 +111,8 @@ def measure(size, seed, folder, memory_program):
     rows = {"CLI import, s": milliseconds(loreboard, home, "import", folder) / 1000}
     token = mint(home, "person-bench", "--admin", "--name", "Bench")
     rows["CLI token mint, s"] = milliseconds(mint, home, "person-bench") / 1000
+    # Or the disk would still be writing out the corpus under the first durable commits.
+    os.sync()
     started = time.perf_counter()
     with Server(home, token) as server:
         server.post("/v1/digest", {"query": prompts[-1]})

@@ -31,6 +31,7 @@ _UNSPACED = "\u0e00-\u0eff\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\u
 _LETTERS = r"[\w\u0900-\u0963\u0966-\u0dff]+"
 _UNSPACED_RUN = re.compile(f"([{_UNSPACED}]+)")
 _TOKEN = re.compile(rf"{_LETTERS}(?:(?:[-./]|::){_LETTERS})*(?:\+\+|#(?!\w))?")
+_PLAIN_WORD = re.compile(r"""[("'`*]*([A-Za-z][a-z]{0,40})[.,;:!?)"'`*]*""")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u00ad\u200b-\u200d]")
 _HYPHENS = re.compile("[\u2010\u2011]")
 _SEPARATORS = [re.compile(pattern) for pattern in ("/", r"\.|::", "[-_]")]
@@ -77,6 +78,9 @@ def pair_keys(stems: Keys) -> Keys:
 
 
 def _keys(chunk: str) -> bytes:
+    # Most chunks are one plain word, which none of the rules below would split.
+    if plain := _PLAIN_WORD.fullmatch(chunk):
+        return _word_keys(plain[1].lower())
     keys: list[bytes] = []
     for position, run in enumerate(_UNSPACED_RUN.split(fold(chunk))):
         if position % 2:
@@ -87,7 +91,7 @@ def _keys(chunk: str) -> bytes:
     return b"".join(keys)
 
 
-_cached_keys = lru_cache(maxsize=20_000)(_keys)
+_cached_keys = lru_cache(maxsize=40_000)(_keys)
 
 
 def _unspaced_keys(run: str) -> Iterator[bytes]:
@@ -114,7 +118,7 @@ def _token_keys(token: str) -> Iterator[bytes]:
         yield from (_word_keys(hump.casefold()) for hump in humps)
 
 
-@lru_cache(maxsize=10_000)
+@lru_cache(maxsize=20_000)
 def _word_keys(word: str) -> bytes:
     if word in STOP_WORDS:
         return b""

@@ -14,6 +14,8 @@ logger = logging.getLogger(__name__)
 
 # Each batch stores a whole tree, so the mirror rests this many times as long as a batch took.
 _REST_FACTOR = 25
+# What that comes to for a single commit, known before the first batch.
+_REST_PER_NODE = 1 / 2500
 _SHORTEST_REST, _LONGEST_REST = 1.0, 30.0
 
 
@@ -39,7 +41,9 @@ class Mirroring:
             self._wanted.clear()
             started = time.monotonic()
             self.flush()
-            rest = _REST_FACTOR * (time.monotonic() - started)
+            rest = max(
+                _REST_FACTOR * (time.monotonic() - started), _REST_PER_NODE * len(self._replica.graph.nodes)
+            )
             self._wanted.wait(min(max(rest, _SHORTEST_REST), _LONGEST_REST))
 
     def stop(self) -> None:

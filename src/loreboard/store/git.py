@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 from loreboard.store.log import START, Position
@@ -28,6 +29,12 @@ def run(*arguments: str | Path) -> str:
     if done.returncode:
         raise GitError(f"git failed: {done.stderr.decode(errors='replace').strip()}")
     return done.stdout.decode(errors="replace")
+
+
+def give_way(pid: int) -> None:
+    """Let requests have the processor before this git does."""
+    if sys.platform != "win32":
+        os.setpriority(os.PRIO_PROCESS, pid, max(10, os.getpriority(os.PRIO_PROCESS, 0)))
 
 
 def position_of(message: str) -> Position:

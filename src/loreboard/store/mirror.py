@@ -102,6 +102,7 @@ class Mirror:
             ) as process,
         ):
             assert process.stdin is not None
+            git.give_way(process.pid)
             # If git stops reading, its own message says why.
             with contextlib.suppress(BrokenPipeError):
                 process.stdin.writelines(_stream(done.head, log.replay(connection, done.seq, last)))
