@@ -1,4 +1,4 @@
-"""Each folder in homes/ holds a database as a released format wrote it. Add new ones; never regenerate one."""
+"""Each folder in homes/ holds a database as a released format wrote it. Never regenerate one."""
 
 import json
 import shutil

@@ -6,7 +6,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Self
 
-from loreboard.search import memory, ranking, storage
+from loreboard.search import memory, prompt, ranking, storage, terms
+from loreboard.search.embedding import embed
 from loreboard.search.ranking import Ranking
 from loreboard.search.segment import Document, Segment
 from loreboard.search.snapshot import Snapshot
@@ -17,6 +18,8 @@ LARGEST_QUICK_MERGE = 2_048
 LARGEST_SEGMENT = 16_384
 # A write merges the newest segments until each is this many times the next, so there are always few.
 GROWTH = 6
+# Even the smallest merge costs half as much as indexing a node, so single writes share one.
+MOST_SINGLES = 2
 
 
 class Index:
@@ -44,6 +47,12 @@ class Index:
         if added >= BATCH:
             self._compact()
             memory.release()
+
+    def warm_up(self, texts: Iterable[str]) -> None:
+        """Load the model, and fill the caches of word keys from texts like those to come."""
+        embed("")
+        for text in texts:
+            terms.packed_keys(text[: prompt.LONGEST_PASSAGE])
 
     def remove(self, node_id: str) -> None:
         with self._writing:
@@ -99,7 +108,8 @@ class Index:
                 added = Segment.build(changed)
                 older = [segment.without(added.ids) for segment in segments]
                 newest = [added]
-                while older and self._worth_merging(older[-1], sum(segment.size for segment in newest)):
+                due = added.size > 1 or sum(segment.size == 1 for segment in older) >= MOST_SINGLES
+                while due and older and self._worth_merging(older[-1], sum(one.size for one in newest)):
                     newest.insert(0, older.pop())
                 self._snapshot = Snapshot([*older, Segment.merge(newest) if len(newest) > 1 else added])
             return len(changed)

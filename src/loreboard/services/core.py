@@ -4,16 +4,17 @@ import logging
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Self, TypeVar
+from typing import Generic, Self, TypeVar
 
 from loreboard import limits
 from loreboard.errors import LoreError
 from loreboard.graph.draft import Draft
 from loreboard.model.node import Actor
-from loreboard.model.nodefile import revision_of
+from loreboard.model.nodefile import NodeFile, revision_of
 from loreboard.services.mirroring import Mirroring
 from loreboard.services.replica import Replica
 from loreboard.settings import Settings
@@ -24,11 +25,19 @@ from loreboard.store.mirror import Mirror
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
-# Reads the graph, and returns its result with the commit message and changes to append, if any.
-Plan = Callable[[], tuple[T, str, Sequence[log.Change]]]
 
 # A start replays up to this many changes, at about half a millisecond each.
 _SAVE_AFTER_CHANGES = 1000
+
+
+@dataclass(frozen=True)
+class Planned(Generic[T]):
+    """The result of a write, and the changes that must be stored before anyone is told it."""
+
+    result: T
+    message: str
+    changes: Sequence[log.Change]
+    files: Mapping[str, NodeFile] = field(default_factory=dict)
 
 
 class Core:
@@ -52,7 +61,7 @@ class Core:
         self.save_caches(_SAVE_AFTER_CHANGES)
         self.database.close()
 
-    def commit(self, actor: Actor, plan: Plan[T]) -> T:
+    def commit(self, actor: Actor, plan: Callable[[], Planned[T]]) -> T:
         """Run a plan and append its changes as one entry. They are durable when this returns.
 
         The plan runs without the write lock, so that a refused write holds nobody up. If the log has moved
@@ -61,26 +70,27 @@ class Core:
         replica = self.replica
         with replica.lock:
             seen = replica.position.seq
-            result, message, changes = plan()
-        if not changes:
-            return result
+            planned = plan()
+        if not planned.changes:
+            return planned.result
         with self.database.writing() as connection:
             ends = log.ends(connection)
             if ends.seq != seen:
                 replica.catch_up(ends.seq)
                 with replica.lock:
-                    result, message, changes = plan()
-                if not changes:
-                    return result
-            position, stored = log.append(connection, ends, actor, int(self.clock()), message, changes)
+                    planned = plan()
+                if not planned.changes:
+                    return planned.result
+            now = int(self.clock())
+            position, stored = log.append(connection, ends, actor, now, planned.message, planned.changes)
         self._wrote = True
-        replica.appended(position, stored)
-        return result
+        replica.appended(position, stored, planned.files)
+        return planned.result
 
     def edit(self, actor: Actor, change: Callable[[Draft], T]) -> T:
         """Commit what this function stages on a draft."""
 
-        def plan() -> tuple[T, str, list[log.Change]]:
+        def plan() -> Planned[T]:
             today = datetime.fromtimestamp(self.clock(), UTC).date()
             root_id = self.settings.root_id
             draft = Draft(self.replica.graph, self.replica.archive, actor, root_id=root_id, today=today)
@@ -90,7 +100,7 @@ class Core:
             changes = [
                 log.Change(node_id, revision_of(content), content) for node_id, content in contents.items()
             ]
-            return result, "\n".join([*heading, *draft.summaries]), changes
+            return Planned(result, "\n".join([*heading, *draft.summaries]), changes, draft.files)
 
         return self.commit(actor, plan)
 
@@ -105,7 +115,7 @@ class Core:
     @contextmanager
     def serving(self) -> Iterator[None]:
         """Open the search index, and keep the mirror and caches fresh in the background."""
-        self.replica.index()
+        self.replica.warm_up()
         self.mirroring.look()
         stopping = threading.Event()
         threads = [

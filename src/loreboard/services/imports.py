@@ -10,7 +10,7 @@ from loreboard.graph.folder import LoadedFile, check_together, load_file
 from loreboard.graph.graph import Graph
 from loreboard.model.node import SLUG, Actor
 from loreboard.model.nodefile import revision_of
-from loreboard.services.core import Core
+from loreboard.services.core import Core, Planned
 from loreboard.store import git, log
 from loreboard.store.files import SourceFile
 
@@ -45,7 +45,7 @@ def import_files(core: Core, path: Path, files: list[LoadedFile], *, update: boo
         check_together(files, core.replica.graph.nodes.values(), core.settings.root_id)
     checkout = git.checkout_position(path) if path.is_dir() else log.START
 
-    def plan() -> tuple[Report, str, list[log.Change]]:
+    def plan() -> Planned[Report]:
         graph = core.replica.graph
         report: Report = {outcome: [] for outcome in Outcome}
         with core.database.reading() as connection:
@@ -63,7 +63,7 @@ def import_files(core: Core, path: Path, files: list[LoadedFile], *, update: boo
         if update:
             gone = graph.broken.keys() - {file.id for file in files}
             changes += [log.Change(node_id, "", b"", fault="") for node_id in sorted(gone)]
-        return report, f"Import {len(taken)} node{'' if len(taken) == 1 else 's'}", changes
+        return Planned(report, f"Import {len(taken)} node{'' if len(taken) == 1 else 's'}", changes)
 
     return core.commit(_IMPORTER, plan)
 

@@ -1,7 +1,7 @@
 """This process's copy of the graph and its search index, kept level with the change log."""
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from loreboard.graph.graph import BrokenFile, Graph
@@ -15,6 +15,9 @@ from loreboard.store.log import START, Change, Position
 
 # Wraps a stream of this many items, to show how far it has come.
 Progress = Callable[[Iterable[Document], int], Iterable[Document]]
+
+
+_WARM_NODES = 1000
 
 
 class Replica:
@@ -48,13 +51,13 @@ class Replica:
                 with self._database.reading() as connection:
                     position = log.position_at(connection, head)
                     changed = log.latest(connection, self.position.seq, head)
-                self._apply(position, self.archive.pages(sorted(changed.values())))
+                self._apply(position, self.archive.pages(sorted(changed.values())), {})
 
-    def appended(self, position: Position, changes: Sequence[Change]) -> None:
-        """Apply an entry that this process has just committed, sparing it the trip to the database."""
+    def appended(self, position: Position, changes: Sequence[Change], files: Mapping[str, NodeFile]) -> None:
+        """Apply an entry that this process has just committed, with those of its files that are parsed."""
         with self.lock:
             if position.seq == self.position.seq + 1:
-                self._apply(position, [changes])
+                self._apply(position, [changes], files)
         self.catch_up(position.seq)
 
     def index(self, progress: Progress = lambda documents, _: documents) -> Index:
@@ -73,6 +76,13 @@ class Replica:
                 self._index = index
             return self._index
 
+    def warm_up(self) -> None:
+        """Open the index, and have it learn this graph's common words before the first request."""
+        index = self.index()
+        with self.lock:
+            recent = [node.change for node in list(self.graph.nodes.values())[-_WARM_NODES:]]
+        index.warm_up(change.content.decode() for page in self.archive.pages(recent) for change in page)
+
     def save(self) -> None:
         """Write the graph, and the index if it is open, for the next start."""
         with self._saving:
@@ -90,10 +100,12 @@ class Replica:
         with self._database.reading() as connection:
             return log.holds(connection, position)
 
-    def _apply(self, position: Position, pages: Iterable[Sequence[Change]]) -> None:
+    def _apply(
+        self, position: Position, pages: Iterable[Sequence[Change]], files: Mapping[str, NodeFile]
+    ) -> None:
         hidden = self.graph.registry.hidden_types
         for page in pages:
-            documents = [document for change in page if (document := self._put(change))]
+            documents = [document for change in page if (document := self._put(change, files))]
             if self._index is not None:
                 self._index.put([one for one in documents if self.graph.traversable(one.id)])
                 for one in documents:
@@ -103,7 +115,7 @@ class Replica:
             self._reconcile(self._index, ())
         self.position = position
 
-    def _put(self, change: Change) -> Document | None:
+    def _put(self, change: Change, files: Mapping[str, NodeFile]) -> Document | None:
         self.unsaved += 1
         if change.fault:
             self.graph.broken[change.node_id] = BrokenFile(change.revision, change.fault)
@@ -111,7 +123,7 @@ class Replica:
             self.graph.broken.pop(change.node_id, None)
         if change.fault is not None:
             return None
-        file = NodeFile.decode(change.content)
+        file = files.get(change.node_id) or NodeFile.decode(change.content)
         node = Node.of(file, change.id)
         self.graph.put(node)
         return _document(node, file)
