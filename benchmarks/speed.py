@@ -11,6 +11,7 @@ import re
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from pathlib import Path
 from statistics import median
 
@@ -31,6 +32,12 @@ def milliseconds(call, *arguments):
 
 def typical(call, inputs):
     return median(milliseconds(call, one) for one in inputs)
+
+
+def in_turns(first, first_inputs, second, second_inputs):
+    pairs = zip(first_inputs, second_inputs, strict=True)
+    times = [(milliseconds(first, one), milliseconds(second, other)) for one, other in pairs]
+    return map(median, zip(*times, strict=True))
 
 
 def call_tool(server, name, **arguments):
@@ -61,9 +68,13 @@ def measure_server(server, folder, stored, fresh, prompts):
     def digest(prompt):
         return server.post("/v1/digest", {"query": prompt})
 
-    def write(node):
-        server.post("/v1/nodes", {"nodes": [node[1]]})
+    def write(text):
+        server.post("/v1/nodes", {"nodes": [text]})
 
+    def batch():
+        return [text for _, text in islice(unwritten, RUNS)]
+
+    unwritten = iter(fresh)
     ids = [node_id for node_id, _ in stored[:: max(1, len(stored) // RUNS)]]
     rows = {
         "no-op route, ms": typical(lambda _: server.request("GET", "/no-op"), range(RUNS)),
@@ -71,12 +82,10 @@ def measure_server(server, folder, stored, fresh, prompts):
     }
     # Taking turns gives the write and its floor the same disk and the same moment.
     with peers.raw_commit(folder) as commit:
-        turns = [
-            (milliseconds(commit, node[1]), milliseconds(write, node), milliseconds(digest, prompt))
-            for node, prompt in zip(fresh[:RUNS], prompts[RUNS : 2 * RUNS], strict=True)
-        ]
-    names = ("raw durable commit, ms", "write, ms", "digest after a write, ms")
-    rows |= {name: median(times) for name, times in zip(names, zip(*turns, strict=True), strict=True)}
+        texts = batch()
+        rows["raw durable commit, ms"], rows["write, ms"] = in_turns(commit, texts, write, texts)
+    after = in_turns(write, batch(), digest, prompts[RUNS : 2 * RUNS])
+    rows["write after a digest, ms"], rows["digest after a write, ms"] = after
     rows |= {
         "prompts that found something, %": 100 * sum(digest(one)["found"] for one in prompts[:RUNS]) / RUNS,
         "digest around a root, ms": typical(lambda root: server.post("/v1/digest", {"root": root}), ids),
@@ -84,14 +93,12 @@ def measure_server(server, folder, stored, fresh, prompts):
         "MCP query_graph, ms": typical(
             lambda one: call_tool(server, "query_graph", query=one), prompts[2 * RUNS :]
         ),
-        "MCP put_node, ms": typical(
-            lambda node: call_tool(server, "put_node", node=node[1]), fresh[RUNS : 2 * RUNS]
-        ),
+        "MCP put_node, ms": typical(lambda text: call_tool(server, "put_node", node=text), batch()),
     }
     # An export has the mirror commit the backlog at once.
     with ThreadPoolExecutor(1) as pool:
         pool.submit(server.request, "GET", "/v1/export")
-        rows["write while the mirror works, ms"] = typical(write, fresh[2 * RUNS :])
+        rows["write while the mirror works, ms"] = typical(write, batch())
     while server.get("/v1/status")["mirror"]["lag"]:
         server.request("GET", "/v1/export")
     return rows | {
@@ -102,7 +109,7 @@ def measure_server(server, folder, stored, fresh, prompts):
 
 
 def measure(size, seed, folder, memory_program):
-    nodes = list(corpus.nodes(size + 3 * RUNS, seed))
+    nodes = list(corpus.nodes(size + 4 * RUNS, seed))
     stored, fresh, prompts = nodes[:size], nodes[size:], corpus.prompts(3 * RUNS, seed)
     (folder / "nodes").mkdir()
     for node_id, text in stored:
