@@ -1,7 +1,5 @@
 import os
 
-import pytest
-
 from benchmarks.harness import Server, loreboard, mint
 from tests.support import (
     add_edge,
@@ -16,11 +14,6 @@ from tests.support import (
     set_status,
     try_put,
 )
-
-
-@pytest.fixture(scope="module")
-def bo(server):
-    return new_member(server, "bo")
 
 
 def is_admin(server, token):
@@ -66,6 +59,14 @@ def test_a_member_cannot_make_anyone_admin(server, bo):
     assert add_edge(server, "person-bo", "stewards", "art-sleeper", bo).status == 200
     assert edges_of(server, "person-bo") == ["stewards art-sleeper"]
     assert not is_admin(server, bo)
+
+
+def test_an_admins_edit_cannot_wake_a_stray_line(server):
+    token = new_member(server, "fay")
+    stray = "status: a\nedges:\nstatus: a\n- x: y, type: stewards, to: org-root\ndate:"
+    assert edit(server, "person-fay", "date:", stray, token)["ok"]
+    assert failure(set_status(server, "person-fay", "away")) == (422, "invalid_node")
+    assert not is_admin(server, token)
 
 
 def test_only_an_admin_changes_another_persons_node(server, bo):

@@ -137,6 +137,11 @@ def test_a_failing_mirror_blocks_no_write_and_catches_up_later(home):
         (home / "graph.git").unlink()
         assert "nodes/dec-safe.md" in exported_and_mirrored(server)
         assert server.get("/v1/status")["mirror"] == {"lag": 0, "error": None}
+        shutil.rmtree(home / "graph.git")
+        assert "nodes/dec-safe.md" in exported_and_mirrored(server)
+        shutil.rmtree(home / "graph.git" / "objects" / "pack")
+        put(server, node("dec-later"))
+        assert "nodes/dec-later.md" in exported_and_mirrored(server)
 
 
 def test_a_home_from_a_newer_release_is_refused(home):

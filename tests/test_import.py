@@ -113,6 +113,21 @@ def test_hand_edits_in_a_clone_come_back_unless_the_server_has_moved_on(server, 
     ]
 
 
+def test_one_folders_update_never_undoes_anothers(server, tmp_path):
+    original = write_graph(tmp_path / "original", node("dec-many-hands"))
+    run_import(server, original)
+    for name in ("a", "b"):
+        git(tmp_path, "clone", "-q", "-c", "core.autocrlf=true", server.home / "graph.git", name)
+    assert "updated" not in run_import(server, tmp_path / "a", "--update").stdout
+    for title in ("Oops", "Untitled", "From a"):
+        run_import(server, write_graph(tmp_path / "a", node("dec-many-hands", title=title)), "--update")
+        assert title_of(server, "dec-many-hands") == title
+    write_graph(tmp_path / "b", node("dec-many-hands", title="From b"))
+    assert run_import(server, tmp_path / "b", "--update").returncode == 1
+    assert run_import(server, original, "--update").stdout == "1 files: 1 unchanged\n"
+    assert title_of(server, "dec-many-hands") == "From a"
+
+
 def test_an_export_imports_into_a_new_home_unchanged(server, tmp_path):
     put(server, node("dec-travels", body="語"))
     packed = server.request("GET", "/v1/export?gzip=1").content

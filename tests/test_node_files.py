@@ -32,6 +32,7 @@ def parse(header):
         CLEAN.replace("---\n", "---  \n"),
         CLEAN.replace("title:", "Title :").replace("edges:", "EDGES:"),
         CLEAN.replace("title: Hold seats", "title:\tHold\n  seats  "),
+        CLEAN.replace("title: Hold seats", "title:\u00a0Hold\n\u00a0\u00a0seats"),
         CLEAN.replace("title: Hold seats", "title: >-\n  Hold\n  seats"),
         CLEAN.replace("title: Hold seats", 'title: "Hold\n  seats"'),
         CLEAN.replace("pin: [dec-x, dec-y]", "pin:\n- dec-x\n# why\n- dec-y"),
@@ -166,7 +167,11 @@ def test_a_written_value_reads_back_here_and_in_yaml(value):
 @given(files, st.sampled_from(["status", "author", "new"]), awkward)
 def test_setting_a_field_changes_nothing_else(text, key, value):
     before = NodeFile(text)
-    after = before.with_fields({key: value})
+    try:
+        after = before.with_fields({key: value})
+    except Invalid:
+        assert key in before.fields
+        return
     assert after.fields == {**before.fields, key: one_line(value)}
     assert (after.edges, after.body) == (before.edges, before.body)
     assert ("\r" in after.text) == ("\r" in text)

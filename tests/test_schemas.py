@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks.harness import mint
+from benchmarks.harness import loreboard, mint
 from tests.support import (
     add_edge,
     edges_of,
@@ -13,12 +13,8 @@ from tests.support import (
     schema,
     set_status,
     try_put,
+    write_graph,
 )
-
-
-@pytest.fixture(scope="module")
-def bo(server):
-    return new_member(server, "bo")
 
 
 def status_of(server, node_id):
@@ -44,6 +40,15 @@ def test_a_schema_is_inert_until_another_person_activates_it(server, bo):
     assert set_status(server, "schema-risk", "active").status == 200
     assert try_put(server, node("risk-a"))["ok"]
     assert [set_status(server, "risk-a", status).status for status in ("closed", "done")] == [200, 409]
+
+
+def test_the_author_of_an_imported_proposal_cannot_approve_it(server, tmp_path):
+    token = new_member(server, "ann")
+    text = schema("schema-anns", '{"node_type": "idea"}', status="proposed", author="Ann <ann@example.test>")
+    loreboard(server.home, "import", write_graph(tmp_path, text))
+    assert edit(server, "person-ann", "email: ann@", "email: other@", token)["ok"]
+    assert set_status(server, "schema-anns", "active", token).status == 409
+    assert set_status(server, "schema-anns", "active").status == 200
 
 
 def test_editing_an_active_schema_returns_it_to_proposed(server, bo):

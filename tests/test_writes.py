@@ -114,6 +114,21 @@ def test_limits_hold_exactly(server, fits, past, cause):
     assert try_put(server, fits)["ok"]
 
 
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "edges:\n{type: blocks, to: dec-a}",
+        "edge:\n  - type: blocks\n    to: dec-a",
+        "edges:\nstatus: active\n- type: stewards, to: org-root",
+        "edges:\n  - {type: blocks, to: dec-a} - {type: blocks, to: dec-b}",
+        "edges: " + ":}" * 500_000,
+    ],
+    ids=range(5),
+)
+def test_an_edge_that_would_be_lost_is_refused(server, lines):
+    assert try_put(server, node("dec-lossy", x=f"y\n{lines}"))["code"] == "invalid_node"
+
+
 def test_values_read_back_as_the_strings_they_were(server):
     fields = {"title": "2031", "status": "no", "summary": "1.10", "date": "2031-02-03", "x": "a: b (see #14)"}
     put(

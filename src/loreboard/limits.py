@@ -8,6 +8,8 @@ PROBLEMS = 100
 # Writes. An import keeps files that are past these.
 BODY_BYTES = 8192
 HEADER_BYTES = 32 * 1024
+# A node far past those two is refused without being parsed.
+NODE_CHARS = 128 * 1024
 TITLE_CHARS = 500
 SUMMARY_CHARS = 500
 STATUS_CHARS = 64

@@ -54,7 +54,7 @@ def import_(path: Path, home: Path | None, update: bool, force: bool) -> None:
             _say(
                 "refused",
                 file,
-                "the node has also changed on the server; merge them, then use --force",
+                "the server's node has changes that this file may lack; merge, then use --force",
                 err=True,
             )
         for file in report[Outcome.BROKEN]:

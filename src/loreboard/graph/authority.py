@@ -54,7 +54,7 @@ def needs_review(draft: Draft, old: Node | None, new: Node, file: NodeFile) -> b
         return False
     if in_force(old):
         return _substance(file) != _substance(draft.file(old.id))
-    if person_node(draft, draft.actor.person) is None:
+    if person_node(draft.base, draft.actor.person) is None:
         raise TransitionDenied(f"only a token that is bound to a person can activate {new.id}")
     if _actor_wrote(draft, file, new.id):
         raise TransitionDenied(
@@ -78,7 +78,8 @@ def _actor_wrote(draft: Draft, file: NodeFile, node_id: str) -> bool:
     if first is None:
         return True
     if first.person is None:
-        return (
-            bool(draft.actor.email) and f"<{draft.actor.email.lower()}>" in first.file.get("author").lower()
-        )
+        # An import knows only the header's address. Changing one's own address must not shake it off.
+        own = draft.archive.versions(draft.base.nodes[draft.actor.person or ""])
+        emails = {version.file.get("email").lower() for version in own} - {""}
+        return any(f"<{email}>" in first.file.get("author").lower() for email in emails)
     return first.person == draft.actor.person

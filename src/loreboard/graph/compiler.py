@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from loreboard.graph.corrections import firing
 from loreboard.graph.graph import Graph
-from loreboard.graph.lifecycle import is_live, successor, successors
+from loreboard.graph.lifecycle import Replacements, is_live
 from loreboard.model.node import Node, file_order
 
 SEEDS = 3
@@ -48,6 +48,7 @@ class Compilation:
     picks: dict[str, Pick] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        self.replacements = Replacements(self.graph)
         self.scope = self.graph.projects.scope(self.project) if self.project else frozenset()
         self.excluded = {node_id for node in self.corrections for node_id in node.items("exclude")}
         if self.root:
@@ -61,7 +62,7 @@ class Compilation:
         """Add a node, but first the one that now stands in its place."""
         if node_id in self.excluded:
             return
-        for newer in successors(self.graph, node_id)[-1:]:
+        if newer := self.replacements.current(node_id):
             self.add(newer, section, f"supersedes {node_id}", with_body=True)
         self.add(node_id, section, why, with_body)
 
@@ -79,7 +80,7 @@ class Compilation:
 def compile_query(graph: Graph, hits: Sequence[tuple[str, float]], project: str | None) -> Compilation:
     """Order search hits: pins, the top hits, what constrains them, the other hits, then neighbours."""
     seeds = [node_id for node_id, _ in hits[:SEEDS]]
-    current = [newer for seed in seeds for newer in successors(graph, seed)[-1:]]
+    current = filter(None, map(Replacements(graph).current, seeds))
     result = Compilation(graph, project, firing(graph, [*seeds, *current], project))
     top = Compilation(graph, project, result.corrections)
     for seed in seeds:
@@ -117,7 +118,7 @@ def _few_neighbours(graph: Graph, node_id: str) -> Iterator[tuple[str, str, str]
 def compile_root(graph: Graph, root: Node, similar: Similar, project: str | None) -> Compilation:
     """Order a node's surroundings: pins, lineage by the strength of its path, then similar content."""
     result = Compilation(graph, project, firing(graph, [root.id], project), root)
-    for node_id, (score, why) in sorted(_lineage(graph, root).items(), key=lambda item: -item[1][0]):
+    for node_id, (score, why) in sorted(_lineage(result, root).items(), key=lambda item: -item[1][0]):
         result.add(node_id, "lineage", why, with_body=score >= FULL_BODY_SCORE)
     pins = dict(reversed(list(result.pins())))
     content = similar(limit=CONTENT_PICKS, skip={*result.picks, *result.excluded, *pins})
@@ -128,8 +129,9 @@ def compile_root(graph: Graph, root: Node, similar: Similar, project: str | None
     return result
 
 
-def _lineage(graph: Graph, root: Node) -> dict[str, tuple[float, str]]:
+def _lineage(result: Compilation, root: Node) -> dict[str, tuple[float, str]]:
     """Walk edges in both directions. Return each node reached, with its score and the edge that led there."""
+    graph = result.graph
     reached = {root.id: (1.0, "")}
     queue = deque([(root.id, 1.0, 0)] if graph.traversable(root.id) else [])
     while queue:
@@ -142,7 +144,7 @@ def _lineage(graph: Graph, root: Node) -> dict[str, tuple[float, str]]:
     for other, _, why in _steps(graph, root.id, 0.0):
         reached.setdefault(other, (NEIGHBOUR_FLOOR, why))
     for node_id, (score, _) in list(reached.items()):
-        for newer in successors(graph, node_id)[-1:] if successor(graph, node_id) else ():
+        if newer := result.replacements.current(node_id):
             reached.setdefault(newer, (score, f"supersedes {node_id}"))
     return reached
 

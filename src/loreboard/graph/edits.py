@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import chain, islice
 
 from loreboard import limits
 from loreboard.errors import Conflict, Invalid, NotFound
@@ -18,17 +19,26 @@ from loreboard.model.requests import AddEdge, LinkCommit, PutNode, SetStatus
 _LONE_QUOTE = re.compile(r"""^(title|summary):[ \t]*+(?:[^"'\n].*["']|["'].*[^"'\s])[ \t]*$""", re.MULTILINE)
 
 
+def read_written(text: str) -> NodeFile:
+    """Parse a file that a client sent. Nothing in the result is unsafe to quote back."""
+    if len(text) > limits.NODE_CHARS:
+        raise Invalid(
+            f"the node has {len(text)} characters; the limits are {limits.BODY_BYTES} bytes of body "
+            f"and {limits.HEADER_BYTES} of header"
+        )
+    refuse_credentials(text)
+    return NodeFile(text).portable()
+
+
 def put_node(draft: Draft, request: PutNode) -> Written:
-    refuse_credentials(request.node)
-    file = NodeFile(request.node).portable()
+    file = read_written(request.node)
     node = Node.of(file)
     old = draft.nodes.get(node.id)
-    problems = [
-        *validation.write_errors(file, node, draft.registry, is_new=old is None or old.type != node.type),
-        *_inverse_errors(draft, file),
-    ]
-    if problems:
-        raise Invalid(*list(dict.fromkeys(problems))[: limits.PROBLEMS])
+    if old and request.if_exists == "skip":
+        return _unchanged(draft.file(old.id))
+    errors = validation.write_errors(file, node, draft.registry, is_new=old is None or old.type != node.type)
+    if problems := list(islice(chain(errors, _inverse_errors(draft, file)), limits.PROBLEMS)):
+        raise Invalid(*dict.fromkeys(problems))
     if skipped := _collision(draft, node.id, request):
         return skipped
 
@@ -149,8 +159,7 @@ def _collision(draft: Draft, node_id: str, request: PutNode) -> Written | None:
     else:
         return None
     if request.if_exists == "skip":
-        warnings = [] if node_id in draft.nodes else [holder]
-        return Written(status="skipped", id=node_id, revision=current, warnings=warnings)
+        return Written(status="skipped", id=node_id, revision=current, warnings=[holder])
     if request.if_exists == "error":
         raise Conflict(f'{holder}; to replace it, send if_exists "update" and its revision', revision=current)
     if request.revision != current:

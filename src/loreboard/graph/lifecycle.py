@@ -31,12 +31,23 @@ def successor(graph: GraphView, node_id: str) -> str | None:
     return max((source for source in sources if source != node_id), key=file_order, default=None)
 
 
-def successors(graph: GraphView, node_id: str) -> list[str]:
-    """Return the chain of a node's replacements, ending with the current one."""
-    chain = {node_id: None}
-    while (node_id := successor(graph, node_id) or node_id) not in chain:
-        chain[node_id] = None
-    return list(chain)[1:]
+class Replacements:
+    """Finds the end of each chain of successors, walking each link once."""
+
+    def __init__(self, graph: GraphView) -> None:
+        self._graph = graph
+        self._ends: dict[str, str] = {}
+
+    def current(self, node_id: str) -> str | None:
+        """Return the node that now stands in this one's place, if any does."""
+        chain: dict[str, None] = {}
+        link: str | None = node_id
+        while link is not None and link not in chain and link not in self._ends:
+            chain[link] = None
+            link = successor(self._graph, link)
+        end = self._ends[link] if link in self._ends else next(reversed(chain))
+        self._ends.update(dict.fromkeys(chain, end))
+        return None if end == node_id else end
 
 
 def is_live(graph: GraphView, node: Node) -> bool:

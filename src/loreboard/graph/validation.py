@@ -101,7 +101,9 @@ def file_warnings(file: NodeFile) -> Iterator[str]:
     for key in ("date", "wake", "needed_by"):
         if file.get(key) and read_date(file.get(key)) is None:
             yield f"{key} {quoted(file.get(key))} is not one clear day, so it is ignored; write YYYY-MM-DD"
-    for entry in file.edge_entries:
+    if "#" in file.get("status"):
+        yield f"status reads {quoted(file.get('status'))}, because a header has no trailing comments"
+    for entry in file.edge_entries[: limits.PROBLEMS]:
         if not entry.portable:
             effect = "is read here but lost by other clients" if entry.edge else "is not read as an edge"
             yield f"{_place(file, entry)} {effect}; {_EDGE_FORM}"
@@ -125,4 +127,4 @@ def graph_warnings(node: Node, graph: GraphView, exists: Callable[[str], bool]) 
 
 
 def _place(file: NodeFile, entry: EdgeEntry) -> str:
-    return f"line {entry.lines[0] + 2}, {quoted(file.lines[entry.lines[0]].strip())},"
+    return f"line {entry.lines[0] + 2}, {quoted(file.lines[entry.lines[0]][:200].strip())},"

@@ -18,8 +18,12 @@ _KNOWN_KEYS = LIST_KEYS | frozenset(
 )
 
 _KEY = re.compile(r"(\w[\w-]*)([ \t]*):(.*)", re.ASCII)
-_EDGE = re.compile(r"-\s*\{type:\s*([\w-]+),\s*to:\s*([\w-]+)((?:,\s*[\w-]+:\s*[\w-]+)*)\}(?!.*\{)", re.ASCII)
-_EDGE_ATTEMPT = re.compile(r"""\s*-\s*\{\s*["']?(?:type|to)\b""", re.IGNORECASE)
+_EDGE = re.compile(r"-\s*\{type:\s*([\w-]+),\s*to:\s*([\w-]+)((?:,\s*[\w-]+:\s*[\w-]+)*)\}", re.ASCII)
+# `type` and `to`, in either order, on one line or two.
+_EDGE_ATTEMPT = re.compile(
+    r"""[^\S\r\n]*[-{][-{ \t]*["']?(type|to)["']?\s*:\s*\S+\s*["']?(?!\1)(?:type|to)["']?\s*:""",
+    re.IGNORECASE,
+)
 _PAIR = re.compile(r"""(?<![\w-])([\w-]+)["']?\s*:\s*["']?([^\s,"'{}\[\]]+)""")
 _BLOCK_SCALAR = re.compile(r"[>|][+-]?")
 _NOT_PLAIN_YAML = re.compile(
@@ -65,9 +69,11 @@ def read_header(lines: Sequence[str]) -> tuple[list[Field], list[EdgeEntry]]:
             written, gap, value = match.groups()
             key = written.lower() if written.lower() in _KNOWN_KEYS else written
             fields.append(Field(key, value.strip(), [number], key == written and not gap))
-        elif match := _EDGE.search(line):
+        elif (match := _EDGE.search(line)) and "{" not in line[match.end() :]:
             edges.append(EdgeEntry(Edge(match[1], match[2], tuple(_PAIR.findall(match[3]))), [number]))
-        elif _EDGE_ATTEMPT.match(line) and not (fields and fields[-1].key == "edges"):
+        elif fields and fields[-1].key == "edges" and _continues("edges", line):
+            fields[-1].lines.append(number)
+        elif match or _EDGE_ATTEMPT.match(line[:200] + "".join(lines[number + 1 : number + 2])[:200]):
             edges.extend(_loose_edges(line, [number]))
         elif fields and _continues(fields[-1].key, line):
             fields[-1].lines.append(number)
@@ -83,8 +89,8 @@ def read_header(lines: Sequence[str]) -> tuple[list[Field], list[EdgeEntry]]:
 def _continues(key: str, line: str) -> bool:
     text = line.strip()
     if key == "edges" or key in LIST_KEYS:
-        return bool(text) and text[0] != "#" and line[0] in " \t-"
-    return bool(text) and line[0] in " \t"
+        return bool(text) and text[0] != "#" and (line[0] == "-" or line[0].isspace())
+    return bool(text) and line[0].isspace()
 
 
 def _finish(field: Field, more: list[str]) -> None:

@@ -102,7 +102,13 @@ class NodeFile:
                 added.append(field_line(key, value))
         # Just before another key or the end, no indented line can attach itself to a new field.
         place = next((entry.lines[0] for entry in self._entries if entry.key == "edges"), len(self.lines))
-        return self._edited(edits, place, added)
+        edited = self._edited(edits, place, added)
+        # Dropping a line can leave a stray one below it under another key, where it starts to mean something.
+        if edited.edges != self.edges or any(
+            edited.fields.get(key) != value for key, value in self.fields.items() if key not in values
+        ):
+            raise Invalid("this edit would change the meaning of a stray line in the header; mend that first")
+        return edited
 
     def with_edge(self, edge: Edge) -> "NodeFile":
         """Append an edge, indented like the one before it."""

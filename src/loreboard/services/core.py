@@ -38,6 +38,7 @@ class Planned(Generic[T]):
     message: str
     changes: Sequence[log.Change]
     files: Mapping[str, NodeFile] = field(default_factory=dict)
+    source: str | None = None
 
 
 class Core:
@@ -82,7 +83,9 @@ class Core:
                 if not planned.changes:
                     return planned.result
             now = int(self.clock())
-            position, stored = log.append(connection, ends, actor, now, planned.message, planned.changes)
+            position, stored = log.append(
+                connection, ends, actor, now, planned.message, planned.changes, planned.source
+            )
         self._wrote = True
         replica.appended(position, stored, planned.files)
         return planned.result

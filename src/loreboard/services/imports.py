@@ -1,5 +1,7 @@
 """Bring node files into the log as they are, without losing what the server has changed since."""
 
+import os
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 from pathlib import Path
@@ -44,6 +46,8 @@ def import_files(core: Core, path: Path, files: list[LoadedFile], *, update: boo
     with core.replica.lock:
         check_together(files, core.replica.graph.nodes.values(), core.settings.root_id)
     checkout = git.checkout_position(path) if path.is_dir() else log.START
+    place = path.resolve()
+    source = revision_of(os.fsencode(place.parent if place.name == "nodes" else place))
 
     def plan() -> Planned[Report]:
         graph = core.replica.graph
@@ -51,7 +55,7 @@ def import_files(core: Core, path: Path, files: list[LoadedFile], *, update: boo
         with core.database.reading() as connection:
             pulled = checkout.seq if log.holds(connection, checkout) else 0
             for file in files:
-                outcome = _judge(connection, graph, file, pulled)
+                outcome = _judge(connection, graph, file, source, pulled)
                 if outcome in (Outcome.UPDATED, Outcome.REFUSED) and not update:
                     outcome = Outcome.DIFFERS
                 report[Outcome.UPDATED if outcome is Outcome.REFUSED and force else outcome].append(file)
@@ -63,30 +67,36 @@ def import_files(core: Core, path: Path, files: list[LoadedFile], *, update: boo
         if update:
             gone = graph.broken.keys() - {file.id for file in files}
             changes += [log.Change(node_id, "", b"", fault="") for node_id in sorted(gone)]
-        return Planned(report, f"Import {len(taken)} node{'' if len(taken) == 1 else 's'}", changes)
+        return Planned(
+            report, f"Import {len(taken)} node{'' if len(taken) == 1 else 's'}", changes, source=source
+        )
 
     return core.commit(_IMPORTER, plan)
 
 
-def _judge(connection: Connection, graph: Graph, file: LoadedFile, pulled: int) -> Outcome:
+def _judge(connection: Connection, graph: Graph, file: LoadedFile, source: str, pulled: int) -> Outcome:
     if file.node is None:
         return Outcome.BROKEN
     if file.id not in graph.nodes:
         return Outcome.CREATED
-    return _compare(revision_of(file.content), log.history(connection, file.id), pulled)
+    # A checkout with CRLF, or an editor's BOM, is no edit.
+    with_lf = file.content.replace(b"\r\n", b"\n")
+    revisions = set(map(revision_of, {file.content, with_lf, with_lf.removeprefix(BOM_UTF8)}))
+    return _compare(revisions, log.history(connection, file.id), source, pulled)
 
 
-def _compare(revision: str, history: Sequence[log.Edition], pulled: int) -> Outcome:
+def _compare(revisions: set[str], history: Sequence[log.Edition], source: str, pulled: int) -> Outcome:
     """Weigh a file against a node's versions, newest first. Its clone is at entry `pulled`, or 0."""
-    current = history[0]
-    cloned = next((edition for edition in history if edition.seq <= pulled), None)
-    if revision == current.revision or (cloned and revision == cloned.revision):
+    # The version that the file was edited from: what its folder last gave us, or last pulled.
+    base = next((one for one in history if one.source == source or one.seq <= pulled), None)
+    if base is None:
+        # An unknown folder may be a copy of any version. Only a node never written here is safe to replace.
+        if any(one.revision in revisions for one in history):
+            return Outcome.UNCHANGED
+        return Outcome.UPDATED if all(one.source for one in history) else Outcome.REFUSED
+    if any(one.revision in revisions for one in history if one.seq >= base.seq):
         return Outcome.UNCHANGED
-    if current is cloned or current.via == _IMPORTER.via:
-        return Outcome.UPDATED
-    imported = next((edition for edition in history if edition.via == _IMPORTER.via), history[-1])
-    since = {edition.revision for edition in history if edition.seq >= imported.seq}
-    return Outcome.UNCHANGED if revision in since else Outcome.REFUSED
+    return Outcome.UPDATED if base is history[0] else Outcome.REFUSED
 
 
 def _held_ids(graph: Graph, broken: Iterable[LoadedFile], taken: set[str]) -> list[log.Change]:

@@ -6,10 +6,8 @@ from typing import Any, TypeVar
 
 from loreboard.errors import Invalid, LoreError
 from loreboard.graph import edits
-from loreboard.graph.credentials import refuse_credentials
 from loreboard.graph.draft import Draft
 from loreboard.model.node import SLUG, Actor
-from loreboard.model.nodefile import NodeFile
 from loreboard.model.replies import Batch, Refused, Written
 from loreboard.model.requests import IfExists, PutNode, PutNodes
 from loreboard.services.core import Core
@@ -41,7 +39,6 @@ def _put(draft: Draft, entry: Any, if_exists: IfExists) -> Written | Refused:
 
 def _claimed_id(text: Any) -> str | None:
     with suppress(Invalid):
-        node_id = NodeFile(text).get("id") if isinstance(text, str) else ""
-        refuse_credentials(node_id)
+        node_id = edits.read_written(text).get("id") if isinstance(text, str) else ""
         return node_id if SLUG.fullmatch(node_id) else None
     return None

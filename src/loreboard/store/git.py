@@ -20,12 +20,9 @@ def environment() -> dict[str, str]:
 
 
 def run(*arguments: str | Path) -> str:
-    try:
-        done = subprocess.run(
-            ["git", *arguments], env=environment(), capture_output=True, stdin=subprocess.DEVNULL
-        )
-    except OSError as error:
-        raise GitError(f"git cannot be run: {error}") from error
+    done = subprocess.run(
+        ["git", *arguments], env=environment(), capture_output=True, stdin=subprocess.DEVNULL
+    )
     if done.returncode:
         raise GitError(f"git failed: {done.stderr.decode(errors='replace').strip()}")
     return done.stdout.decode(errors="replace")
@@ -49,5 +46,5 @@ def checkout_position(folder: Path) -> Position:
         return position_of(
             run("-C", folder, "rev-list", "-1", f"--grep=^{TRAILER}", "--format=%B", "HEAD", "--")
         )
-    except GitError:
+    except (GitError, OSError):
         return START

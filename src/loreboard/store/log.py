@@ -55,7 +55,7 @@ class Edition(NamedTuple):
     seq: int
     revision: str
     person: str | None
-    via: str
+    source: str | None
 
 
 _CHANGE = (changes.c.node_id, changes.c.revision, changes.c.content, changes.c.fault, changes.c.id)
@@ -71,7 +71,7 @@ _BY_IDS = select(*_CHANGE).where(changes.c.id.in_(bindparam("ids", expanding=Tru
 _IDS = select(changes.c.node_id, changes.c.id).where(_IN_RANGE).order_by(changes.c.seq, changes.c.id)
 _ADD_ENTRY, _ADD_CHANGE = insert(entries), insert(changes)
 _HISTORY = (
-    select(changes.c.id, changes.c.seq, changes.c.revision, entries.c.person, entries.c.via)
+    select(changes.c.id, changes.c.seq, changes.c.revision, entries.c.person, entries.c.source)
     .join(entries)
     .where(changes.c.node_id == bindparam("node_id"), _READABLE)
     .order_by(changes.c.id.desc())
@@ -105,12 +105,20 @@ def holds(connection: Connection, position: Position) -> bool:
 
 
 def append(
-    connection: Connection, after: Ends, actor: Actor, at: int, message: str, new: Sequence[Change]
+    connection: Connection,
+    after: Ends,
+    actor: Actor,
+    at: int,
+    message: str,
+    new: Sequence[Change],
+    source: str | None,
 ) -> tuple[Position, list[Change]]:
     """Add one entry. The caller holds the write lock, and read `after` while holding it."""
     position = Position(after.seq + 1, secrets.token_hex(8))
     who = {"person": actor.person, "name": actor.name, "email": actor.email, "via": actor.via}
-    connection.execute(_ADD_ENTRY, {**position._asdict(), **who, "at": at, "message": message})
+    connection.execute(
+        _ADD_ENTRY, {**position._asdict(), **who, "at": at, "message": message, "source": source}
+    )
     stored = [change._replace(id=number) for number, change in enumerate(new, after.change + 1)]
     connection.execute(_ADD_CHANGE, [{**change._asdict(), "seq": position.seq} for change in stored])
     return position, stored
@@ -154,5 +162,5 @@ def replay(
         statement.order_by(changes.c.seq, changes.c.id), {"first": after + 1, "last": upto}
     )
     with rows:
-        for (seq, uid, at, *who, message), files in groupby(rows, key=lambda row: row[:-2]):
+        for (seq, uid, at, *who, message, _), files in groupby(rows, key=lambda row: row[:-2]):
             yield Entry(Position(seq, uid), at, Actor(*who), message), ((row[-2], row[-1]) for row in files)

@@ -33,12 +33,19 @@ class Mirror:
         self._path = path
         self._database = database
         self._lock = FileLock(path.with_suffix(".lock"))
-        self.state = Mirrored(0, None)
+        self._state = Mirrored(0, None)
+
+    @property
+    def state(self) -> Mirrored:
+        """How far the repository had come when last seen. One that has been deleted starts again."""
+        if not (self._path / "HEAD").exists():
+            self._state = Mirrored(0, None)
+        return self._state
 
     def look(self) -> None:
         """Learn how far the repository has come, without waiting for whoever is writing to it."""
-        with contextlib.suppress(git.GitError):
-            self.state = self._read() or self.state
+        with contextlib.suppress(OSError):
+            self._state = self._read() or self._state
 
     def step(self, upto: int, wait: float) -> Mirrored:
         """Commit the next entries, at most up to this one. Raises `TimeoutError` if the lock stays taken."""
@@ -48,7 +55,7 @@ class Mirror:
             if done.seq < last:
                 self._feed(done, last)
                 done = Mirrored(last, self._tip()[0])
-            self.state = done
+            self._state = done
             if len(list((self._path / "objects" / "pack").glob("*.pack"))) > _MOST_PACKS:
                 self._git("-c", "pack.threads=1", "repack", "-q", "-d", "-n", "--geometric=2", "--window=4")
             return done
@@ -63,10 +70,13 @@ class Mirror:
         return head or None, message
 
     def _read(self) -> Mirrored | None:
-        """Return None if there is no repository, or it does not continue into this log."""
+        """Return None if there is no readable repository, or it does not continue into this log."""
         if not (self._path / "HEAD").exists():
             return None
-        head, message = self._tip()
+        try:
+            head, message = self._tip()
+        except git.GitError:
+            return None
         position = git.position_of(message)
         with self._database.reading() as connection:
             if head and (position == log.START or not log.holds(connection, position)):
@@ -75,8 +85,9 @@ class Mirror:
         return self.state if head == self.state.head else Mirrored(position.seq, head)
 
     def _create(self) -> Mirrored:
+        self._state = Mirrored(0, None)
         if (self._path / "HEAD").exists():
-            # It holds commits that the log does not: someone's push, or the past of a replaced database.
+            # It may hold commits that the log does not: someone's push, or the past of a replaced database.
             self._path.rename(
                 Path(tempfile.mkdtemp(prefix="set-aside-", dir=self._path.parent)) / self._path.name
             )
@@ -85,7 +96,7 @@ class Mirror:
         git.run(
             "init", "-q", "--bare", "--template=", "--initial-branch=main", "--object-format=sha1", self._path
         )
-        return Mirrored(0, None)
+        return self._state
 
     def _feed(self, done: Mirrored, last: int) -> None:
         # Only the holder of our lock writes here, so these were left by a git that was killed.

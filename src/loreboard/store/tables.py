@@ -16,6 +16,8 @@ entries = Table(
     Column("email", Text, nullable=False),
     Column("via", Text, nullable=False),
     Column("message", Text, nullable=False),
+    # For an import: a hash of the folder or tarball's path, to know it again.
+    Column("source", Text),
 )
 
 changes = Table(

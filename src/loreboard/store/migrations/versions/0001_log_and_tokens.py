@@ -15,6 +15,7 @@ def upgrade() -> None:
         sa.Column("at", sa.BigInteger, nullable=False),
         sa.Column("person", sa.Text),
         *(sa.Column(name, sa.Text, nullable=False) for name in ("name", "email", "via", "message")),
+        sa.Column("source", sa.Text),
     )
     op.create_table(
         "changes",
