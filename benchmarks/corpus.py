@@ -148,8 +148,6 @@ def _sentences() -> list[tuple[str, ...]]:
     for path in [*library.glob("*.py"), *library.glob("*/*.py")]:
         if path.parent.name not in {"site-packages", "test"}:
             for docstring in path.read_text(encoding="utf-8", errors="replace").split('"""')[1::2]:
-                prose = re.findall(
-                    r"\b[A-Z][a-z]+ [A-Za-z0-9_,' -]{20,170}(?=\.)", " ".join(docstring.split())
-                )
+                prose = re.findall(r"\b[A-Z][a-z]+ [A-Za-z0-9_,' -]{20,170}(?=\.)", " ".join(docstring.split()))
                 found.update(tuple(sentence.split()) for sentence in prose)
     return sorted(found)

@@ -88,9 +88,7 @@ class Server:
             "Content-Type": "application/json",
             **(headers or {}),
         }
-        connection.request(
-            method, path, json.dumps(body).encode() if isinstance(body, dict | list) else body, sent
-        )
+        connection.request(method, path, json.dumps(body).encode() if isinstance(body, dict | list) else body, sent)
         response = connection.getresponse()
         return Reply(response.status, response.headers, response.read())
 

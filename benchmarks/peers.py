@@ -59,13 +59,9 @@ def memory_server(program, folder, nodes):
         return {"name": node_id, "entityType": "node", "observations": list(_parts(text))}
 
     store = folder / "memory.jsonl"
-    store.write_text(
-        "\n".join(json.dumps({"type": "entity", **entity(*one)}) for one in nodes), encoding="utf-8"
-    )
+    store.write_text("\n".join(json.dumps({"type": "entity", **entity(*one)}) for one in nodes), encoding="utf-8")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(
-        ["node", program], env={**os.environ, "MEMORY_FILE_PATH": str(store)}, **pipes
-    ) as process:
+    with subprocess.Popen(["node", program], env={**os.environ, "MEMORY_FILE_PATH": str(store)}, **pipes) as process:
 
         def call(method, **params):
             message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}

@@ -95,9 +95,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--split", help="score only the queries whose `split` is this")
     arguments = parser.parse_args()
-    queries = [
-        query for query in read_queries(arguments.folder) if arguments.split in (None, query.get("split"))
-    ]
+    queries = [query for query in read_queries(arguments.folder) if arguments.split in (None, query.get("split"))]
     with serving(arguments.folder) as server:
         for name, chosen in {"as written": queries, **long_prompts(queries)}.items():
             print(f"{name} ({len(chosen)} prompts)")

@@ -52,9 +52,7 @@ def call_tool(server, name, **arguments):
         "Mcp-Method": "tools/call",
         "Mcp-Name": name,
     }
-    reply = server.post(
-        "/mcp", {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}, headers=headers
-    )
+    reply = server.post("/mcp", {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}, headers=headers)
     if reply["result"].get("isError"):
         raise RuntimeError(reply)
 
@@ -90,9 +88,7 @@ def measure_server(server, folder, stored, fresh, prompts):
         "prompts that found something, %": 100 * sum(digest(one)["found"] for one in prompts[:RUNS]) / RUNS,
         "digest around a root, ms": typical(lambda root: server.post("/v1/digest", {"root": root}), ids),
         "get a node, ms": typical(lambda node_id: server.get(f"/v1/nodes/{node_id}"), ids),
-        "MCP query_graph, ms": typical(
-            lambda one: call_tool(server, "query_graph", query=one), prompts[2 * RUNS :]
-        ),
+        "MCP query_graph, ms": typical(lambda one: call_tool(server, "query_graph", query=one), prompts[2 * RUNS :]),
         "MCP put_node, ms": typical(lambda text: call_tool(server, "put_node", node=text), batch()),
     }
     # An export has the mirror commit the backlog at once.

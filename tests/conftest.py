@@ -1,7 +1,9 @@
 import os
+import shutil
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 from benchmarks.harness import Server
 from tests.support import new_member
@@ -24,6 +26,25 @@ def server(tmp_path_factory):
 def bo(server):
     """The token of a member who is no admin."""
     return new_member(server, "bo")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """The system's Chromium. Module-scoped, because Playwright holds the thread's event loop while it is open."""
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if program is None:
+        (pytest.fail if os.environ.get("REQUIRE_BROWSER") else pytest.skip)("needs Chromium on the PATH")
+    quiet = [
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+        "--disable-quic",
+    ]
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=program, args=quiet) as launched,
+    ):
+        yield launched
 
 
 @pytest.fixture

@@ -47,13 +47,7 @@ def node(node_id, *edges, body="", **fields):
 
 
 def schema(node_id, payload, *, code="", version="2026.03.02.1", **fields):
-    kind = (
-        "edge-schema"
-        if "edge_type" in payload
-        else "node-schema"
-        if "node_type" in payload
-        else "queue-policy"
-    )
+    kind = "edge-schema" if "edge_type" in payload else "node-schema" if "node_type" in payload else "queue-policy"
     body = f"```json\n{payload}\n```" + (f"\n\n```js\n{code}\n```" if code else "")
     return node(node_id, body=body, kind=kind, schema_version=version, **fields)
 
@@ -67,9 +61,7 @@ def write_graph(folder, *texts):
 
 
 def try_put(server, text, token=None, **options):
-    return server.request("POST", "/v1/nodes", {"nodes": [{"node": text, **options}]}, token=token).json()[
-        "results"
-    ][0]
+    return server.request("POST", "/v1/nodes", {"nodes": [{"node": text, **options}]}, token=token).json()["results"][0]
 
 
 def put(server, *texts, token=None):
@@ -83,9 +75,7 @@ def read(server, node_id):
 def edit(server, node_id, old, new, token=None):
     current = read(server, node_id)
     assert old in current["raw"]
-    return try_put(
-        server, current["raw"].replace(old, new), token, if_exists="update", revision=current["revision"]
-    )
+    return try_put(server, current["raw"].replace(old, new), token, if_exists="update", revision=current["revision"])
 
 
 def set_status(server, node_id, status, token=None):
@@ -104,6 +94,12 @@ def new_member(server, name):
     """Create a person who is no admin, and return their token."""
     put(server, node(f"person-{name}", title=name.title(), email=f"{name}@example.test"))
     return server.post("/v1/admin/tokens", {"person": f"person-{name}"})["token"]
+
+
+def activate(server, author, text):
+    """Write a schema or workflow with one token, and activate it with the admin's."""
+    [written] = put(server, text, token=author)
+    assert set_status(server, written["id"], "active").status == 200
 
 
 def failure(reply):

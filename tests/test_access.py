@@ -120,9 +120,7 @@ def test_token_commands_work_beside_a_running_server(server):
     [token] = loreboard(server.home, "token", "mint", *options).stdout.splitlines()
     me = server.get("/v1/me", token=token)
     assert (me["name"], me["is_admin"]) == ("Eve: <b> #1", True)
-    [row] = [
-        line for line in loreboard(server.home, "token", "list").stdout.splitlines() if "person-eve" in line
-    ]
+    [row] = [line for line in loreboard(server.home, "token", "list").stdout.splitlines() if "person-eve" in line]
     loreboard(server.home, "token", "revoke", row.split()[0])
     assert server.request("GET", "/v1/me", token=token).status == 401
     refused = loreboard(server.home, "token", "mint", "--person", "eve", check=False)

@@ -92,9 +92,7 @@ def test_a_line_says_when_its_status_lags_or_is_final(server):
     )
     assert " ⚠ RESOLVED by art-oil (2026-03-02)" in line_of(digest(server, "grease gangway"), "task-gangway")
     set_status(server, "task-gangway", "done")
-    assert line_of(digest(server, "grease gangway"), "task-gangway").endswith(
-        "(task, 2026-03-02, done): Nothing."
-    )
+    assert line_of(digest(server, "grease gangway"), "task-gangway").endswith("(task, 2026-03-02, done): Nothing.")
 
 
 def test_a_nodes_text_cannot_pose_as_a_warning_or_another_part_of_its_line(server):
@@ -117,10 +115,7 @@ def test_the_project_is_favoured_through_its_aliases_and_group(server):
         node("proj-fleet"),
         node("repo-tug", "grouped-under proj-fleet", slugs="[towing, tug]"),
         node("repo-barge", "grouped-under proj-fleet", slugs="[barge]"),
-        *(
-            node(f"dec-anchor-{name}", title="Anchor chain length", project=name)
-            for name in ("kayak", "towing")
-        ),
+        *(node(f"dec-anchor-{name}", title="Anchor chain length", project=name) for name in ("kayak", "towing")),
     )
     assert digest(server, "anchor chain length", project="kayak")["node_ids"][0] == "dec-anchor-kayak"
     for project in ("tug", "repo-tug", "barge", "proj-fleet"):
@@ -180,10 +175,7 @@ def test_full_mode_carries_bodies_and_the_live_norms_of_the_project(home):
         put(
             server,
             node("dec-buoy", title="Paint the buoy", body="Use the orange primer."),
-            *(
-                node(f"norm-{name}", title=name, summary=f"Rule {name}.", project=name)
-                for name in ("ours", "theirs")
-            ),
+            *(node(f"norm-{name}", title=name, summary=f"Rule {name}.", project=name) for name in ("ours", "theirs")),
             node("norm-dropped", status="rejected"),
             node("norm-elsewhere", applies_to_repos="[theirs]"),
         )
@@ -197,10 +189,7 @@ def test_full_mode_carries_bodies_and_the_live_norms_of_the_project(home):
 
 
 def test_a_hub_is_cut_to_what_a_host_will_show(server):
-    spokes = (
-        node(f"art-spoke-{n}", "derived-from spec-hub", summary="s" * 400, body="b" * 1500)
-        for n in range(400)
-    )
+    spokes = (node(f"art-spoke-{n}", "derived-from spec-hub", summary="s" * 400, body="b" * 1500) for n in range(400))
     put(server, node("spec-hub"), *spokes)
     text = digest(server, root="spec-hub", mode="full")["text"]
     assert len(text) < 61_000
@@ -223,15 +212,10 @@ def test_briefings_are_found_through_aliases_with_their_groups(server):
 
 def test_root_mode_keeps_the_reference_order():
     graphs = outside_data("graphs")
-    cases = [
-        case for case in json.loads((graphs / "expected.json").read_bytes()) if case["kind"] == "compile"
-    ]
+    cases = [case for case in json.loads((graphs / "expected.json").read_bytes()) if case["kind"] == "compile"]
     assert cases
     with Server.on_graph(graphs / "pricing") as server:
         for case in cases:
             mode = "digest" if case["input"].get("digest") else "full"
             expected = case["expected"]["node_ids"]
-            assert (
-                digest(server, root=case["input"]["rootId"], mode=mode)["node_ids"][: len(expected)]
-                == expected
-            )
+            assert digest(server, root=case["input"]["rootId"], mode=mode)["node_ids"][: len(expected)] == expected

@@ -24,9 +24,7 @@ def test_parallel_creates_are_each_one_attributed_commit_and_outlive_a_restart(h
     ids = [f"task-n{number:02}" for number in range(1, 41)]
     with Server(home) as server, ThreadPoolExecutor(40) as pool:
         token = new_member(server, "bo")
-        written = dict(
-            zip(ids, pool.map(lambda one: put(server, node(one), token=token)[0], ids), strict=True)
-        )
+        written = dict(zip(ids, pool.map(lambda one: put(server, node(one), token=token)[0], ids), strict=True))
     commits = git(home / "graph.git", "log", "--format=%an <%ae> %s").decode().splitlines()
     assert sorted(commits[:40]) == [f"Bo <bo@example.test> Create {node_id}" for node_id in ids]
     with Server(home, token) as server:

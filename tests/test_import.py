@@ -37,17 +37,12 @@ def test_bytes_and_authors_are_kept_and_write_limits_do_not_apply(server, tmp_pa
     for text, node_id in zip(texts, ["task-bom", "task-crlf", "odd-one"], strict=True):
         stored = read(server, node_id)
         assert stored["raw"] == text
-        assert (
-            stored["revision"]
-            == git(tmp_path, "hash-object", "--stdin", stdin=text.encode()).decode().strip()
-        )
+        assert stored["revision"] == git(tmp_path, "hash-object", "--stdin", stdin=text.encode()).decode().strip()
     assert "(odd, 2026-03-14)" in server.post("/v1/digest", {"query": "marmalade"})["text"]
     assert add_edge(server, "task-bom", "mentions", "odd-one").status == 200
     assert set_status(server, "task-crlf", "active").status == 200
     stamped = "\r\nauthor: Admin\r\nauthored_via: rest\r\n---\r\n"
-    assert read(server, "task-crlf")["raw"] == texts[1].replace("open", "active").replace(
-        "\r\n---\r\n", stamped
-    )
+    assert read(server, "task-crlf")["raw"] == texts[1].replace("open", "active").replace("\r\n---\r\n", stamped)
 
 
 def test_a_broken_file_is_named_and_keeps_its_id_until_it_is_mended(server, tmp_path):
@@ -103,9 +98,7 @@ def test_hand_edits_in_a_clone_come_back_unless_the_server_has_moved_on(server, 
         edit(server, node_id, "Untitled", "Server")
     write_graph(tmp_path, node("dec-hand", title="Hand"), node("dec-race", title="Hand"))
     result = run_import(server, tmp_path, "--update")
-    assert [line.split(": ")[1] for line in result.stderr.splitlines() if "refused" in line] == [
-        "dec-race.md"
-    ]
+    assert [line.split(": ")[1] for line in result.stderr.splitlines() if "refused" in line] == ["dec-race.md"]
     assert [title_of(server, one) for one in ("dec-hand", "dec-race", "dec-stale")] == [
         "Hand",
         "Server",
@@ -136,10 +129,7 @@ def test_an_export_imports_into_a_new_home_unchanged(server, tmp_path):
     assert untar(git(tmp_path / "home" / "graph.git", "archive", "main")) == untar(packed)
     for cut in (packed[:-200], gzip.decompress(packed)[:-1024], b"plain text"):
         (tmp_path / "cut.tar").write_bytes(cut)
-        assert (
-            "complete tarball"
-            in loreboard(tmp_path / "home", "import", tmp_path / "cut.tar", check=False).stderr
-        )
+        assert "complete tarball" in loreboard(tmp_path / "home", "import", tmp_path / "cut.tar", check=False).stderr
 
 
 def test_an_id_too_long_for_a_tarball_is_counted_as_skipped(home, tmp_path):
@@ -170,9 +160,7 @@ def test_validate_names_every_fault_and_stores_nothing(home, tmp_path):
     assert not home.exists()
 
 
-@pytest.mark.parametrize(
-    ("name", "count"), [("pricing", 9), ("queue", 10), ("meridian", 37), ("diagnostics", 2)]
-)
+@pytest.mark.parametrize(("name", "count"), [("pricing", 9), ("queue", 10), ("meridian", 37), ("diagnostics", 2)])
 def test_sample_graphs_are_exported_byte_for_byte(home, name, count):
     folder = outside_data("graphs") / name
     loreboard(home, "import", folder, check=name != "diagnostics")

@@ -40,28 +40,20 @@ def test_the_tool_list_suits_every_host(server):
         assert len(f"mcp__loreboard__{tool.name}") <= 64
         assert tool.input_schema["type"] == "object"
         assert not re.search(r"\$ref|anyOf|oneOf|allOf", json.dumps(tool.input_schema))
-        assert all(
-            "items" in field for field in tool.input_schema["properties"].values() if field["type"] == "array"
-        )
+        assert all("items" in field for field in tool.input_schema["properties"].values() if field["type"] == "array")
 
 
 def test_the_edge_vocabulary_is_live_and_fits_a_description(home, tmp_path):
     def edge_schema(name):
-        return schema(
-            f"schema-{name}", f'{{"edge_type": "{name}", "description": "tells of {name} at length"}}'
-        )
+        return schema(f"schema-{name}", f'{{"edge_type": "{name}", "description": "tells of {name} at length"}}')
 
     def descriptions():
         return [tool.description for tool in listed(server) if tool.name in ("put_node", "add_edge")]
 
     with Server(home) as server:
-        assert all(
-            "blocks (inverse blocked-by): the target waits for this" in text for text in descriptions()
-        )
+        assert all("blocks (inverse blocked-by): the target waits for this" in text for text in descriptions())
         for count in (1, 60, 300):
-            loreboard(
-                home, "import", write_graph(tmp_path, *(edge_schema(f"link-{n}") for n in range(count)))
-            )
+            loreboard(home, "import", write_graph(tmp_path, *(edge_schema(f"link-{n}") for n in range(count))))
             for text in descriptions():
                 assert len(text.encode()) <= 2000
                 assert {1: "tells of link-0", 60: "link-59", 300: "lists them all"}[count] in text

@@ -12,9 +12,7 @@ from loreboard.model.node import Node
 from loreboard.model.nodefile import NodeFile
 from tests.support import node
 
-CLEAN = node(
-    "dec-a", "blocks task-b", title="Hold seats", pin="[dec-x, dec-y]", status="active", body="One.\n\nTwo."
-)
+CLEAN = node("dec-a", "blocks task-b", title="Hold seats", pin="[dec-x, dec-y]", status="active", body="One.\n\nTwo.")
 
 
 def parse(header):
@@ -77,9 +75,7 @@ def test_scalars_are_strings_without_comments_or_escapes():
 
 
 def test_the_last_duplicate_wins_and_repo_overrides_project():
-    file = parse(
-        "title: a\ntitle: 'b'\nrepo: new\nproject: old\nedges:\n  - {type: assigned, to: x, profile: p}"
-    )
+    file = parse("title: a\ntitle: 'b'\nrepo: new\nproject: old\nedges:\n  - {type: assigned, to: x, profile: p}")
     assert file.frontmatter() == {
         "title": "b",
         "repo": "new",
@@ -120,9 +116,9 @@ def test_an_ambiguous_or_impossible_date_is_not_guessed(text):
     assert read_date(text) is None
 
 
-awkward = st.text(
-    st.sampled_from([*"ab1.e:#-[]{}'\"\\>|&*!%@`,?~ \n\r\té語\u2028"]), max_size=12
-) | st.sampled_from(["no", "null", "1e3", "0x1f", "12:30", "---", "- {type: a, to: b}"])
+awkward = st.text(st.sampled_from([*"ab1.e:#-[]{}'\"\\>|&*!%@`,?~ \n\r\té語\u2028"]), max_size=12) | st.sampled_from(
+    ["no", "null", "1e3", "0x1f", "12:30", "---", "- {type: a, to: b}"]
+)
 header_lines = st.lists(
     st.sampled_from(
         [

@@ -3,7 +3,7 @@ import gzip
 import pytest
 from openapi_spec_validator import validate
 
-from loreboard.model.operations import OPERATIONS
+from loreboard.services.dispatch import OPERATIONS
 from tests.support import failure, node, put, untar
 
 ROUTES = [operation.route for operation in OPERATIONS if operation.route]
@@ -59,13 +59,9 @@ def test_status_counts_projects_and_lists_titles_newest_first(server):
 
 
 def test_open_findings_ride_along_with_their_node(server):
-    findings = (
-        node(f"find-{status}", "relates-to dec-doubted", status=status) for status in ("open", "resolved")
-    )
+    findings = (node(f"find-{status}", "relates-to dec-doubted", status=status) for status in ("open", "resolved"))
     put(server, node("dec-doubted"), *findings)
-    assert [finding["id"] for finding in server.get("/v1/nodes/dec-doubted")["open_findings"]] == [
-        "find-open"
-    ]
+    assert [finding["id"] for finding in server.get("/v1/nodes/dec-doubted")["open_findings"]] == ["find-open"]
 
 
 def test_a_gzip_export_is_a_gzip_body(server):

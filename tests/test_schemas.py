@@ -2,6 +2,7 @@ import pytest
 
 from benchmarks.harness import loreboard, mint
 from tests.support import (
+    activate,
     add_edge,
     edges_of,
     edit,
@@ -19,11 +20,6 @@ from tests.support import (
 
 def status_of(server, node_id):
     return read(server, node_id)["frontmatter"].get("status")
-
-
-def activate(server, bo, text):
-    [written] = put(server, text, token=bo)
-    assert set_status(server, written["id"], "active").status == 200
 
 
 def test_a_schema_is_inert_until_another_person_activates_it(server, bo):
@@ -60,10 +56,7 @@ def test_editing_an_active_schema_returns_it_to_proposed(server, bo):
     assert set_status(server, "schema-goal", "active").status == 409
     current = read(server, "schema-goal")
     sneaked = current["raw"].replace("proposed", "active").replace("true", "false")
-    assert (
-        try_put(server, sneaked, bo, if_exists="update", revision=current["revision"])["code"]
-        == "transition_denied"
-    )
+    assert try_put(server, sneaked, bo, if_exists="update", revision=current["revision"])["code"] == "transition_denied"
     assert set_status(server, "schema-goal", "active", bo).status == 200
 
 
@@ -93,9 +86,7 @@ def test_a_graphs_edge_type_brings_its_aliases_and_inverse(server, bo):
 
 def test_a_type_leaves_and_rejoins_search_with_its_schema(server, bo):
     def found():
-        return (
-            "inc-volcano" in server.post("/v1/digest", {"query": "volcano ash grounded flights"})["node_ids"]
-        )
+        return "inc-volcano" in server.post("/v1/digest", {"query": "volcano ash grounded flights"})["node_ids"]
 
     put(server, node("inc-volcano", title="Volcano ash grounded flights"))
     assert found()

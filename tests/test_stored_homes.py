@@ -26,9 +26,7 @@ def test_a_stored_home_opens_whole(stored, tmp_path):
         assert {node_id: read(server, node_id)["revision"] for node_id in ids} == expected["revisions"]
         # The mirror is rebuilt from the log, so an equal head means an equal history.
         assert server.request("GET", "/v1/export").headers["x-substrate-head"] == expected["head"]
-        statuses = {
-            name: server.request("GET", "/v1/admin/tokens", token=tokens[name]).status for name in tokens
-        }
+        statuses = {name: server.request("GET", "/v1/admin/tokens", token=tokens[name]).status for name in tokens}
         assert statuses == {"admin": 200, "member": 403, "revoked": 401, "expired": 401}
         assert server.post("/v1/digest", {"query": "缓存"})["text"].endswith("> Times are in UTC.")
         assert try_put(server, node("dec-broken"))["code"] == "conflict"

@@ -20,10 +20,7 @@ def test_the_author_comes_from_the_token_and_the_revision_is_the_blob_sha(server
     assert (stored["frontmatter"]["author"], stored["frontmatter"]["authored_via"]) == ("Admin", "rest")
     assert "Else" not in stored["raw"]
     assert "Too" not in stored["raw"]
-    assert (
-        git(tmp_path, "hash-object", "--stdin", stdin=stored["raw"].encode()).decode().strip()
-        == stored["revision"]
-    )
+    assert git(tmp_path, "hash-object", "--stdin", stdin=stored["raw"].encode()).decode().strip() == stored["revision"]
 
 
 def test_if_exists_decides_what_a_collision_does(server):
@@ -182,8 +179,7 @@ def test_aliases_are_renamed_and_inverse_edges_move_to_their_target(server):
 def test_a_put_whose_inverse_edge_cannot_be_written_changes_neither_node(server):
     put(server, node("task-roomy"), node("task-full", *(f"mentions dec-{number}" for number in range(40))))
     assert (
-        "limit is 40"
-        in try_put(server, node("task-third", "blocked-by task-roomy", "blocked-by task-full"))["message"]
+        "limit is 40" in try_put(server, node("task-third", "blocked-by task-roomy", "blocked-by task-full"))["message"]
     )
     assert server.request("GET", "/v1/nodes/task-third").status == 404
     assert edges_of(server, "task-roomy") == []
@@ -236,9 +232,7 @@ def test_commits_link_once_and_are_found_by_any_prefix(server):
     assert failure(link("Shop", "XYZ")) == (422, "invalid_node")
     [match] = server.get(f"/v1/commits/{sha[:9]}?repo=store")["matches"]
     assert (match["id"], match["sha"], match["project"], match["status"]) == ("dec-blamed", sha, "shop", None)
-    assert (
-        server.get(f"/v1/commits/{sha}?repo=other") == server.get("/v1/commits/9f1c2ab1") == {"matches": []}
-    )
+    assert server.get(f"/v1/commits/{sha}?repo=other") == server.get("/v1/commits/9f1c2ab1") == {"matches": []}
     assert [link("shop", f"{number:07x}").status for number in range(40)] == [200] * 39 + [422]
 
 
@@ -252,9 +246,7 @@ def test_each_correction_gets_a_new_ordinal(server):
     assert set_status(server, "corr-global-2", "retired").status == 200
     with ThreadPoolExecutor(4) as pool:
         replies = list(pool.map(propose, ["global"] * 4))
-    assert {(reply.status, reply.json()["id"]) for reply in replies} == {
-        (201, f"corr-global-{n}") for n in range(3, 7)
-    }
+    assert {(reply.status, reply.json()["id"]) for reply in replies} == {(201, f"corr-global-{n}") for n in range(3, 7)}
     assert read(server, "corr-global-3")["frontmatter"]["title"] == "b id: y"
     assert propose("project:harbor").json()["id"] == "corr-project-harbor-1"
     assert failure(propose("dec-nobody")) == (404, "not_found")

@@ -15,13 +15,15 @@ class LoreError(Exception):
         self.message = message
         self.details = list(details)
         self.revision = revision
+        # Keys to send beside `error`, such as what the caller could have asked for.
+        self.beside: dict[str, Any] = {}
 
     def fields(self) -> dict[str, Any]:
         found = {"code": self.code, "message": self.message, "details": self.details}
         return found if self.revision is None else {**found, "revision": self.revision}
 
     def envelope(self) -> dict[str, Any]:
-        return {"error": self.fields()}
+        return {"error": self.fields(), **self.beside}
 
     def __str__(self) -> str:
         return "\n".join([self.message, *(f"- {line}" for line in self.details if line != self.message)])
@@ -49,6 +51,22 @@ class Conflict(LoreError):
 
 class TransitionDenied(LoreError):
     code, status = "transition_denied", 409
+
+
+class NotReady(LoreError):
+    code, status = "not_ready", 409
+
+
+class LeaseExpired(LoreError):
+    code, status = "lease_expired", 409
+
+
+class OutcomeConflict(LoreError):
+    code, status = "outcome_conflict", 409
+
+
+class IngestionUnavailable(LoreError):
+    code, status = "ingestion_unavailable", 503
 
 
 class TooLarge(LoreError):

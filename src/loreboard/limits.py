@@ -30,3 +30,9 @@ TOOL_DESCRIPTION_BYTES = 2000
 TOKEN_DAYS = 36_500
 WRITE_LOCK_SECONDS = 60
 MIRROR_WAIT_SECONDS = 20
+
+# CPU time for one call of a node's JavaScript. Each 512 KiB of input adds as much again.
+SCRIPT_SECONDS = 0.1
+SCRIPT_MEMORY_BYTES = 128 * 1024 * 1024
+# Beyond the size of the call's input.
+SCRIPT_RESULT_CHARS = 1024 * 1024

@@ -12,6 +12,8 @@ class Settings(BaseSettings):
 
     home: Path = Field(default_factory=lambda: user_data_path("loreboard", appauthor=False))
     root_id: str = Field(default="org-root", pattern=r"^[a-z0-9][a-z0-9-]*$")
+    solo: bool = False
+    gardener_seconds: float = Field(default=0, ge=0, le=365 * 86400)
 
     @field_validator("home")
     @classmethod

@@ -27,6 +27,4 @@ def peps():
     if not path.exists():
         pytest.skip("the PEP data set is not beside this checkout")
     with tarfile.open(path) as archive:
-        return [
-            document(archive.extractfile(member).read().decode()) for member in archive if member.isfile()
-        ]
+        return [document(archive.extractfile(member).read().decode()) for member in archive if member.isfile()]

@@ -64,9 +64,7 @@ def test_one_word_of_its_title_or_summary_finds_a_lone_node(team, word):
 
 @pytest.mark.parametrize("chatter", ["thanks, carry on", "continue", "Looks good, go ahead.", "ok"])
 def test_chatter_keeps_the_gate_shut_even_when_its_words_match(chatter):
-    assert not found(
-        index_of([note("dec-bags", "Carry on bags go ahead and continue to look good")]), chatter
-    )
+    assert not found(index_of([note("dec-bags", "Carry on bags go ahead and continue to look good")]), chatter)
 
 
 def test_hits_are_returned_below_the_gate(index):

@@ -27,9 +27,7 @@ path_argument = click.argument("path", type=click.Path(path_type=Path))
 @path_argument
 @home_option
 @click.option("--update", is_flag=True, help="Also take files that have changed.")
-@click.option(
-    "--force", is_flag=True, help="With --update: take them even if the server's node has changed too."
-)
+@click.option("--force", is_flag=True, help="With --update: take them even if the server's node has changed too.")
 def import_(path: Path, home: Path | None, update: bool, force: bool) -> None:
     """Import a graph folder, its nodes/ folder or an export tarball.
 
@@ -45,9 +43,7 @@ def import_(path: Path, home: Path | None, update: bool, force: bool) -> None:
         for file, warning in warnings[:_WARNINGS_SHOWN]:
             _say("warning", file, warning, err=True)
         if len(warnings) > _WARNINGS_SHOWN:
-            click.echo(
-                f"{len(warnings) - _WARNINGS_SHOWN} more warnings; `loreboard validate` lists all", err=True
-            )
+            click.echo(f"{len(warnings) - _WARNINGS_SHOWN} more warnings; `loreboard validate` lists all", err=True)
         for file in report[Outcome.DIFFERS]:
             _say("skipped", file, "it differs from the stored node; --update takes changed files", err=True)
         for file in report[Outcome.REFUSED]:
@@ -61,7 +57,7 @@ def import_(path: Path, home: Path | None, update: bool, force: bool) -> None:
             _say("error", file, "; ".join(file.errors), err=True)
         if taken:
             core.replica.index(partial(_progress, "Indexing"))
-            core.save_caches()
+            core.save_caches(least_changes=1)
     counts = (f"{len(found)} {outcome.name.lower()}" for outcome, found in report.items() if found)
     click.echo(f"{len(files)} files: {', '.join(counts)}")
     sys.exit(1 if report[Outcome.BROKEN] or report[Outcome.REFUSED] else 0)

@@ -11,6 +11,7 @@ _COMMANDS = {
     "serve": "serve:serve",
     "demo": "serve:demo",
     "token": "tokens:token",
+    "worker": "worker:worker",
     "import": "files:import_",
     "validate": "files:validate",
 }

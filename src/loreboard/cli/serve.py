@@ -18,6 +18,7 @@ from loreboard.doors.app import create_app
 from loreboard.errors import LoreError
 from loreboard.services import identity, imports
 from loreboard.services.core import Core
+from loreboard.services.serving import serving
 from loreboard.store.files import read_source
 
 _DEFAULT_PORT = 8377
@@ -27,16 +28,12 @@ _DEMO_QUERY = '{"query": "how long do we hold unpaid seats?"}'
 @click.command()
 @home_option
 @click.option("--host", default="127.0.0.1", show_default=True, help="A loopback address to listen on.")
-@click.option(
-    "--port", type=click.IntRange(0, 65535), default=_DEFAULT_PORT, show_default=True, help="0 picks one."
-)
+@click.option("--port", type=click.IntRange(0, 65535), default=_DEFAULT_PORT, show_default=True, help="0 picks one.")
 def serve(home: Path | None, host: str, port: int) -> None:
     """Serve the graph over REST and MCP."""
     with _listen(host, port) as listener, open_home(home) as core:
         if admin := identity.first_admin(core):
-            click.echo(
-                f"Created {admin.person}. Keep this token; it is not shown again:\n\n  {admin.token}\n"
-            )
+            click.echo(f"Created {admin.person}. Keep this token; it is not shown again:\n\n  {admin.token}\n")
         _run(core, listener, f"Loreboard is serving {core.settings.home} at {_url(listener)}")
 
 
@@ -98,6 +95,6 @@ def _run(core: Core, listener: socket.socket, greeting: str) -> None:
     # uvicorn raises the signal again once it has drained. Leaving by an exception lets the mirror finish.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: sys.exit(0))
-    with core.serving():
+    with serving(core):
         click.echo(greeting)
         uvicorn.Server(config).run([listener])

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from loreboard.cli.home import home_option, open_home
-from loreboard.model import operations
+from loreboard.model.api.tokens import LIST_TOKENS, REVOKE_TOKEN
 from loreboard.model.header import clip
 from loreboard.services import identity
 from loreboard.services.dispatch import perform
@@ -42,7 +42,7 @@ def mint(home: Path | None, person: str, admin: bool, name: str, email: str, exp
 def list_(home: Path | None, as_json: bool) -> None:
     """List the tokens that are not revoked."""
     with open_home(home) as core:
-        listed = perform(core, identity.OPERATOR, operations.LIST_TOKENS, {})
+        listed = perform(core, identity.OPERATOR, LIST_TOKENS, {})
     if as_json:
         click.echo(listed.model_dump_json())
         return
@@ -61,7 +61,7 @@ def list_(home: Path | None, as_json: bool) -> None:
 def revoke(home: Path | None, hash_prefix: str) -> None:
     """Revoke the token with this hash prefix, as `token list` shows it."""
     with open_home(home) as core:
-        revoked = perform(core, identity.OPERATOR, operations.REVOKE_TOKEN, {"hash_prefix": hash_prefix})
+        revoked = perform(core, identity.OPERATOR, REVOKE_TOKEN, {"hash_prefix": hash_prefix})
     click.echo(f"Revoked {revoked.hash_prefix}")
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -12,20 +13,25 @@ from starlette.responses import Response
 
 from loreboard import limits
 from loreboard.errors import LoreError, TooLarge, Unauthorized
-from loreboard.model.operations import Operation
+from loreboard.model.api.base import Operation
 
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-# Two pools, so that reads still find a thread while writes wait for a lock.
+# Separate pools, so that a read never waits for a thread behind writes, nor a write behind a slow model.
 _READERS = ThreadPoolExecutor(8, thread_name_prefix="read")
-_WAITERS = ThreadPoolExecutor(16, thread_name_prefix="write")
+_WRITERS = ThreadPoolExecutor(16, thread_name_prefix="write")
+_SLOW: dict[str, ThreadPoolExecutor] = defaultdict(lambda: ThreadPoolExecutor(16, thread_name_prefix="slow"))
 
 
 async def in_thread(work: Callable[[], T], operation: Operation[Any, Any] | None = None) -> T:
-    waits = operation is not None and (operation.writes or operation.waits)
-    return await asyncio.get_running_loop().run_in_executor(_WAITERS if waits else _READERS, work)
+    pool = _READERS
+    if operation and operation.slow:
+        pool = _SLOW[operation.name]
+    elif operation and operation.writes:
+        pool = _WRITERS
+    return await asyncio.get_running_loop().run_in_executor(pool, work)
 
 
 def bearer_token(request: Request) -> str:
@@ -52,7 +58,7 @@ def json_response(content: bytes | str, status: int = 200) -> Response:
 
 def coded(error: Exception) -> LoreError:
     """Return the error to show a caller. What went wrong inside is logged, and never shown."""
-    if not isinstance(error, LoreError) or error.status >= 500:
+    if not isinstance(error, LoreError) or error.status == 500:
         logger.error("A request failed", exc_info=error)
     return error if isinstance(error, LoreError) else LoreError("the server failed; its log has the cause")
 
@@ -60,6 +66,8 @@ def coded(error: Exception) -> LoreError:
 def error_response(error: Exception) -> Response:
     failure = coded(error)
     response = json_response(orjson.dumps(failure.envelope()), failure.status)
+    # The address may hold a token.
+    response.headers["Referrer-Policy"] = "no-referrer"
     if isinstance(failure, Unauthorized):
         response.headers["WWW-Authenticate"] = "Bearer"
     return response

@@ -12,10 +12,10 @@ from mcp.shared.exceptions import MCPError
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import Message, Receive, Scope, Send
 
-from loreboard.doors import tools
+from loreboard.doors import tools, widget
 from loreboard.doors.common import bearer_token, capped_body, coded, error_response, in_thread
+from loreboard.model.api.base import Reply
 from loreboard.model.problems import quoted
-from loreboard.model.replies import Reply
 from loreboard.services.core import Core
 from loreboard.services.dispatch import perform
 from loreboard.services.identity import authenticate
@@ -24,9 +24,7 @@ _ACTOR = "loreboard.actor"
 # Any Host will do, as a proxy may stand in front: a page that rebinds its name to us still has no token.
 _SECURITY = TransportSecuritySettings(
     validate_host=False,
-    allowed_origins=[
-        f"http://{host}{port}" for host in ("127.0.0.1", "localhost", "[::1]") for port in ("", ":*")
-    ],
+    allowed_origins=[f"http://{host}{port}" for host in ("127.0.0.1", "localhost", "[::1]") for port in ("", ":*")],
 )
 
 
@@ -39,11 +37,11 @@ class McpDoor:
             "loreboard",
             version=version("loreboard"),
             instructions=tools.INSTRUCTIONS,
-            get_tool_input_schema=lambda name: (
-                tools.input_schema(tools.TOOLS[name]) if name in tools.TOOLS else None
-            ),
+            get_tool_input_schema=lambda name: tools.input_schema(tools.TOOLS[name]) if name in tools.TOOLS else None,
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
+            on_list_resources=widget.list_resources,
+            on_read_resource=widget.read_resource,
         )
         self.manager = StreamableHTTPSessionManager(
             server, json_response=True, stateless=True, security_settings=_SECURITY
@@ -65,9 +63,7 @@ class McpDoor:
 
         await self.manager.handle_request(scope, replay, send)
 
-    async def _list_tools(
-        self, _context: ServerRequestContext[Any], _params: object
-    ) -> types.ListToolsResult:
+    async def _list_tools(self, _context: ServerRequestContext[Any], _params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=await in_thread(self._tools))
 
     def _tools(self) -> list[types.Tool]:
@@ -78,6 +74,7 @@ class McpDoor:
                 name=name,
                 description=tools.description(operation, registry),
                 input_schema=tools.input_schema(operation),
+                _meta={"ui": {"resourceUri": widget.URI}} if operation.widget else None,
                 annotations=types.ToolAnnotations(
                     read_only_hint=not operation.writes, destructive_hint=False, open_world_hint=False
                 ),
@@ -94,9 +91,7 @@ class McpDoor:
         actor = context.request.scope[_ACTOR]
         try:
             arguments = tools.decode_arguments(operation, params.arguments or {})
-            reply: Reply = await in_thread(
-                lambda: perform(self._core, actor, operation, arguments), operation
-            )
+            reply: Reply = await in_thread(lambda: perform(self._core, actor, operation, arguments), operation)
         except Exception as error:  # noqa: BLE001 - the outermost handler
             failure = coded(error)
             revision = f"\ncurrent revision: {failure.revision}" if failure.revision else ""
@@ -106,6 +101,4 @@ class McpDoor:
 
 def _result(text: str, payload: dict[str, Any], *, is_error: bool = False) -> types.CallToolResult:
     """Hosts show a model only one half, so each must stand alone."""
-    return types.CallToolResult(
-        content=[types.TextContent(text=text)], structured_content=payload, is_error=is_error
-    )
+    return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=payload, is_error=is_error)

@@ -5,8 +5,9 @@ from typing import Any
 
 from pydantic.json_schema import models_json_schema
 
-from loreboard.model.operations import OPERATIONS, Operation
-from loreboard.model.replies import Batch, Download, ErrorEnvelope
+from loreboard.model.api.base import Download, ErrorEnvelope, Operation
+from loreboard.model.api.nodes import Batch
+from loreboard.services.dispatch import OPERATIONS
 
 _REFERENCE = "#/components/schemas/{model}"
 
@@ -17,6 +18,8 @@ def document() -> dict[str, Any]:
         [ErrorEnvelope, *(one.output for one in routed if one.output is not Download)]
     )
     _, schemas = models_json_schema([(reply, "serialization") for reply in replies], ref_template=_REFERENCE)
+    for operation in routed:
+        schemas["$defs"] |= operation.input.model_json_schema(ref_template=_REFERENCE).get("$defs", {})
     paths: dict[str, dict[str, Any]] = {}
     for operation in routed:
         method, path = operation.route.split()
@@ -39,7 +42,7 @@ def document() -> dict[str, Any]:
 
 
 def _inputs(operation: Operation[Any, Any], method: str, path: str) -> dict[str, Any]:
-    schema = operation.input.model_json_schema()
+    schema = operation.input.model_json_schema(ref_template=_REFERENCE)
     fields, required = schema["properties"], schema.get("required", [])
     parameters = [
         {
@@ -63,7 +66,7 @@ def _inputs(operation: Operation[Any, Any], method: str, path: str) -> dict[str,
 def _responses(operation: Operation[Any, Any]) -> dict[str, Any]:
     failure = _json("A failure, with its code", ErrorEnvelope)
     if operation.output is Download:
-        content: dict[str, Any] = {"application/x-tar": {}, "application/gzip": {}}
+        content: dict[str, Any] = {media_type: {} for media_type in operation.media_types}
         return {"200": {"description": "The file", "content": content}, "default": failure}
     responses = {str(operation.success): _json("Success", operation.output), "default": failure}
     if operation.output is Batch:

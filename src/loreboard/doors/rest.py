@@ -10,10 +10,9 @@ from starlette.routing import Route
 
 from loreboard.doors.common import bearer_token, capped_body, error_response, in_thread, json_response
 from loreboard.errors import Invalid
-from loreboard.model.operations import OPERATIONS, Operation
-from loreboard.model.replies import Download
+from loreboard.model.api.base import Download, Operation
 from loreboard.services.core import Core
-from loreboard.services.dispatch import perform
+from loreboard.services.dispatch import OPERATIONS, perform
 from loreboard.services.identity import authenticate
 
 
@@ -26,9 +25,7 @@ def routes(core: Core) -> list[Route]:
     return [Route(path, _endpoint(core, methods), methods=list(methods)) for path, methods in by_path.items()]
 
 
-def _endpoint(
-    core: Core, methods: dict[str, Operation[Any, Any]]
-) -> Callable[[Request], Awaitable[Response]]:
+def _endpoint(core: Core, methods: dict[str, Operation[Any, Any]]) -> Callable[[Request], Awaitable[Response]]:
     async def endpoint(request: Request) -> Response:
         operation = methods["GET" if request.method == "HEAD" else request.method]
         try:
@@ -43,8 +40,10 @@ def _endpoint(
 
 
 def _answer(core: Core, operation: Operation[Any, Any], request: Request, body: bytes | None) -> Response:
-    actor = authenticate(core, bearer_token(request), "rest")
-    fields = request.query_params if body is None else _json_object(body)
+    query = dict(request.query_params) if body is None else {}
+    linked = query.pop("token", "")
+    actor = authenticate(core, bearer_token(request) or (linked if operation.token_in_query else ""), "rest")
+    fields = query if body is None else _json_object(body)
     reply = perform(core, actor, operation, {**fields, **request.path_params})
     if isinstance(reply, Download):
         return StreamingResponse(reply.chunks, headers=reply.headers, media_type=reply.media_type)

@@ -1,5 +1,7 @@
 """Who may make a change, and which statuses a type allows. Judged on the result, so no path gets round it."""
 
+from enum import Enum
+
 from loreboard.errors import Forbidden, TransitionDenied
 from loreboard.graph.draft import Draft
 from loreboard.graph.lifecycle import resolutions
@@ -13,8 +15,15 @@ from loreboard.model.problems import quoted
 _REVIEWED_TYPES = ("schema", "workflow")
 
 
+class Review(Enum):
+    """The value is the warning that the writer gets."""
+
+    PROPOSED = "status is set to proposed: it counts once another person sets it to active"
+    SOLO = "solo mode: you have activated your own schema, with no second person's review"
+
+
 def check_permission(draft: Draft, old: Node | None, new: Node) -> None:
-    if "workflow-run" in (new.type, old and old.type):
+    if "workflow-run" in (new.type, old and old.type) and draft.actor.via != "workflow":
         raise TransitionDenied("only the workflow engine writes a workflow-run")
     if is_admin(draft, draft.actor, draft.root_id):
         return
@@ -44,23 +53,26 @@ def check_gate(draft: Draft, node: Node) -> None:
         )
 
 
-def needs_review(draft: Draft, old: Node | None, new: Node, file: NodeFile) -> bool:
-    """Whether the node must go (back) to `proposed`. Raises if the actor would approve their own work."""
+def review(draft: Draft, old: Node | None, new: Node, file: NodeFile) -> Review | None:
+    """Say what a schema or workflow's write comes to. Raises if the actor would approve their own work."""
     if new.type not in _REVIEWED_TYPES:
-        return False
+        return None
     if old is None:
-        return new.status != "proposed"
+        return None if new.status == "proposed" else Review.PROPOSED
     if not in_force(new):
-        return False
+        return None
     if in_force(old):
-        return _substance(file) != _substance(draft.file(old.id))
+        return None if _substance(file) == _substance(draft.file(old.id)) else Review.PROPOSED
     if person_node(draft.base, draft.actor.person) is None:
         raise TransitionDenied(f"only a token that is bound to a person can activate {new.id}")
-    if _actor_wrote(draft, file, new.id):
-        raise TransitionDenied(
-            f"self-approval: you last changed {new.id}, so another person has to activate it, unchanged"
-        )
-    return False
+    if not _actor_wrote(draft, file, new.id):
+        return None
+    if draft.settings.solo and new.type == "schema":
+        return Review.SOLO
+    hint = " (a team of one can set LOREBOARD_SOLO=1)" if new.type == "schema" else ""
+    raise TransitionDenied(
+        f"self-approval: you last changed {new.id}, so another person has to activate it, unchanged{hint}"
+    )
 
 
 def _substance(file: NodeFile) -> tuple[str, ...]:

@@ -10,12 +10,12 @@ from loreboard.graph.draft import Draft, require
 from loreboard.graph.edits import put_node
 from loreboard.graph.graph import Graph
 from loreboard.graph.lifecycle import is_live
+from loreboard.model.api.digests import ProposeCorrection
+from loreboard.model.api.nodes import PutNode, Written
 from loreboard.model.header import Value, clip
 from loreboard.model.node import SLUG, Node, file_order
 from loreboard.model.nodefile import NodeFile
 from loreboard.model.problems import quoted
-from loreboard.model.replies import Written
-from loreboard.model.requests import ProposeCorrection, PutNode
 
 
 def firing(graph: Graph, seeds: Iterable[str], project: str | None) -> list[Node]:
@@ -43,12 +43,8 @@ def propose_correction(draft: Draft, request: ProposeCorrection) -> Written:
     if target != "global" and not target.startswith("project:"):
         require(draft.base, target)
 
-    lists = {
-        key: list(dict.fromkeys(ids)) for key, ids in (("pin", request.pin), ("exclude", request.exclude))
-    }
-    gist = request.guidance.strip() or "; ".join(
-        f"{key} {', '.join(ids)}" for key, ids in lists.items() if ids
-    )
+    lists = {key: list(dict.fromkeys(ids)) for key, ids in (("pin", request.pin), ("exclude", request.exclude))}
+    gist = request.guidance.strip() or "; ".join(f"{key} {', '.join(ids)}" for key, ids in lists.items() if ids)
     fields: dict[str, Value] = {
         "id": _next_id(draft, target),
         "type": "correction",

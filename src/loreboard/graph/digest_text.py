@@ -94,17 +94,11 @@ def full(result: Compilation, query: str, body_of: Callable[[Node], str]) -> Pri
 
     entries = _entries_that_fit(result, limits.FULL_CHARS - sum(map(len, parts)), body_of)
     for section, heading in _HEADINGS.items():
-        ids = [
-            node_id
-            for node_id, pick in result.picks.items()
-            if pick.section == section and node_id in entries
-        ]
+        ids = [node_id for node_id, pick in result.picks.items() if pick.section == section and node_id in entries]
         parts += [heading, *(entries[node_id] for node_id in ids)] if ids else []
         node_ids += ids
     if left_out := len(result.picks) - len(entries):
-        parts.append(
-            f"{left_out} more distant nodes are left out. Use one of the above as the root to go on."
-        )
+        parts.append(f"{left_out} more distant nodes are left out. Use one of the above as the root to go on.")
     return Printed("\n\n".join(filter(None, parts)), list(dict.fromkeys(node_ids)))
 
 

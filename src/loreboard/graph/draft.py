@@ -1,8 +1,9 @@
 """A write in progress: the graph as it would be with the staged files in it."""
 
-from collections import ChainMap
+from collections import ChainMap, Counter
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import date
+from dataclasses import dataclass
+from datetime import datetime
 from typing import NamedTuple, Protocol
 
 from loreboard.errors import NotFound
@@ -12,6 +13,8 @@ from loreboard.graph.registry import Registry, in_force
 from loreboard.model.node import SLUG, Actor, Node
 from loreboard.model.nodefile import NodeFile
 from loreboard.model.problems import quoted
+from loreboard.model.scripts import Scripts
+from loreboard.settings import Settings
 
 
 class Version(NamedTuple):
@@ -29,19 +32,26 @@ class Archive(Protocol):
         """Return a node's history, from this version back."""
 
 
+@dataclass(eq=False)
 class Draft(GraphView):
-    def __init__(self, base: Graph, archive: Archive, actor: Actor, *, root_id: str, today: date) -> None:
-        self.base = base
-        self.archive = archive
-        self.actor = actor
-        self.root_id = root_id
-        self.today = today
+    base: Graph
+    archive: Archive
+    scripts: Scripts
+    settings: Settings
+    actor: Actor
+    now: datetime
+
+    def __post_init__(self) -> None:
+        self.root_id = self.settings.root_id
+        self.today = self.now.date()
         self.files: dict[str, NodeFile] = {}
         self.summaries: list[str] = []
+        # Added to the stored totals when the draft is committed.
+        self.counts: Counter[str] = Counter()
         self._fetched: dict[str, NodeFile] = {}
         self._staged = Graph()
-        self._nodes: Mapping[str, Node] = ChainMap(self._staged.nodes, base.nodes)  # type: ignore[arg-type]
-        self._registry = base.registry
+        self._nodes: Mapping[str, Node] = ChainMap(self._staged.nodes, self.base.nodes)  # type: ignore[arg-type]
+        self._registry = self.base.registry
 
     @property
     def nodes(self) -> Mapping[str, Node]:

@@ -1,20 +1,19 @@
 """The writes a client can ask for. Each stages all of its files on a draft, or raises and stages none."""
 
 import re
-from collections.abc import Sequence
 from itertools import chain, islice
 
 from loreboard import limits
 from loreboard.errors import Conflict, Invalid, NotFound
-from loreboard.graph import authority, validation
+from loreboard.graph import hooks, validation
 from loreboard.graph.credentials import refuse_credentials
 from loreboard.graph.draft import Draft, missing
 from loreboard.graph.graph import linked_commits, same_commit
+from loreboard.graph.staging import revision, stage
+from loreboard.model.api.nodes import AddEdge, LinkCommit, PutNode, SetStatus, Written
 from loreboard.model.header import Edge
 from loreboard.model.node import Node
-from loreboard.model.nodefile import NodeFile, revision_of
-from loreboard.model.replies import Written
-from loreboard.model.requests import AddEdge, LinkCommit, PutNode, SetStatus
+from loreboard.model.nodefile import NodeFile
 
 _LONE_QUOTE = re.compile(r"""^(title|summary):[ \t]*+(?:[^"'\n].*["']|["'].*[^"'\s])[ \t]*$""", re.MULTILINE)
 
@@ -37,7 +36,9 @@ def put_node(draft: Draft, request: PutNode) -> Written:
     if old and request.if_exists == "skip":
         return _unchanged(draft.file(old.id))
     errors = validation.write_errors(file, node, draft.registry, is_new=old is None or old.type != node.type)
-    if problems := list(islice(chain(errors, _inverse_errors(draft, file)), limits.PROBLEMS)):
+    if problems := list(
+        islice(chain(errors, _inverse_errors(draft, file), hooks.code_errors(draft, node, file)), limits.PROBLEMS)
+    ):
         raise Invalid(*dict.fromkeys(problems))
     if skipped := _collision(draft, node.id, request):
         return skipped
@@ -47,14 +48,12 @@ def put_node(draft: Draft, request: PutNode) -> Written:
         file = file.with_fields({"date": (old and old.date) or draft.today.isoformat()})
         warnings.append(f"date was missing, so it is set to {file.get('date')}")
     for key in _LONE_QUOTE.findall(file.header):
-        warnings.append(
-            f'a quote at one end of {key} is not read as text; wrap the value in "..." to keep it'
-        )
+        warnings.append(f'a quote at one end of {key} is not read as text; wrap the value in "..." to keep it')
     targets: dict[str, NodeFile] = {}
     for target, edge in flipped:
         targets[target] = _with_edge(targets.get(target) or draft.file(target), edge)
     changed = [other for target, other in targets.items() if other.text != draft.file(target).text]
-    written = _stage(draft, file, changed, summary=f"{'Update' if old else 'Create'} {node.id}", gated=True)
+    written = stage(draft, file, changed, summary=f"{'Update' if old else 'Create'} {node.id}", gated=True, whole=True)
     node = draft.nodes[node.id]
     written.warnings += [
         *warnings,
@@ -78,7 +77,7 @@ def add_edge(draft: Draft, request: AddEdge) -> Written:
     if edited is file:
         written = _unchanged(file)
     else:
-        written = _stage(draft, edited, summary=f"Link {source} {name.type} {to}")
+        written = stage(draft, edited, summary=f"Link {source} {name.type} {to}")
     if name.type != request.type:
         written.warnings.append(_rewritten(request.type, name.type, source, to))
     return written
@@ -90,7 +89,7 @@ def set_status(draft: Draft, request: SetStatus) -> Written:
     if problems := list(validation.status_errors(status)):
         raise Invalid(*problems)
     file = draft.file(request.id).with_fields({"status": status or None})
-    return _stage(draft, file, summary=f"Set the status of {request.id} to {status or 'none'}", gated=True)
+    return stage(draft, file, summary=f"Set the status of {request.id} to {status or 'none'}", gated=True)
 
 
 def link_commit(draft: Draft, request: LinkCommit) -> Written:
@@ -105,50 +104,17 @@ def link_commit(draft: Draft, request: LinkCommit) -> Written:
         raise Invalid(f"{node.id} already links {len(linked)} commits; the limit is {limits.COMMITS}")
     commit = f"{request.repo}@{request.sha}"
     file = file.with_fields({"commits": [*node.items("commits"), commit]})
-    return _stage(draft, file, summary=f"Link {node.id} to commit {commit}")
-
-
-def _stage(
-    draft: Draft, file: NodeFile, others: Sequence[NodeFile] = (), *, summary: str, gated: bool = False
-) -> Written:
-    """Check, stamp and stage a file, along with any that its inverse edges changed."""
-    stamp = {"author": draft.actor.author, "authored_via": draft.actor.via}
-    files = [one.with_fields(stamp) for one in (file, *others)]
-    nodes = [Node.of(one) for one in files]
-    for node in nodes:
-        authority.check_permission(draft, draft.nodes.get(node.id), node)
-    old = draft.nodes.get(nodes[0].id)
-    warnings = []
-    if authority.needs_review(draft, old, nodes[0], files[0]):
-        files[0] = files[0].with_fields({"status": "proposed"})
-        nodes[0] = Node.of(files[0])
-        warnings.append("status is set to proposed: it counts once another person sets it to active")
-    elif old and gated:
-        authority.check_gate(draft, nodes[0])
-    if others or old is None or files[0].text != draft.file(old.id).text:
-        for one, node in zip(files, nodes, strict=True):
-            draft.stage(one, node)
-        draft.summaries.append(summary)
-    return Written(
-        status="updated" if old else "created",
-        id=nodes[0].id,
-        revision=_revision(files[0]),
-        warnings=warnings,
-    )
-
-
-def _revision(file: NodeFile) -> str:
-    return revision_of(file.text.encode())
+    return stage(draft, file, summary=f"Link {node.id} to commit {commit}")
 
 
 def _unchanged(file: NodeFile) -> Written:
-    return Written(status="skipped", id=file.get("id"), revision=_revision(file), warnings=[])
+    return Written(status="skipped", id=file.get("id"), revision=revision(file), warnings=[])
 
 
 def _collision(draft: Draft, node_id: str, request: PutNode) -> Written | None:
     """Apply `if_exists` and `revision`: return the reply for a skip, or None if the write may go ahead."""
     if node_id in draft.nodes:
-        current, holder = _revision(draft.file(node_id)), f"{node_id} already exists"
+        current, holder = revision(draft.file(node_id)), f"{node_id} already exists"
     elif broken := draft.base.broken.get(node_id):
         current, holder = (
             broken.revision,
@@ -163,9 +129,7 @@ def _collision(draft: Draft, node_id: str, request: PutNode) -> Written | None:
     if request.if_exists == "error":
         raise Conflict(f'{holder}; to replace it, send if_exists "update" and its revision', revision=current)
     if request.revision != current:
-        cause = (
-            "has changed since that revision" if request.revision else "can be updated only with its revision"
-        )
+        cause = "has changed since that revision" if request.revision else "can be updated only with its revision"
         raise Conflict(f"{node_id} {cause}; read it again and retry", revision=current)
     return None
 

@@ -69,6 +69,4 @@ def check_together(files: list[LoadedFile], stored: Iterable[Node], root_id: str
     graph = Graph([*stored, *(file.node for file in files if file.node)])
     for file in files:
         if file.node:
-            file.warnings += validation.graph_warnings(
-                file.node, graph, lambda to: to in graph.nodes or to == root_id
-            )
+            file.warnings += validation.graph_warnings(file.node, graph, lambda to: to in graph.nodes or to == root_id)

@@ -1,7 +1,7 @@
 """The graph in memory: nodes by id, and the look-ups that keep work per request independent of its size."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from loreboard.graph.projects import Projects
@@ -50,6 +50,8 @@ class Graph(GraphView):
         self._by_target: dict[str, set[str]] = {}
         self._registry: Registry | None = None
         self._projects: Projects | None = None
+        # Told of each change, with the node as it was and as it is. For keeping derived data up to date.
+        self.watchers: list[Callable[[Node | None, Node], None]] = []
         for node in nodes:
             self.put(node)
 
@@ -101,6 +103,8 @@ class Graph(GraphView):
         for lookup, key in self._keys(node):
             lookup.setdefault(key, set()).add(node.id)
         self._outdate(node)
+        for watcher in self.watchers:
+            watcher(old, node)
 
     def _forget(self, old: Node, kept: Node) -> None:
         del self._by_type[old.type][old.id]

@@ -59,9 +59,7 @@ def resolving_edges(target_type: str) -> tuple[str, ...]:
 
 
 def can_resolve(graph: GraphView, source: Node) -> bool:
-    withdrawn = source.status in _NON_RESOLVING | {
-        *graph.registry.node_type(source.type).status.non_resolving
-    }
+    withdrawn = source.status in _NON_RESOLVING | {*graph.registry.node_type(source.type).status.non_resolving}
     return not withdrawn and successor(graph, source.id) is None
 
 

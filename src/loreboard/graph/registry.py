@@ -7,7 +7,7 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from loreboard.errors import Invalid
-from loreboard.graph.schemas import DEFAULT_EDGE_WEIGHT, EdgeType, NodeType, read_schema
+from loreboard.graph.schemas import DEFAULT_EDGE_WEIGHT, EdgeType, NodeType, QueuePolicy, Schema, read_schema
 from loreboard.model.node import Node, file_order
 
 _UNKNOWN = NodeType(node_type="unknown")
@@ -40,7 +40,7 @@ class Registry:
         self.node_types, self.edge_types = node_types.copy(), edge_types.copy()
         # By the id of the schema node they are about.
         self.warnings: dict[str, list[str]] = {}
-        self._sources: dict[tuple[str, str], tuple[tuple[int, ...], str]] = {}
+        self._sources: dict[tuple[str, str], Schema] = {}
         for node in sorted(filter(in_force, schemas), key=lambda node: file_order(node.id)):
             self._declare(node)
         self._labels = {name: EdgeName(name, False) for name in self.edge_types}
@@ -54,6 +54,15 @@ class Registry:
     def node_type(self, name: str) -> NodeType:
         """A type that an imported file names and nothing declares has the default flags."""
         return self.node_types.get(name, _UNKNOWN)
+
+    def schema_of(self, node_type: str, *, exporting: str = "") -> Schema | None:
+        """Return the graph's own schema for a node type, if it has one whose code exports this hook."""
+        schema = self._sources.get(("node", node_type))
+        return schema if schema and (not exporting or exporting in schema.exports) else None
+
+    @property
+    def queue_policy(self) -> Schema | None:
+        return self._sources.get(("policy", ""))
 
     def weight(self, edge_type: str) -> float:
         edge = self.edge_types.get(edge_type)
@@ -69,17 +78,17 @@ class Registry:
             self.warnings[node.id] = error.details
             return
         match schema.payload:
-            case NodeType() as payload if self._wins(("node", payload.node_type), schema.version, node):
+            case NodeType() as payload if self._wins(("node", payload.node_type), schema):
                 self.node_types[payload.node_type] = payload
-            case EdgeType() as payload if self._wins(("edge", payload.edge_type), schema.version, node):
+            case EdgeType() as payload if self._wins(("edge", payload.edge_type), schema):
                 self.edge_types[payload.edge_type] = payload
-        if schema.has_code:
-            self.warnings.setdefault(node.id, []).append("its JavaScript is stored but not run")
+            case QueuePolicy():
+                self._wins(("policy", ""), schema)
 
-    def _wins(self, key: tuple[str, str], version: tuple[int, ...], node: Node) -> bool:
-        if key in self._sources and version <= self._sources[key][0]:
+    def _wins(self, key: tuple[str, str], schema: Schema) -> bool:
+        if key in self._sources and schema.version <= self._sources[key].version:
             return False
-        self._sources[key] = version, node.id
+        self._sources[key] = schema
         return True
 
     def _label(self, label: str, meaning: EdgeName) -> None:
@@ -89,4 +98,4 @@ class Registry:
         for edge_type in (meaning.type, taken.type):
             if source := self._sources.get(("edge", edge_type)):
                 warning = f"{meaning.type} cannot be written as {label}, which already means {taken.type}"
-                self.warnings.setdefault(source[1], []).append(warning)
+                self.warnings.setdefault(source.id, []).append(warning)

@@ -1,14 +1,17 @@
 """What a schema node declares: a node type, an edge type or a queue policy."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
 
 from loreboard.errors import Invalid
+from loreboard.model.fences import all_js, first_json
 from loreboard.model.node import Node
-from loreboard.model.problems import describe
+from loreboard.model.problems import describe, quoted
+from loreboard.model.scripts import exports
 
 DEFAULT_EDGE_WEIGHT = 0.3
 
@@ -32,6 +35,12 @@ class StatusRules(_Payload):
     non_resolving: _Statuses = ()
 
 
+class Upgrade(_Payload):
+    start: str = Field(alias="from")
+    to: str
+    fn: str
+
+
 class NodeType(_Payload):
     node_type: _Name
     description: str = ""
@@ -41,6 +50,7 @@ class NodeType(_Payload):
     traversable: bool = True
     capturable: bool = True
     status: StatusRules = StatusRules()
+    upgrades: tuple[Upgrade, ...] = ()
 
 
 class EdgeType(_Payload):
@@ -69,48 +79,61 @@ _KINDS: dict[str, type[_Payload]] = {
 
 @dataclass(frozen=True, slots=True)
 class Schema:
+    id: str
     version: tuple[int, ...]
     payload: Any
-    has_code: bool
+    code: str
+    exports: frozenset[str]
 
 
 def read_schema(node: Node) -> Schema:
     """Raises `Invalid` with everything that is wrong with the schema."""
     problems = []
-    version = _version(node.text("schema_version"))
+    version = read_version(node.text("schema_version"))
     if not version:
         problems.append("schema_version must be YYYY.MM.DD.N, such as 2026.03.01.1")
     kind = _KINDS.get(node.text("kind").lower())
     if kind is None:
         problems.append(f"kind must be one of {', '.join(_KINDS)}")
-    blocks = _fenced_blocks(node.rule)
+    block, code = first_json(node.rule), all_js(node.rule)
     payload = None
-    if "json" not in blocks:
+    if block is None:
         problems.append("a schema needs its payload in a fenced json block")
     elif kind:
         try:
-            payload = kind.model_validate_json(blocks["json"][0])
+            payload = kind.model_validate_json(block)
         except ValidationError as error:
             problems += [f"schema payload: {problem}" for problem in describe(error)]
-    if isinstance(payload, NodeType) and payload.node_type == "schema":
-        problems.append("the schema type cannot be redefined")
+    schema = Schema(node.id, version, payload, code, exports(code))
+    problems += _payload_errors(schema)
     if problems:
         raise Invalid(*problems)
-    return Schema(version, payload, "js" in blocks)
+    return schema
 
 
-def _version(text: str) -> tuple[int, ...]:
+def _payload_errors(schema: Schema) -> Iterator[str]:
+    if isinstance(schema.payload, QueuePolicy) and "rank" not in schema.exports:
+        yield "a queue-policy must export a function rank from a fenced js block"
+    if not isinstance(schema.payload, NodeType):
+        return
+    if schema.payload.node_type == "schema":
+        yield "the schema type cannot be redefined"
+    reached: tuple[int, ...] = ()
+    for number, hop in enumerate(schema.payload.upgrades, 1):
+        start, end = read_version(hop.start), read_version(hop.to)
+        if not start or not reached <= start < end:
+            yield f"upgrade {number} must go from a version, at or after the last one's end, to a later one"
+        if hop.fn not in schema.exports:
+            yield f"upgrade {number} names {quoted(hop.fn)}, which the js blocks do not export"
+        reached = end
+    if schema.payload.upgrades and reached != schema.version:
+        yield "the last upgrade must end at schema_version"
+
+
+def read_version(text: str) -> tuple[int, ...]:
+    """Text that is no version reads as (), which is older than any."""
     if match := _VERSION.fullmatch(text):
         year, month, day, number = map(int, match.groups())
         if 1 <= month <= 12 and 1 <= day <= 31 and number >= 1:
             return year, month, day, number
     return ()
-
-
-def _fenced_blocks(body: str) -> dict[str, list[str]]:
-    """Return the text of each block that is fenced at column 0, by its tag."""
-    blocks: dict[str, list[str]] = {}
-    for inside in f"\n{body}".split("\n```")[1:-1:2]:
-        tag, _, text = inside.partition("\n")
-        blocks.setdefault(tag.strip().lower(), []).append(text)
-    return blocks

@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterator
 from loreboard import limits
 from loreboard.errors import Invalid
 from loreboard.graph.graph import GraphView
+from loreboard.graph.lenses.definition import lens_errors, workspace_errors
 from loreboard.graph.registry import Registry
 from loreboard.graph.schemas import read_schema
+from loreboard.graph.workflows.definition import workflow_errors, workflow_warnings
 from loreboard.model.dates import is_iso_date, read_date
 from loreboard.model.header import EdgeEntry
 from loreboard.model.node import SLUG, Node
@@ -16,6 +18,7 @@ from loreboard.model.problems import quoted
 
 _KEBAB = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
+_BODY_CHECKS = {"lens": lens_errors, "workspace": workspace_errors, "workflow": workflow_errors}
 _EDGE_FORM = "write each edge on its own line as `- {type: relates-to, to: some-id}`"
 
 
@@ -44,6 +47,8 @@ def write_errors(file: NodeFile, node: Node, registry: Registry, *, is_new: bool
     if file.get("date") and not is_iso_date(file.get("date")):
         yield f"date {quoted(file.get('date'))} must be a real day, written YYYY-MM-DD"
     yield from _size_errors(file, node)
+    if check := _BODY_CHECKS.get(node.type):
+        yield from check(file)
     if _CONTROL.search(file.header) or "\0" in file.body:
         yield "the text holds a control character"
     for key in ("body", "file"):
@@ -101,6 +106,8 @@ def file_warnings(file: NodeFile) -> Iterator[str]:
     for key in ("date", "wake", "needed_by"):
         if file.get(key) and read_date(file.get(key)) is None:
             yield f"{key} {quoted(file.get(key))} is not one clear day, so it is ignored; write YYYY-MM-DD"
+    if file.get("type").lower() == "workflow":
+        yield from workflow_warnings(file)
     if "#" in file.get("status"):
         yield f"status reads {quoted(file.get('status'))}, because a header has no trailing comments"
     for entry in file.edge_entries[: limits.PROBLEMS]:

@@ -145,6 +145,10 @@ def _loose_edges(text: str, numbers: list[int]) -> Iterator[EdgeEntry]:
         yield EdgeEntry(Edge(kind, to, tuple(pairs.items())) if kind and to else None, numbers, False)
 
 
+def is_key(text: str) -> bool:
+    return bool(re.fullmatch(r"\w[\w-]*", text, re.ASCII))
+
+
 def one_line(text: str) -> str:
     return " ".join(text.split())
 

@@ -11,8 +11,6 @@ from loreboard.model.nodefile import NodeFile
 
 SLUG = re.compile(r"[a-z0-9][a-z0-9-]*")
 
-# These bodies are rules that every request may need. All other bodies stay in the database.
-_RULE_TYPES = ("schema", "correction")
 # Held as attributes, or of no use in memory.
 _NOT_EXTRA = frozenset({"id", "type", "title", "summary", "status", "project", "repo", "date"})
 
@@ -30,25 +28,26 @@ class Node:
     date: str
     edges: tuple[tuple[str, str], ...]
     extra: dict[str, Value]
+    # The body of a schema, a correction or an unfinished run; otherwise empty.
     rule: str
     # The row of the change log that holds this version's bytes; 0 until it is stored.
     change: int
 
     @classmethod
     def of(cls, file: NodeFile, change: int = 0) -> Self:
-        kind = file.get("type").lower()
+        kind, status = file.get("type").lower(), file.get("status").lower()
         day = read_date(file.get("date"))
         return cls(
             id=intern(file.get("id")),
             type=intern(kind),
             title=file.get("title"),
             summary=file.get("summary"),
-            status=intern(file.get("status").lower()),
+            status=intern(status),
             project=intern(file.get("repo") or file.get("project")),
             date=intern(day.isoformat() if day else file.get("date")),
             edges=tuple(dict.fromkeys((intern(edge.type.lower()), intern(edge.to)) for edge in file.edges)),
             extra={intern(key): value for key, value in file.fields.items() if key not in _NOT_EXTRA},
-            rule=file.body if kind in _RULE_TYPES else "",
+            rule=file.body if _is_rule(kind, status) else "",
             change=change,
         )
 
@@ -66,6 +65,11 @@ class Node:
 
     def targets(self, *edge_types: str) -> list[str]:
         return [to for kind, to in self.edges if kind in edge_types]
+
+
+def _is_rule(kind: str, status: str) -> bool:
+    """Whether a body is needed on so many requests that it is kept in memory."""
+    return kind in ("schema", "correction") or (kind == "workflow-run" and status in ("running", "held"))
 
 
 def file_order(node_id: str) -> str:

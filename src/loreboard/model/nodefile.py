@@ -22,6 +22,10 @@ def with_lf(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def _closed(body: str) -> str:
+    return f"---\n\n{with_lf(body).strip()}\n" if body.strip() else "---\n"
+
+
 class NodeFile:
     """A parsed node file. It never changes: each edit returns a new one.
 
@@ -54,7 +58,7 @@ class NodeFile:
     @classmethod
     def compose(cls, fields: Mapping[str, Value], body: str = "") -> Self:
         header = "".join(f"{field_line(key, value)}\n" for key, value in fields.items())
-        return cls(f"---\n{header}---\n" + (f"\n{with_lf(body).strip()}\n" if body.strip() else ""))
+        return cls(f"---\n{header}{_closed(body)}")
 
     @property
     def header(self) -> str:
@@ -110,6 +114,9 @@ class NodeFile:
             raise Invalid("this edit would change the meaning of a stray line in the header; mend that first")
         return edited
 
+    def with_body(self, body: str) -> "NodeFile":
+        return NodeFile(self.text[: self._end] + _closed(body).replace("\n", self._newline))
+
     def with_edge(self, edge: Edge) -> "NodeFile":
         """Append an edge, indented like the one before it."""
         heading = next((entry for entry in reversed(self._entries) if entry.key == "edges"), None)
@@ -134,9 +141,7 @@ class NodeFile:
         line = self.lines[number]
         return line[: len(line) - len(line.lstrip(" \t"))]
 
-    def _edited(
-        self, edits: Mapping[int, list[str]], place: int = 0, added: Iterable[str] = ()
-    ) -> "NodeFile":
+    def _edited(self, edits: Mapping[int, list[str]], place: int = 0, added: Iterable[str] = ()) -> "NodeFile":
         lines = list(self.lines)
         for number, replacement in edits.items():
             lines[number] = "".join(line + self._newline for line in replacement)

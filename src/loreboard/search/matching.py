@@ -89,8 +89,6 @@ def _best(snapshot: Snapshot, rows: Rows, scores: Scores, count: int) -> Rows:
         return np.arange(len(rows))
     cut = np.partition(scores, -count)[-count]
     chosen = scores > cut
-    tied = sorted(
-        np.flatnonzero(scores == cut).tolist(), key=lambda position: snapshot.id(int(rows[position]))
-    )
+    tied = sorted(np.flatnonzero(scores == cut).tolist(), key=lambda position: snapshot.id(int(rows[position])))
     chosen[tied[: count - np.count_nonzero(chosen)]] = True
     return np.flatnonzero(chosen)

@@ -107,9 +107,7 @@ def _merge_range(
 def _chained(pieces: list[Postings]) -> Postings:
     keys, starts, rows, impacts = zip(*pieces, strict=True)
     counts = np.concatenate([np.zeros(1, np.uint32), *map(np.diff, starts)])
-    return Postings(
-        np.concatenate(keys), counts.cumsum(dtype=np.uint32), np.concatenate(rows), np.concatenate(impacts)
-    )
+    return Postings(np.concatenate(keys), counts.cumsum(dtype=np.uint32), np.concatenate(rows), np.concatenate(impacts))
 
 
 def _grouped(sorted_keys: Keys, rows: NDArray[np.uint16], impacts: NDArray[np.uint8]) -> Postings:

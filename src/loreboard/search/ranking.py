@@ -83,9 +83,7 @@ def _readings(snapshot: Snapshot, query: str, favoured: Collection[str]) -> list
         return readings
     parts = [_read(snapshot, sentence, favoured) for sentence in odds]
     evidences = gate.discounted([part.evidence for part in parts], list(odds.values()))
-    return readings + [
-        Reading(evidence, part.scores) for evidence, part in zip(evidences, parts, strict=True)
-    ]
+    return readings + [Reading(evidence, part.scores) for evidence, part in zip(evidences, parts, strict=True)]
 
 
 def _read(snapshot: Snapshot, text: str, favoured: Collection[str]) -> Reading:

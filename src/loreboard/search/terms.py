@@ -62,9 +62,7 @@ def fold(text: str) -> str:
 
 def packed_keys(text: str) -> bytes:
     """Return the keys of the text's words, stems and names in reading order, eight bytes each."""
-    return b"".join(
-        [_cached_keys(chunk) if len(chunk) <= _LONGEST_CACHED else _keys(chunk) for chunk in text.split()]
-    )
+    return b"".join([_cached_keys(chunk) if len(chunk) <= _LONGEST_CACHED else _keys(chunk) for chunk in text.split()])
 
 
 def unpack(packed: bytes) -> Keys:

@@ -1,24 +1,24 @@
 """An open home: its database, replica and mirror, and the one way to change the graph."""
 
 import logging
-import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Generic, Self, TypeVar
+from typing import Generic, Self, TypeVar, cast
 
-from loreboard import limits
-from loreboard.errors import LoreError
+from sqlalchemy import Connection
+
 from loreboard.graph.draft import Draft
 from loreboard.model.node import Actor
 from loreboard.model.nodefile import NodeFile, revision_of
+from loreboard.sandbox.javascript import JavaScript
 from loreboard.services.mirroring import Mirroring
 from loreboard.services.replica import Replica
+from loreboard.services.scripting import WriteScripts
 from loreboard.settings import Settings
-from loreboard.store import log
+from loreboard.store import counters, log
 from loreboard.store.database import Database
 from loreboard.store.mirror import Mirror
 
@@ -39,6 +39,7 @@ class Planned(Generic[T]):
     changes: Sequence[log.Change]
     files: Mapping[str, NodeFile] = field(default_factory=dict)
     source: str | None = None
+    finish: Callable[[Connection], None] = lambda _: None
 
 
 class Core:
@@ -51,6 +52,8 @@ class Core:
         self.database = Database(settings.home / "loreboard.db")
         self.replica = Replica(self.database, settings.home / "cache")
         self.mirroring = Mirroring(Mirror(settings.home / "graph.git", self.database), self.replica)
+        self.scripts = JavaScript()
+        self._parts: dict[object, object] = {}
         self._wrote = False
 
     def __enter__(self) -> Self:
@@ -59,7 +62,8 @@ class Core:
     def __exit__(self, *_: object) -> None:
         if self._wrote:
             self.mirroring.flush()
-        self.save_caches(_SAVE_AFTER_CHANGES)
+        self.save_caches()
+        self.scripts.close()
         self.database.close()
 
     def commit(self, actor: Actor, plan: Callable[[], Planned[T]]) -> T:
@@ -86,28 +90,37 @@ class Core:
             position, stored = log.append(
                 connection, ends, actor, now, planned.message, planned.changes, planned.source
             )
+            planned.finish(connection)
         self._wrote = True
         replica.appended(position, stored, planned.files)
         return planned.result
 
-    def edit(self, actor: Actor, change: Callable[[Draft], T]) -> T:
-        """Commit what this function stages on a draft."""
+    def edit(
+        self, actor: Actor, change: Callable[[Draft], T], also: Callable[[Connection, T], None] | None = None
+    ) -> T:
+        """Commit what `change` stages on a draft. It may run twice, so it must have no other effect.
+
+        If it stages anything, `also` gets its result and writes other tables in the same transaction.
+        """
+        scripts = WriteScripts(self.scripts, self.replica)
 
         def plan() -> Planned[T]:
-            today = datetime.fromtimestamp(self.clock(), UTC).date()
-            root_id = self.settings.root_id
-            draft = Draft(self.replica.graph, self.replica.archive, actor, root_id=root_id, today=today)
+            draft = Draft(self.replica.graph, self.replica.archive, scripts, self.settings, actor, self.now())
             result = change(draft)
             contents = {node_id: file.text.encode() for node_id, file in draft.files.items()}
             heading = [f"Make {len(draft.summaries)} changes", ""] if len(draft.summaries) > 1 else []
-            changes = [
-                log.Change(node_id, revision_of(content), content) for node_id, content in contents.items()
-            ]
-            return Planned(result, "\n".join([*heading, *draft.summaries]), changes, draft.files)
+            changes = [log.Change(node_id, revision_of(content), content) for node_id, content in contents.items()]
+
+            def finish(connection: Connection) -> None:
+                counters.add(connection, draft.counts)
+                if also:
+                    also(connection, result)
+
+            return Planned(result, "\n".join([*heading, *draft.summaries]), changes, draft.files, finish=finish)
 
         return self.commit(actor, plan)
 
-    def save_caches(self, least_changes: int = 1) -> None:
+    def save_caches(self, least_changes: int = _SAVE_AFTER_CHANGES) -> None:
         if self.replica.unsaved < least_changes:
             return
         try:
@@ -115,31 +128,13 @@ class Core:
         except OSError as error:
             logger.warning("The cache could not be saved, so the next start will be slower: %s", error)
 
-    @contextmanager
-    def serving(self) -> Iterator[None]:
-        """Open the search index, and keep the mirror and caches fresh in the background."""
-        self.replica.warm_up()
-        self.mirroring.look()
-        stopping = threading.Event()
-        threads = [
-            threading.Thread(target=self.mirroring.run, name="mirror", daemon=True),
-            threading.Thread(target=self._follow, args=[stopping], name="follow", daemon=True),
-        ]
-        for thread in threads:
-            thread.start()
-        try:
-            yield
-        finally:
-            stopping.set()
-            self.mirroring.stop()
-            for thread in threads:
-                thread.join(limits.MIRROR_WAIT_SECONDS)
-            self.save_caches()
+    def part(self, kind: Callable[["Core"], T]) -> T:
+        """Return this home's one instance of a feature's long-lived state, made on first use."""
+        if kind not in self._parts:
+            with self.replica.lock:
+                if kind not in self._parts:
+                    self._parts[kind] = kind(self)
+        return cast(T, self._parts[kind])
 
-    def _follow(self, stopping: threading.Event) -> None:
-        while not stopping.wait(1):
-            try:
-                self.replica.catch_up()
-            except LoreError as error:
-                logger.warning("The log could not be read: %s", error)
-            self.save_caches(_SAVE_AFTER_CHANGES)
+    def now(self) -> datetime:
+        return datetime.fromtimestamp(self.clock(), UTC)

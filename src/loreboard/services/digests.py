@@ -5,12 +5,13 @@ from functools import partial
 from loreboard.errors import Invalid
 from loreboard.graph import compiler, digest_text
 from loreboard.graph.draft import missing
+from loreboard.model.api.digests import QUERY_GRAPH, Digest, QueryGraph
 from loreboard.model.node import Actor
-from loreboard.model.replies import Digest
-from loreboard.model.requests import QueryGraph
 from loreboard.services.core import Core
+from loreboard.services.handlers import handles
 
 
+@handles(QUERY_GRAPH)
 def query_graph(core: Core, _actor: Actor, request: QueryGraph) -> Digest:
     replica, project = core.replica, request.project.strip() or None
     with replica.lock:

@@ -1,12 +1,14 @@
 """The graph as a tarball of its files."""
 
+from loreboard.model.api.base import Download
+from loreboard.model.api.overview import EXPORT, Export
 from loreboard.model.node import Actor, file_order
-from loreboard.model.replies import Download
-from loreboard.model.requests import Export
 from loreboard.services.core import Core
+from loreboard.services.handlers import handles
 from loreboard.store import files, log
 
 
+@handles(EXPORT)
 def export(core: Core, _actor: Actor, request: Export) -> Download:
     """The files are exactly those of the commit that the reply names. With a failing mirror it names none."""
     seq = core.replica.position.seq

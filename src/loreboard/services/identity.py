@@ -13,11 +13,26 @@ from loreboard.graph import edits, people
 from loreboard.graph.credentials import refuse_credentials
 from loreboard.graph.draft import Draft
 from loreboard.graph.validation import id_errors
-from loreboard.model import replies, requests
+from loreboard.model.api.base import Nothing
+from loreboard.model.api.nodes import AddEdge, PutNode
+from loreboard.model.api.tokens import (
+    LIST_TOKENS,
+    ME,
+    MINT_TOKEN,
+    REVOKE_TOKEN,
+    Me,
+    MintedToken,
+    MintToken,
+    Revoked,
+    RevokeToken,
+    TokenInfo,
+    Tokens,
+)
 from loreboard.model.node import Actor
 from loreboard.model.nodefile import NodeFile
 from loreboard.model.problems import quoted
 from loreboard.services.core import Core
+from loreboard.services.handlers import handles
 from loreboard.store import tokens
 
 OPERATOR = Actor(None, "Loreboard operator", "", "cli")
@@ -50,9 +65,10 @@ def is_bound(core: Core, person: str | None) -> bool:
         return people.person_node(core.replica.graph, person) is not None
 
 
-def me(core: Core, actor: Actor, _request: requests.Nothing) -> replies.Me:
+@handles(ME)
+def me(core: Core, actor: Actor, _request: Nothing) -> Me:
     bound = is_bound(core, actor.person)
-    return replies.Me(
+    return Me(
         person=actor.person if bound else None,
         name=actor.name,
         email=actor.email or None,
@@ -61,20 +77,23 @@ def me(core: Core, actor: Actor, _request: requests.Nothing) -> replies.Me:
     )
 
 
-def list_tokens(core: Core, _actor: Actor, _request: requests.Nothing) -> replies.Tokens:
+@handles(LIST_TOKENS)
+def list_tokens(core: Core, _actor: Actor, _request: Nothing) -> Tokens:
     with core.database.reading() as connection:
         stored = tokens.unrevoked(connection)
-    return replies.Tokens(tokens=[_describe(core, token) for token in stored], count=len(stored))
+    return Tokens(tokens=[_describe(core, token) for token in stored], count=len(stored))
 
 
-def mint_token(core: Core, _actor: Actor, request: requests.MintToken) -> replies.MintedToken:
+@handles(MINT_TOKEN)
+def mint_token(core: Core, _actor: Actor, request: MintToken) -> MintedToken:
     expires = _expiry(request.expires, core.clock())
     if not is_bound(core, request.person):
         raise NotFound(f"there is no person node {request.person}; create it first")
     return _mint(core, request.person, expires)
 
 
-def revoke_token(core: Core, _actor: Actor, request: requests.RevokeToken) -> replies.Revoked:
+@handles(REVOKE_TOKEN)
+def revoke_token(core: Core, _actor: Actor, request: RevokeToken) -> Revoked:
     with core.database.writing() as connection:
         matching = tokens.unrevoked(connection, request.hash_prefix.lower())
         if not matching:
@@ -82,12 +101,12 @@ def revoke_token(core: Core, _actor: Actor, request: requests.RevokeToken) -> re
         if len(matching) > 1:
             raise Conflict(f"the hashes of {len(matching)} tokens start like that; give more of it")
         tokens.revoke(connection, matching[0].hash, int(core.clock()))
-    return replies.Revoked(hash_prefix=matching[0].hash[:_PREFIX_CHARS])
+    return Revoked(hash_prefix=matching[0].hash[:_PREFIX_CHARS])
 
 
 def enrol(
     core: Core, person: str, *, admin: bool = False, name: str = "", email: str = "", expires: str = ""
-) -> replies.MintedToken:
+) -> MintedToken:
     """Mint a token as the operator. A missing person node is created if there is anything to put in it."""
     refuse_credentials(f"{person} {name} {email}")
     expiry = _expiry(expires, core.clock())
@@ -99,17 +118,17 @@ def enrol(
             if problems := list(id_errors(person, "person", draft.registry)):
                 raise Invalid(*problems)
             if admin or name or email:
-                edits.put_node(draft, requests.PutNode(node=_person_file(person, name, email)))
+                edits.put_node(draft, PutNode(node=_person_file(person, name, email)))
         elif people.person_node(draft, person) is None:
             raise Invalid(f"{person} is a node of type {draft.nodes[person].type}, not a person")
         if admin:
-            edits.add_edge(draft, requests.AddEdge(id=person, type="stewards", to=draft.root_id))
+            edits.add_edge(draft, AddEdge(id=person, type="stewards", to=draft.root_id))
 
     core.edit(OPERATOR, prepare)
     return _mint(core, person, expiry)
 
 
-def first_admin(core: Core) -> replies.MintedToken | None:
+def first_admin(core: Core) -> MintedToken | None:
     """Make an admin and their token, unless this home has ever had a token."""
     with FileLock(core.settings.home / "first-start.lock"):
         with core.database.reading() as connection:
@@ -124,12 +143,12 @@ def _person_file(person: str, name: str, email: str) -> str:
     return NodeFile.compose({**fields, "email": email} if email else fields).text
 
 
-def _mint(core: Core, person: str, expires: int | None) -> replies.MintedToken:
+def _mint(core: Core, person: str, expires: int | None) -> MintedToken:
     secret = f"spor_pat_{secrets.token_hex(32)}"
     token = tokens.Token(_hash(secret), person, int(core.clock()), expires)
     with core.database.writing() as connection:
         tokens.add(connection, token)
-    return replies.MintedToken(**_describe(core, token).model_dump(), token=secret)
+    return MintedToken(**_describe(core, token).model_dump(), token=secret)
 
 
 def _hash(token: str) -> str:
@@ -154,10 +173,10 @@ def _expiry(text: str, now: float) -> int | None:
     return int(expires)
 
 
-def _describe(core: Core, token: tokens.Token) -> replies.TokenInfo:
+def _describe(core: Core, token: tokens.Token) -> TokenInfo:
     with core.replica.lock:
         holder = people.actor_for(core.replica.graph, token.person, "")
-    return replies.TokenInfo(
+    return TokenInfo(
         hash_prefix=token.hash[:_PREFIX_CHARS],
         person=token.person,
         name=holder.name,

@@ -67,9 +67,7 @@ def import_files(core: Core, path: Path, files: list[LoadedFile], *, update: boo
         if update:
             gone = graph.broken.keys() - {file.id for file in files}
             changes += [log.Change(node_id, "", b"", fault="") for node_id in sorted(gone)]
-        return Planned(
-            report, f"Import {len(taken)} node{'' if len(taken) == 1 else 's'}", changes, source=source
-        )
+        return Planned(report, f"Import {len(taken)} node{'' if len(taken) == 1 else 's'}", changes, source=source)
 
     return core.commit(_IMPORTER, plan)
 
@@ -105,8 +103,4 @@ def _held_ids(graph: Graph, broken: Iterable[LoadedFile], taken: set[str]) -> li
         for file in broken
         if SLUG.fullmatch(file.id) and file.id not in graph.nodes and file.id not in taken
     }
-    return [
-        change
-        for change in held.values()
-        if graph.broken.get(change.node_id) != (change.revision, change.fault)
-    ]
+    return [change for change in held.values() if graph.broken.get(change.node_id) != (change.revision, change.fault)]

@@ -41,9 +41,7 @@ class Mirroring:
             self._wanted.clear()
             started = time.monotonic()
             self.flush()
-            rest = max(
-                _REST_FACTOR * (time.monotonic() - started), _REST_PER_NODE * len(self._replica.graph.nodes)
-            )
+            rest = max(_REST_FACTOR * (time.monotonic() - started), _REST_PER_NODE * len(self._replica.graph.nodes))
             self._wanted.wait(min(max(rest, _SHORTEST_REST), _LONGEST_REST))
 
     def stop(self) -> None:

@@ -6,28 +6,45 @@ from operator import attrgetter
 from loreboard.graph import lifecycle
 from loreboard.graph.draft import require
 from loreboard.graph.graph import linked_commits, same_commit
-from loreboard.model import replies, requests
+from loreboard.model.api.digests import BRIEFING, Briefing, GetBriefing, GraphStatus, StoredBriefing
+from loreboard.model.api.nodes import (
+    FIND_COMMIT,
+    GET_NODE,
+    CommitMatch,
+    CommitMatches,
+    FindCommit,
+    Finding,
+    GetNode,
+    NodeReply,
+    Resolution,
+)
+from loreboard.model.api.overview import STATUS, BrokenFile, GetStatus, MirrorState, Status
 from loreboard.model.node import Actor, Node, file_order
 from loreboard.model.nodefile import revision_of
+from loreboard.services import activity, capture, repos
 from loreboard.services.core import Core
+from loreboard.services.handlers import handles
+from loreboard.store import counters
 
 
-def status(core: Core, _actor: Actor, request: requests.GetStatus) -> replies.Status:
+@handles(STATUS)
+def status(core: Core, _actor: Actor, request: GetStatus) -> Status:
     mirrored = core.mirroring.state
+    with core.database.reading() as connection:
+        totals = counters.totals(connection)
     with core.replica.lock:
         graph = core.replica.graph
-        reply = replies.Status(
+        reply = Status(
             node_count=len(graph.nodes),
             projects={name: count for name, count in sorted(graph.project_counts.items()) if name and count},
             head=mirrored.head,
             uptime=round(time.monotonic() - core.started, 3),
             metrics=dict(core.metrics),
-            mirror=replies.MirrorState(
-                lag=max(core.replica.position.seq - mirrored.seq, 0), error=core.mirroring.error
-            ),
+            solo_approvals=totals.get("solo_approvals", 0),
+            ingestion=capture.ingestion(core),
+            mirror=MirrorState(lag=max(core.replica.position.seq - mirrored.seq, 0), error=core.mirroring.error),
             broken_files=[
-                replies.BrokenFile(file=f"{node_id}.md", error=broken.fault)
-                for node_id, broken in sorted(graph.broken.items())
+                BrokenFile(file=f"{node_id}.md", error=broken.fault) for node_id, broken in sorted(graph.broken.items())
             ],
         )
         nodes = list(graph.nodes.values()) if request.titles else None
@@ -39,39 +56,42 @@ def status(core: Core, _actor: Actor, request: requests.GetStatus) -> replies.St
     return reply
 
 
-def get_node(core: Core, _actor: Actor, request: requests.GetNode) -> replies.NodeReply:
+@handles(GET_NODE)
+def get_node(core: Core, actor: Actor, request: GetNode) -> NodeReply:
     with core.replica.lock:
         graph = core.replica.graph
         node = require(graph, request.id)
         newer = lifecycle.successor(graph, node.id)
         resolved = lifecycle.lagging_resolution(graph, node)
         findings = lifecycle.open_findings(graph, node.id)
+    activity.record(core, actor, node.id)
     file = core.replica.archive.file(node)
-    return replies.NodeReply(
+    return NodeReply(
         id=node.id,
         raw=file.text,
         frontmatter=file.frontmatter(),
         revision=revision_of(file.text.encode()),
         superseded_by=newer,
         resolution=_resolution(*resolved) if resolved else None,
-        open_findings=[replies.Finding(id=one.id, title=one.title, summary=one.summary) for one in findings]
-        or None,
+        open_findings=[Finding(id=one.id, title=one.title, summary=one.summary) for one in findings] or None,
     )
 
 
-def _resolution(by: Node, edge: str) -> replies.Resolution:
-    return replies.Resolution(by=by.id, edge=edge, date=by.date or None, title=by.title, summary=by.summary)
+def _resolution(by: Node, edge: str) -> Resolution:
+    return Resolution(by=by.id, edge=edge, date=by.date or None, title=by.title, summary=by.summary)
 
 
-def briefing(core: Core, _actor: Actor, request: requests.GetBriefing) -> replies.Briefing:
+@handles(BRIEFING)
+def briefing(core: Core, actor: Actor, request: GetBriefing) -> Briefing:
+    repos.learn_fingerprints(core, actor, request.project, request.fp)
     with core.replica.lock:
         graph = core.replica.graph
         briefs = (graph.nodes.get(f"brief-{name}") for name in graph.projects.names(request.project))
         own = next(filter(None, briefs), None)
         group = graph.projects.group(request.project)
         shared = graph.nodes.get(f"brief-{group}") if group else None
-        size = replies.GraphStatus(node_count=len(graph.nodes))
-    return replies.Briefing(
+        size = GraphStatus(node_count=len(graph.nodes))
+    return Briefing(
         found=own is not None,
         **(_stored_briefing(core, own).model_dump() if own else {}),
         graph_status=size,
@@ -79,24 +99,25 @@ def briefing(core: Core, _actor: Actor, request: requests.GetBriefing) -> replie
     )
 
 
-def _stored_briefing(core: Core, node: Node) -> replies.StoredBriefing:
+def _stored_briefing(core: Core, node: Node) -> StoredBriefing:
     version = node.text("version") or "1"
-    return replies.StoredBriefing(
+    return StoredBriefing(
         id=node.id,
         version=int(version) if version.isdecimal() and len(version) < 16 else version,
         body=core.replica.archive.file(node).body,
     )
 
 
-def find_commit(core: Core, _actor: Actor, request: requests.FindCommit) -> replies.CommitMatches:
+@handles(FIND_COMMIT)
+def find_commit(core: Core, _actor: Actor, request: FindCommit) -> CommitMatches:
     wanted = request.sha.lower()
     with core.replica.lock:
         graph = core.replica.graph
         nodes = [graph.nodes[node_id] for node_id in sorted(graph.near_commit(wanted), key=file_order)]
         resolve = graph.projects.resolve
-    return replies.CommitMatches(
+    return CommitMatches(
         matches=[
-            replies.CommitMatch(
+            CommitMatch(
                 repo=repo,
                 sha=sha,
                 id=node.id,

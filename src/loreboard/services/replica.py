@@ -87,9 +87,7 @@ class Replica:
         """Write the graph, and the index if it is open, for the next start."""
         with self._saving:
             with self.lock:
-                saved = snapshot.Snapshot(
-                    self.position, list(self.graph.nodes.values()), dict(self.graph.broken)
-                )
+                saved = snapshot.Snapshot(self.position, list(self.graph.nodes.values()), dict(self.graph.broken))
                 self.unsaved = 0
             self._graph_file.parent.mkdir(exist_ok=True)
             snapshot.save(self._graph_file, saved)
@@ -100,9 +98,7 @@ class Replica:
         with self._database.reading() as connection:
             return log.holds(connection, position)
 
-    def _apply(
-        self, position: Position, pages: Iterable[Sequence[Change]], files: Mapping[str, NodeFile]
-    ) -> None:
+    def _apply(self, position: Position, pages: Iterable[Sequence[Change]], files: Mapping[str, NodeFile]) -> None:
         hidden = self.graph.registry.hidden_types
         for page in pages:
             documents = [document for change in page if (document := self._put(change, files))]

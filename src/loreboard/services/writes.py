@@ -2,37 +2,53 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from loreboard.errors import Invalid, LoreError
 from loreboard.graph import edits
+from loreboard.graph.corrections import propose_correction
 from loreboard.graph.draft import Draft
+from loreboard.model.api.base import In, Operation
+from loreboard.model.api.digests import PROPOSE_CORRECTION
+from loreboard.model.api.nodes import (
+    ADD_EDGE,
+    LINK_COMMIT,
+    PUT_NODE,
+    PUT_NODES,
+    SET_STATUS,
+    Batch,
+    IfExists,
+    PutNode,
+    PutNodes,
+    Refused,
+    Written,
+)
 from loreboard.model.node import SLUG, Actor
-from loreboard.model.replies import Batch, Refused, Written
-from loreboard.model.requests import IfExists, PutNode, PutNodes
 from loreboard.services.core import Core
-
-R = TypeVar("R")
-
-
-def committing(edit: Callable[[Draft, R], Written]) -> Callable[[Core, Actor, R], Written]:
-    """Make an operation of an edit."""
-    return lambda core, actor, request: core.edit(actor, lambda draft: edit(draft, request))
+from loreboard.services.handlers import handles
 
 
+def _offer(operation: Operation[In, Written], edit: Callable[[Draft, In], Written]) -> None:
+    handles(operation)(lambda core, actor, request: core.edit(actor, lambda draft: edit(draft, request)))
+
+
+_offer(PUT_NODE, edits.put_node)
+_offer(ADD_EDGE, edits.add_edge)
+_offer(SET_STATUS, edits.set_status)
+_offer(LINK_COMMIT, edits.link_commit)
+_offer(PROPOSE_CORRECTION, propose_correction)
+
+
+@handles(PUT_NODES)
 def put_nodes(core: Core, actor: Actor, request: PutNodes) -> Batch:
-    results = core.edit(
-        actor, lambda draft: [_put(draft, entry, request.if_exists) for entry in request.nodes]
-    )
+    results = core.edit(actor, lambda draft: [_put(draft, entry, request.if_exists) for entry in request.nodes])
     return Batch(results=results)
 
 
 def _put(draft: Draft, entry: Any, if_exists: IfExists) -> Written | Refused:
     fields = entry if isinstance(entry, dict) else {"node": entry}
     try:
-        return edits.put_node(
-            draft, PutNode.decode({**fields, "if_exists": fields.get("if_exists") or if_exists})
-        )
+        return edits.put_node(draft, PutNode.decode({**fields, "if_exists": fields.get("if_exists") or if_exists}))
     except LoreError as error:
         return Refused(**error.fields(), id=_claimed_id(fields.get("node")))
 

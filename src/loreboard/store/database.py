@@ -68,9 +68,7 @@ class Database:
         if stored == known[-1]:
             return
         if stored is not None and stored not in known:
-            raise LoreError(
-                f"this home was written by a newer Loreboard (format {stored}); upgrade to open it"
-            )
+            raise LoreError(f"this home was written by a newer Loreboard (format {stored}); upgrade to open it")
         # Imported here because it is slow to load and most starts do not need it.
         from alembic import command
         from alembic.config import Config
@@ -84,6 +82,5 @@ class Database:
 def _configure(connection: Any, _record: Any) -> None:
     # On macOS a plain fsync does not reach the disk; elsewhere fullfsync changes nothing.
     connection.executescript(
-        "PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; PRAGMA foreign_keys=ON;"
-        "PRAGMA journal_size_limit=16777216"
+        "PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; PRAGMA foreign_keys=ON;PRAGMA journal_size_limit=16777216"
     )

@@ -36,9 +36,7 @@ def read_source(path: Path) -> list[SourceFile]:
 
 def _check_totals(count: int, size: int) -> None:
     if count > limits.IMPORT_FILES or size > limits.IMPORT_TOTAL_BYTES:
-        raise TooLarge(
-            f"an import takes at most {limits.IMPORT_FILES} files and {limits.IMPORT_TOTAL_BYTES} bytes"
-        )
+        raise TooLarge(f"an import takes at most {limits.IMPORT_FILES} files and {limits.IMPORT_TOTAL_BYTES} bytes")
 
 
 def _is_node_file(name: str) -> bool:

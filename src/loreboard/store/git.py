@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 from loreboard.store.log import START, Position
@@ -20,9 +19,7 @@ def environment() -> dict[str, str]:
 
 
 def run(*arguments: str | Path) -> str:
-    done = subprocess.run(
-        ["git", *arguments], env=environment(), capture_output=True, stdin=subprocess.DEVNULL
-    )
+    done = subprocess.run(["git", *arguments], env=environment(), capture_output=True, stdin=subprocess.DEVNULL)
     if done.returncode:
         raise GitError(f"git failed: {done.stderr.decode(errors='replace').strip()}")
     return done.stdout.decode(errors="replace")
@@ -30,8 +27,7 @@ def run(*arguments: str | Path) -> str:
 
 def give_way(pid: int) -> None:
     """Let requests have the processor before this git does."""
-    if sys.platform != "win32":
-        os.setpriority(os.PRIO_PROCESS, pid, max(10, os.getpriority(os.PRIO_PROCESS, 0)))
+    os.setpriority(os.PRIO_PROCESS, pid, max(10, os.getpriority(os.PRIO_PROCESS, 0)))
 
 
 def position_of(message: str) -> Position:
@@ -43,8 +39,6 @@ def position_of(message: str) -> Position:
 def checkout_position(folder: Path) -> Position:
     """Return how far a clone of the mirror has been pulled; the start for any other folder."""
     try:
-        return position_of(
-            run("-C", folder, "rev-list", "-1", f"--grep=^{TRAILER}", "--format=%B", "HEAD", "--")
-        )
+        return position_of(run("-C", folder, "rev-list", "-1", f"--grep=^{TRAILER}", "--format=%B", "HEAD", "--"))
     except (GitError, OSError):
         return START

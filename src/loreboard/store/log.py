@@ -116,9 +116,7 @@ def append(
     """Add one entry. The caller holds the write lock, and read `after` while holding it."""
     position = Position(after.seq + 1, secrets.token_hex(8))
     who = {"person": actor.person, "name": actor.name, "email": actor.email, "via": actor.via}
-    connection.execute(
-        _ADD_ENTRY, {**position._asdict(), **who, "at": at, "message": message, "source": source}
-    )
+    connection.execute(_ADD_ENTRY, {**position._asdict(), **who, "at": at, "message": message, "source": source})
     stored = [change._replace(id=number) for number, change in enumerate(new, after.change + 1)]
     connection.execute(_ADD_CHANGE, [{**change._asdict(), "seq": position.seq} for change in stored])
     return position, stored
@@ -151,16 +149,10 @@ def history(connection: Connection, node_id: str) -> list[Edition]:
     return [Edition(*row) for row in connection.execute(_HISTORY, {"node_id": node_id})]
 
 
-def replay(
-    connection: Connection, after: int, upto: int
-) -> Iterator[tuple[Entry, Iterator[tuple[str, bytes]]]]:
+def replay(connection: Connection, after: int, upto: int) -> Iterator[tuple[Entry, Iterator[tuple[str, bytes]]]]:
     """Yield each entry in the span that stored a node, with the id and content of its files."""
-    statement = (
-        select(entries, changes.c.node_id, changes.c.content).join(changes).where(_IN_RANGE, _READABLE)
-    )
-    rows = connection.execute(
-        statement.order_by(changes.c.seq, changes.c.id), {"first": after + 1, "last": upto}
-    )
+    statement = select(entries, changes.c.node_id, changes.c.content).join(changes).where(_IN_RANGE, _READABLE)
+    rows = connection.execute(statement.order_by(changes.c.seq, changes.c.id), {"first": after + 1, "last": upto})
     with rows:
         for (seq, uid, at, *who, message, _), files in groupby(rows, key=lambda row: row[:-2]):
             yield Entry(Position(seq, uid), at, Actor(*who), message), ((row[-2], row[-1]) for row in files)

@@ -64,9 +64,7 @@ class Mirror:
         return git.run("--git-dir", self._path, *arguments)
 
     def _tip(self) -> tuple[str | None, str]:
-        head, _, message = self._git("for-each-ref", "--format=%(objectname) %(contents)", _BRANCH).partition(
-            " "
-        )
+        head, _, message = self._git("for-each-ref", "--format=%(objectname) %(contents)", _BRANCH).partition(" ")
         return head or None, message
 
     def _read(self) -> Mirrored | None:
@@ -88,14 +86,10 @@ class Mirror:
         self._state = Mirrored(0, None)
         if (self._path / "HEAD").exists():
             # It may hold commits that the log does not: someone's push, or the past of a replaced database.
-            self._path.rename(
-                Path(tempfile.mkdtemp(prefix="set-aside-", dir=self._path.parent)) / self._path.name
-            )
+            self._path.rename(Path(tempfile.mkdtemp(prefix="set-aside-", dir=self._path.parent)) / self._path.name)
         elif self._path.is_dir():
             shutil.rmtree(self._path)
-        git.run(
-            "init", "-q", "--bare", "--template=", "--initial-branch=main", "--object-format=sha1", self._path
-        )
+        git.run("init", "-q", "--bare", "--template=", "--initial-branch=main", "--object-format=sha1", self._path)
         return self._state
 
     def _feed(self, done: Mirrored, last: int) -> None:
@@ -122,9 +116,7 @@ class Mirror:
             raise git.GitError(f"git fast-import failed: {errors.decode(errors='replace').strip()}")
 
 
-def _stream(
-    parent: str | None, entries: Iterable[tuple[log.Entry, Iterable[tuple[str, bytes]]]]
-) -> Iterator[bytes]:
+def _stream(parent: str | None, entries: Iterable[tuple[log.Entry, Iterable[tuple[str, bytes]]]]) -> Iterator[bytes]:
     if parent:
         yield f"reset {_BRANCH}\nfrom {parent}\n".encode()
     for entry, files in entries:

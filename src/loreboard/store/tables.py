@@ -43,3 +43,10 @@ tokens = Table(
     Column("expires", BigInteger),
     Column("revoked", BigInteger),
 )
+
+counters = Table(
+    "counters",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("total", BigInteger, nullable=False),
+)

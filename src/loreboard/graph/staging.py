@@ -1,0 +1,69 @@
+"""The last steps of every write, whatever asked for it: upgrade, stamp, check, and stage on the draft."""
+
+from collections.abc import Sequence
+
+from loreboard.errors import Invalid
+from loreboard.graph import authority, hooks
+from loreboard.graph.draft import Draft
+from loreboard.model.api.nodes import Written
+from loreboard.model.node import Node
+from loreboard.model.nodefile import NodeFile, revision_of
+
+
+def stage(
+    draft: Draft,
+    file: NodeFile,
+    others: Sequence[NodeFile] = (),
+    *,
+    summary: str,
+    gated: bool = False,
+    whole: bool = False,
+) -> Written:
+    """Stage a file, with any others that change along with it; or raise, and stage none.
+
+    A `gated` write must pass its type's status rules. Unless the file is written `whole`, it is not refused
+    for a fault that it had before.
+    """
+    stamp = {"author": draft.actor.author, "authored_via": draft.actor.via}
+    files = [hooks.upgraded(draft, one).with_fields(stamp) for one in (file, *others)]
+    nodes = [Node.of(one) for one in files]
+    for one, node in zip(files, nodes, strict=True):
+        stored = draft.nodes.get(node.id)
+        authority.check_permission(draft, stored, node)
+        _validate(draft, one, excuse_old=stored is not None and not (whole and one is files[0]))
+    old = draft.nodes.get(nodes[0].id)
+    review = authority.review(draft, old, nodes[0], files[0])
+    if review is authority.Review.PROPOSED:
+        files[0] = files[0].with_fields({"status": "proposed"})
+        nodes[0] = Node.of(files[0])
+    elif old and gated:
+        authority.check_gate(draft, nodes[0])
+    for one, node in zip(files, nodes, strict=True):
+        if node.id in draft.nodes:
+            hooks.check_transition(draft, one, node)
+
+    if others or old is None or files[0].text != draft.file(old.id).text:
+        for one, node in zip(files, nodes, strict=True):
+            draft.stage(one, node)
+        draft.summaries.append(summary)
+    if review is authority.Review.SOLO:
+        draft.counts["solo_approvals"] += 1
+    return Written(
+        status="updated" if old else "created",
+        id=nodes[0].id,
+        revision=revision(files[0]),
+        warnings=[review.value] if review else [],
+    )
+
+
+def _validate(draft: Draft, file: NodeFile, *, excuse_old: bool) -> None:
+    problems = hooks.validation_errors(draft, file)
+    if problems and excuse_old:
+        known = hooks.validation_errors(draft, draft.file(file.get("id")))
+        problems = [problem for problem in problems if problem not in known]
+    if problems:
+        raise Invalid(*problems)
+
+
+def revision(file: NodeFile) -> str:
+    return revision_of(file.text.encode())

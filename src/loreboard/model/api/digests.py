@@ -1,0 +1,105 @@
+"""What an agent is told: digests, briefings and the corrections to them."""
+
+from typing import Literal, Self
+
+from pydantic import AliasChoices, Field, model_validator
+
+from loreboard.model.api.base import Omitted, Operation, Reply, Request, Slug
+from loreboard.model.api.nodes import Written
+
+
+class QueryGraph(Request):
+    query: str = Field(default="", description="The task, question or prompt, in plain words")
+    root_id: str = Field(
+        default="",
+        validation_alias=AliasChoices("root_id", "root"),
+        description="Compile around this node instead of a query",
+    )
+    mode: Literal["digest", "full"] = Field(
+        default="digest", description="digest: a line per node; full: bodies and norms"
+    )
+    project: str = Field(default="", description="The slug of the repo you work in; favours its nodes")
+    min_sim: float = Field(default=0.08, ge=0, le=1, description="The relevance gate; lower it to see weaker matches")
+
+    @model_validator(mode="after")
+    def _has_subject(self) -> Self:
+        if not self.root_id and "query" not in self.model_fields_set:
+            raise ValueError("send query, or root_id to start from a node")
+        return self
+
+
+class Digest(Reply):
+    found: bool
+    text: str
+    node_ids: list[str]
+    top_sim: float
+
+    def as_text(self) -> str:
+        return self.text if self.found else "The graph has nothing relevant."
+
+
+QUERY_GRAPH = Operation(
+    "query_graph",
+    QueryGraph,
+    Digest,
+    "Find what the team already knows: decisions, tasks and norms, with what replaced or constrains them. "
+    "Give query before you start work or make a design choice; give root_id to go deeper from one node. "
+    "found: false means that nothing is relevant, and is no error.",
+    route="POST /v1/digest",
+    tool=True,
+)
+
+
+class GetBriefing(Request):
+    project: Slug
+    fp: str = Field(default="", description="The repo's fingerprints: root:<sha>,remote:<host/path>")
+
+
+class StoredBriefing(Reply):
+    id: str
+    version: int | str
+    body: str
+
+
+class GraphStatus(Reply):
+    node_count: int
+
+
+class Briefing(Reply):
+    found: bool
+    id: Omitted[str] = None
+    version: Omitted[int | str] = None
+    body: Omitted[str] = None
+    graph_status: GraphStatus
+    project_brief: Omitted[StoredBriefing] = None
+
+
+BRIEFING = Operation(
+    "briefing",
+    GetBriefing,
+    Briefing,
+    "The stored briefing of a project, and that of its group.",
+    route="GET /v1/briefing/{project}",
+    slow=True,
+)
+
+
+class ProposeCorrection(Request):
+    target: str = Field(description='When it applies: a node id, "project:<slug>" or "global"')
+    pin: list[str] = Field(default=[], description="Ids of nodes to always include")
+    exclude: list[str] = Field(default=[], description="Ids of nodes to leave out")
+    guidance: str = Field(default="", description="Text to add to every such digest")
+    title: str = Field(default="", description="One line")
+
+
+PROPOSE_CORRECTION = Operation(
+    "propose_correction",
+    ProposeCorrection,
+    Written,
+    "Fix future digests when one missed a node, showed a misleading one or lacked guidance. "
+    "It applies at once, until its status is set to retired.",
+    route="POST /v1/corrections",
+    tool=True,
+    success=201,
+    writes=True,
+)

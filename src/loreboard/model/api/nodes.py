@@ -1,0 +1,201 @@
+"""Reading and writing nodes."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, WithJsonSchema
+
+from loreboard import limits
+from loreboard.model.api.base import Failure, NodeId, Omitted, Operation, Reply, Request, Slug
+
+IfExists = Literal["error", "skip", "update"]
+
+
+class GetNode(Request):
+    id: NodeId
+
+
+class Resolution(Reply):
+    by: str
+    edge: str
+    date: str | None
+    title: str
+    summary: str
+    lagging: bool = True
+
+
+class Finding(Reply):
+    id: str
+    title: str
+    summary: str
+
+
+class NodeReply(Reply):
+    id: str
+    raw: str
+    frontmatter: dict[str, Any]
+    revision: str
+    superseded_by: Omitted[str] = None
+    resolution: Omitted[Resolution] = None
+    open_findings: Omitted[list[Finding]] = None
+
+    def as_text(self) -> str:
+        notes = [f"revision: {self.revision}"]
+        if self.superseded_by:
+            notes.append(f"⚠ SUPERSEDED by {self.superseded_by}")
+        if self.resolution:
+            notes.append(f"⚠ {self.resolution.by} {self.resolution.edge} this; its status has not caught up")
+        notes += [f"⚠ open finding {finding.id}: {finding.title}" for finding in self.open_findings or ()]
+        return "\n".join([*notes, "", self.raw])
+
+
+GET_NODE = Operation(
+    "get_node",
+    GetNode,
+    NodeReply,
+    "Read one node: its whole file, its parsed header, and the revision that an update needs.",
+    route="GET /v1/nodes/{id}",
+    tool=True,
+)
+
+
+class PutNode(Request):
+    node: str = Field(description="The whole Markdown file: header and body")
+    if_exists: IfExists = Field(default="error", description="What to do if the id is taken")
+    revision: str = Field(default="", description="For an update: the revision you read")
+
+
+class Written(Reply):
+    ok: Literal[True] = True
+    status: Literal["created", "updated", "skipped"]
+    id: str
+    revision: str
+    warnings: list[str]
+
+    def as_text(self) -> str:
+        warnings = (f"warning: {warning}" for warning in self.warnings)
+        return "\n".join([f"{self.status} {self.id}", f"revision: {self.revision}", *warnings])
+
+
+PUT_NODE = Operation(
+    "put_node",
+    PutNode,
+    Written,
+    'Create a node, or replace one (if_exists "update" with the revision from get_node). The file:\n'
+    "---\nid: dec-cache-ttl\ntype: decision\nproject: shop\ntitle: One line\n"
+    "summary: Stands alone, 500 characters at most\ndate: 2026-03-02\n"
+    "edges:\n  - {type: resolves, to: task-slow-cart}\n---\nBody, 8 KB at most.",
+    tool=True,
+    writes=True,
+    lists_edges=True,
+)
+
+
+class PutNodes(Request):
+    # Checked one by one, so that a malformed entry fails alone.
+    nodes: list[Annotated[Any, WithJsonSchema({"anyOf": [{"type": "string"}, PutNode.model_json_schema()]})]] = Field(
+        max_length=limits.BATCH_NODES
+    )
+    if_exists: IfExists = Field(default="error", description="The default for entries that give none")
+
+
+class Refused(Failure):
+    ok: Literal[False] = False
+    status: Literal["error"] = "error"
+    id: Omitted[str] = None
+
+
+class Batch(Reply):
+    results: list[Written | Refused]
+
+    def partly_failed(self) -> bool:
+        return not all(result.ok for result in self.results)
+
+
+PUT_NODES = Operation(
+    "put_nodes",
+    PutNodes,
+    Batch,
+    "Create or replace nodes, in order. Each entry succeeds or fails alone; 207 if any failed.",
+    route="POST /v1/nodes",
+    writes=True,
+)
+
+
+class AddEdge(Request):
+    id: NodeId
+    type: str = Field(description="An edge type, alias or inverse label")
+    to: str = Field(description="The id of the target node")
+
+
+ADD_EDGE = Operation(
+    "add_edge",
+    AddEdge,
+    Written,
+    "Link two existing nodes. Needs no revision, and is safe to repeat.",
+    route="POST /v1/nodes/{id}/edges",
+    tool=True,
+    writes=True,
+    lists_edges=True,
+)
+
+
+class SetStatus(Request):
+    id: NodeId
+    status: str = Field(description="The new status; empty clears it")
+
+
+SET_STATUS = Operation(
+    "set_status",
+    SetStatus,
+    Written,
+    "Change a node's status, if its type allows. A task is done, or an issue resolved, only once a decision "
+    "or artifact has a resolves edge to it. A proposed schema is activated by someone other than its author.",
+    route="POST /v1/nodes/{id}/status",
+    tool=True,
+    writes=True,
+)
+
+
+class LinkCommit(Request):
+    id: NodeId
+    repo: Slug
+    sha: str = Field(pattern=r"^[0-9a-f]{7,40}$")
+
+
+LINK_COMMIT = Operation(
+    "link_commit",
+    LinkCommit,
+    Written,
+    "Record a commit on a node. Safe to repeat.",
+    route="POST /v1/nodes/{id}/commits",
+    writes=True,
+)
+
+
+class FindCommit(Request):
+    sha: str = Field(pattern=r"^[0-9a-fA-F]{7,40}$")
+    repo: str = Field(default="", description="Only links to this repo")
+
+
+class CommitMatch(Reply):
+    repo: str
+    sha: str
+    id: str
+    type: str
+    title: str
+    summary: str
+    status: str | None
+    project: str | None
+
+
+class CommitMatches(Reply):
+    matches: list[CommitMatch]
+
+
+FIND_COMMIT = Operation(
+    "find_commit",
+    FindCommit,
+    CommitMatches,
+    "The nodes that link a commit.",
+    route="GET /v1/commits/{sha}",
+)

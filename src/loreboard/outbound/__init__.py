@@ -1,0 +1,1 @@
+"""Calls that leave the server: to a model, over HTTP or as a command."""

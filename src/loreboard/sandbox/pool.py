@@ -1,0 +1,94 @@
+"""A few worker processes that speak in lines. One that dies or stalls is replaced."""
+
+import os
+import select
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+_MOST_WORKERS = 4
+# A worker ends itself when its CPU time is up. This is for one that is stuck without using any.
+_STALL_SECONDS = 10
+
+
+class WorkerLost(Exception):
+    def __init__(self, exit_code: int | None) -> None:
+        self.out_of_time = exit_code in (None, -signal.SIGPROF)
+
+
+class Worker:
+    def __init__(self, module: str) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-X", "utf8", "-m", module],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            # It needs none of the server's settings, and some are secret.
+            env={name: value for name, value in os.environ.items() if name.startswith(("PYTHON", "LD_"))},
+            process_group=0,
+        )
+        assert self._process.stdin is not None
+        assert self._process.stdout is not None
+        self._input, self._output = self._process.stdin, self._process.stdout
+        self._readable = select.poll()
+        self._readable.register(self._output, select.POLLIN)
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def ask(self, request: bytes, answers: int) -> Iterator[bytes]:
+        """Send a request and yield this many lines. Raises `WorkerLost`."""
+        with suppress(BrokenPipeError):
+            self._input.write(request)
+            self._input.flush()
+        unfinished = b""
+        while answers:
+            if not self._readable.poll(_STALL_SECONDS * 1000):
+                raise WorkerLost(None)
+            chunk = os.read(self._output.fileno(), 2**20)
+            if not chunk:
+                raise WorkerLost(self._process.wait())
+            *lines, unfinished = (unfinished + chunk).split(b"\n")
+            answers -= len(lines)
+            yield from lines
+
+    def kill(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._output.close()
+        with suppress(BrokenPipeError):
+            self._input.close()
+
+
+class Pool:
+    """Workers start on first use, so a graph without code costs no process."""
+
+    def __init__(self, module: str) -> None:
+        self._module = module
+        self._idle: list[Worker] = []
+        self._places = threading.Semaphore(_MOST_WORKERS)
+
+    @contextmanager
+    def worker(self) -> Iterator[Worker]:
+        with self._places:
+            worker = self._take()
+            try:
+                yield worker
+            except BaseException:
+                worker.kill()
+                raise
+            self._idle.append(worker)
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().kill()
+
+    def _take(self) -> Worker:
+        with suppress(IndexError):
+            while not (worker := self._idle.pop()).alive:
+                worker.kill()
+            return worker
+        return Worker(self._module)

@@ -1,0 +1,52 @@
+"""What a server does in the background."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from loreboard import limits
+from loreboard.services import activity, gardening
+from loreboard.services.core import Core
+
+logger = logging.getLogger(__name__)
+
+
+@contextmanager
+def serving(core: Core) -> Iterator[None]:
+    """Open the search index, and keep the mirror, the caches and the periodic jobs going."""
+    core.replica.warm_up()
+    core.mirroring.look()
+    jobs: list[tuple[float, Callable[[], object]]] = [
+        (1, core.replica.catch_up),
+        (1, core.save_caches),
+        (1, lambda: activity.flush(core)),
+    ]
+    if core.settings.gardener_seconds:
+        jobs.append((core.settings.gardener_seconds, lambda: gardening.sweep(core)))
+    stopping = threading.Event()
+    threads = [threading.Thread(target=_repeat, args=[stopping, *job], daemon=True) for job in jobs]
+    threads.append(threading.Thread(target=core.mirroring.run, daemon=True))
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        core.mirroring.stop()
+        for thread in threads:
+            thread.join(limits.MIRROR_WAIT_SECONDS)
+        _attempt(lambda: activity.flush(core))
+        core.save_caches(least_changes=1)
+
+
+def _repeat(stopping: threading.Event, seconds: float, job: Callable[[], object]) -> None:
+    while not stopping.wait(seconds):
+        _attempt(job)
+
+
+def _attempt(job: Callable[[], object]) -> None:
+    try:
+        job()
+    except Exception:
+        logger.exception("A background job failed, and will be tried again")

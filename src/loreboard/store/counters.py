@@ -1,0 +1,21 @@
+"""Totals that must outlive a restart."""
+
+from collections.abc import Mapping
+
+from sqlalchemy import Connection, insert, select, update
+
+from loreboard.store.tables import counters
+
+_ALL = select(counters)
+
+
+def add(connection: Connection, counts: Mapping[str, int]) -> None:
+    """The caller holds the write lock."""
+    for name, count in counts.items():
+        raised = update(counters).where(counters.c.name == name).values(total=counters.c.total + count)
+        if not connection.execute(raised).rowcount:
+            connection.execute(insert(counters), {"name": name, "total": count})
+
+
+def totals(connection: Connection) -> dict[str, int]:
+    return {row.name: row.total for row in connection.execute(_ALL)}
