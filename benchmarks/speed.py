@@ -13,48 +13,14 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
-from statistics import median
 
 from benchmarks import corpus, peers
 from benchmarks.harness import Server, loreboard, mint
+from benchmarks.timing import call_tool, in_turns, milliseconds, typical
 
 RUNS = 300
 SLOW_RUNS = 15
-MCP_VERSION = "2026-07-28"
 DIGEST_TARGETS = {10_000: 1.7, 50_000: 4.0}
-
-
-def milliseconds(call, *arguments):
-    started = time.perf_counter()
-    call(*arguments)
-    return (time.perf_counter() - started) * 1000
-
-
-def typical(call, inputs):
-    return median(milliseconds(call, one) for one in inputs)
-
-
-def in_turns(first, first_inputs, second, second_inputs):
-    pairs = zip(first_inputs, second_inputs, strict=True)
-    times = [(milliseconds(first, one), milliseconds(second, other)) for one, other in pairs]
-    return map(median, zip(*times, strict=True))
-
-
-def call_tool(server, name, **arguments):
-    meta = {
-        "io.modelcontextprotocol/protocolVersion": MCP_VERSION,
-        "io.modelcontextprotocol/clientCapabilities": {},
-    }
-    params = {"name": name, "arguments": arguments, "_meta": meta}
-    headers = {
-        "Accept": "application/json, text/event-stream",
-        "MCP-Protocol-Version": MCP_VERSION,
-        "Mcp-Method": "tools/call",
-        "Mcp-Name": name,
-    }
-    reply = server.post("/mcp", {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}, headers=headers)
-    if reply["result"].get("isError"):
-        raise RuntimeError(reply)
 
 
 def megabytes(server, field):
