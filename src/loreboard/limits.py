@@ -15,6 +15,8 @@ SUMMARY_CHARS = 500
 STATUS_CHARS = 64
 EDGES = 40
 COMMITS = 40
+FINGERPRINTS = 40
+MENTIONS = 30
 # "nodes/<id>.md" has to fit the 100-byte name field of a tar header.
 ID_CHARS = 91
 

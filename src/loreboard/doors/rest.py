@@ -44,6 +44,8 @@ def _answer(core: Core, operation: Operation[Any, Any], request: Request, body: 
     linked = query.pop("token", "")
     actor = authenticate(core, bearer_token(request) or (linked if operation.token_in_query else ""), "rest")
     fields = query if body is None else _json_object(body)
+    if key := request.headers.get("idempotency-key"):
+        fields["idempotency_key"] = key
     reply = perform(core, actor, operation, {**fields, **request.path_params})
     if isinstance(reply, Download):
         return StreamingResponse(reply.chunks, headers=reply.headers, media_type=reply.media_type)

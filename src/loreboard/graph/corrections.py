@@ -61,9 +61,7 @@ def propose_correction(draft: Draft, request: ProposeCorrection) -> Written:
 
 def _next_id(draft: Draft, target: str) -> str:
     room = limits.ID_CHARS - len("-999999")
-    stem = re.sub(r"[^a-z0-9]+", "-", f"corr-{target}".lower())[:room].rstrip("-") + "-"
-    ordinals = (name.removeprefix(stem) for name in draft.base.corrections_of(target))
+    stem = re.sub(r"[^a-z0-9]+", "-", f"corr-{target}".lower())[:room].rstrip("-")
+    ordinals = (name.removeprefix(f"{stem}-") for name in draft.base.corrections_of(target))
     number = 1 + max((int(text) for text in ordinals if text.isdecimal() and len(text) < 6), default=0)
-    while f"{stem}{number}" in draft.nodes or f"{stem}{number}" in draft.base.broken:
-        number += 1
-    return f"{stem}{number}"
+    return draft.free_id(stem, number)

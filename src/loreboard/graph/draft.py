@@ -4,6 +4,7 @@ from collections import ChainMap, Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import count
 from typing import NamedTuple, Protocol
 
 from loreboard.errors import NotFound
@@ -72,6 +73,11 @@ class Draft(GraphView):
     def exists(self, node_id: str) -> bool:
         """The root has no file, but edges may point at it."""
         return node_id in self.nodes or node_id == self.root_id
+
+    def free_id(self, stem: str, first: int = 1) -> str:
+        """Return the first `<stem>-<n>` that nothing holds."""
+        candidates = (f"{stem}-{number}" for number in count(first))
+        return next(one for one in candidates if one not in self.nodes and one not in self.base.broken)
 
     def file(self, node_id: str) -> NodeFile:
         if node_id not in self.files and node_id not in self._fetched:

@@ -1,7 +1,7 @@
-"""Dates in node headers."""
+"""Dates in node headers and replies."""
 
 import re
-from datetime import date
+from datetime import UTC, date, datetime
 
 _ISO = re.compile(r"\d{4}-\d{2}-\d{2}", re.ASCII)
 _MONTHS = "january february march april may june july august september october november december".split()
@@ -10,6 +10,10 @@ _YEAR_LAST = re.compile(
     r"(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., ]+(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., ]+(\d{4})",
     re.ASCII,
 )
+
+
+def timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def is_iso_date(text: str) -> bool:

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable, Mapping
+from functools import reduce
 from typing import Any, Self
 
 from loreboard.errors import Invalid
@@ -22,6 +23,21 @@ def with_lf(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def body_of(text: str) -> str:
+    """Return a file's body without the cost of reading its header."""
+    return with_lf(text[_frame(text)[1].end() :]).strip()
+
+
+def _frame(text: str) -> tuple[re.Match[str], re.Match[str]]:
+    opening = _OPENING.match(text)
+    if opening is None:
+        raise Invalid("no header: the file must start with a line of ---")
+    closing = _CLOSING.search(text, opening.end() - 1)
+    if closing is None:
+        raise Invalid("the header is not closed: it must end with a line of ---")
+    return opening, closing
+
+
 def _closed(body: str) -> str:
     return f"---\n\n{with_lf(body).strip()}\n" if body.strip() else "---\n"
 
@@ -33,12 +49,7 @@ class NodeFile:
     """
 
     def __init__(self, text: str) -> None:
-        opening = _OPENING.match(text)
-        if opening is None:
-            raise Invalid("no header: the file must start with a line of ---")
-        closing = _CLOSING.search(text, opening.end() - 1)
-        if closing is None:
-            raise Invalid("the header is not closed: it must end with a line of ---")
+        opening, closing = _frame(text)
         self.text = text
         self._newline = opening[1]
         self._start, self._end = opening.end(), closing.start() + 1
@@ -128,6 +139,9 @@ class NodeFile:
             return self._edited({top: ["edges:", f"  {edge_line(edge)}"]})
         indent = self._indent(below[-1].lines[0]) if below[-1].lines[0] > top else "  "
         return self._edited({}, below[-1].lines[-1] + 1, [indent + edge_line(edge)])
+
+    def with_edges(self, edges: Iterable[Edge]) -> "NodeFile":
+        return reduce(NodeFile.with_edge, edges, self)
 
     def with_edges_replaced(self, replacements: Iterable[Edge | None]) -> "NodeFile":
         """Replace each edge in turn, or drop it for None. All of the file's edges must be portable."""

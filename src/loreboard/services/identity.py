@@ -28,6 +28,7 @@ from loreboard.model.api.tokens import (
     TokenInfo,
     Tokens,
 )
+from loreboard.model.dates import timestamp
 from loreboard.model.node import Actor
 from loreboard.model.nodefile import NodeFile
 from loreboard.model.problems import quoted
@@ -181,11 +182,7 @@ def _describe(core: Core, token: tokens.Token) -> TokenInfo:
         person=token.person,
         name=holder.name,
         email=holder.email or None,
-        created=_iso(token.created),
-        expires=None if token.expires is None else _iso(token.expires),
+        created=timestamp(token.created),
+        expires=None if token.expires is None else timestamp(token.expires),
         expired=token.expired(core.clock()),
     )
-
-
-def _iso(moment: int) -> str:
-    return datetime.fromtimestamp(moment, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

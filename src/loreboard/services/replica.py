@@ -6,7 +6,7 @@ from pathlib import Path
 
 from loreboard.graph.graph import BrokenFile, Graph
 from loreboard.model.node import Node
-from loreboard.model.nodefile import NodeFile
+from loreboard.model.nodefile import NodeFile, body_of
 from loreboard.search import Document, Index
 from loreboard.services.archive import LogArchive
 from loreboard.store import log, snapshot
@@ -122,7 +122,7 @@ class Replica:
         file = files.get(change.node_id) or NodeFile.decode(change.content)
         node = Node.of(file, change.id)
         self.graph.put(node)
-        return _document(node, file)
+        return _document(node, file.body)
 
     def _reconcile(
         self, index: Index, changed: Iterable[str], progress: Progress = lambda documents, _: documents
@@ -135,7 +135,7 @@ class Replica:
             index.remove(node_id)
         due = sorted(nodes[node_id].change for node_id in wanted - held.difference(changed))
         documents = (
-            _document(nodes[change.node_id], NodeFile.decode(change.content))
+            _document(nodes[change.node_id], body_of(change.content.decode()))
             for page in self.archive.pages(due)
             for change in page
         )
@@ -143,5 +143,5 @@ class Replica:
         self.unsaved = max(self.unsaved, len(due))
 
 
-def _document(node: Node, file: NodeFile) -> Document:
-    return Document(node.id, node.title, node.summary, file.body, node.project)
+def _document(node: Node, body: str) -> Document:
+    return Document(node.id, node.title, node.summary, body, node.project)

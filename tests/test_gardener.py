@@ -1,0 +1,94 @@
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from benchmarks.harness import Server, loreboard
+from tests.support import add_edge, edges_of, edit, node, put, read, set_status, write_graph
+
+LONG = "task-" + "a" * 80
+GRAPH = [
+    node("dec-old"),
+    node("dec-new", "supersedes dec-old", "derived-from dec-old"),
+    node("spec-anchored", "derived-from dec-old", project="shop"),
+    node("task-anchored", "derived-from dec-old"),
+    node("person-keeper", "stewards spec-anchored"),
+    node("task-cold", "relates-to art-notes", status="in-progress"),
+    node("task-young", status="active", date="2999-01-01"),
+    node("art-notes"),
+    node("task-finished", "blocks task-waiting", f"blocks {LONG}", "blocks ghost", status="done"),
+    *map(node, ["task-waiting", LONG, "task-one", "task-two"]),
+    node("dec-order", body="task-two is blocked until task-one lands."),
+    node("dec-chat", body="We discussed task-one and task-two at the gateway."),
+    node("issue-lagging", status="open"),
+    node("art-fix", "resolves issue-lagging"),
+    node("find-cold-work-by-hand", "relates-to task-one", status="open"),
+]
+
+
+def sweep(server):
+    return server.post("/v1/gardener", {})
+
+
+def test_each_fault_is_filed_once_then_resolved_when_it_clears(tmp_path):
+    with Server.on_graph(write_graph(tmp_path, *GRAPH)) as server:
+        with ThreadPoolExecutor(3) as pool:
+            filed = sorted(one for reply in pool.map(sweep, [server] * 3) for one in reply["filed"])
+        shortened = filed.pop(1)
+        assert len(shortened) <= 91
+        assert filed == [
+            "find-cold-work-task-cold",
+            "find-inert-gate-task-finished-task-waiting",
+            "find-resolved-open-issue-lagging",
+            "find-stale-anchors-spec-anchored",
+            "find-unedged-gate-dec-order",
+        ]
+        header = read(server, filed[3])["frontmatter"]
+        assert (header["status"], header["authored_via"], header["project"]) == ("open", "gardener", "shop")
+        assert edges_of(server, filed[3]) == [
+            "relates-to spec-anchored",
+            "relates-to dec-old",
+            "routed-to person-keeper",
+        ]
+        assert read(server, "spec-anchored")["raw"] == GRAPH[2]
+        read(server, filed[0])
+        again = sweep(server)
+        assert (again["filed"], again["resolved"], len(again["skipped"])) == ([], [], 6)
+
+        read(server, "art-notes")
+        set_status(server, "task-waiting", "abandoned")
+        set_status(server, "issue-lagging", "resolved")
+        edit(server, "spec-anchored", "dec-old", "dec-new")
+        add_edge(server, "task-one", "blocks", "task-two")
+        add_edge(server, filed[4], "mentions", "dec-chat")
+        assert sweep(server)["resolved"] == filed
+        assert read(server, "find-cold-work-by-hand")["frontmatter"]["status"] == "open"
+
+        set_status(server, "task-waiting", "open")
+        set_status(server, shortened, "rejected")
+        assert sweep(server)["filed"] == [filed[1]]
+        assert read(server, filed[1])["frontmatter"]["status"] == "open"
+
+
+def test_the_gardener_runs_on_its_interval(home, tmp_path):
+    loreboard(home, "import", write_graph(tmp_path, *GRAPH))
+    with Server(home, env={**os.environ, "LOREBOARD_GARDENER_SECONDS": "0.1"}) as server:
+        deadline = time.monotonic() + 30
+        while server.request("GET", "/v1/nodes/find-cold-work-task-cold").status == 404:
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+
+
+def test_fingerprints_are_learned_and_a_renamed_checkout_is_proposed_as_an_alias(server):
+    put(server, node("repo-shop", slugs="[shop]"), node("brief-shop", body="Hello."))
+    root = "root:" + "a" * 40
+    for _ in range(2):
+        assert server.get(f"/v1/briefing/shop?fp={root},remote:me:hunter2@git.example.test/shop,junk]")["found"]
+    assert read(server, "repo-shop")["frontmatter"]["fingerprints"] == [root, "remote:git.example.test/shop"]
+
+    for slug, fingerprint in [("store", root), ("store", root), ("other", "root:" + "b" * 40)]:
+        assert not server.get(f"/v1/briefing/{slug}?fp={fingerprint}")["found"]
+    assert [finding["id"] for finding in read(server, "repo-shop")["open_findings"]] == ["find-alias-store"]
+    assert sweep(server)["resolved"] == []
+    edit(server, "repo-shop", "[shop]", "[shop, store]")
+    assert server.get("/v1/briefing/store")["body"] == "Hello."
+    assert sweep(server)["resolved"] == ["find-alias-store"]
