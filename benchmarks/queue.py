@@ -1,0 +1,39 @@
+"""Times the queue, each read right after a write, with and without recorded activity and mutes."""
+
+from itertools import cycle, islice
+
+from benchmarks import corpus
+from benchmarks.timing import call_tool, in_turns, milliseconds
+
+RUNS = 25
+READS = 2000
+
+
+def measure(server, ids, fresh):
+    def after_writes(read):
+        return list(in_turns(write, islice(fresh, RUNS), lambda _: read(), range(RUNS)))[1]
+
+    def write(text):
+        server.post("/v1/nodes", {"nodes": [text]})
+
+    def queue(query="", token=None):
+        # Not parsed: that would time the client.
+        assert server.request("GET", f"/v1/queue{query}", token=token).status == 200
+
+    rows = {"queue, first read, ms": milliseconds(queue)}
+    for node_id in islice(cycle(ids), READS):
+        server.request("GET", f"/v1/nodes/{node_id}")
+    token = _viewer_with_mutes(server, ids)
+    return rows | {
+        "queue after a write, ms": after_writes(queue),
+        "queue of a project after a write, ms": after_writes(lambda: queue(f"?project={corpus.PROJECTS[0]}")),
+        "queue with mutes after a write, ms": after_writes(lambda: queue(token=token)),
+        "MCP my_queue after a write, ms": after_writes(lambda: call_tool(server, "my_queue")),
+    }
+
+
+def _viewer_with_mutes(server, ids):
+    mutes = [corpus.PROJECTS[-1], *(f"{node_id}@2099-01-01" for node_id in ids[:30])]
+    header = "id: person-queue-bench\ntype: person\ntitle: Bench\nsummary: Mutes some work.\ndate: 2026-01-01"
+    server.post("/v1/nodes", {"nodes": [f"---\n{header}\nqueue_mute: [{', '.join(mutes)}]\n---\n"]})
+    return server.post("/v1/admin/tokens", {"person": "person-queue-bench"})["token"]

@@ -1,0 +1,1 @@
+"""The queue: which nodes are open work, and in what order."""

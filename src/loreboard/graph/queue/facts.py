@@ -1,0 +1,97 @@
+"""What the queue must know of one node, whoever asks and whenever."""
+
+from datetime import date, datetime
+from functools import lru_cache
+from math import nan
+from typing import NamedTuple
+
+import numpy as np
+
+from loreboard.graph import lifecycle
+from loreboard.graph.graph import GraphView
+from loreboard.graph.workflows.progress import progress
+from loreboard.model.dates import read_date
+from loreboard.model.node import Node
+
+# The types that have rules of their own here have fixed numbers. 0 is for a node that is no open work.
+SCHEMA, RUN, QUESTION, FINDING = 1, 2, 3, 4
+FIXED_TYPES = {"schema": SCHEMA, "workflow-run": RUN, "question": QUESTION, "finding": FINDING}
+# These have no final status, so they would otherwise stay queued for ever.
+_ONLY_WHILE = {"schema": ("proposed",), "workflow": ("proposed",), "workflow-run": ("running", "held")}
+_BUMPS = {"p1": 6, "p2": 3, "p3": 1}
+_EPOCH = date(1970, 1, 1)
+
+
+class Facts(NamedTuple):
+    """All zero for a node that does not exist. Dates are days since 1970, and NaN when missing or bad."""
+
+    # Not superseded.
+    current: bool = False
+    live: bool = False
+    # Live, and not resolved by an edge.
+    open: bool = False
+    queued: bool = False
+    kind: int = 0
+    bump: int = 0
+    held: bool = False
+    routed: bool = False
+    in_flight: int = 0
+    edges: int = 0
+    project: int = 0
+    date: float = nan
+    wake: float = nan
+    needed_by: float = nan
+
+
+_TYPES = {bool: np.bool_, int: np.int32, float: np.float32}
+FACTS = np.dtype([(name, _TYPES[kind]) for name, kind in Facts.__annotations__.items()], align=True)
+
+_SUPERSEDED, _ENDED = Facts(), Facts(current=True)
+_RESOLVED, _UNLISTED = Facts(current=True, live=True), Facts(current=True, live=True, open=True)
+
+
+def facts_of(graph: GraphView, node: Node, projects: dict[str, int], types: dict[str, int]) -> Facts:
+    """`projects` and `types` give each name a number, and gain the node's if they are new."""
+    if lifecycle.successor(graph, node.id):
+        return _SUPERSEDED
+    if lifecycle.is_terminal(graph, node):
+        return _ENDED
+    if any(lifecycle.resolutions(graph, node)):
+        return _RESOLVED
+    kind = types.setdefault(node.type, len(types) + 1)
+    queued = kind == SCHEMA or graph.registry.node_type(node.type).queueable
+    if node.type in _ONLY_WHILE and node.status not in _ONLY_WHILE[node.type]:
+        queued = False
+    if not queued and kind not in (QUESTION, FINDING):
+        return _UNLISTED
+    return Facts(
+        current=True,
+        live=True,
+        open=True,
+        queued=queued,
+        kind=kind,
+        bump=_BUMPS.get(node.text("priority").lower(), 0),
+        held=node.status == "held",
+        routed=kind in (QUESTION, FINDING) and bool(node.targets("routed-to")),
+        in_flight=progress(node).in_flight if kind == RUN else 0,
+        edges=len(node.edges),
+        project=projects.setdefault(node.project, len(projects)),
+        date=day_of(node.date),
+        wake=day_of(node.text("wake")),
+        needed_by=day_of(node.text("needed_by")),
+    )
+
+
+def day_of(text: str) -> float:
+    # The cache must not hold on to a long value, and none is a date.
+    return _day_of(text) if 0 < len(text) < 64 else nan
+
+
+@lru_cache(maxsize=4096)
+def _day_of(text: str) -> float:
+    day = read_date(text)
+    return (day - _EPOCH).days if day else nan
+
+
+def in_days(now: datetime) -> float:
+    return now.timestamp() / 86_400

@@ -1,0 +1,120 @@
+"""A ranked node as its reader sees it: what to do about it, and why it stands where it does."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from loreboard.graph import lifecycle
+from loreboard.graph.graph import GraphView
+from loreboard.graph.queue.facts import day_of
+from loreboard.graph.queue.ranking import BUILT_IN, Ranking, plain
+from loreboard.graph.workflows.progress import progress
+from loreboard.model.header import clip
+from loreboard.model.node import Node
+
+SIGNALS_ERROR = "queue_signals_error"
+
+Item = dict[str, Any]
+
+_STALE = 0.5
+_NAMED = 3
+_WOKE_DAYS = 7
+
+
+def items_at(graph: GraphView, ranking: Ranking, places: list[int]) -> list[Item]:
+    blockers = ranking.blockers_at(places)
+    columns = places, ranking.nodes[places], ranking.scores[places].tolist(), ranking.signals_at(places)
+    return [
+        _item(graph, node, score, signals, sorted(blockers.get(place, ())), ranking.today)
+        for place, node, score, signals in zip(*columns, strict=True)
+    ]
+
+
+def _item(graph: GraphView, node: Node, score: float, signals: Item, blockers: list[str], today: float) -> Item:
+    findings = [finding.id for finding in lifecycle.open_findings(graph, node.id)]
+    approval = _approval(node)
+    clauses = [
+        *([approval] if approval else _priority(node)),
+        *_dependencies(graph, node, signals, blockers),
+        *_timing(node, signals),
+        *_notes(node, signals, findings, today),
+    ]
+    stale = signals["staleness"] >= _STALE
+    item: Item = {
+        "id": node.id,
+        "title": node.title,
+        "type": node.type,
+        "status": node.status or None,
+        "project": node.project or None,
+        "priority": node.text("priority") or None,
+        "score": plain(score),
+        "signals": signals,
+        "suggest": "approve" if approval else "close" if stale else "blocked" if blockers else "do",
+        "why": "; ".join(clauses) or f"open {node.type} with nothing pressing",
+    }
+    if blockers:
+        item["blocked_by"] = blockers
+    if findings:
+        item["findings"] = findings
+    return item
+
+
+def _approval(node: Node) -> str:
+    if node.type in ("schema", "workflow"):
+        return f"proposed {node.type}, inert until someone other than its author activates it"
+    if node.type == "workflow-run" and progress(node).awaits_approval:
+        return "a step waits for a person's approval"
+    return ""
+
+
+def _priority(node: Node) -> Iterator[str]:
+    if priority := node.text("priority"):
+        source = f"set by {clip(node.text('priority_by'), 100)}" if node.text("priority_by") else "source unknown"
+        yield f"priority {clip(priority, 40)} ({source})"
+
+
+def _dependencies(graph: GraphView, node: Node, signals: Mapping[str, Any], blockers: list[str]) -> Iterator[str]:
+    if blockers:
+        yield f"blocked by {_some(blockers)}"
+    if signals["front"]:
+        yield f"you worked on it {_many(signals['front'], 'time')} this week"
+    if signals["blocking"]:
+        waiting = (graph.nodes[to] for to in node.targets("blocks") if to in graph.nodes)
+        resolve = graph.projects.resolve
+        stamps = {one.project for one in waiting if one.project and lifecycle.is_live(graph, one)}
+        others = sorted(stamp for stamp in stamps if resolve(stamp) != resolve(node.project))
+        yield f"blocks {_many(signals['blocking'], 'live node')}" + (f", with work in {_some(others)}" * bool(others))
+
+
+def _timing(node: Node, signals: Mapping[str, Any]) -> Iterator[str]:
+    if (days := signals.get("needed_by_days")) is not None:
+        # A deadline falls at 00:00 UTC, so all through its own day the count is already -1.
+        late = f"{_many(-days - 1, 'day')} overdue" if days < -1 else "today"
+        yield f"needed by {clip(node.text('needed_by'), 40)}" + (f" ({late})" if days < 0 else "")
+    if signals["heat"]:
+        yield f"recent activity on or near it (heat {signals['heat']})"
+    if signals["age_days"]:
+        yield f"{_many(signals['age_days'], 'day')} old"
+
+
+def _notes(node: Node, signals: Mapping[str, Any], findings: list[str], today: float) -> Iterator[str]:
+    if signals["staleness"]:
+        yield f"{signals['staleness']:.0%} of its edges lead to missing or superseded nodes"
+    if node.type == "capture-pending":
+        yield "captured text that waits to be sorted"
+    if 0 <= today - day_of(node.text("wake")) < _WOKE_DAYS:
+        yield f"woke on {node.text('wake')}"
+    if findings:
+        yield f"see {_some(findings)}"
+    for name, value in signals.items():
+        if name == SIGNALS_ERROR:
+            yield "its type's queueSignals failed"
+        elif name not in BUILT_IN and value:
+            yield f"{clip(name.replace('_', ' '), 64)} {value:+g}"
+
+
+def _many(count: int, noun: str) -> str:
+    return f"{count} {noun}" + "s" * (count != 1)
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")

@@ -1,0 +1,144 @@
+"""The signals of each queued node, and the formula that blends them."""
+
+from collections.abc import Mapping
+from hashlib import sha256
+from math import floor
+from typing import Any
+
+import numpy as np
+
+from loreboard.graph.queue.facts import RUN, SCHEMA
+from loreboard.graph.queue.ordering import below_blockers, first, hundredths
+from loreboard.graph.queue.table import Array, Table
+from loreboard.graph.queue.tally import Activity
+
+# Every item has these. Any other signal is left out when it does not apply.
+_ALWAYS = ("blocking", "blocked_by", "front", "heat", "staleness", "age_days")
+BUILT_IN = (*_ALWAYS, "needed_by_days")
+
+
+class Ranking:
+    """One request's own copy of the queued rows. A *place* is an index into its arrays."""
+
+    def __init__(self, table: Table, rows: Array, activity: Activity, today: float) -> None:
+        self.rows, self.today, self.version = rows, today, table.version
+        self.nodes, self.facts, self.touched = table.nodes[rows], table.facts.take(rows), table.touched[rows]
+        self._ids = table.ids
+        place_of = np.full(len(table.facts), -1)
+        place_of[rows] = np.arange(len(rows))
+        edges = np.flatnonzero(table.blocks)
+        edges = edges[table.facts["open"][table.sources[edges]] & (place_of[table.targets[edges]] >= 0)]
+        # For each wait: the blocker's row, its place or -1, and the place of what waits.
+        self._blocker_rows, self._waiting = table.sources[edges], place_of[table.targets[edges]]
+        self._blockers = place_of[self._blocker_rows]
+        # NaN stands for a signal that a node does not have.
+        self.signals: dict[str, Array] = {
+            "blocking": table.blocking[rows],
+            "blocked_by": np.bincount(self._waiting, minlength=len(rows)),
+            "front": activity.front[rows],
+            "heat": _heat(table, activity.work)[rows],
+            "staleness": hundredths(_stale_edges(table)[rows] / np.maximum(self.facts["edges"], 1)) / 100,
+            "age_days": np.maximum(floor(today) - self.facts["date"].astype(float), 0),
+            "needed_by_days": np.floor(self.facts["needed_by"].astype(float) - today),
+        }
+        self._age = np.fmax(self.signals["age_days"], 0)
+        self._extra = np.zeros(len(rows))
+        self._add_run_signals()
+        # What scripts add to the signals, by place.
+        self._scripted: Array = np.full(len(rows), None)
+        self.scores: Array = np.zeros(len(rows))
+
+    def add_scripted(self, places: Array, signals: Array, totals: Array) -> None:
+        self._scripted[places] = signals
+        self._extra[places] += totals
+
+    def score(self) -> None:
+        signals = self.signals
+        age = np.minimum(self._age / 30, 3)
+        blend = (
+            self.facts["bump"]
+            + 3 * signals["blocking"]
+            - 3 * signals["blocked_by"]
+            + np.minimum(np.log2(1 + signals["front"]), 5)
+            + np.log2(1 + signals["heat"])
+            + age
+            + _urgency(signals["needed_by_days"])
+            + self._extra
+        )
+        points = hundredths(np.where(self.facts["kind"] == SCHEMA, 5 + age, blend))
+        listed = self._blockers >= 0
+        self.scores = below_blockers(points, self._blockers[listed], self._waiting[listed]) / 100
+
+    def top(self, count: int) -> list[int]:
+        return first([self.scores, self._age], self.nodes, count)
+
+    def inputs(self, places: Array) -> Array:
+        """Return a row of numbers for each place. While it stays the same, so does what a script sees of that node."""
+        columns = [self.touched, *(self.signals[name] for name in BUILT_IN)]
+        inputs: Array = np.stack([column[places] for column in columns], axis=1)
+        # NaN would never equal itself. It stands only in columns of whole numbers.
+        inputs[np.isnan(inputs)] = 0.5
+        return inputs
+
+    def fingerprint(self) -> bytes:
+        """Equal for two rankings of one table that have the same items."""
+        moment = np.array([self.version, floor(self.today)])
+        return sha256(np.concatenate([moment, self.rows, self.scores, *self.signals.values()]).data).digest()
+
+    def signals_at(self, places: list[int]) -> list[dict[str, Any]]:
+        found: list[dict[str, Any]] = [{} for _ in places]
+        for name, column in self.signals.items():
+            for signals, value in zip(found, column[places].tolist(), strict=True):
+                if value == value:
+                    signals[name] = plain(value)
+                elif name in _ALWAYS:
+                    signals[name] = None
+        for signals, scripted in zip(found, self._scripted[places], strict=True):
+            signals.update(scripted or ())
+        return found
+
+    def blockers_at(self, places: list[int]) -> Mapping[int, list[str]]:
+        wanted = np.zeros(len(self.rows), bool)
+        wanted[places] = True
+        waits = wanted[self._waiting]
+        found: dict[int, list[str]] = {}
+        for place, row in zip(self._waiting[waits].tolist(), self._blocker_rows[waits].tolist(), strict=True):
+            found.setdefault(place, []).append(self._ids[row])
+        return found
+
+    def _add_run_signals(self) -> None:
+        runs = np.flatnonzero(self.facts["kind"] == RUN)
+        if not len(runs):
+            return
+        facts = self.facts[runs]
+        cold = hundredths(0.3 * np.minimum(self._age[runs], 14) + 2 * self.signals["staleness"][runs]) / 100
+        stuck = np.minimum(facts["in_flight"], 5) * (cold > 1)
+        for name, values in {"run_held": 8 * facts["held"], "run_cold": cold, "run_inflight_stale": stuck}.items():
+            self.signals[name] = np.full(len(self.rows), np.nan)
+            self.signals[name][runs] = np.where(values > 0, values, np.nan)
+            self._extra[runs] += values
+
+
+def plain(number: float) -> float:
+    """Return a whole number as an int, so that JSON shows 3 and not 3.0."""
+    return int(number) if number % 1 == 0 and abs(number) < 2**53 else number
+
+
+def _heat(table: Table, work: Array) -> Array:
+    outward = np.bincount(table.sources, work.take(table.targets), len(work))
+    inward = np.bincount(table.targets, work.take(table.sources), len(work))
+    heat: Array = work + outward + inward
+    return heat
+
+
+def _stale_edges(table: Table) -> Array:
+    gone = ~table.facts["current"]
+    return np.bincount(table.sources[gone.take(table.targets)], minlength=len(gone))
+
+
+def _urgency(days: Array) -> Array:
+    urgency = np.zeros(len(days))
+    near = np.flatnonzero(days < 30)
+    left = days[near]
+    urgency[near] = np.where(left >= 0, 3 * (30 - left) / 30, 3 + 2 * np.minimum(-left, 30) / 30)
+    return urgency
