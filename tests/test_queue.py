@@ -201,6 +201,19 @@ def test_side_lists_hold_what_is_for_the_viewer_or_anyone_whatever_the_limit(cor
     assert queue["questions"][0]["id"] == "question-mine"
 
 
+def test_a_run_that_has_gone_cold_rises_and_one_at_an_approval_asks_for_it(core):
+    def run(name, day, *kinds):
+        steps = {f"step-{number}": {"status": "ready", "kind": kind} for number, kind in enumerate(kinds)}
+        body = f"```json\n{json.dumps({'reducer_state': {'status': 'running', 'steps': steps}})}\n```"
+        return node(f"run-{name}", status="running", date=day, body=body)
+
+    core.store(run("cold", "2026-01-31", *["task"] * 7), run("fresh", "2026-02-27", "approval"))
+    cold, fresh = core.items().values()
+    assert (cold["signals"]["run_cold"], cold["signals"]["run_inflight_stale"], cold["score"]) == (4.2, 5, 10.2)
+    assert (cold["suggest"], fresh["suggest"], fresh["score"]) == ("do", "approve", 1)
+    assert "run_inflight_stale" not in fresh["signals"]
+
+
 def test_workflows_queue_while_proposed_and_runs_while_unfinished(core):
     core.store(
         *(node(f"wf-{status}", status=status) for status in ("proposed", "active", "retired")),

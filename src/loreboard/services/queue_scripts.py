@@ -55,10 +55,9 @@ class _Hook:
             cause = failure or "it is too slow"
             self._rest = ScriptError(f"not run for {REST_SECONDS // 60} minutes, or until it is edited: {cause}")
 
-    def start(self) -> float:
-        """Return the time, once a worker is up: starting one is not the code's waste."""
+    def start_worker(self) -> None:
+        """Do this off the clock: it is not the code's waste."""
         self.core.scripts.call_each("", "", [[]])
-        return time.perf_counter()
 
 
 class SignalsHook(_Hook):
@@ -78,6 +77,8 @@ class SignalsHook(_Hook):
                 grown(column, rows.max() + 1) for column in (self._inputs, self._signals, self._totals)
             )
             due = np.flatnonzero((self._inputs[rows] != inputs).any(axis=1))
+            if len(due) and not self.resting():
+                self.start_worker()
             at_once = 1
             while len(due) and not (rest := self.resting()):
                 answers = self._ask(ranking, places[due[:at_once]].tolist())
@@ -102,7 +103,7 @@ class SignalsHook(_Hook):
             [script_node(NodeFile.decode(change.content)), {"neighbors": neighbors, "signals": signals}]
             for change, neighbors, signals in zip(changes, near, given, strict=True)
         ]
-        started = self.start()
+        started = time.perf_counter()
         answers = self.core.scripts.call_each(self.schema.code, "queueSignals", calls)
         # A call that ends its worker fails those behind it too. They get another turn.
         while len(answers) > 1 and isinstance(answers[-1], ScriptError) and answers[-1] is answers[-2]:
@@ -136,7 +137,8 @@ class PolicyHook(_Hook):
         return PolicyOutcome(id=self.schema.id, applied=True)
 
     def _ask(self, ranking: Ranking, all_items: Callable[[], list[Item]]) -> Array | ScriptError:
-        started = self.start()
+        self.start_worker()
+        started = time.perf_counter()
         try:
             named = scripted.policy_scores(self.core.scripts.call(self.schema.code, "rank", all_items()))
         except ScriptError as error:
