@@ -1,0 +1,67 @@
+"""What a step can see of its run, and the work that a run has on offer."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from loreboard.graph.workflows.record import Run, StepState
+from loreboard.graph.workflows.templates import ABSENT, Lookup, Unresolvable, descend, interpolate
+from loreboard.model.api.runs import WorkItem
+
+# Returns the result that the run's journal has for a generation, or ABSENT.
+Results = Callable[[int], Any]
+
+
+class Offer(NamedTuple):
+    item: WorkItem
+    # A claimed step is on offer again once its lease has run out.
+    taken_until: datetime | None
+
+    def is_open(self, now: datetime) -> bool:
+        return self.taken_until is None or self.taken_until <= now
+
+
+def whole_result(step: StepState, results: Results) -> Any:
+    return step.result if step.journaled is None else results(step.journaled)
+
+
+def lookup_in(run: Run, results: Results) -> Lookup:
+    def lookup(path: str) -> Any:
+        match path.split("."):
+            case ["run", "id"]:
+                return run.id
+            case ["inputs", *keys]:
+                return descend(run.inputs, keys)
+            case ["steps", name, "status"] if name in run.state.steps:
+                return run.state.steps[name].status
+            case ["steps", name, "result", *keys] if name in run.state.steps:
+                step = run.state.steps[name]
+                return descend(whole_result(step, results), keys) if step.completed_by else ABSENT
+        return ABSENT
+
+    return lookup
+
+
+def offers(run: Run, results: Results) -> Iterator[Offer]:
+    """Inputs are not stored: a step reads only finished steps, and a rerun of one of those resets it too."""
+    if run.state.status != "running" or run.plan is None:
+        return
+    for step in run.plan.steps:
+        state = run.state.steps[step.id]
+        if state.status not in ("ready", "claimed"):
+            continue
+        # They were filled in once before, so this fails only for a run imported without its journal.
+        with suppress(Unresolvable):
+            item = WorkItem(
+                run_id=run.id,
+                workflow=run.workflow,
+                step=step.id,
+                kind=step.kind,
+                capability=step.capability,
+                description=step.description or None,
+                inputs=interpolate(step.inputs, lookup_in(run, results)),
+                iteration=state.iteration,
+                lease_ms=step.lease_ms,
+            )
+            yield Offer(item, state.lease.expires_at if state.lease else None)
