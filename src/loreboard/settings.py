@@ -1,21 +1,82 @@
 """Typed settings, read from `LOREBOARD_*` environment variables."""
 
+import re
+import shlex
+import shutil
 from pathlib import Path
+from typing import Literal, Self
 
 from platformdirs import user_data_path
-from pydantic import Field, field_validator
+from pydantic import Field, HttpUrl, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+# For each kind of model, the `model_*` settings that it needs and those that it also takes.
+_MODEL_SETTINGS = {
+    None: ((), ()),
+    "anthropic": (("name", "key"), ("url",)),
+    "openai": (("name", "url"), ("key",)),
+    "command": (("command",), ()),
+}
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="LOREBOARD_", env_ignore_empty=True, frozen=True)
+    model_config = SettingsConfigDict(
+        env_prefix="LOREBOARD_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
+    )
 
     home: Path = Field(default_factory=lambda: user_data_path("loreboard", appauthor=False))
     root_id: str = Field(default="org-root", pattern=r"^[a-z0-9][a-z0-9-]*$")
     solo: bool = False
     gardener_seconds: float = Field(default=0, ge=0, le=365 * 86400)
 
+    # The model that drafts captures. Without `model_api` the built-in drafter does.
+    model_api: Literal["anthropic", "openai", "command"] | None = None
+    model_name: str = ""
+    model_url: HttpUrl | None = None
+    model_key: SecretStr | None = None
+    model_command: str = ""
+    # For each of at most two calls. Clients wait 90 seconds.
+    model_seconds: float = Field(default=40, gt=0, le=600)
+    model_sends_schema: bool = True
+
     @field_validator("home")
     @classmethod
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().absolute()
+
+    @field_validator("model_url")
+    @classmethod
+    def _bare(cls, url: HttpUrl | None) -> HttpUrl | None:
+        if url and (url.username or url.password or url.query or url.fragment):
+            raise ValueError("give only the base address, and put a key in LOREBOARD_MODEL_KEY")
+        return url
+
+    @field_validator("model_key")
+    @classmethod
+    def _fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:
+        if key and not re.fullmatch(r"[!-~]+", key.get_secret_value()):
+            raise ValueError("must be printable ASCII, with no space or line break")
+        return key
+
+    @field_validator("model_command")
+    @classmethod
+    def _runnable(cls, command: str) -> str:
+        if command and not any(map(shutil.which, shlex.split(command)[:1])):
+            raise ValueError("its first word must be a program on the PATH, or the path of one; no shell runs it")
+        return command
+
+    @model_validator(mode="after")
+    def _whole_model(self) -> Self:
+        """Each message starts with the setting at fault, as a field's own errors do."""
+        needed, optional = _MODEL_SETTINGS[self.model_api]
+        given = [name for name in ("name", "url", "key", "command") if getattr(self, f"model_{name}")]
+        if given and self.model_api is None:
+            stray = f"LOREBOARD_MODEL_{given[0].upper()}"
+            raise ValueError(f"model_api: set it to anthropic, openai or command, or unset {stray}")
+        for name in needed:
+            if name not in given:
+                raise ValueError(f"model_{name}: set it, because LOREBOARD_MODEL_API={self.model_api} needs it")
+        for name in given:
+            if name not in (*needed, *optional):
+                raise ValueError(f"model_{name}: unset it, because LOREBOARD_MODEL_API={self.model_api} ignores it")
+        return self

@@ -1,0 +1,1 @@
+"""Turns captured text into nodes. docs/capture.md explains the steps."""

@@ -1,0 +1,70 @@
+"""The built-in drafter: picks a type from a text's wording, with no model."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from typing import NamedTuple
+
+from loreboard.graph.capture.cues import CUES, LABELS
+from loreboard.graph.capture.wording import printable, sentences, title_of
+
+LEAST_EVIDENCE = 2
+LEAST_LEAD = 1
+# The first sentence usually states the fact, and the others explain it.
+LATER_SENTENCE = 0.7
+_SENTENCES_READ = 8
+_CHARS_READ = 400
+
+_LABEL = re.compile(
+    r"[\s#*>-]*(?:\[([\w -]{1,64})\]:?|([\w -]{1,64}?)(?:\([^)]{0,40}\))?\**[:：]\**(?!\S)|(TODO|FIXME))\s*"
+)
+
+
+class Reading(NamedTuple):
+    # Empty if the wording does not settle it.
+    type: str
+    title: str
+    # The types that the wording hints at, likeliest first.
+    guesses: list[str]
+
+
+def read(text: str, types: Collection[str], *, is_work: bool = False) -> Reading:
+    """Choose among `types`. Pass `is_work` for a text that came with a deadline or something waiting for it."""
+    named, rest = _labelled(text, types)
+    parts = sentences(rest) or [printable(text)]
+    title = title_of(parts[0])
+    if named:
+        return Reading(named, title, [named])
+    evidence = _evidence(parts)
+    if is_work:
+        # Only what can be finished may block something, or fall due.
+        evidence = Counter({"task": evidence["task"] + LEAST_EVIDENCE, "issue": evidence["issue"] * 1.5})
+    ranked = [(kind, score) for kind, score in evidence.most_common() if kind in types and score > 1]
+    (best, top), (runner_up, second) = [*ranked, ("", 0), ("", 0)][:2]
+    # A fault with its remedy is open work under either name.
+    either_will_do = {best, runner_up} == {"task", "issue"}
+    sure = top >= LEAST_EVIDENCE and (either_will_do or top - second >= LEAST_LEAD)
+    return Reading(best if sure else "", title, [kind for kind, _ in ranked[:2]])
+
+
+def _labelled(text: str, types: Collection[str]) -> tuple[str, str]:
+    """Return the type that the text opens by naming, if it does, and the text after that."""
+    if found := _LABEL.match(text[:_CHARS_READ]):
+        label = "-".join((found[1] or found[2] or found[3]).lower().split())
+        kind = label if label in types else LABELS.get(label, "")
+        if kind in types:
+            return kind, text[found.end() :]
+    return "", text
+
+
+def _evidence(parts: list[str]) -> Counter[str]:
+    """Add up each type's cues. A cue counts once, and in full only in the first sentence."""
+    lowered = [part[:_CHARS_READ].lower().replace("’", "'") for part in parts[:_SENTENCES_READ]]
+    totals: dict[str, float] = {}
+    for kind, cues in CUES.items():
+        # A fault given as the reason for something is seldom what the text reports.
+        first, *rest = [*lowered[0].split(" because ", 1), *lowered[1:]] if kind == "issue" else lowered
+        stated = {cue: weight for weight, cue in cues if cue.search(first)}
+        explained = [weight for weight, cue in cues if weight > 0 and cue not in stated and any(map(cue.search, rest))]
+        totals[kind] = sum(stated.values()) + min(LATER_SENTENCE * sum(explained), LEAST_EVIDENCE)
+    return Counter(totals)

@@ -1,0 +1,162 @@
+"""Stages a captured text: as drafted nodes, as a pending one, or onto the node that already says it."""
+
+from collections.abc import Mapping, Sequence
+from hashlib import sha256
+from itertools import chain, count
+
+from loreboard import limits
+from loreboard.errors import Invalid, TransitionDenied
+from loreboard.graph import edits, routing, validation
+from loreboard.graph.capture import drafter, proposals, replies, vocabulary
+from loreboard.graph.capture.proposals import Proposal
+from loreboard.graph.capture.surroundings import PENDING, Surroundings
+from loreboard.graph.capture.wording import printable, slug_of
+from loreboard.graph.credentials import refuse_credentials
+from loreboard.graph.draft import Draft
+from loreboard.graph.staging import stage
+from loreboard.model.api.capture import Capture, Captured
+from loreboard.model.api.nodes import AddEdge
+from loreboard.model.dates import is_iso_date, read_date
+from loreboard.model.header import Edge, clip
+from loreboard.model.node import SLUG, Node
+from loreboard.model.nodefile import NodeFile, with_lf
+from loreboard.model.problems import quoted
+
+
+def checked(request: Capture) -> Capture:
+    """Return the request with its text as it will be stored. Raises `Invalid`."""
+    context = request.context
+    refuse_credentials("\n".join([request.text, request.source, *context.model_dump().values()]))
+    problems = [] if printable(request.text) else ["text: must not be blank"]
+    if context.project and not SLUG.fullmatch(context.project):
+        problems.append(f"project: {quoted(context.project)} must be a slug of lower-case letters, digits and hyphens")
+    if context.needed_by and not is_iso_date(context.needed_by):
+        problems.append(f"needed_by: {quoted(context.needed_by)} must be a real day, written YYYY-MM-DD")
+    if problems:
+        raise Invalid(*problems)
+    # Git would take a file with a NUL for binary.
+    return request.model_copy(update={"text": with_lf(request.text).replace("\0", "\ufffd").strip()})
+
+
+def is_work(request: Capture) -> bool:
+    return bool(request.context.blocks or request.context.needed_by)
+
+
+def file_by_wording(draft: Draft, request: Capture, around: Surroundings) -> Captured:
+    reading = drafter.read(request.text, vocabulary.node_types(draft.registry), is_work=is_work(request))
+    if reading.type:
+        proposal = Proposal(type=reading.type, title=reading.title, summary=request.text)
+        return file_proposals(draft, request, around, [proposal], {})
+    doubt = f"it could be of type {' or '.join(reading.guesses)}" if reading.guesses else "its wording names no type"
+    return file_pending(draft, request, around, [f'{doubt}; a label such as "Decision:" or "TODO:" settles that'])
+
+
+def file_proposals(
+    draft: Draft, request: Capture, around: Surroundings, drafted: Sequence[Proposal], shown: Mapping[str, Node]
+) -> Captured:
+    """The first node keeps the text and takes its context. Raises as any write does."""
+    if problems := [fault for proposal in drafted for fault in proposals.faults(draft.registry, proposal, shown)]:
+        raise Invalid(*dict.fromkeys(problems))
+    if is_work(request):
+        drafted = sorted(drafted, key=lambda proposal: not draft.registry.node_type(proposal.type).queueable)
+    if len(drafted) == 1 and len(request.text) <= limits.SUMMARY_CHARS:
+        # Digests show the summary, and a paraphrase can only lose against words that already fit.
+        drafted = [drafted[0].model_copy(update={"summary": request.text})]
+    ids: list[str] = []
+    warnings: list[str] = []
+    for proposal in drafted:
+        kind = draft.registry.node_type(proposal.type)
+        node_id = _free_id(draft, next(iter(kind.prefix), f"{slug_of(proposal.type)}-"), proposal.title, request.text)
+        file = _composed(draft, request, node_id, proposal, vocabulary.first_status(kind))
+        edges, hints = proposals.edges(proposal, node_id, around.cited)
+        warnings += hints
+        if ids:
+            file = file.with_edges([*edges, Edge("derived-from", ids[0])])
+        else:
+            file = _as_main(draft, request, around, file, edges)
+        _stage_checked(draft, _routed(draft, file) if proposal.type == "question" else file, request)
+        ids.append(node_id)
+    return replies.stored(draft, request, ids, around, warnings)
+
+
+def file_pending(draft: Draft, request: Capture, around: Surroundings, reasons: Sequence[str]) -> Captured:
+    """This is the last resort, so no schema's code gets to refuse it."""
+    node_id = draft.free_id(f"cap-{draft.today}")
+    proposal = Proposal(type=PENDING, title=drafter.read(request.text, ()).title, summary=request.text)
+    file = _as_main(draft, request, around, _composed(draft, request, node_id, proposal, ""), [])
+    file = file.with_fields({"author": draft.actor.author, "authored_via": draft.actor.via})
+    draft.stage(file, Node.of(file))
+    draft.summaries.append(_log_message(file, request))
+    return replies.stored(draft, request, [node_id], around, reasons)
+
+
+def file_repeat(draft: Draft, request: Capture, same: Node) -> Captured:
+    """Create nothing, but keep a new dependency or an earlier deadline."""
+    context, reply = request.context, replies.repeated(same)
+    due, was_due = read_date(context.needed_by), read_date(same.text("needed_by"))
+    try:
+        if context.blocks:
+            edits.add_edge(draft, AddEdge(id=same.id, type="blocks", to=context.blocks))
+        if due and (was_due is None or due < was_due):
+            file = draft.file(same.id).with_fields({"needed_by": context.needed_by})
+            stage(draft, file, summary=f"Set the deadline of {same.id} to {context.needed_by}")
+    except (Invalid, TransitionDenied) as error:
+        reply.warnings.append(f"{same.id} did not take the dependency or deadline: {error.message}")
+    return reply
+
+
+def _composed(draft: Draft, request: Capture, node_id: str, proposal: Proposal, status: str) -> NodeFile:
+    fields: Mapping[str, str] = {
+        "id": node_id,
+        "type": proposal.type,
+        "project": request.context.project,
+        "title": clip(printable(proposal.title), limits.TITLE_CHARS),
+        "summary": clip(printable(proposal.summary), limits.SUMMARY_CHARS),
+        "status": status,
+        "date": draft.today.isoformat(),
+        **{key: printable(value) for key, value in proposals.header_fields(draft.registry, proposal).items()},
+    }
+    return NodeFile.compose({key: value for key, value in fields.items() if value})
+
+
+def _as_main(draft: Draft, request: Capture, around: Surroundings, file: NodeFile, chosen: list[Edge]) -> NodeFile:
+    context = request.context
+    resembled = [one.id for one in around.resembled]
+    given = [Edge("derived-from", context.during), Edge("blocks", context.blocks)]
+    edges = [*(edge for edge in given if edge.to in draft.nodes), *chosen]
+    found = dict.fromkeys([*resembled, *around.related], "relates-to") | dict.fromkeys(around.cited, "mentions")
+    linked = {edge.to for edge in edges}
+    edges += [Edge(kind, to) for to, kind in found.items() if to not in linked and SLUG.fullmatch(to)]
+    fields = {"needed_by": context.needed_by or None, "resembles": ", ".join(resembled) or None}
+    return file.with_fields(fields).with_body(request.text).with_edges(dict.fromkeys(edges))
+
+
+def _routed(draft: Draft, file: NodeFile) -> NodeFile:
+    route = routing.route(draft, [edge.to for edge in file.edges], draft.actor.person)
+    return file.with_fields({"asker": draft.actor.person}).with_edges(routing.routed_edges("mentions", (), route))
+
+
+def _stage_checked(draft: Draft, file: NodeFile, request: Capture) -> None:
+    # The body is the text, which has its own limit: 4,000 characters can take more bytes than a written body may.
+    header = file.with_body("")
+    refuse_credentials(header.text)
+    if problems := list(validation.write_errors(header, Node.of(header), draft.registry, is_new=True)):
+        raise Invalid(*problems)
+    stage(draft, file, summary=_log_message(file, request), whole=True)
+
+
+def _log_message(file: NodeFile, request: Capture) -> str:
+    source = slug_of(request.source)
+    return f"Capture {file.get('id')}" + (f" ({source})" if source else "")
+
+
+def _free_id(draft: Draft, prefix: str, title: str, text: str) -> str:
+    slug, mark = slug_of(title), sha256(text.encode()).hexdigest()[:6]
+    stem = f"{prefix}{slug or draft.today.isoformat()}"[: limits.ID_CHARS - 12].rstrip("-")
+    names = chain([stem] if slug else [], [f"{stem}-{mark}"], (f"{stem}-{mark}-{number}" for number in count(2)))
+    return next(name for name in names if _is_free(draft, name))
+
+
+def _is_free(draft: Draft, node_id: str) -> bool:
+    """An id that edges already point at is spoken for: its node would be born superseded or resolved."""
+    return not (draft.exists(node_id) or node_id in draft.base.broken or draft.base.inbound(node_id))

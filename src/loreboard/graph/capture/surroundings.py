@@ -1,0 +1,78 @@
+"""What the graph already holds on a text's subject: the same statement, ones like it, and related nodes."""
+
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
+
+from loreboard.graph.capture.wording import difference, statement
+from loreboard.graph.draft import Draft
+from loreboard.graph.graph import GraphView
+from loreboard.graph.lifecycle import is_live, lagging_resolution
+from loreboard.model.node import Node
+
+PENDING = "capture-pending"
+
+# Likeness runs from 0 to 1.
+RESEMBLES = 0.6
+RELATED = 0.25
+MOST_RESEMBLED = 3
+MOST_RELATED = 3
+# A longer body is no statement that a capture could repeat in other words.
+_LONGEST_STATEMENT = 4000
+
+
+class Found(NamedTuple):
+    """What search found for a text, as ids, best first."""
+
+    similar: Sequence[str]
+    # Those that a digest would lead with.
+    relevant: Sequence[str]
+    cited: Sequence[str]
+    likeness: Callable[[str], float]
+
+
+class Resemblance(NamedTuple):
+    id: str
+    title: str
+    difference: str
+
+
+class Surroundings(NamedTuple):
+    same: Node | None
+    resembled: list[Resemblance]
+    related: list[str]
+    cited: list[str]
+    # Every live node that was looked at.
+    near: list[Node]
+
+
+def holds(graph: GraphView, node: Node) -> bool:
+    return is_live(graph, node) and lagging_resolution(graph, node) is None
+
+
+def survey(draft: Draft, text: str, project: str, found: Found, types: Collection[str]) -> Surroundings:
+    """Only nodes of these types can stand in for the text."""
+    candidates = (draft.nodes[node_id] for node_id in dict.fromkeys([*found.relevant, *found.similar]))
+    near = [node for node in candidates if holds(draft, node)]
+    words = statement(text)
+    closest: dict[str, tuple[float, str]] = {}
+    for node in near:
+        body = draft.file(node.id).body
+        wordings = dict.fromkeys([node.summary, body] if 0 < len(body) <= _LONGEST_STATEMENT else [node.summary])
+        closest[node.id] = max((found.likeness(wording), wording) for wording in (*wordings, node.title))
+        stands_in = node.type in (*types, PENDING) and _covers(draft, node, project)
+        if stands_in and words and any(_says(wording, text, words) for wording in wordings):
+            return Surroundings(node, [], [], [], near)
+    alike = sorted((node for node in near if closest[node.id][0] >= RESEMBLES), key=lambda node: -closest[node.id][0])
+    resembled = [Resemblance(one.id, one.title, difference(text, closest[one.id][1])) for one in alike[:MOST_RESEMBLED]]
+    related = [node_id for node_id in found.relevant if node_id in closest and closest[node_id][0] >= RELATED]
+    return Surroundings(None, resembled, related[:MOST_RELATED], list(found.cited), near)
+
+
+def _says(wording: str, text: str, words: list[str]) -> bool:
+    # Lengths first, because splitting a long body into words is the slow part.
+    return len(text) / 3 <= len(wording) <= len(text) * 3 and statement(wording) == words
+
+
+def _covers(graph: GraphView, node: Node, project: str) -> bool:
+    """The same words about another project are another fact."""
+    return not node.project or graph.projects.resolve(node.project) == graph.projects.resolve(project)
