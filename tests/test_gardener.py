@@ -50,6 +50,7 @@ def test_each_fault_is_filed_once_then_resolved_when_it_clears(tmp_path):
             "routed-to person-keeper",
         ]
         assert read(server, "spec-anchored")["raw"] == GRAPH[2]
+        assert filed[3] not in server.post("/v1/digest", {"query": "spec-anchored is superseded"})["node_ids"]
         read(server, filed[0])
         again = sweep(server)
         assert (again["filed"], again["resolved"], len(again["skipped"])) == ([], [], 6)

@@ -99,7 +99,7 @@ def compile_query(graph: Graph, hits: Sequence[tuple[str, float]], project: str 
         (graph.registry.weight(kind), -rank, graph.nodes[other].date, other, why)
         for rank, node_id in enumerate(top.picks)
         for other, kind, why in _few_neighbours(graph, node_id)
-        if other not in result.picks and graph.traversable(other)
+        if other not in result.picks and other in graph.nodes and graph.searchable(graph.nodes[other])
     )
     for *_, other, why in nlargest(QUERY_NEIGHBOURS, nearest):
         result.add_after_successors(other, "lineage", why)

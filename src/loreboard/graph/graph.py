@@ -81,6 +81,12 @@ class Graph(GraphView):
         """Return the sources of the edges to a node, by edge type."""
         return [(kind, targets[node_id]) for kind, targets in self._inbound.items() if node_id in targets]
 
+    def searchable(self, node: Node) -> bool:
+        """The server's own bookkeeping repeats the words of what it is about, and would crowd that out."""
+        if node.type == "workflow-run" or (node.type == "finding" and "check" in node.extra):
+            return False
+        return node.type not in self.registry.hidden_types
+
     def near_commit(self, sha: str) -> Collection[str]:
         """Return the nodes that link a commit which starts as this one does."""
         return self._by_commit.get(sha[:SHORTEST_SHA], ())

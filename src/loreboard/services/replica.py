@@ -103,10 +103,10 @@ class Replica:
         for page in pages:
             documents = [document for change in page if (document := self._put(change, files))]
             if self._index is not None:
-                self._index.put([one for one in documents if self.graph.traversable(one.id)])
-                for one in documents:
-                    if not self.graph.traversable(one.id):
-                        self._index.remove(one.id)
+                unwanted = {one.id for one in documents if not self.graph.searchable(self.graph.nodes[one.id])}
+                self._index.put([one for one in documents if one.id not in unwanted])
+                for node_id in unwanted:
+                    self._index.remove(node_id)
         if self._index is not None and self.graph.registry.hidden_types != hidden:
             self._reconcile(self._index, ())
         self.position = position
@@ -127,9 +127,9 @@ class Replica:
     def _reconcile(
         self, index: Index, changed: Iterable[str], progress: Progress = lambda documents, _: documents
     ) -> None:
-        """Make the index hold exactly the traversable nodes, given those whose text it may have wrong."""
-        nodes, hidden = self.graph.nodes, self.graph.registry.hidden_types
-        wanted = {node.id for node in nodes.values() if node.type not in hidden}
+        """Make the index hold exactly the searchable nodes, given those whose text it may have wrong."""
+        nodes = self.graph.nodes
+        wanted = {node.id for node in filter(self.graph.searchable, nodes.values())}
         held = set(index.ids())
         for node_id in held - wanted:
             index.remove(node_id)
