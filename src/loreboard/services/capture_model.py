@@ -32,7 +32,7 @@ class CaptureModel:
 def _connect(settings: Settings) -> Model:
     if settings.model_api == "command":
         return Command(settings)
-    # Imported here, so that a server without such a model holds no code that could call one.
+    # Imported here, because most servers and every other command have no use for it.
     from loreboard.outbound.model_apis import Anthropic, OpenAi
 
     return Anthropic(settings) if settings.model_api == "anthropic" else OpenAi(settings)

@@ -24,7 +24,7 @@ _SLUG_FILLER = frozenset(
     "have has had there s ve re ll".split()
 )
 # Signs, operators and inner punctuation are words too: `< 10` is not `> 10`, nor -18 18.
-_TOKEN = re.compile(r"-*\w+(?:['.,]\w+)*|[^\w\s`\"“”]")
+_TOKEN = re.compile(r"-{0,2}\w+(?:['.,]\w+)*|[^\w\s`\"“”]")
 _SPELLED_OUT = {"can't": "can not", "cannot": "can not", "won't": "will not", "n't": " not"}
 _SPELLED_OUT |= {"'ll": " will", "'re": " are", "'ve": " have"}
 _CONTRACTION = re.compile(rf"(?:{'|'.join(_SPELLED_OUT)})\b", re.IGNORECASE)
