@@ -1,0 +1,54 @@
+"""The lenses on offer: the built-in ones, replaced or joined by a graph's own."""
+
+from collections.abc import Callable
+from functools import cache
+from importlib.resources import files
+
+from loreboard.errors import NotFound
+from loreboard.graph.graph import Graph
+from loreboard.graph.lenses.definition import params_of
+from loreboard.graph.lenses.display import short
+from loreboard.model.api.lenses import CatalogEntry, catalog_lines
+from loreboard.model.node import Node
+from loreboard.model.nodefile import NodeFile
+from loreboard.model.problems import quoted
+
+_TYPES = ("lens", "workspace")
+
+
+@cache
+def built_in() -> dict[str, NodeFile]:
+    found = (NodeFile.decode(path.read_bytes()) for path in files(__package__).joinpath("builtin").iterdir())
+    return {file.get("id"): file for file in found}
+
+
+class Catalog:
+    def __init__(self, graph: Graph, stored_file: Callable[[Node], NodeFile]) -> None:
+        self._graph = graph
+        self._stored_file = stored_file
+
+    def file(self, lens_id: str) -> NodeFile | None:
+        node = self._graph.nodes.get(lens_id)
+        return self._stored_file(node) if node and node.type in _TYPES else built_in().get(lens_id)
+
+    def entries(self) -> list[CatalogEntry]:
+        stored = {node.id: self._stored_file(node) for kind in _TYPES for node in self._graph.of_type(kind)}
+        return [
+            CatalogEntry(
+                id=lens_id,
+                type=file.get("type").lower(),
+                title=short(file.get("title")),
+                summary=short(file.get("summary")),
+                params=params_of(file),
+                built_in=lens_id not in stored,
+            )
+            for lens_id, file in sorted((built_in() | stored).items())
+        ]
+
+    def unknown(self, lens_id: str) -> NotFound:
+        """Return the error for an id that names no lens, which tells the caller those that do."""
+        entries = self.entries()
+        error = NotFound("\n".join([f"there is no lens {quoted(lens_id)}; these are:", *catalog_lines(entries)]))
+        ids = [entry.id for entry in entries]
+        error.beside = {"catalog": [entry.model_dump() for entry in entries], "lenses": ids, "available": ids}
+        return error

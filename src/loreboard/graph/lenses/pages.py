@@ -1,0 +1,44 @@
+"""The two HTML documents that show a view tree: a page without scripts, and the widget for MCP hosts."""
+
+import base64
+import hashlib
+from functools import cache
+from importlib.metadata import version
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from loreboard.model.viewtree import Component
+
+_TEMPLATES = Environment(
+    loader=PackageLoader(__package__, "web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.filters["number"] = "{:,}".format
+
+
+@cache
+def _asset(name: str) -> str:
+    return files(__package__).joinpath("web", name).read_text(encoding="utf-8")
+
+
+@cache
+def content_security_policy() -> str:
+    """Allow the page its own stylesheet, and nothing else."""
+    digest = base64.b64encode(hashlib.sha256(_asset("view.css").encode()).digest()).decode()
+    return (
+        f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    )
+
+
+def page(view: Component) -> str:
+    return _TEMPLATES.get_template("page.html").render(view=view, asset=_asset)
+
+
+@cache
+def widget() -> str:
+    return _TEMPLATES.get_template("widget.html").render(asset=_asset, version=version("loreboard"))

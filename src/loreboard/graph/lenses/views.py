@@ -1,0 +1,120 @@
+"""Turn what a query found into the components of a view, of bounded size."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+
+from loreboard.errors import Invalid
+from loreboard.graph.lenses import query, trees
+from loreboard.graph.lenses.definition import Lens
+from loreboard.graph.lenses.display import Items, short
+from loreboard.graph.lenses.fields import Fields
+from loreboard.graph.lenses.params import Params
+from loreboard.graph.lenses.syntax import Group, Query
+from loreboard.model.node import Node
+from loreboard.model.viewtree import Component
+
+GROUPS = 50
+
+
+def text(words: str, role: str) -> Component:
+    return {"kind": "text", "text": words, "role": role}
+
+
+def left_out(shown: int, count: int) -> list[Component]:
+    note = f"Showing {shown:,} of {count:,}. A narrower query or a param brings the rest into view."
+    return [text(note, "note")] if shown < count else []
+
+
+def items_in(component: Component) -> Iterator[Component]:
+    """Yield every item in reading order, apart from those that a tree shows only as the way to another."""
+    if component["kind"] == "item":
+        yield component
+    elif component["kind"] == "tree" and not component.get("context"):
+        yield component["item"]
+    yield from (row["item"] for row in component.get("rows", ()))
+    for child in component.get("children", ()):
+        yield from items_in(child)
+
+
+def progress(fields: Fields, nodes: list[Node]) -> Component:
+    """Return the `progress` key for some nodes, if there is work among them. Dropped work counts as neither."""
+    states = Counter([fields.lifecycles[node.id] for node in nodes if node.type in fields.work_types])
+    total = states["done"] + states["live"] + states["blocked"]
+    return {"progress": {"done": states["done"], "total": total}} if total else {}
+
+
+def shares(sizes: list[int], room: int) -> list[int]:
+    """Split the room evenly, passing on what the small ones do not need, so that no large one hides the rest."""
+    given = [0] * len(sizes)
+    for place, index in enumerate(sorted(range(len(sizes)), key=sizes.__getitem__)):
+        given[index] = min(sizes[index], room // (len(sizes) - place))
+        room -= given[index]
+    return given
+
+
+class Drawing:
+    """One lens, run with its params. Raises `Invalid` if it cannot be."""
+
+    def __init__(self, fields: Fields, lens: Lens, params: Params) -> None:
+        self._fields, self._lens, self._params = fields, lens, params
+        self._items = Items(fields, lens.render.label)
+        self._query: Query = lens.bound_query(params)
+        self.found = query.run(fields, self._query)
+
+    def components(self, room: int) -> list[Component]:
+        nodes, render = self.found.nodes, self._lens.render
+        by = render.group or ("status" if render.kind == "board" else None)
+        group = self._query.group or (Group(by=by) if by else None)
+        if render.kind == "tree" and self.found.walk:
+            drawn = [trees.tree(self._fields.graph, self._items, self.found.walk, nodes, room)]
+        elif group:
+            drawn = self._groups(group, room)
+        else:
+            drawn = self._flat(nodes[:room])
+            drawn = [{"kind": "list", "children": drawn}] if drawn and render.kind == "list" else drawn
+        items = [item for component in drawn for item in items_in(component)]
+        self._offer_actions(items)
+        # A tree of its root alone has found nothing either.
+        empty = not nodes or (render.kind == "tree" and self.found.walk and len(self.found.walk.nodes) == 1)
+        shown = len({item["id"] for item in items})
+        return [*drawn, *([text(render.empty, "empty")] if empty else left_out(shown, len(nodes)))]
+
+    def _flat(self, nodes: list[Node]) -> list[Component]:
+        items, render = [self._items.of(node) for node in nodes], self._lens.render
+        if render.kind == "tree":
+            return [trees.leaf(item) for item in items]
+        if render.kind != "table" or not nodes:
+            return items
+        rows = [
+            {"id": node.id, "cells": [short(self._fields.text(node, name)) for name in render.columns], "item": item}
+            for node, item in zip(nodes, items, strict=True)
+        ]
+        return [{"kind": "table", "columns": list(render.columns), "rows": rows}]
+
+    def _groups(self, group: Group, room: int) -> list[Component]:
+        groups = list(query.grouped(self._fields, self.found.nodes, group).items())[: min(GROUPS, room)]
+        # A bar says nothing where the state of the work decides which group it is in, or whether it is in any.
+        measured = not {group.by, *self._query.select}.intersection(query.STATE_FIELDS)
+        return [
+            {
+                "kind": "group",
+                "key": short(key) or "(none)",
+                "title": short(named.title if (named := self._fields.graph.nodes.get(key)) else key) or "(none)",
+                "count": len(nodes),
+                **(progress(self._fields, nodes) if measured else {}),
+                **({"omitted": len(nodes) - share} if share < len(nodes) else {}),
+                "children": self._flat(nodes[:share]),
+            }
+            for (key, nodes), share in zip(groups, shares([len(nodes) for _, nodes in groups], room), strict=True)
+        ]
+
+    def _offer_actions(self, items: list[Component]) -> None:
+        nodes = [self._fields.graph.nodes[item["id"]] for item in items]
+        for action in self._lens.actions:
+            # A missing param disables the action.
+            with suppress(Invalid):
+                if self._params.bind(action.set):
+                    matching = {node.id for node in query.select(self._fields, nodes, self._params.bind(action.on))}
+                    for item in (item for item in items if item["id"] in matching):
+                        item.setdefault("actions", []).append(action.model_dump(include={"id", "label", "confirm"}))
