@@ -73,6 +73,7 @@ def test_the_tool_adds_a_view_and_a_text_that_stands_alone(server):
     assert list(shown) == list(by_id(payload))
     keys = "kind id type title label summary status tone project score suggest why"
     assert set(shown["task-tool"]) == set(keys.split())
+    assert (shown["task-tool"]["label"], shown["task-tool"]["tone"]) == ("Oil it", "queued")
     assert "[do] task-tool — Oil it" in result.content[0].text
     assert by_id(payload)["task-tool"]["why"] in result.content[0].text
     assert "Open questions:\n- question-tool" in result.content[0].text

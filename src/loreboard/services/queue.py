@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from loreboard.graph.lenses.fields import Fields, Lifecycles
 from loreboard.graph.queue.facts import FINDING, QUESTION, in_days
 from loreboard.graph.queue.items import Item, items_at
 from loreboard.graph.queue.ranking import Ranking
@@ -28,7 +29,6 @@ _H = TypeVar("_H", SignalsHook, PolicyHook)
 class _Page(NamedTuple):
     fields: dict[str, Any]
     nodes: list[Node]
-    registry: Registry
 
 
 @handles(QUEUE)
@@ -38,9 +38,15 @@ def queue(core: Core, actor: Actor, request: GetQueue) -> Queue:
 
 @handles(MY_QUEUE)
 def my_queue(core: Core, actor: Actor, request: GetQueue) -> QueueWithView:
-    fields, nodes, registry = core.part(_Ranker).page(actor, request)
-    view = view_tree(registry, nodes, fields["items"], fields["count"], request.project.strip())
+    fields, nodes = core.part(_Ranker).page(actor, request)
+    with core.replica.lock:
+        source = Fields(core.replica.graph, core.part(_lifecycles), core.now().date())
+        view = view_tree(source, nodes, fields["items"], fields["count"], request.project.strip())
     return QueueWithView(**fields, view=view)
+
+
+def _lifecycles(core: Core) -> Lifecycles:
+    return Lifecycles(core.replica.graph)
 
 
 class _Ranker:
@@ -79,7 +85,7 @@ class _Ranker:
         if policy:
             fields["policy"] = policy.apply(ranking, lambda: self._items(ranking, ranking.top(len(rows))))
         top = ranking.top(min(request.limit, MOST_ITEMS))
-        return _Page(fields | {"items": self._items(ranking, top)}, ranking.nodes[top].tolist(), registry)
+        return _Page(fields | {"items": self._items(ranking, top)}, ranking.nodes[top].tolist())
 
     def _items(self, ranking: Ranking, places: list[int]) -> list[Item]:
         replica = self._core.replica

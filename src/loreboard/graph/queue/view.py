@@ -1,25 +1,21 @@
 """A page of the queue as a view tree, for hosts that draw one."""
 
 from collections.abc import Sequence
-from typing import Any
 
+from loreboard.graph.lenses.display import Items
+from loreboard.graph.lenses.fields import Fields
 from loreboard.graph.queue.items import Item
-from loreboard.graph.registry import Registry
 from loreboard.model.node import Node
+from loreboard.model.viewtree import Component
+
+_AS_IN_A_LENS = ("kind", "id", "type", "title", "label", "summary", "status", "tone", "project")
+_RANKED = ("score", "suggest", "why")
 
 
-def view_tree(
-    registry: Registry, nodes: Sequence[Node], items: Sequence[Item], count: int, project: str
-) -> dict[str, Any]:
+def view_tree(fields: Fields, nodes: Sequence[Node], items: Sequence[Item], count: int, project: str) -> Component:
     children = [
-        {
-            "kind": "item",
-            **{key: item[key] for key in ("id", "type", "title", "status", "project", "score", "suggest", "why")},
-            "label": node.title,
-            "summary": node.summary,
-            "tone": None,
-        }
-        for node, item in zip(nodes, items, strict=True)
+        {key: shown[key] for key in _AS_IN_A_LENS} | {key: item[key] for key in _RANKED}
+        for shown, item in zip(map(Items(fields, "").of, nodes), items, strict=True)
     ]
     return {
         "kind": "view",
