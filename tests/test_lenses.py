@@ -180,6 +180,13 @@ def test_a_cycle_ends_in_one_repeat(server, direction):
     assert [branch.get("repeat", False) for branch in parts(tree, "tree")].count(True) == 1
 
 
+def test_the_deepest_tree_passes_through_both_doors(server):
+    put(server, *(node(f"spec-chain-{n}", f"derived-from spec-chain-{n + 1}") for n in range(25)))
+    lens_id = saved(server, {"traverse": {"from": "spec-chain-0", "depth": 20}}, {"as": "tree"})
+    assert call_tool(server, "render_lens", {"lens_id": lens_id}).structured_content["node_ids"][-1] == "spec-chain-20"
+    assert b"spec-chain-20" in render(server, lens_id, "html").content
+
+
 def test_a_tree_keeps_the_way_to_what_is_selected(server):
     tree = shown(server, {"traverse": {"from": "task-b", "depth": 3}, "select": {"type": "artifact"}}, {"as": "tree"})
     assert [(one["item"]["id"], one.get("context")) for one in parts(tree, "tree")] == [

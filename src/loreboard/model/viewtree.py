@@ -40,8 +40,9 @@ def _lines(part: Component) -> Iterator[str]:
 
 
 def _heading(part: Component) -> str:
-    done = ", {done:,} of {total:,} done".format(**part["progress"]) if "progress" in part else ""
-    return f"{part['title']} ({part['count']:,}{done})"
+    params = [f"{name}: {value}" for name, value in part.get("params", {}).items() if value not in part["title"]]
+    done = ["{done:,} of {total:,} done".format(**part["progress"])] if "progress" in part else []
+    return " · ".join([f"{part['title']} ({part['count']:,})", *params, *done])
 
 
 def _item(item: Component) -> str:
@@ -64,7 +65,7 @@ def _table(table: Component) -> Iterator[str]:
     rows = [table["columns"], *(row["cells"] for row in table["rows"])]
     # Without the id, a reader of the text could not look a row up.
     if "id" not in table["columns"]:
-        rows = [[*cells, name] for cells, name in zip(rows, ["id", *(row["id"] for row in table["rows"])], strict=True)]
+        rows = [[name, *cells] for cells, name in zip(rows, ["id", *(row["id"] for row in table["rows"])], strict=True)]
     widths = [min(max(map(len, column)), _PADDED_CHARS) for column in zip(*rows, strict=True)]
     for cells in [rows[0], ["-" * width for width in widths], *rows[1:]]:
         yield "  ".join(map(str.ljust, cells, widths)).rstrip()

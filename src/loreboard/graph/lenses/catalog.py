@@ -48,7 +48,9 @@ class Catalog:
     def unknown(self, lens_id: str) -> NotFound:
         """Return the error for an id that names no lens, which tells the caller those that do."""
         entries = self.entries()
-        error = NotFound("\n".join([f"there is no lens {quoted(lens_id)}; these are:", *catalog_lines(entries)]))
+        error = NotFound(
+            "\n".join([f"there is no lens {quoted(lens_id)}", "Choose one of these:", *catalog_lines(entries)])
+        )
         ids = [entry.id for entry in entries]
         error.beside = {"catalog": [entry.model_dump() for entry in entries], "lenses": ids, "available": ids}
         return error

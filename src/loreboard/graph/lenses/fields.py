@@ -69,7 +69,7 @@ class Fields:
             return lambda node: node.targets(name.removeprefix("edges."))
         if name in LIST_KEYS:
             return lambda node: node.items(name)
-        return lambda node: _custom(node.extra.get(name, ""))
+        return lambda node: _custom(node.extra[name]) if name in node.extra else ""
 
     def text(self, node: Node, name: str) -> str:
         value = self.reader(name)(node)

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from itertools import compress
+from functools import cache, partial
+from itertools import compress, islice
 from operator import attrgetter, not_
 from typing import Any
 
 from loreboard.graph.lenses.fields import Fields
 from loreboard.graph.lenses.params import as_text
-from loreboard.graph.lenses.syntax import ALTERNATIVES, Clause, Group, Query, Sort
+from loreboard.graph.lenses.syntax import NESTING, Clause, Group, Query, Sort
 from loreboard.graph.lenses.traversal import Walk, walk
 from loreboard.model.node import Node
 
@@ -25,10 +26,9 @@ class Found:
 
 
 def run(fields: Fields, query: Query) -> Found:
-    state = {name: value for name, value in query.select.items() if name in STATE_FIELDS}
-    rest = {name: value for name, value in query.select.items() if name not in state}
+    state, rest = _split(query.select, STATE_FIELDS)
     walked = walk(fields.graph, query.traverse) if query.traverse else None
-    scope = select(fields, walked.nodes if walked else _candidates(fields, rest), rest)
+    scope = select(fields, walked.nodes, rest) if walked else _selected(fields, rest)
     nodes = select(fields, scope, state)
     if query.sort or not walked:
         nodes = sorted(nodes, key=attrgetter("id"))
@@ -37,20 +37,35 @@ def run(fields: Fields, query: Query) -> Found:
     return Found(nodes[: query.limit], scope, walked)
 
 
-def _candidates(fields: Fields, clause: Clause) -> list[Node]:
-    """Start from the types that the clause allows, and not from the whole graph."""
+def _selected(fields: Fields, clause: Clause) -> list[Node]:
+    """Select from the whole graph. Where it can, this judges one node of each type in place of all of them."""
+    graph = fields.graph
     if "type" in clause:
         types = _wanted(fields, "type", clause["type"])
     elif _wanted(fields, "queueable", clause.get("queueable")) == {"true"}:
         types = fields.work_types
     else:
-        return list(fields.graph.nodes.values())
-    return [node for name in types for node in fields.graph.of_type(name)]
+        return select(fields, list(graph.nodes.values()), clause)
+    by_type, others = _split(clause, ("type", "queueable"))
+    samples = select(fields, [node for name in types for node in islice(graph.of_type(name), 1)], by_type)
+    return select(fields, [node for sample in samples for node in graph.of_type(sample.type)], others)
+
+
+def _split(clause: Clause, names: tuple[str, ...]) -> tuple[Clause, Clause]:
+    """Return the conditions that read only these fields, and the rest."""
+    only = {name: value for name, value in clause.items() if reads({name: value}).issubset(names)}
+    return only, {name: value for name, value in clause.items() if name not in only}
+
+
+def reads(clause: Clause) -> set[str]:
+    """Return the fields that a clause names, however deep."""
+    nested = (inner for name in NESTING if name in clause for inner in _listed(clause[name]))
+    return (clause.keys() - NESTING).union(*map(reads, nested))
 
 
 def select(fields: Fields, nodes: list[Node], clause: Clause) -> list[Node]:
     for name, value in clause.items():
-        if name in (*ALTERNATIVES, "not"):
+        if name in NESTING:
             hit = {node.id for inner in _listed(value) for node in select(fields, nodes, inner)}
             nodes = [node for node in nodes if (node.id in hit) != (name == "not")]
         else:
@@ -82,8 +97,9 @@ def _sorted(fields: Fields, nodes: list[Node], sort: Sort) -> list[Node]:
 def grouped(fields: Fields, nodes: list[Node], group: Group) -> dict[str, list[Node]]:
     """Return the groups in order; the last has the key "" if some nodes lack the field."""
     members: dict[str, list[Node]] = defaultdict(list)
+    canonical = cache(partial(fields.canonical, group.by))
     for node, value in zip(nodes, map(fields.reader(group.by), nodes), strict=True):
         for key in (value,) if isinstance(value, str) else set(value) or ("",):
-            members[fields.canonical(group.by, key)].append(node)
-    named = [fields.canonical(group.by, key) for key in group.order]
+            members[canonical(key)].append(node)
+    named = map(canonical, group.order)
     return {key: members[key] for key in [*named, *sorted(members, key=lambda key: (not key, key.casefold(), key))]}

@@ -17,7 +17,8 @@ SLOTS = 12
 TEMPLATE_CHARS = 200
 
 Clause = dict[str, Any]
-ALTERNATIVES = ("any", "or")
+# The keys of a clause that hold clauses.
+NESTING = ("any", "or", "not")
 
 
 def _is_scalar(value: Any) -> bool:
@@ -31,7 +32,7 @@ def _conditions(clause: Any) -> Iterator[None]:
     for key, value in clause.items():
         yield None
         values = value if isinstance(value, list) else [value]
-        if key in (*ALTERNATIVES, "not"):
+        if key in NESTING:
             for inner in values:
                 yield from _conditions(inner)
         elif not all(map(_is_scalar, values)):

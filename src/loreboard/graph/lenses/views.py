@@ -95,7 +95,7 @@ class Drawing:
     def _groups(self, group: Group, room: int) -> list[Component]:
         groups = list(query.grouped(self._fields, self.found.nodes, group).items())[: min(GROUPS, room)]
         # A bar says nothing where the state of the work decides which group it is in, or whether it is in any.
-        measured = not {group.by, *self._query.select}.intersection(query.STATE_FIELDS)
+        measured = not {group.by, *query.reads(self._query.select)}.intersection(query.STATE_FIELDS)
         return [
             {
                 "kind": "group",
