@@ -14,13 +14,15 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
 
-from benchmarks import corpus, peers
+from benchmarks import capture, corpus, gardener, lenses, peers, queue, workflows
 from benchmarks.harness import Server, loreboard, mint
 from benchmarks.timing import call_tool, in_turns, milliseconds, typical
 
 RUNS = 300
 SLOW_RUNS = 15
+FEATURES = [queue, lenses, capture, workflows, gardener]
 DIGEST_TARGETS = {10_000: 1.7, 50_000: 4.0}
+QUEUE_TARGETS = {10_000: 3.0, 50_000: 15.0}
 
 
 def megabytes(server, field):
@@ -63,15 +65,18 @@ def measure_server(server, folder, stored, fresh, prompts):
         rows["write while the mirror works, ms"] = typical(write, batch())
     while server.get("/v1/status")["mirror"]["lag"]:
         server.request("GET", "/v1/export")
+    rows["export, s"] = milliseconds(server.request, "GET", "/v1/export") / 1000
+    rows["memory before other features, MB"] = megabytes(server, "VmRSS")
+    for feature in FEATURES:
+        rows |= feature.measure(server, [node_id for node_id, _ in stored], (text for _, text in unwritten))
     return rows | {
-        "export, s": milliseconds(server.request, "GET", "/v1/export") / 1000,
         "memory, MB": megabytes(server, "VmRSS"),
         "peak memory, MB": megabytes(server, "VmHWM"),
     }
 
 
 def measure(size, seed, folder, memory_program):
-    nodes = list(corpus.nodes(size + 4 * RUNS, seed))
+    nodes = list(corpus.nodes(size + 4 * RUNS + 100 * len(FEATURES), seed))
     stored, fresh, prompts = nodes[:size], nodes[size:], corpus.prompts(3 * RUNS, seed)
     (folder / "nodes").mkdir()
     for node_id, text in stored:
@@ -114,6 +119,8 @@ def targets(results):
         yield f"write at {size}, ms", rows["write, ms"], floor + 1.5
         for name in ("digest, ms", "digest after a write, ms") if size in DIGEST_TARGETS else ():
             yield name.replace(",", f" at {size},"), rows[name], DIGEST_TARGETS[size]
+        if size in QUEUE_TARGETS:
+            yield f"queue after a write at {size}, ms", rows["queue after a write, ms"], QUEUE_TARGETS[size]
     if large := results.get(50_000):
         yield "start to first digest at 50000, s", large["start to first digest, s"], 3
         yield "peak memory at 50000, MB", large["peak memory, MB"], 400
@@ -134,9 +141,9 @@ def main():
             print(f"Measuring {size} nodes…", flush=True)
             rows = measure(size, options.seed, Path(tempfile.mkdtemp(dir=scratch)), program)
             results[size] = rows | ratios(rows)
-    print(f"\n{'nodes':36}" + "".join(f"{size:>10}" for size in results))
+    print(f"\n{'nodes':48}" + "".join(f"{size:>10}" for size in results))
     for name in results[options.sizes[0]]:
-        print(f"{name:36}" + "".join(f"{rows[name]:10.2f}" for rows in results.values()))
+        print(f"{name:48}" + "".join(f"{rows[name]:10.2f}" for rows in results.values()))
     print()
     for name, figure, limit in targets(results):
         print(f"{'met   ' if figure <= limit else 'MISSED'} {name}: {figure:.2f} (target {limit:.2f})")

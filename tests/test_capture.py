@@ -198,13 +198,14 @@ def test_the_labelled_sentences_and_pairs_score_as_tuned(server):
     assert drafter.score_pairs(server, rows)[1] == []
 
 
-def test_a_key_gets_the_first_result_and_cannot_swallow_another_text(server, bo):
+def test_a_key_gets_the_first_result_and_says_so_if_the_text_differs(server, bo):
     first = capture(server, "Order new life jackets.", key="k1")
     set_status(server, first["ids"][0], "abandoned")
     header = {"Idempotency-Key": "k1"}
     assert server.post("/v1/capture", {"text": "Order new life jackets."}, headers=header) == first
-    reused = send(server, "Order new flares.", key="k1")
-    assert failure(reused) == (422, "invalid_node")
+    reused = capture(server, "Order new flares.", key="k1")
+    assert reused["ids"] == first["ids"]
+    assert "NOT stored" in reused["warnings"][-1]
     assert capture(server, "Order new flares.", key="k1", token=bo)["ids"] != first["ids"]
 
 

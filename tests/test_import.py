@@ -41,6 +41,11 @@ def test_bytes_and_authors_are_kept_and_write_limits_do_not_apply(server, tmp_pa
     assert "(odd, 2026-03-14)" in server.post("/v1/digest", {"query": "marmalade"})["text"]
     assert add_edge(server, "task-bom", "mentions", "odd-one").status == 200
     assert set_status(server, "task-crlf", "active").status == 200
+    run_import(server, write_graph(tmp_path, node("art-long", body="b" * 20_000)))
+    assert [edit(server, "art-long", *change)["ok"] for change in [("Untitled", "Long"), ("bbb", "ccc")]] == [
+        True,
+        False,
+    ]
     stamped = "\r\nauthor: Admin\r\nauthored_via: rest\r\n---\r\n"
     assert read(server, "task-crlf")["raw"] == texts[1].replace("open", "active").replace("\r\n---\r\n", stamped)
 

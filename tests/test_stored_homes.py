@@ -1,7 +1,9 @@
 """Each folder in homes/ holds a database as a released format wrote it. Never regenerate one."""
 
 import json
+import pkgutil
 import shutil
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from benchmarks.harness import Server
+from loreboard import store
 from loreboard.store.database import Database
 from loreboard.store.tables import metadata
 from tests.support import node, read, set_status, try_put
@@ -29,12 +32,16 @@ def test_a_stored_home_opens_whole(stored, tmp_path):
         statuses = {name: server.request("GET", "/v1/admin/tokens", token=tokens[name]).status for name in tokens}
         assert statuses == {"admin": 200, "member": 403, "revoked": 401, "expired": 401}
         assert server.post("/v1/digest", {"query": "缓存"})["text"].endswith("> Times are in UTC.")
+        for method, path, body, reply in expected.get("replies", []):
+            assert reply.items() <= server.request(method, path, body).json().items()
         assert try_put(server, node("dec-broken"))["code"] == "conflict"
         assert set_status(server, "schema-goal", "active", tokens["member"]).status == 409
         assert try_put(server, node("risk-new"))["ok"]
 
 
 def test_the_migrations_make_the_tables_that_the_code_uses(tmp_path):
+    for module in pkgutil.iter_modules(store.__path__):
+        import_module(f"{store.__name__}.{module.name}")
     database = Database(tmp_path / "new.db")
     with database.reading() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []

@@ -35,7 +35,8 @@ def put_node(draft: Draft, request: PutNode) -> Written:
     old = draft.nodes.get(node.id)
     if old and request.if_exists == "skip":
         return _unchanged(draft.file(old.id))
-    errors = validation.write_errors(file, node, draft.registry, is_new=old is None or old.type != node.type)
+    is_new, stored_body = old is None or old.type != node.type, draft.file(old.id).body if old else ""
+    errors = validation.write_errors(file, node, draft.registry, is_new=is_new, stored_body=stored_body)
     if problems := list(
         islice(chain(errors, _inverse_errors(draft, file), hooks.code_errors(draft, node, file)), limits.PROBLEMS)
     ):

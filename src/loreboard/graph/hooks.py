@@ -25,8 +25,8 @@ def _schema(draft: Draft, file: NodeFile, hook: str = "") -> Schema | None:
 
 
 def code_errors(draft: Draft, node: Node, file: NodeFile) -> list[str]:
-    """Say if the JavaScript in a schema or workflow does not load."""
-    code = all_js(file.body) if node.type in ("schema", "workflow") else ""
+    """Say if the JavaScript in a schema, workflow or lens does not load."""
+    code = all_js(file.body) if node.type in ("schema", "workflow", "lens") else ""
     try:
         if code:
             draft.scripts.check(code)

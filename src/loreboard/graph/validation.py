@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from loreboard import limits
 from loreboard.errors import Invalid
 from loreboard.graph.graph import GraphView
+from loreboard.graph.lenses.catalog import built_in
 from loreboard.graph.lenses.definition import lens_errors, workspace_errors
 from loreboard.graph.registry import Registry
 from loreboard.graph.schemas import read_schema
@@ -36,8 +37,10 @@ def load_errors(file: NodeFile, node: Node) -> Iterator[str]:
             yield from error.details
 
 
-def write_errors(file: NodeFile, node: Node, registry: Registry, *, is_new: bool) -> Iterator[str]:
-    """Yield every fault in a whole node that a client writes."""
+def write_errors(
+    file: NodeFile, node: Node, registry: Registry, *, is_new: bool, stored_body: str = ""
+) -> Iterator[str]:
+    """Yield every fault in a whole node that a client writes. A body may stay as large as it is stored."""
     yield from load_errors(file, node)
     # An imported node keeps its id and type, or it could never be updated.
     if is_new and node.id:
@@ -46,7 +49,7 @@ def write_errors(file: NodeFile, node: Node, registry: Registry, *, is_new: bool
         yield f"unknown node type {quoted(node.type)}; the types are {', '.join(registry.node_types)}"
     if file.get("date") and not is_iso_date(file.get("date")):
         yield f"date {quoted(file.get('date'))} must be a real day, written YYYY-MM-DD"
-    yield from _size_errors(file, node)
+    yield from _size_errors(file, node, stored_body)
     if check := _BODY_CHECKS.get(node.type):
         yield from check(file)
     if _CONTROL.search(file.header) or "\0" in file.body:
@@ -85,12 +88,12 @@ def status_errors(status: str) -> Iterator[str]:
         yield f"status must be one line of at most {limits.STATUS_CHARS} characters"
 
 
-def _size_errors(file: NodeFile, node: Node) -> Iterator[str]:
+def _size_errors(file: NodeFile, node: Node, stored_body: str) -> Iterator[str]:
     yield from status_errors(node.status)
     for name, size, unit, limit in (
         ("title", len(node.title), "characters", limits.TITLE_CHARS),
         ("summary", len(node.summary), "characters", limits.SUMMARY_CHARS),
-        ("body", len(file.body.encode()), "bytes", limits.BODY_BYTES),
+        ("body", 0 if file.body == stored_body else len(file.body.encode()), "bytes", limits.BODY_BYTES),
         ("header", len(file.header.encode()), "bytes", limits.HEADER_BYTES),
         ("node", len(file.edges), "edges", limits.EDGES),
         ("node", len(node.items("commits")), "commits", limits.COMMITS),
@@ -124,7 +127,7 @@ def graph_warnings(node: Node, graph: GraphView, exists: Callable[[str], bool]) 
     for kind, to in node.edges:
         if kind not in registry.edge_types:
             yield f"unknown edge type {quoted(kind)}"
-        if not exists(to):
+        if not exists(to) and to not in built_in():
             yield f"dangling {kind} edge: {to} does not exist"
     if node.type == "repo":
         for slug in node.items("slugs"):

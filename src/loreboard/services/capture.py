@@ -80,7 +80,7 @@ class _Job:
         try:
             return self._ask_model() if self._core.settings.model_api else self._store(filing.file_by_wording)
         except _REFUSALS as error:
-            # If the fault is the request's own, such as a reused key, this raises it again.
+            # If the fault is the request's own, such as an unknown node, this raises it again.
             return self._keep_pending(_problems(error))
 
     def _ask_model(self) -> Captured:

@@ -8,7 +8,6 @@ from hashlib import sha256
 import orjson
 from sqlalchemy import Connection
 
-from loreboard.errors import Invalid
 from loreboard.graph.capture import replies
 from loreboard.graph.capture.surroundings import PENDING, holds
 from loreboard.graph.graph import GraphView
@@ -35,7 +34,7 @@ class Ticket:
             return None
         first = Captured.model_validate_json(receipt.reply)
         if receipt.text_hash != self._text_hash:
-            raise Invalid(f"idempotency_key: it was used for another text, now in {first.ids[0]}; send a new key")
+            first.warnings.append("this text was NOT stored: its idempotency_key belongs to another; send a new key")
         if self._keyed:
             return first
         # Words said again after their node was closed or replaced are news. A pending text is sorted only once.

@@ -1,4 +1,4 @@
-"""The tables as they are now. A change here needs a migration."""
+"""The core tables. A feature defines its own beside its queries. A change to any needs a migration."""
 
 from sqlalchemy import BigInteger, Column, ForeignKey, Index, Integer, LargeBinary, MetaData, Table, Text
 
