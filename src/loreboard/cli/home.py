@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 from pydantic import ValidationError
 
+from loreboard import memory
 from loreboard.errors import Invalid
 from loreboard.model.problems import describe
 from loreboard.services.core import Core
@@ -29,6 +30,7 @@ def settings_for(home: Path | None) -> Settings:
 def open_home(home: Path | None) -> Core:
     # The graph lives as long as the process. Collecting while it loads, or ever scanning it, is wasted time.
     gc.disable()
+    memory.use_one_arena()
     try:
         return Core(settings_for(home))
     finally:

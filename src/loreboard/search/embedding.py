@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file
 from tokenizers import CompiledTokenizer, Tokenizer
 
-from loreboard.search import memory
+from loreboard import memory
 
 Vectors = NDArray[np.int8]
 

@@ -6,7 +6,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Self
 
-from loreboard.search import memory, prompt, ranking, storage, terms
+from loreboard import memory
+from loreboard.search import prompt, ranking, storage, terms
 from loreboard.search.embedding import embed
 from loreboard.search.ranking import Ranking
 from loreboard.search.segment import Document, Segment
