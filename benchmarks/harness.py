@@ -39,11 +39,11 @@ class Reply(NamedTuple):
 class Server:
     """A `loreboard serve` process. Without a token it uses the one that a first start prints."""
 
-    def __init__(self, home, token=None, env=None):
+    def __init__(self, home, token=None, env=None, options=()):
         self.home, self.token = Path(home), token
         self._local = threading.local()
         self._connections = []
-        command = [*COMMAND, "serve", "--home", str(home), "--port", "0"]
+        command = [*COMMAND, "serve", "--home", str(home), "--port", "0", *options]
         self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, encoding="utf-8", env=env)
         self.greeting = ""
         for line in self.process.stdout:

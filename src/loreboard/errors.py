@@ -78,6 +78,10 @@ class Invalid(LoreError):
 
     code, status = "invalid_node", 422
 
-    def __init__(self, *problems: str) -> None:
-        more = f" (and {len(problems) - 1} more)" if len(problems) > 1 else ""
+    def __init__(self, *problems: str, counted: bool = True) -> None:
+        more = f" (and {len(problems) - 1} more)" if counted and len(problems) > 1 else ""
         super().__init__(problems[0] + more, problems)
+
+
+class SourceFailed(Invalid):
+    """A card's source gave no result. The message says why, and holds no secret."""

@@ -38,3 +38,15 @@ SCRIPT_SECONDS = 0.1
 SCRIPT_MEMORY_BYTES = 128 * 1024 * 1024
 # Beyond the size of the call's input.
 SCRIPT_RESULT_CHARS = 1024 * 1024
+
+BOARDS = 500
+BOARD_CARDS = 5000
+BOARD_STREAMS = 500
+CARD_BYTES = 8 * 1024 * 1024
+# Of each card's earlier definitions, about this many are kept, within this many bytes.
+CARD_VERSIONS = 200
+CARD_HISTORY_BYTES = 64 * 1024 * 1024
+JSON_DEPTH = 64
+ATTACHMENT_BYTES = 32 * 1024 * 1024
+# Room for an attachment in base64.
+TOOL_CALL_BYTES = 48 * 1024 * 1024

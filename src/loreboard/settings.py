@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from platformdirs import user_data_path
-from pydantic import Field, HttpUrl, SecretStr, field_validator, model_validator
+from pydantic import DirectoryPath, Field, HttpUrl, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 # For each kind of model, the `model_*` settings that it needs and those that it also takes.
@@ -39,6 +39,15 @@ class Settings(BaseSettings):
     model_seconds: float = Field(default=40, gt=0, le=600)
     model_sends_schema: bool = True
 
+    # Comma-separated HOST[:PORT] that cards may fetch from although they are private.
+    allow_hosts: str = ""
+    # Comma-separated origins of web pages that may call the board routes.
+    allow_origins: str = ""
+    sqlite_folder: DirectoryPath | None = None
+    task_executor: str = ""
+    chat_handler: str = ""
+    chat_seconds: float = Field(default=300, gt=0, le=3600)
+
     @field_validator("home")
     @classmethod
     def _absolute(cls, home: Path) -> Path:
@@ -58,7 +67,7 @@ class Settings(BaseSettings):
             raise ValueError("must be printable ASCII, with no space or line break")
         return key
 
-    @field_validator("model_command")
+    @field_validator("model_command", "task_executor", "chat_handler")
     @classmethod
     def _runnable(cls, command: str) -> str:
         if command and not any(map(shutil.which, shlex.split(command)[:1])):

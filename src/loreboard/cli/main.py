@@ -11,6 +11,8 @@ _COMMANDS = {
     "serve": "serve:serve",
     "demo": "serve:demo",
     "token": "tokens:token",
+    "board": "boards:board",
+    "secret": "secrets:secret",
     "worker": "worker:worker",
     "import": "files:import_",
     "validate": "files:validate",

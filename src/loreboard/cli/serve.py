@@ -29,9 +29,10 @@ _DEMO_QUERY = '{"query": "how long do we hold unpaid seats?"}'
 @home_option
 @click.option("--host", default="127.0.0.1", show_default=True, help="A loopback address to listen on.")
 @click.option("--port", type=click.IntRange(0, 65535), default=_DEFAULT_PORT, show_default=True, help="0 picks one.")
-def serve(home: Path | None, host: str, port: int) -> None:
+@click.option("--allow-host", multiple=True, metavar="HOST[:PORT]", help="Let cards fetch from this private address.")
+def serve(home: Path | None, host: str, port: int, allow_host: tuple[str, ...]) -> None:
     """Serve the graph over REST and MCP."""
-    with _listen(host, port) as listener, open_home(home) as core:
+    with _listen(host, port) as listener, open_home(home, allow_host) as core:
         if admin := identity.first_admin(core):
             click.echo(f"Created {admin.person}. Keep this token; it is not shown again:\n\n  {admin.token}\n")
         _run(core, listener, f"Loreboard is serving {core.settings.home} at {_url(listener)}")
@@ -80,6 +81,17 @@ def _url(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, core: Core) -> None:
+        super().__init__(config)
+        self._core = core
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # Event streams never end by themselves.
+        self._core.stopping.set()
+        await super().shutdown(sockets)
+
+
 def _run(core: Core, listener: socket.socket, greeting: str) -> None:
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
     config = uvicorn.Config(
@@ -95,6 +107,7 @@ def _run(core: Core, listener: socket.socket, greeting: str) -> None:
     # uvicorn raises the signal again once it has drained. Leaving by an exception lets the mirror finish.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: sys.exit(0))
+    core.url = _url(listener)
     with serving(core):
         click.echo(greeting)
-        uvicorn.Server(config).run([listener])
+        _Server(config, core).run([listener])

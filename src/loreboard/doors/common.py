@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from loreboard import limits
-from loreboard.errors import LoreError, TooLarge, Unauthorized
+from loreboard.errors import Invalid, LoreError, TooLarge, Unauthorized
 from loreboard.model.api.base import Operation
 
 logger = logging.getLogger(__name__)
@@ -39,17 +39,28 @@ def bearer_token(request: Request) -> str:
     return token.strip() if scheme.lower() == "bearer" else ""
 
 
-async def capped_body(request: Request) -> bytes:
+async def capped_body(request: Request, most_bytes: int = limits.REQUEST_BYTES) -> bytes:
     body = bytearray()
     size = int(request.headers.get("content-length", 0))
-    if size <= limits.REQUEST_BYTES:
+    if size <= most_bytes:
         async for chunk in request.stream():
             body += chunk
-            if (size := len(body)) > limits.REQUEST_BYTES:
+            if (size := len(body)) > most_bytes:
                 break
-    if size > limits.REQUEST_BYTES:
-        raise TooLarge(f"a request body may have at most {limits.REQUEST_BYTES} bytes")
+    if size > most_bytes:
+        raise TooLarge(f"a request body may have at most {most_bytes} bytes")
     return bytes(body)
+
+
+def json_object(body: bytes) -> dict[str, Any]:
+    try:
+        # Windows tools save JSON with a byte order mark.
+        fields = orjson.loads(body.decode("utf-8-sig") or "{}")
+    except ValueError as error:
+        raise Invalid(f"the request body is not JSON: {error}") from None
+    if not isinstance(fields, dict):
+        raise Invalid("the request body must be a JSON object")
+    return fields
 
 
 def json_response(content: bytes | str, status: int = 200) -> Response:

@@ -12,14 +12,18 @@ from mcp.shared.exceptions import MCPError
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import Message, Receive, Scope, Send
 
+from loreboard.cards.cut import cut
 from loreboard.doors import tools, widget
 from loreboard.doors.common import bearer_token, capped_body, coded, error_response, in_thread
 from loreboard.model.api.base import Reply
+from loreboard.model.api.boards import BoardOperation, Data
 from loreboard.model.problems import quoted
 from loreboard.services.core import Core
 from loreboard.services.dispatch import perform
 from loreboard.services.identity import authenticate
 
+# For `?tools=`: whether a listed tool is a board's.
+_HALVES = {"": (False, True), "graph": (False,), "boards": (True,)}
 _ACTOR = "loreboard.actor"
 # Any Host will do, as a proxy may stand in front: a page that rebinds its name to us still has no token.
 _SECURITY = TransportSecuritySettings(
@@ -63,10 +67,13 @@ class McpDoor:
 
         await self.manager.handle_request(scope, replay, send)
 
-    async def _list_tools(self, _context: ServerRequestContext[Any], _params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=await in_thread(self._tools))
+    async def _list_tools(self, context: ServerRequestContext[Any, Request], _params: object) -> types.ListToolsResult:
+        half = context.request.query_params.get("tools", "") if context.request else ""
+        if half not in _HALVES:
+            raise MCPError(types.INVALID_PARAMS, "?tools= must be graph or boards")
+        return types.ListToolsResult(tools=await in_thread(lambda: self._tools(half)))
 
-    def _tools(self) -> list[types.Tool]:
+    def _tools(self, half: str) -> list[types.Tool]:
         with self._core.replica.lock:
             registry = self._core.replica.graph.registry
         return [
@@ -80,6 +87,7 @@ class McpDoor:
                 ),
             )
             for name, operation in tools.TOOLS.items()
+            if isinstance(operation, BoardOperation) in _HALVES[half]
         ]
 
     async def _call_tool(
@@ -91,12 +99,18 @@ class McpDoor:
         actor = context.request.scope[_ACTOR]
         try:
             arguments = tools.decode_arguments(operation, params.arguments or {})
-            reply: Reply = await in_thread(lambda: perform(self._core, actor, operation, arguments), operation)
+            return await in_thread(lambda: _succeeded(perform(self._core, actor, operation, arguments)), operation)
         except Exception as error:  # noqa: BLE001 - the outermost handler
             failure = coded(error)
             revision = f"\ncurrent revision: {failure.revision}" if failure.revision else ""
             return _result(f"{failure.code}: {failure}{revision}", failure.envelope(), is_error=True)
-        return _result(reply.as_text(), reply.model_dump(mode="json"))
+
+
+def _succeeded(reply: Reply) -> types.CallToolResult:
+    if isinstance(reply, Data):
+        reply = Data(data=cut(reply.data))
+        return _result(reply.as_text(), {"status": "success", "data": reply.data})
+    return _result(reply.as_text(), reply.model_dump(mode="json"))
 
 
 def _result(text: str, payload: dict[str, Any], *, is_error: bool = False) -> types.CallToolResult:

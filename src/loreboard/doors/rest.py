@@ -3,14 +3,13 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-import orjson
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
-from loreboard.doors.common import bearer_token, capped_body, error_response, in_thread, json_response
-from loreboard.errors import Invalid
+from loreboard.doors.common import bearer_token, capped_body, error_response, in_thread, json_object, json_response
 from loreboard.model.api.base import Download, Operation
+from loreboard.model.api.boards import BoardOperation
 from loreboard.services.core import Core
 from loreboard.services.dispatch import OPERATIONS, perform
 from loreboard.services.identity import authenticate
@@ -19,7 +18,7 @@ from loreboard.services.identity import authenticate
 def routes(core: Core) -> list[Route]:
     by_path: dict[str, dict[str, Operation[Any, Any]]] = {}
     for operation in OPERATIONS:
-        if operation.route:
+        if operation.route and not isinstance(operation, BoardOperation):
             method, path = operation.route.split()
             by_path.setdefault(path, {})[method] = operation
     return [Route(path, _endpoint(core, methods), methods=list(methods)) for path, methods in by_path.items()]
@@ -43,21 +42,10 @@ def _answer(core: Core, operation: Operation[Any, Any], request: Request, body: 
     query = dict(request.query_params) if body is None else {}
     linked = query.pop("token", "")
     actor = authenticate(core, bearer_token(request) or (linked if operation.token_in_query else ""), "rest")
-    fields = query if body is None else _json_object(body)
+    fields = query if body is None else json_object(body)
     if key := request.headers.get("idempotency-key"):
         fields["idempotency_key"] = key
     reply = perform(core, actor, operation, {**fields, **request.path_params})
     if isinstance(reply, Download):
         return StreamingResponse(reply.chunks, headers=reply.headers, media_type=reply.media_type)
     return json_response(reply.model_dump_json(), 207 if reply.partly_failed() else operation.success)
-
-
-def _json_object(body: bytes) -> dict[str, Any]:
-    try:
-        # Windows tools save JSON with a byte order mark.
-        fields = orjson.loads(body.decode("utf-8-sig") or "{}")
-    except ValueError as error:
-        raise Invalid(f"the request body is not JSON: {error}") from None
-    if not isinstance(fields, dict):
-        raise Invalid("the request body must be a JSON object")
-    return fields

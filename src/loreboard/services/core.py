@@ -1,9 +1,11 @@
 """An open home: its database, replica and mirror, and the one way to change the graph."""
 
 import logging
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Generic, Self, TypeVar, cast
@@ -55,11 +57,17 @@ class Core:
         self.scripts = JavaScript()
         self._parts: dict[object, object] = {}
         self._wrote = False
+        # Set while serving: where this process can be reached.
+        self.url = ""
+        self.stopping = threading.Event()
+        # For parts that have something to shut down.
+        self.closing = ExitStack()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.closing.close()
         if self._wrote:
             self.mirroring.flush()
         self.save_caches()

@@ -14,6 +14,8 @@ from loreboard.services.handlers import HANDLERS, Handler
 # Importing one of these registers its operations.
 for _module in "digests reads writes capture queue questions gardening lenses runs exports identity".split():
     import_module(f"loreboard.services.{_module}")
+for _module in "overview cards preflight sources chats attachments".split():
+    import_module(f"loreboard.services.boards.{_module}")
 
 OPERATIONS = sorted(HANDLERS, key=lambda operation: operation.name)
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from loreboard import limits
 from loreboard.services import activity, gardening
+from loreboard.services.boards.registry import Boards
 from loreboard.services.core import Core
 
 logger = logging.getLogger(__name__)
@@ -17,14 +18,18 @@ def serving(core: Core) -> Iterator[None]:
     """Open the search index, and keep the mirror, the caches and the periodic jobs going."""
     core.replica.warm_up()
     core.mirroring.look()
+    boards = core.part(Boards)
+    boards.tick()
     jobs: list[tuple[float, Callable[[], object]]] = [
         (1, core.replica.catch_up),
         (1, core.save_caches),
         (1, lambda: activity.flush(core)),
+        (0.1, boards.tick),
+        (0.25, boards.save),
     ]
     if core.settings.gardener_seconds:
         jobs.append((core.settings.gardener_seconds, lambda: gardening.sweep(core)))
-    stopping = threading.Event()
+    stopping = core.stopping
     threads = [threading.Thread(target=_repeat, args=[stopping, *job], daemon=True) for job in jobs]
     threads.append(threading.Thread(target=core.mirroring.run, daemon=True))
     for thread in threads:
@@ -37,6 +42,7 @@ def serving(core: Core) -> Iterator[None]:
         for thread in threads:
             thread.join(limits.MIRROR_WAIT_SECONDS)
         _attempt(lambda: activity.flush(core))
+        _attempt(boards.save)
         core.save_caches(least_changes=1)
 
 

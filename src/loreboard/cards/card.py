@@ -1,0 +1,77 @@
+"""A card's document, and what running it comes to. The live engine and preflight share this."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from loreboard.model.dates import timestamp
+from loreboard.model.values import ABSENT, Expressions, Json, Steps, read_path, with_path
+
+DEFAULT_SAMPLES = 100
+
+
+class Card:
+    """Reads a document that has not been validated too, passing over what is malformed. Never change `document`."""
+
+    def __init__(self, document: Json) -> None:
+        self.document = document
+        self.id = str(document.get("id", ""))
+        self.data: Json = data if isinstance(data := document.get("card_data"), dict) else {}
+        self.requires = list(dict.fromkeys(self._listed("requires", str)))
+        self.provides = dict(self._pairs("provides", "ref"))
+        self.sources: list[Json] = self._listed("source_defs", dict)
+
+    @cached_property
+    def steps(self) -> list[tuple[str, str]]:
+        return self._pairs("compute", "expr")
+
+    def projections(self, expressions: Expressions, source: Json, requires: Mapping[str, Any]) -> Steps:
+        wanted = source.get("projections")
+        if not wanted or not isinstance(wanted, dict):
+            return Steps({}, {})
+        document = {"card_data": self.data, "requires": requires}
+        return expressions.evaluate_each({name: str(text) for name, text in wanted.items()}, document)
+
+    def compute(self, expressions: Expressions, requires: Mapping[str, Any], fetched: Mapping[str, Any]) -> Steps:
+        document = {"card_data": self.data, "requires": requires, "fetched_sources": fetched}
+        return expressions.run_steps(self.steps, document) if self.steps else Steps({}, {})
+
+    def namespaces(self, requires: Mapping[str, Any], fetched: Mapping[str, Any], computed: Json) -> Json:
+        """Return the root of the card's dot paths."""
+        return {"card_data": self.data, "requires": requires, "fetched_sources": fetched, "computed_values": computed}
+
+    def sampled(self, namespaces: Json, previous: Json, now: float | None) -> Json:
+        """Return the namespaces with each series carried over from the previous computed values.
+
+        Unless `now` is None, each gains a sample.
+        """
+        computed = namespaces["computed_values"]
+        for series in self._listed("series", dict):
+            name, value = str(series.get("bindTo")), read_path(namespaces, str(series.get("ref")))
+            kept = earlier if isinstance(earlier := read_path(previous, name), list) else []
+            if now is not None and _is_sample(value):
+                kept = [*kept, {"date": timestamp(now), "value": value}]
+            most = limit if type(limit := series.get("max")) is int and limit > 0 else DEFAULT_SAMPLES
+            computed = with_path(computed, name, kept[-most:])
+        return {**namespaces, "computed_values": computed}
+
+    def outputs(self, namespaces: Json) -> Json:
+        """Return each token's value, which may be `ABSENT`. A card that declares none offers its data under its id."""
+        return {token: read_path(namespaces, ref) for token, ref in (self.provides or {self.id: "card_data"}).items()}
+
+    def _listed(self, key: str, kind: type) -> list[Any]:
+        items = self.document.get(key)
+        return [item for item in items if isinstance(item, kind)] if isinstance(items, list) else []
+
+    def _pairs(self, key: str, field: str) -> list[tuple[str, str]]:
+        pairs = ((item.get("bindTo"), item.get(field)) for item in self._listed(key, dict))
+        return [(name, text) for name, text in pairs if isinstance(name, str) and isinstance(text, str)]
+
+
+def _is_sample(value: Any) -> bool:
+    """Only small scalars, so that a series' size follows from its length."""
+    return isinstance(value, int | float) or (isinstance(value, str) and len(value) <= 200)
+
+
+def present(values: Mapping[str, Any]) -> Json:
+    return {name: value for name, value in values.items() if value is not ABSENT}

@@ -1,0 +1,5 @@
+from typing import Any
+
+
+def cut(value: Any) -> Any:
+    return value

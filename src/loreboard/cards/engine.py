@@ -1,0 +1,268 @@
+"""Decides what each card must do next, so that a change reaches what depends on it once, in order.
+
+A change makes a card and all after it *unsettled*. A card is looked at only when its suppliers have settled, so it
+never sees a mix of old and new. It then works only if its inputs differ from those it last worked from.
+"""
+
+from collections.abc import Iterable
+from copy import copy
+from dataclasses import dataclass, field
+
+from loreboard.cards.card import Card
+from loreboard.cards.jobs import Compute, Computed, Fetch
+from loreboard.cards.state import CardState, Entry, SourceState
+from loreboard.cards.wiring import Wiring
+from loreboard.model.values import Fetched, Json
+
+# A timer waits this long for the last change to reach the end of the board, or slow cards would never finish.
+_PATIENCE_SECONDS = 30
+
+
+@dataclass(eq=False)
+class Slot:
+    card: Card
+    entry: Entry
+    state: CardState = field(default_factory=CardState)
+    fetch: Fetch | None = None
+    compute: Compute | None = None
+    # The sources whose timers have run out.
+    due: set[str] = field(default_factory=set)
+    # It lacks an input, or is on a cycle.
+    waiting: bool = False
+    # The cards before this one that have errors of their own.
+    spoiled_by: frozenset[str] = frozenset()
+
+    @property
+    def running(self) -> bool:
+        return self.compute is not None or bool(self.fetch and self.fetch.awaited)
+
+
+@dataclass
+class Changes:
+    """What has happened since the last look."""
+
+    values: set[str] = field(default_factory=set)
+    tokens: set[str] = field(default_factory=set)
+    states: set[str] = field(default_factory=set)
+    abandoned: list[Fetch] = field(default_factory=list)
+    status: bool = False
+
+
+class Engine:
+    def __init__(self) -> None:
+        self.wiring = Wiring()
+        self.slots: dict[str, Slot] = {}
+        # Holds, with each card, all that depend on it.
+        self.unsettled: set[str] = set()
+        self._candidates: dict[str, None] = {}
+        self._rewired: set[str] = set()
+        self._timed: dict[str, Slot] = {}
+        self._changes = Changes()
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self._candidates)
+
+    def take_changes(self) -> Changes:
+        changes, self._changes = self._changes, Changes()
+        return changes
+
+    def put(self, card: Card, entry: Entry, now: float) -> None:
+        slot = self.slots.setdefault(card.id, Slot(card, entry))
+        if entry.run != slot.entry.run:
+            slot.state.restarted_at = now
+            self._abandon(slot)
+        slot.card, slot.entry = card, entry
+        self._timed.pop(card.id, None)
+        if any("refreshEvery" in source for source in card.sources):
+            self._timed[card.id] = slot
+        self._rewire(card.id, self.wiring.replace(card.id, card, entry.place))
+
+    def remove(self, card_id: str) -> None:
+        if slot := self.slots.pop(card_id, None):
+            self._abandon(slot)
+            self._timed.pop(card_id, None)
+            self.unsettled.discard(card_id)
+            self._rewire(None, self.wiring.replace(card_id, None))
+
+    def restore(self, card_id: str, state: CardState) -> None:
+        """Take up a saved state. Work follows only if it is out of date."""
+        if slot := self.slots.get(card_id):
+            slot.state = state
+            self._changes.values.add(card_id)
+            self._changes.tokens.update(state.digests)
+            self._touch([card_id])
+
+    def ring_timers(self, now: float) -> None:
+        for card_id, slot in self._timed.items():
+            if slot.fetch or slot.waiting or slot.due:
+                continue
+            timed = ((one["bindTo"], one["refreshEvery"]) for one in slot.card.sources if "refreshEvery" in one)
+            times = {name: slot.state.sources.get(name, SourceState()).due(period) for name, period in timed}
+            if (first := min(times.values())) <= now and (
+                first + _PATIENCE_SECONDS <= now or self.unsettled.isdisjoint(self.wiring.downstream([card_id]))
+            ):
+                slot.due = {name for name, time in times.items() if time <= now}
+                self._touch([card_id])
+
+    def reconsider(self) -> None:
+        """Look again at the cards that were passed over while no work was to be done."""
+        self._candidates |= dict.fromkeys(self.unsettled)
+
+    def next_job(self, now: float, *, work: bool = True) -> Fetch | Compute | None:
+        """Settle every card that needs no work and, if there is to be `work`, return the next job."""
+        if self._rewired:
+            self.wiring.find_cycles(self.wiring.downstream(self._rewired & self.slots.keys()))
+            self._rewired.clear()
+        while self._candidates:
+            card_id, _ = self._candidates.popitem()
+            if card_id in self.unsettled and (job := self._look_at(self.slots[card_id], now, work)):
+                self._changes.status = True
+                return job
+        return None
+
+    def fetched(self, job: Fetch, name: str, result: Fetched | str, now: float) -> None:
+        """Take one source's result, or its error. That of an abandoned job is dropped."""
+        slot = self.slots.get(job.card.id)
+        if slot is None or slot.fetch is not job:
+            return
+        job.arrived[name] = result
+        job.awaited.discard(name)
+        if not job.awaited:
+            self._deliver(slot, job, now)
+            self._touch([job.card.id])
+
+    def computed(self, job: Compute, result: Computed | str, now: float) -> None:
+        """Take a job's result, or the internal fault that it met."""
+        card_id = job.card.id
+        slot = self.slots.get(card_id)
+        if slot is None or slot.compute is not job:
+            return
+        slot.compute, state = None, slot.state
+        state.computed_for, state.started_at = job.key, None
+        state.fault = result if isinstance(result, str) else None
+        if not isinstance(result, str):
+            self._changes.values.add(card_id)
+            self._changes.tokens.update(name for name, one in result.digests.items() if one != state.digests.get(name))
+            state.step_errors = {name: job.step_error(name, error, now) for name, error in result.errors.items()}
+            state.computed, state.outputs, state.digests = result.values, result.outputs, result.digests
+            state.completed_at = now
+        self._changes.states.add(card_id)
+        self._candidates[card_id] = None
+
+    def inputs(self, card: Card) -> tuple[Json, list[str]]:
+        """Return the defined values of a card's tokens, and the tokens that are not there to be had."""
+        values, missing = {}, []
+        for token in card.requires:
+            supplier = self._supplier(token)
+            if supplier is None or supplier.waiting or token not in supplier.state.digests:
+                missing.append(token)
+            if supplier and token in supplier.state.outputs:
+                values[token] = supplier.state.outputs[token]
+        return values, missing
+
+    def keys(self, slot: Slot) -> tuple[str, str]:
+        """Name all that the card's fetches, and its values, follow from."""
+        digests = [(found := self._supplier(token)) and found.state.digests.get(token) for token in slot.card.requires]
+        fetch_key = f"{slot.entry.run} {digests}"
+        return fetch_key, f"{fetch_key} {slot.entry.revision} {slot.state.deliveries}"
+
+    def _supplier(self, token: str) -> Slot | None:
+        found = self.wiring.supplier(token)
+        return None if found is None else self.slots[found]
+
+    def _rewire(self, card_id: str | None, tokens: set[str]) -> None:
+        touched = self.wiring.requirers(tokens) | ({card_id} if card_id is not None else set())
+        if tokens:
+            self._rewired |= touched
+            self._changes.tokens |= tokens
+        self._touch(touched)
+
+    def _touch(self, card_ids: Iterable[str]) -> None:
+        self._candidates |= dict.fromkeys(card_ids)
+        self.unsettled |= self.wiring.downstream(card_ids, known=self.unsettled)
+        self._changes.status = True
+
+    def _look_at(self, slot: Slot, now: float, work: bool) -> Fetch | Compute | None:
+        card, state = slot.card, slot.state
+        suppliers = self.wiring.suppliers(card.id)
+        on_cycle = card.id in self.wiring.cycles
+        if not on_cycle and not self.unsettled.isdisjoint(suppliers):
+            return None
+        requires, missing = self.inputs(card)
+        slot.waiting = on_cycle or bool(missing)
+        before = [] if on_cycle else [self.slots[one] for one in suppliers]
+        slot.spoiled_by = frozenset(one.card.id for one in before if one.state.has_errors()).union(
+            *(one.spoiled_by for one in before)
+        )
+        if slot.waiting:
+            self._abandon(slot)
+            self._settle(slot)
+            return None
+        fetch_key, compute_key = self.keys(slot)
+        if not work and (
+            slot.running or slot.due or (state.fetched_for, state.computed_for) != (fetch_key, compute_key)
+        ):
+            return None
+        if slot.fetch and slot.fetch.key != fetch_key:
+            self._abandon(slot)
+        if slot.fetch is None and (state.fetched_for != fetch_key or slot.due):
+            return self._start(slot, fetch_key, requires, now)
+        if slot.fetch and slot.fetch.awaited:
+            return None
+        if state.computed_for == compute_key:
+            slot.compute = None
+            self._settle(slot)
+            return None
+        if slot.compute and slot.compute.key == compute_key:
+            return None
+        # A series gains a sample for a real run with good inputs, not for an attachment or a failed fetch.
+        is_sample = state.started_at is not None and not slot.spoiled_by
+        is_sample &= not any(one.error for one in state.sources.values())
+        slot.compute = Compute(card, compute_key, requires, state.fetched(), copy(state), now if is_sample else None)
+        return slot.compute
+
+    def _start(self, slot: Slot, key: str, requires: Json, now: float) -> Fetch | None:
+        state, sources = slot.state, slot.card.sources
+        if state.fetched_for == key:
+            job = Fetch(slot.card, key, requires, [one for one in sources if one["bindTo"] in slot.due], "timer")
+        else:
+            asked = slot.entry.retriggered == slot.entry.run and not state.fetched_for.startswith(f"{slot.entry.run} ")
+            job = Fetch(slot.card, key, requires, sources, "retrigger" if asked else "change")
+        slot.fetch, slot.compute, slot.due = job, None, set()
+        state.attempts, state.started_at = state.attempts + 1, now
+        if not job.awaited:
+            self._deliver(slot, job, now)
+            self._candidates[slot.card.id] = None
+        return job if job.sources else None
+
+    def _deliver(self, slot: Slot, job: Fetch, now: float) -> None:
+        state = slot.state
+        sources = {one["bindTo"]: state.sources.get(one["bindTo"], SourceState()) for one in slot.card.sources}
+        for name, result in job.arrived.items():
+            last = sources[name]
+            if isinstance(result, str):
+                sources[name] = SourceState(last.value, last.at, now, result, last.failures + 1)
+            else:
+                sources[name] = SourceState(result.value, result.at, now)
+        job.pending -= job.arrived.keys()
+        job.arrived.clear()
+        state.sources, state.fetched_for, state.deliveries = sources, job.key, state.deliveries + 1
+        self._changes.states.add(slot.card.id)
+        if not job.pending:
+            slot.fetch = None
+
+    def _abandon(self, slot: Slot) -> None:
+        if slot.fetch:
+            self._changes.abandoned.append(slot.fetch)
+            # Some results may be in and others not, so the next run must ask for all.
+            slot.state.fetched_for = ""
+        slot.fetch = slot.compute = slot.state.started_at = None
+
+    def _settle(self, slot: Slot) -> None:
+        card_id, state = slot.card.id, slot.state
+        if not (slot.waiting or slot.spoiled_by or state.has_errors()):
+            state.good_at = state.completed_at
+        self.unsettled.remove(card_id)
+        self._candidates |= dict.fromkeys(self.wiring.consumers(card_id))
+        self._changes.status = True

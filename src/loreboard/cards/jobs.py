@@ -1,0 +1,60 @@
+"""The two kinds of work that the engine hands out. Each carries all it needs, so it runs without the board's lock."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from loreboard.cards.card import Card, present
+from loreboard.cards.state import CardState
+from loreboard.model.values import ABSENT, Expressions, Fetched, Json, digest, read_path
+
+
+@dataclass(eq=False)
+class Fetch:
+    card: Card
+    key: str
+    requires: Json
+    sources: list[Json]
+    reason: Literal["change", "retrigger", "timer"]
+    # Results, or why there is none, by `bindTo`. They count only once all that gate the card have come.
+    arrived: dict[str, Fetched | str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.pending: set[str] = {one["bindTo"] for one in self.sources}
+        self.awaited = {one["bindTo"] for one in self.sources if one.get("optionalForCompletionGating") is not True}
+
+
+class Computed(NamedTuple):
+    values: Json
+    errors: dict[str, str]
+    outputs: Json
+    digests: dict[str, str]
+
+
+@dataclass(eq=False)
+class Compute:
+    card: Card
+    key: str
+    requires: Json
+    fetched: Json
+    # A copy, from before this run.
+    before: CardState
+    # None if this run adds nothing to the card's series.
+    sample_at: float | None
+
+    def run(self, expressions: Expressions) -> Computed:
+        card, before = self.card, self.before
+        values, errors = card.compute(expressions, self.requires, self.fetched)
+        namespaces = card.namespaces(self.requires, self.fetched, values)
+        namespaces = card.sampled(namespaces, before.computed, None if errors else self.sample_at)
+        outputs = card.outputs(namespaces)
+        if errors:
+            # Dependants keep the last good value, rather than compute with none.
+            outputs |= {token: before.outputs.get(token, ABSENT) for token, one in outputs.items() if one is ABSENT}
+        digests = {token: digest(value) for token, value in outputs.items()}
+        return Computed(namespaces["computed_values"], errors, present(outputs), digests)
+
+    def step_error(self, name: str, error: str, now: float) -> Json:
+        found = {**self.before.step_errors.get(name, {}), "error": error, "at": now}
+        if (last := read_path(self.before.computed, name)) is not ABSENT:
+            found |= {"last_good": last, "last_good_at": self.before.completed_at}
+        return found

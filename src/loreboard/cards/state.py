@@ -1,0 +1,72 @@
+"""What the engine knows of one card, in a form that is saved as JSON."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
+
+import orjson
+
+from loreboard.cards.card import present
+from loreboard.model.values import ABSENT, Json
+
+_LONGEST_BACK_OFF = 3600
+
+
+class Entry(NamedTuple):
+    """A stored card's place and counters. `run` rises when it is to fetch again, `revision` when it changes."""
+
+    place: int
+    revision: int
+    run: int
+    # The last run that a person asked for by name, and that therefore passes by the default cache.
+    retriggered: int = 0
+
+
+@dataclass
+class SourceState:
+    # The last good result, and when it was fetched. Without one, `at` is None.
+    value: Any = None
+    at: float | None = None
+    tried_at: float = 0
+    error: str | None = None
+    failures: int = 0
+
+    def due(self, period: float) -> float:
+        """Each failure in a row doubles the wait."""
+        return self.tried_at + min(period * 2 ** min(self.failures, 20), max(period, _LONGEST_BACK_OFF))
+
+
+@dataclass
+class CardState:
+    # What the sources were fetched for, and what the values were computed from. Equal keys mean no work.
+    fetched_for: str = ""
+    computed_for: str = ""
+    # Rises whenever a result arrives.
+    deliveries: int = 0
+    sources: dict[str, SourceState] = field(default_factory=dict)
+    computed: Json = field(default_factory=dict)
+    # By `bindTo`: `error`, `at` and, if the step has worked before, `last_good` and `last_good_at`.
+    step_errors: dict[str, Json] = field(default_factory=dict)
+    # The tokens of the last completion. `digests` has them all, `outputs` those that were defined.
+    outputs: Json = field(default_factory=dict)
+    digests: dict[str, str] = field(default_factory=dict)
+    fault: str | None = None
+    attempts: int = 0
+    started_at: float | None = None
+    completed_at: float | None = None
+    restarted_at: float | None = None
+    # When every value was last good.
+    good_at: float | None = None
+
+    def fetched(self) -> Json:
+        return present({name: ABSENT if one.at is None else one.value for name, one in self.sources.items()})
+
+    def has_errors(self) -> bool:
+        return bool(self.fault or self.step_errors or any(one.error for one in self.sources.values()))
+
+    def dump(self) -> bytes:
+        return orjson.dumps(self)
+
+    @classmethod
+    def load(cls, saved: bytes) -> Self:
+        fields = orjson.loads(saved)
+        return cls(**{**fields, "sources": {name: SourceState(**one) for name, one in fields["sources"].items()}})

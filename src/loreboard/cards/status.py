@@ -1,0 +1,142 @@
+"""A board's state as clients read it."""
+
+from collections import Counter
+from typing import Any
+
+from loreboard.cards.engine import Engine, Slot
+from loreboard.model.dates import timestamp
+from loreboard.model.values import Json
+
+_COUNTERS = ("completed", "eligible", "pending", "blocked", "in_progress", "failed", "unresolved")
+_MOST_UPSTREAM = 10
+
+
+def board_status(engine: Engine, board: str, now: float) -> Json:
+    cards = [card_status(engine, slot, now) for _, slot in sorted(engine.slots.items())]
+    counts = Counter(_counter(engine, card) for card in cards)
+    busiest = max(cards, key=lambda card: len(card["unblocks"]), default=None)
+    fan_out = len(busiest["unblocks"]) if busiest else 0
+    summary = {
+        "card_count": len(cards),
+        **{name: counts[name] for name in _COUNTERS},
+        "stale": sum(card["stale"] for card in cards),
+        "orphan_cards": sum(not (card["requires"] or card["unblocks"]) for card in cards),
+        "topology": {
+            "edge_count": len({token for card in cards for token in card["requires"]}),
+            "max_fan_out_card": busiest["name"] if busiest and fan_out else None,
+            "max_fan_out": fan_out,
+        },
+    }
+    return {"schema_version": "v1", "meta": {"board": {"path": board}}, "summary": summary, "cards": cards}
+
+
+def card_status(engine: Engine, slot: Slot, now: float) -> Json:
+    card, state = slot.card, slot.state
+    missing = card.requires if card.id in engine.wiring.cycles and not state.digests else engine.inputs(card)[1]
+    status = _status(engine, slot)
+    changed = max(filter(None, [state.started_at, state.completed_at, state.restarted_at]), default=None)
+    fault = {"message": state.fault, "code": "TASK_FAILED", "at": _time(changed), "source": "task-runtime"}
+    return {
+        "name": card.id,
+        "status": status,
+        "error": fault if status == "failed" else None,
+        "requires": card.requires,
+        "requires_satisfied": [token for token in card.requires if token not in missing],
+        "requires_missing": missing,
+        "provides_declared": list(card.provides),
+        "provides_runtime": sorted(state.digests.keys() & card.provides.keys()),
+        "blocked_by": missing,
+        "unblocks": sorted(engine.wiring.consumers(card.id)),
+        "revision": slot.entry.revision,
+        "cycle": engine.wiring.cycles.get(card.id),
+        **health(engine, slot, now),
+        "runtime": {
+            "attempt_count": state.attempts,
+            "restart_count": slot.entry.run - 1,
+            "in_progress_since": _time(state.started_at) if status == "running" else None,
+            "last_transition_at": _time(changed),
+            "last_completed_at": _time(state.completed_at),
+            "last_restarted_at": _time(state.restarted_at),
+            "status_age_ms": _age(changed, now),
+        },
+    }
+
+
+def health(engine: Engine, slot: Slot, now: float) -> Json:
+    """Say whether a card's values are current and, if not, why not and how old they are."""
+    state = slot.state
+    upstream = [engine.slots[one] for one in sorted(slot.spoiled_by)[:_MOST_UPSTREAM] if one in engine.slots]
+    errors = [error for one in (slot, *upstream) for error in _errors(one)]
+    if cycle := engine.wiring.cycles.get(slot.card.id):
+        errors.append({"card": slot.card.id, "kind": "cycle", "error": f"cycle: {' -> '.join(cycle)}"})
+    return {
+        "stale": bool(errors or slot.waiting or slot.card.id in engine.unsettled),
+        "errors": errors,
+        "last_good_at": _time(state.good_at),
+        "age_ms": _age(state.good_at, now),
+        "fetched_at": {name: _time(source.at) for name, source in state.sources.items()},
+    }
+
+
+def last_good(slot: Slot) -> Json:
+    """Return what each failing step gave when it last worked."""
+    return {name: one["last_good"] for name, one in slot.state.step_errors.items() if "last_good" in one}
+
+
+def published(engine: Engine, token: str) -> tuple[bool, Any]:
+    """Return whether a token has a value on the board, and the value."""
+    supplier = engine.wiring.supplier(token)
+    slot = None if supplier is None else engine.slots[supplier]
+    if slot is None or token not in slot.state.outputs or not (slot.card.provides or engine.wiring.is_required(token)):
+        return False, None
+    return True, slot.state.outputs[token]
+
+
+def _errors(slot: Slot) -> list[Json]:
+    state = slot.state
+    found = [("fetch", name, one.error, one.tried_at, one.at) for name, one in state.sources.items() if one.error]
+    found += [
+        ("compute", name, one["error"], one["at"], one.get("last_good_at")) for name, one in state.step_errors.items()
+    ]
+    if state.fault:
+        found.append(("fault", "", state.fault, state.completed_at or 0, state.good_at))
+    return [
+        {
+            "card": slot.card.id,
+            "kind": kind,
+            "bindTo": name,
+            "error": error,
+            "at": _time(at),
+            "last_good_at": _time(good),
+        }
+        for kind, name, error, at, good in found
+    ]
+
+
+def _status(engine: Engine, slot: Slot) -> str:
+    if slot.running:
+        return "running"
+    if slot.waiting or (slot.card.id in engine.unsettled and slot.state.computed_for != engine.keys(slot)[1]):
+        return "not-started"
+    return "failed" if slot.state.fault else "completed"
+
+
+def _counter(engine: Engine, card: Json) -> str:
+    if card["status"] != "not-started":
+        return "in_progress" if card["status"] == "running" else str(card["status"])
+    suppliers = [engine.wiring.supplier(token) for token in card["requires_missing"]]
+    if None in suppliers:
+        return "unresolved"
+    if any(engine.slots[one].state.fault for one in suppliers if one is not None):
+        return "blocked"
+    return (
+        "pending" if suppliers or not engine.unsettled.isdisjoint(engine.wiring.suppliers(card["name"])) else "eligible"
+    )
+
+
+def _time(seconds: float | None) -> str | None:
+    return timestamp(seconds, "milliseconds") if seconds else None
+
+
+def _age(seconds: float | None, now: float) -> int | None:
+    return max(round((now - seconds) * 1000), 0) if seconds else None

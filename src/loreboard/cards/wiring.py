@@ -1,0 +1,112 @@
+"""Which card feeds which, by the tokens they provide and require."""
+
+from collections import deque
+from collections.abc import Collection, Iterable
+
+from loreboard.cards.card import Card
+
+
+class Wiring:
+    def __init__(self) -> None:
+        self.cards: dict[str, Card] = {}
+        # For each card on a cycle, a path that leads from a card back to itself.
+        self.cycles: dict[str, list[str]] = {}
+        self._places: dict[str, int] = {}
+        self._producers: dict[str, set[str]] = {}
+        self._consumers: dict[str, set[str]] = {}
+
+    def supplier(self, token: str) -> str | None:
+        """The last registered card that provides the token; failing that, a card of that id that provides none."""
+        if producers := self._producers.get(token):
+            return max(producers, key=self._places.__getitem__)
+        return token if token in self.cards and not self.cards[token].provides else None
+
+    def suppliers(self, card_id: str) -> list[str]:
+        return [found for token in self.cards[card_id].requires if (found := self.supplier(token)) is not None]
+
+    def supplied_by(self, card_id: str) -> list[str]:
+        return [token for token in _offers(self.cards[card_id]) if self.supplier(token) == card_id]
+
+    def is_required(self, token: str) -> bool:
+        return token in self._consumers
+
+    def consumers(self, card_id: str) -> set[str]:
+        return {one for token in self.supplied_by(card_id) for one in self._consumers.get(token, ())}
+
+    def downstream(self, card_ids: Iterable[str], known: Collection[str] = ()) -> set[str]:
+        """Return these cards and all that depend on them, not going on through any that are `known`."""
+        found = set(card_ids)
+        frontier = list(found)
+        while frontier:
+            new = [one for one in self.consumers(frontier.pop()) if one not in found and one not in known]
+            found.update(new)
+            frontier += new
+        return found
+
+    def replace(self, card_id: str, card: Card | None, place: int = 0) -> set[str]:
+        """Add, change or remove a card. Return the tokens whose wiring may have changed."""
+        old = self.cards.pop(card_id, None)
+        if card:
+            self.cards[card_id] = card
+        if (
+            old
+            and card
+            and (old.requires, [*old.provides], self._places[card_id]) == (card.requires, [*card.provides], place)
+        ):
+            return set()
+        self._places[card_id] = place
+        if old:
+            _unlist(self._producers, old.provides, card_id)
+            _unlist(self._consumers, old.requires, card_id)
+        if card:
+            for index, tokens in ((self._producers, card.provides), (self._consumers, card.requires)):
+                for token in tokens:
+                    index.setdefault(token, set()).add(card_id)
+        else:
+            del self._places[card_id]
+            self.cycles.pop(card_id, None)
+        return {token for one in (old, card) if one for token in (*_offers(one), *one.requires)}
+
+    def requirers(self, tokens: Iterable[str]) -> set[str]:
+        return {one for token in tokens for one in self._consumers.get(token, ())}
+
+    def find_cycles(self, card_ids: set[str]) -> None:
+        """Work out `cycles` again for these cards, which must include all that depend on them."""
+        waits = {one: len(card_ids.intersection(self.suppliers(one))) for one in card_ids}
+        free = [one for one, count in waits.items() if not count]
+        while free:
+            del waits[card_id := free.pop()]
+            for one in self.consumers(card_id):
+                waits[one] -= 1
+                if not waits[one]:
+                    free.append(one)
+        for card_id in card_ids:
+            self.cycles.pop(card_id, None)
+        # What could not be put in order is on a cycle, or after one.
+        for card_id in sorted(waits):
+            if card_id not in self.cycles and (path := self._way_back(card_id)):
+                self.cycles |= dict.fromkeys(path, path)
+
+    def _way_back(self, start: str) -> list[str]:
+        came_from: dict[str, str] = {}
+        frontier = deque([start])
+        while frontier and start not in came_from:
+            card_id = frontier.popleft()
+            for one in sorted(self.consumers(card_id).difference(came_from)):
+                came_from[one] = card_id
+                frontier.append(one)
+        path = [start] if start in came_from else []
+        while path and (len(path) == 1 or path[-1] != start):
+            path.append(came_from[path[-1]])
+        return path[::-1]
+
+
+def _offers(card: Card) -> Iterable[str]:
+    return card.provides or [card.id]
+
+
+def _unlist(index: dict[str, set[str]], tokens: Iterable[str], card_id: str) -> None:
+    for token in tokens:
+        index[token].remove(card_id)
+        if not index[token]:
+            del index[token]

@@ -1,0 +1,71 @@
+"""A board's server-sent events: a snapshot, then batches of what has changed."""
+
+import asyncio
+import itertools
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
+
+import orjson
+from starlette.requests import Request
+from starlette.responses import Response, StreamingResponse
+
+from loreboard.doors.common import in_thread
+from loreboard.errors import Invalid, LoreError
+from loreboard.services.boards.board import Board
+from loreboard.services.boards.overview import snapshot
+from loreboard.services.boards.registry import open_board
+from loreboard.services.core import Core
+
+_HEARTBEAT_SECONDS = 15
+# How soon a stream notices that its token was revoked, or that the server is stopping.
+_CHECK_SECONDS = 1
+_HEADERS = {"Cache-Control": "no-cache, no-transform", "X-Accel-Buffering": "no"}
+
+# From the clock, so that ids keep rising across reconnects and restarts.
+_frame_ids = itertools.count(time.time_ns() // 1000)
+
+
+async def event_stream(core: Core, request: Request, check_access: Callable[[], object]) -> Response:
+    board = await in_thread(lambda: check_access() and open_board(core, request.path_params["board"]))
+    assert isinstance(board, Board)
+    client_id = request.query_params.get("clientId", "").strip()
+    if "one-shot" in request.query_params:
+        return Response(await _first_frame(board), headers=_HEADERS, media_type="text/event-stream")
+    if not client_id:
+        raise Invalid("clientId query param is required for SSE")
+    board.streams.check_room(client_id)
+    return StreamingResponse(_frames(board, client_id, check_access), headers=_HEADERS, media_type="text/event-stream")
+
+
+async def _frames(board: Board, client_id: str, check_access: Callable[[], object]) -> AsyncIterator[bytes]:
+    loop, woken = asyncio.get_running_loop(), asyncio.Event()
+    # Opened before the snapshot is taken, so that no change falls between the two.
+    stream = board.streams.open(client_id, lambda: loop.call_soon_threadsafe(woken.set))
+    try:
+        yield await _first_frame(board)
+        sent = checked = loop.time()
+        while not (stream.closed or board.core.stopping.is_set()):
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_CHECK_SECONDS):
+                    await woken.wait()
+            woken.clear()
+            if loop.time() - checked >= _CHECK_SECONDS:
+                await in_thread(check_access)
+                checked = loop.time()
+            batch = board.streams.take(stream)
+            if batch or loop.time() - sent >= _HEARTBEAT_SECONDS:
+                sent = loop.time()
+                yield _frame(batch) if batch else b": keepalive\n\n"
+    except LoreError:
+        return
+    finally:
+        board.streams.close(client_id, stream)
+
+
+async def _first_frame(board: Board) -> bytes:
+    return _frame(await in_thread(lambda: orjson.dumps(snapshot(board))))
+
+
+def _frame(data: bytes) -> bytes:
+    return b"id: %d\ndata: %b\n\n" % (next(_frame_ids), data)

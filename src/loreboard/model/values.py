@@ -1,0 +1,88 @@
+"""JSON values as cards pass them on, where undefined is not null."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from enum import Enum
+from functools import reduce
+from typing import Any, Final, NamedTuple, Protocol
+
+import orjson
+
+from loreboard import limits
+
+Json = dict[str, Any]
+
+
+class _Absent(Enum):
+    ABSENT = "absent"
+
+
+ABSENT: Final = _Absent.ABSENT
+
+# orjson refuses to write more levels than this.
+_DEEPEST_WRITABLE = 255
+
+
+class Fetched(NamedTuple):
+    """A source's result, and when it was really fetched, which for a cached one is earlier."""
+
+    value: Any
+    at: float
+
+
+class Steps(NamedTuple):
+    values: Json
+    # The cause by `bindTo`, for each step that failed and so left its key absent.
+    errors: dict[str, str]
+
+
+class Expressions(Protocol):
+    """JSONata. Calls block, and never raise for a fault of the expression."""
+
+    def run_steps(self, steps: Sequence[tuple[str, str]], document: Mapping[str, Any]) -> Steps:
+        """Run (bindTo, expr) in order. Each sees the document, with the earlier results as `computed_values`."""
+
+    def evaluate_each(self, expressions: Mapping[str, str], document: Mapping[str, Any]) -> Steps:
+        """Evaluate named expressions, each on the document alone. An undefined result leaves its name out."""
+
+    def syntax_errors(self, expressions: Sequence[str]) -> list[str | None]: ...
+
+
+def digest(value: Any) -> str:
+    """Equal for equal JSON, whatever the order of its keys."""
+    if value is ABSENT:
+        return ""
+    return hashlib.blake2b(orjson.dumps(value, option=orjson.OPT_SORT_KEYS), digest_size=12).hexdigest()
+
+
+def is_too_deep(value: Any) -> bool:
+    """Padding it to the writer's own limit is far quicker than walking it."""
+    try:
+        orjson.dumps(reduce(lambda inner, _: [inner], range(_DEEPEST_WRITABLE - limits.JSON_DEPTH), value))
+    except orjson.JSONEncodeError:
+        return True
+    return False
+
+
+def read_path(root: Any, path: str) -> Any:
+    """Follow a dot path. Digits index an array, `length` measures one, and a miss is `ABSENT`."""
+    for key in path.split("."):
+        if isinstance(root, dict):
+            root = root.get(key, ABSENT)
+        elif isinstance(root, list) and key == "length":
+            root = len(root)
+        elif isinstance(root, list) and key.isascii() and key.isdigit() and len(key) < 10 and int(key) < len(root):
+            root = root[int(key)]
+        else:
+            return ABSENT
+    return root
+
+
+def with_path(root: Any, path: str, value: Any) -> Any:
+    """Return a copy with the value at a dot path, making objects on the way. The rest is shared."""
+    key, _, rest = path.partition(".")
+    current = read_path(root, key)
+    value = with_path(current, rest, value) if rest else value
+    if isinstance(root, list) and current is not ABSENT and key != "length":
+        return [*root[: int(key)], value, *root[int(key) + 1 :]]
+    return {**root, key: value} if isinstance(root, dict) else {key: value}

@@ -1,0 +1,227 @@
+"""One board in this process: its stored cards, kept level with the database, and the one way to change them."""
+
+import threading
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import orjson
+from sqlalchemy import Connection
+
+from loreboard import limits
+from loreboard.cards.card import Card
+from loreboard.cards.state import CardState, Entry
+from loreboard.errors import Conflict, NotFound, TooLarge
+from loreboard.model.node import Actor
+from loreboard.model.values import Json
+from loreboard.services.boards.driver import Driver
+from loreboard.services.core import Core
+from loreboard.store import boards
+from loreboard.store.boards import CardRow
+
+T = TypeVar("T")
+
+_CARD_LOCKS = 64
+
+
+class Stored(NamedTuple):
+    card: Card
+    row: CardRow
+
+
+class Removal:
+    """What an edit returns to take its card off the board. The definition stays readable."""
+
+
+class _Moved(Exception):
+    """Another process changed the card between our reading and writing it."""
+
+
+class Board:
+    def __init__(self, core: Core, board_id: str) -> None:
+        self.core, self.id = core, board_id
+        self.driver = Driver(core, board_id)
+        self.streams = self.driver.streams
+        # Called with the seq we were at, when other processes have changed the board.
+        self.followers: list[Callable[[int], None]] = []
+        self._cards: dict[str, Stored] = {}
+        self._seq = -1
+        # Edits of one card take turns, so that each is worked out only once.
+        self._editing = [threading.Lock() for _ in range(_CARD_LOCKS)]
+        self._committing = threading.Lock()
+
+    def find(self, card_id: str) -> Stored | None:
+        """Return a card, even one that has been removed."""
+        return self._cards.get(card_id)
+
+    def card(self, card_id: str) -> Stored:
+        stored = self._cards.get(card_id)
+        if stored is None or stored.row.removed:
+            raise NotFound(f"Card not found: {card_id[:200]}")
+        return stored
+
+    def cards(self) -> list[Stored]:
+        """Return the live cards in the order they were registered."""
+        live = (stored for stored in list(self._cards.values()) if not stored.row.removed)
+        return sorted(live, key=lambda stored: stored.row.place)
+
+    def change(
+        self,
+        actor: Actor,
+        card_id: str,
+        edit: Callable[[Stored | None], Json | Removal | None],
+        *,
+        action: str,
+        restart: bool = True,
+        revision: int | None = None,
+        also: Callable[[Connection, int], object] | None = None,
+    ) -> Stored | None:
+        """Store what `edit` makes of a card, and bring the board up to date. It is durable when this returns.
+
+        `edit` gets the stored card, even a removed one, and returns a new valid document, or None to change nothing.
+        It may run again, so it must have no other effect. Without `restart` the card keeps its fetched results.
+        `revision`, if given, must be the card's current one, or 0 for a card that is not on the board. `also` writes
+        other tables in the same transaction, and gets the board's new seq.
+        """
+        with self._editing[hash(card_id) % _CARD_LOCKS]:
+            while True:
+                old = self._cards.get(card_id)
+                _check_revision(card_id, old, revision)
+                if (result := edit(old)) is None:
+                    return old
+                try:
+                    new = self._store(actor, card_id, old, result, action, restart, also)
+                    break
+                except _Moved:
+                    continue
+        self.driver.drive()
+        return new
+
+    def retrigger(self, card_id: str) -> None:
+        def write(connection: Connection, seq: int) -> Stored:
+            card, row = self.card(card_id)
+            row = row._replace(run=row.run + 1, retriggered=row.run + 1)
+            boards.set_card(connection, self.id, seq, row)
+            return Stored(card, row)
+
+        self.commit(write, self._apply)
+        self.driver.drive()
+
+    def commit(self, write: Callable[[Connection, int], T], then: Callable[[T], object] = lambda _: None) -> T:
+        """Write in one transaction that raises the board's seq, having caught up. `then` applies it in memory."""
+        with self._committing:
+            with self.core.database.writing() as connection:
+                seq = boards.next_seq(connection, self.id)
+                self._catch_up(seq - 1)
+                result = write(connection, seq)
+            with self.driver.lock:
+                if self._seq < seq:
+                    then(result)
+                    self._seq = seq
+        return result
+
+    def catch_up(self, seq: int) -> None:
+        """Apply what other processes have written, if the board's stored seq says that there is any."""
+        if seq > self._seq:
+            # Most often it is our own commit, which is about to be applied.
+            with self._committing:
+                self._catch_up(seq)
+            self.driver.tick()
+
+    def lead(self) -> None:
+        with self.driver.lock:
+            self.driver.leading = True
+            self.driver.engine.reconsider()
+
+    def save(self) -> None:
+        """Store the values that have changed, so that a restart, and other processes, show them."""
+        driver = self.driver
+        if not driver.unsaved:
+            return
+        with driver.lock:
+            taken, driver.unsaved = driver.unsaved & driver.engine.slots.keys(), set()
+            saved = [(card_id, driver.engine.slots[card_id].state.dump()) for card_id in taken]
+
+        def write(connection: Connection, seq: int) -> None:
+            boards.save_states(connection, self.id, seq, (one for one in saved if one[0] in driver.engine.slots))
+
+        try:
+            self.commit(write)
+        except BaseException:
+            with driver.lock:
+                driver.unsaved |= taken
+            raise
+
+    def _store(
+        self,
+        actor: Actor,
+        card_id: str,
+        old: Stored | None,
+        result: Json | Removal,
+        action: str,
+        restart: bool,
+        also: Callable[[Connection, int], object] | None,
+    ) -> Stored:
+        removed = isinstance(result, Removal)
+        card = self.card(card_id).card if isinstance(result, Removal) else Card(result)
+        definition = orjson.dumps(card.document)
+        if len(definition) > limits.CARD_BYTES:
+            raise TooLarge(f"the card would have {len(definition)} bytes; the limit is {limits.CARD_BYTES}")
+
+        def write(connection: Connection, seq: int) -> Stored:
+            if self._cards.get(card_id) is not old:
+                raise _Moved
+            last = old.row if old else CardRow(card_id, 0, 0, 0, 0, True)
+            if last.removed and len(self.driver.engine.slots) >= limits.BOARD_CARDS:
+                raise TooLarge(f"the board already has {limits.BOARD_CARDS} cards")
+            place = seq if last.removed else last.place
+            row = CardRow(card_id, place, last.revision + 1, last.run + restart, last.retriggered, removed)
+            version = boards.Version(
+                row.revision, int(self.core.clock()), actor.person, actor.author, actor.via, action
+            )
+            boards.set_card(connection, self.id, seq, row)
+            boards.add_version(connection, self.id, card_id, version, definition)
+            if also:
+                also(connection, seq)
+            return Stored(card, row)
+
+        return self.commit(write, self._apply)
+
+    def _catch_up(self, seq: int) -> None:
+        if seq <= (after := self._seq):
+            return
+        driver = self.driver
+        with self.core.database.reading() as connection:
+            changed = boards.cards_since(connection, self.id, after)
+            saved = [] if driver.leading else boards.states_since(connection, self.id, after)
+        with driver.lock:
+            for row, definition in changed:
+                self._apply(Stored(Card(orjson.loads(definition)), row))
+            for card_id, state in saved:
+                driver.engine.restore(card_id, CardState.load(state))
+            # So that a reader finds the board settled, even before it does any work.
+            driver.engine.next_job(self.core.clock(), work=False)
+            if driver.leading:
+                driver.engine.reconsider()
+            self._seq = seq
+        for follower in self.followers:
+            follower(after)
+
+    def _apply(self, stored: Stored) -> None:
+        card, row = stored
+        old, self._cards[card.id] = self._cards.get(card.id), stored
+        engine = self.driver.engine
+        # Another process may have removed and revived it since we last looked.
+        if row.removed or (old and old.row.place != row.place):
+            engine.remove(card.id)
+        if row.removed:
+            self.driver.notice(card.id, {"kind": "card_removed", "cardId": card.id})
+        else:
+            engine.put(card, Entry(*row[1:-1]), self.core.clock())
+            self.driver.notice(card.id, {"kind": "card_refreshed", "cardId": card.id, "card": card.document})
+
+
+def _check_revision(card_id: str, stored: Stored | None, revision: int | None) -> None:
+    current = stored.row.revision if stored else 0
+    if revision is not None and revision != current and not (revision == 0 and stored and stored.row.removed):
+        message = f"card {card_id[:200]} is at revision {current}, not {revision}; read it again and retry"
+        raise Conflict(message, revision=str(current))

@@ -1,0 +1,135 @@
+"""Does the jobs that a board's engine hands out, and tells its watchers what came of them."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import Hashable
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from loreboard.cards import status
+from loreboard.cards.engine import Engine
+from loreboard.cards.jobs import Compute, Computed, Fetch
+from loreboard.errors import SourceFailed
+from loreboard.model.values import Fetched, Json
+from loreboard.services.boards.background import Background
+from loreboard.services.boards.expressions import expressions
+from loreboard.services.boards.sources import Sources
+from loreboard.services.boards.streams import Streams
+from loreboard.services.core import Core
+
+logger = logging.getLogger(__name__)
+
+_FAULT = "the server failed while running this card; its log has the cause"
+# A status frame describes every card, so frames rest this many times as long as the last took to make.
+_STATUS_REST_FACTOR = 40
+
+_DRIVERS = ThreadPoolExecutor(8, thread_name_prefix="board")
+
+
+class Driver:
+    """Hold `lock` while touching `engine`. Any number of threads may `drive`; each takes jobs until none is left."""
+
+    def __init__(self, core: Core, board: str) -> None:
+        self._core, self._board = core, board
+        self.lock = threading.RLock()
+        self.engine = Engine()
+        self.streams = Streams()
+        # In a process that does not lead, the engine only follows the states that the leader saves.
+        self.leading = False
+        self.unsaved: set[str] = set()
+        self._notices: dict[Hashable, Json] = {}
+        self._fetches: dict[Fetch, Future[None]] = {}
+        self._status_due: float | None = None
+        self._status_rest = 0.0
+
+    def notice(self, card_id: str, notification: Json) -> None:
+        """Tell watchers of a change to a card's definition, in the same frame as its effects."""
+        self._notices["card", card_id] = notification
+
+    def drive(self) -> None:
+        while job := self._next_job():
+            if isinstance(job, Fetch):
+                continue
+            result = self._compute(job)
+            with self.lock:
+                self.engine.computed(job, result, self._core.clock())
+
+    def tick(self) -> None:
+        """Ring timers, pick up work that a slow expression is holding back, and send the status if it is due."""
+        with self.lock:
+            if self.leading:
+                self.engine.ring_timers(self._core.clock())
+            if self.engine.has_work:
+                _DRIVERS.submit(self.drive)
+            self._flush()
+            if self._status_due is None or self._status_due > (started := time.monotonic()):
+                return
+            self._status_due = None
+            if self.streams:
+                current = status.board_status(self.engine, self._board, self._core.clock())
+                self.streams.publish({"status": {"kind": "status", "status": current}})
+                self._status_rest = _STATUS_REST_FACTOR * (time.monotonic() - started)
+
+    def _next_job(self) -> Fetch | Compute | None:
+        with self.lock:
+            job = self.engine.next_job(self._core.clock(), work=self.leading)
+            if isinstance(job, Fetch):
+                self._fetches[job] = self._core.part(Background).submit(self._fetch_all(job))
+            elif job is None:
+                self._flush()
+            return job
+
+    def _flush(self) -> None:
+        changes, engine = self.engine.take_changes(), self.engine
+        notices, self._notices = self._notices, {}
+        self.unsaved |= changes.states
+        for job in changes.abandoned:
+            if fetching := self._fetches.pop(job, None):
+                fetching.cancel()
+        if changes.status and self._status_due is None:
+            self._status_due = time.monotonic() + self._status_rest
+        if not self.streams:
+            return
+        for card_id in changes.values & engine.slots.keys():
+            values = engine.slots[card_id].state.computed
+            notices["values", card_id] = {"kind": "computed_values", "cardId": card_id, "values": values}
+        for token in changes.tokens:
+            # A token that is withdrawn, or undefined, has no payload.
+            is_there, payload = status.published(engine, token)
+            if is_there or engine.wiring.is_required(token):
+                notices["token", token] = {"kind": "data_object", "key": token} | (
+                    {"payload": payload} if is_there else {}
+                )
+        self.streams.publish(notices)
+
+    def _compute(self, job: Compute) -> Computed | str:
+        try:
+            return job.run(expressions(self._core))
+        except Exception:
+            logger.exception("Card %r of board %s could not be computed", job.card.id, self._board)
+            return _FAULT
+
+    async def _fetch_all(self, job: Fetch) -> None:
+        await asyncio.gather(*(self._fetch(job, source) for source in job.sources))
+
+    async def _fetch(self, job: Fetch, source: Json) -> None:
+        result: Fetched | str
+        try:
+            evaluator = expressions(self._core)
+            projected = await asyncio.to_thread(job.card.projections, evaluator, source, job.requires)
+            result = await self._core.part(Sources).fetch(self._board, source, projected.values, job.reason)
+        except SourceFailed as error:
+            causes = (f"projection {name}: {cause}" for name, cause in projected.errors.items())
+            result = "; ".join([error.message, *causes])
+        except Exception:
+            logger.exception("A source of card %r of board %s could not be fetched", job.card.id, self._board)
+            result = _FAULT
+        _DRIVERS.submit(self._deliver, job, source["bindTo"], result)
+
+    def _deliver(self, job: Fetch, name: str, result: Fetched | str) -> None:
+        with self.lock:
+            self.engine.fetched(job, name, result, self._core.clock())
+            if not job.pending:
+                self._fetches.pop(job, None)
+        self.drive()

@@ -1,0 +1,79 @@
+"""Operations on boards as a whole."""
+
+import re
+
+from loreboard import limits
+from loreboard.cards import status
+from loreboard.errors import Conflict, Invalid
+from loreboard.model.api.base import Nothing
+from loreboard.model.api.boards import (
+    BOARD_STATUS,
+    CREATE_BOARD,
+    INIT_BOARD,
+    LIST_BOARDS,
+    BoardRequest,
+    CreateBoard,
+    Data,
+)
+from loreboard.model.node import Actor
+from loreboard.model.values import Json
+from loreboard.services.boards import chats
+from loreboard.services.boards.board import Board
+from loreboard.services.boards.registry import open_board
+from loreboard.services.core import Core
+from loreboard.services.handlers import handles
+from loreboard.store import boards
+
+
+@handles(LIST_BOARDS)
+def list_boards(core: Core, _actor: Actor, _request: Nothing) -> Data:
+    with core.database.reading() as connection:
+        stored = boards.listed(connection)
+    return Data(data={"ok": True, "boards": [{"id": one.id, "label": one.label} for one in stored]})
+
+
+@handles(CREATE_BOARD)
+def create_board(core: Core, _actor: Actor, request: CreateBoard) -> Data:
+    board_id = re.sub(r"[^A-Za-z0-9_-]", "_", request.id.strip())
+    if not 1 <= len(board_id) <= 64:
+        raise Invalid("a board's id must have 1 to 64 letters, digits, _ or -")
+    label = request.label.strip() or board_id
+    with core.database.writing() as connection:
+        taken = [one.id for one in boards.listed(connection)]
+        if board_id in taken:
+            raise Conflict(f"Board already exists: {board_id}")
+        if len(taken) >= limits.BOARDS:
+            raise Conflict(f"there are already {limits.BOARDS} boards")
+        boards.create(connection, board_id, label)
+    return Data(data={"ok": True, "board": {"id": board_id, "label": label}})
+
+
+@handles(INIT_BOARD)
+@handles(BOARD_STATUS)
+def get_snapshot(core: Core, _actor: Actor, request: BoardRequest) -> Data:
+    return Data(data=snapshot(open_board(core, request.board)))
+
+
+def snapshot(board: Board) -> Json:
+    engine, now = board.driver.engine, board.core.clock()
+    with board.driver.lock:
+        slots = [engine.slots[stored.card.id] for stored in board.cards()]
+        tokens = {token: status.published(engine, token) for slot in slots for token in slot.state.outputs}
+        current = {
+            "boardId": board.id,
+            "cardDefinitions": [slot.card.document for slot in slots],
+            "statusSnapshot": status.board_status(engine, board.id, now),
+            "dataObjectsByToken": {token: value for token, (is_there, value) in tokens.items() if is_there},
+            "cardRuntimeById": {
+                slot.card.id: {
+                    "schema_version": "v1",
+                    "card_id": slot.card.id,
+                    "card_data": slot.card.data,
+                    "computed_values": slot.state.computed,
+                    "last_good_values": status.last_good(slot),
+                    **status.health(engine, slot, now),
+                }
+                for slot in slots
+            },
+        }
+    return {**current, "cardChatsByCardId": chats.histories(board)}

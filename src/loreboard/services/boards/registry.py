@@ -1,0 +1,62 @@
+"""The boards that are open in this process, and which process does their work."""
+
+import threading
+from contextlib import suppress
+
+from filelock import FileLock, Timeout
+
+from loreboard.errors import NotFound
+from loreboard.model.problems import quoted
+from loreboard.services.boards.board import Board
+from loreboard.services.core import Core
+from loreboard.store import boards
+
+
+class Boards:
+    """One server at a time holds a lock file and *leads*: it fetches, computes and saves. Others relay what it saves.
+
+    The system frees the lock when its holder dies, so two never lead at once, and a restart need not wait.
+    """
+
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._lock = threading.Lock()
+        self._open: dict[str, Board] = {}
+        self._lead = FileLock(core.settings.home / "boards.lock", thread_local=False)
+
+    def open(self, board_id: str) -> Board:
+        """Return a board, having caught up with every change acknowledged so far."""
+        with self._core.database.reading() as connection:
+            seq = boards.seq_of(connection, board_id)
+        if seq is None:
+            raise NotFound(f"Board not found: {quoted(board_id)}; POST /api/boards or create_board makes one")
+        return self._at(board_id, seq)
+
+    def tick(self) -> None:
+        """Take the lead if it is free, follow other processes, and keep each board going."""
+        if not self._lead.is_locked:
+            with suppress(Timeout):
+                self._lead.acquire(blocking=False)
+        with self._core.database.reading() as connection:
+            stored = boards.listed(connection)
+        for board_id, _, seq in stored:
+            if self._lead.is_locked or board_id in self._open:
+                self._at(board_id, seq).driver.tick()
+
+    def save(self) -> None:
+        for board in list(self._open.values()):
+            board.save()
+
+    def _at(self, board_id: str, seq: int) -> Board:
+        with self._lock:
+            if board_id not in self._open:
+                self._open[board_id] = Board(self._core, board_id)
+            board = self._open[board_id]
+        board.catch_up(seq)
+        if self._lead.is_locked and not board.driver.leading:
+            board.lead()
+        return board
+
+
+def open_board(core: Core, board_id: str) -> Board:
+    return core.part(Boards).open(board_id)

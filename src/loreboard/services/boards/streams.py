@@ -1,0 +1,81 @@
+"""Who is watching a board, and what each has yet to be told."""
+
+import threading
+from collections.abc import Callable, Hashable, Mapping
+
+import orjson
+
+from loreboard import limits
+from loreboard.errors import Conflict, NotFound
+from loreboard.model.values import Json
+
+_ORDER = ["computed_values", "data_object", "card_refreshed", "card_removed", "status"]
+
+
+class Stream:
+    """Holds only the newest notification about each thing, so a slow reader costs at most one copy of the board."""
+
+    def __init__(self, wake: Callable[[], object]) -> None:
+        self.wake = wake
+        self.topics: set[Hashable] = set()
+        self.pending: dict[Hashable, tuple[int, bytes]] = {}
+        self.closed = False
+
+
+class Streams:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._open: dict[str, Stream] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._open)
+
+    def check_room(self, client_id: str) -> None:
+        if client_id not in self._open and len(self._open) >= limits.BOARD_STREAMS:
+            raise Conflict(f"the board already has {limits.BOARD_STREAMS} open streams")
+
+    def open(self, client_id: str, wake: Callable[[], object]) -> Stream:
+        """`wake` is called, from any thread, when there is something to take or the stream has been closed."""
+        with self._lock:
+            if old := self._open.pop(client_id, None):
+                old.closed = True
+                old.wake()
+            stream = self._open[client_id] = Stream(wake)
+            return stream
+
+    def close(self, client_id: str, stream: Stream) -> None:
+        with self._lock:
+            if self._open.get(client_id) is stream:
+                del self._open[client_id]
+
+    def subscribe(self, client_id: str, topic: Hashable, wanted: bool = True) -> None:
+        with self._lock:
+            if client_id not in self._open:
+                raise NotFound(f"SSE client not connected: {client_id}")
+            topics = self._open[client_id].topics
+            (topics.add if wanted else topics.discard)(topic)
+
+    def has_subscribers(self, topic: Hashable) -> bool:
+        with self._lock:
+            return any(topic in stream.topics for stream in self._open.values())
+
+    def publish(self, notifications: Mapping[Hashable, Json], topic: Hashable = None, client_id: str = "") -> None:
+        """Tell everyone, a topic's subscribers, or one of them. Each replaces an unsent one with the same key."""
+        encoded = {
+            key: (_ORDER.index(one["kind"]) if one["kind"] in _ORDER else len(_ORDER), orjson.dumps(one))
+            for key, one in notifications.items()
+        }
+        with self._lock:
+            for name, stream in self._open.items():
+                if encoded and (topic is None or topic in stream.topics) and client_id in ("", name):
+                    was_idle = not stream.pending
+                    stream.pending |= encoded
+                    if was_idle:
+                        stream.wake()
+
+    def take(self, stream: Stream) -> bytes | None:
+        """Return all that is pending as one batch."""
+        with self._lock:
+            pending, stream.pending = stream.pending, {}
+        ordered = [encoded for _, encoded in sorted(pending.values(), key=lambda item: item[0])]
+        return b'{"kind":"notification-batch","notifications":[%b]}' % b",".join(ordered) if ordered else None

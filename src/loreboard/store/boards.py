@@ -1,0 +1,180 @@
+"""Boards, every card's definitions, and the values last worked out for it.
+
+Each change raises its board's `seq` and stamps the row it touched. That is the feed which other processes follow,
+and it needs no pruning.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Connection,
+    Index,
+    Integer,
+    LargeBinary,
+    Table,
+    Text,
+    bindparam,
+    delete,
+    func,
+    insert,
+    select,
+    update,
+)
+
+from loreboard import limits
+from loreboard.store.tables import metadata
+
+boards = Table(
+    "boards",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("label", Text, nullable=False),
+    Column("seq", BigInteger, nullable=False),
+)
+
+cards = Table(
+    "cards",
+    metadata,
+    Column("board", Text, primary_key=True),
+    Column("card_id", Text, primary_key=True),
+    Column("seq", BigInteger, nullable=False),
+    *(Column(name, BigInteger, nullable=False) for name in ("place", "revision", "run", "retriggered")),
+    Column("removed", Boolean, nullable=False),
+    Index("cards_by_seq", "board", "seq"),
+)
+
+versions = Table(
+    "card_versions",
+    metadata,
+    Column("board", Text, primary_key=True),
+    Column("card_id", Text, primary_key=True),
+    Column("revision", Integer, primary_key=True, autoincrement=False),
+    Column("at", BigInteger, nullable=False),
+    Column("person", Text),
+    *(Column(name, Text, nullable=False) for name in ("author", "via", "action")),
+    Column("definition", LargeBinary, nullable=False),
+)
+
+states = Table(
+    "card_states",
+    metadata,
+    Column("board", Text, primary_key=True),
+    Column("card_id", Text, primary_key=True),
+    Column("seq", BigInteger, nullable=False),
+    Column("state", LargeBinary, nullable=False),
+    Index("card_states_by_seq", "board", "seq"),
+)
+
+
+class CardRow(NamedTuple):
+    card_id: str
+    place: int
+    revision: int
+    run: int
+    retriggered: int
+    removed: bool
+
+
+class Version(NamedTuple):
+    revision: int
+    at: int
+    person: str | None
+    author: str
+    via: str
+    action: str
+
+
+def _of_card(table: Table) -> Any:
+    return (table.c.board == bindparam("of")) & (table.c.card_id == bindparam("card"))
+
+
+_IS_BOARD = boards.c.id == bindparam("of")
+_SEQ = select(boards.c.seq).where(_IS_BOARD)
+_ALL = select(boards).order_by(boards.c.id)
+_RAISE = update(boards).where(_IS_BOARD).values(seq=boards.c.seq + 1).returning(boards.c.seq)
+_CARDS = (
+    select(*cards.c[CardRow._fields], versions.c.definition)
+    .join(versions, (versions.c.board == cards.c.board) & (versions.c.card_id == cards.c.card_id))
+    .where(versions.c.revision == cards.c.revision, cards.c.board == bindparam("of"), cards.c.seq > bindparam("after"))
+    .order_by(cards.c.place)
+)
+_STATES = select(*states.c["card_id", "state"]).where(
+    states.c.board == bindparam("of"), states.c.seq > bindparam("after")
+)
+_SET_CARD, _ADD_CARD = update(cards).where(_of_card(cards)), insert(cards)
+_ADD_VERSION = insert(versions)
+_PRUNE = delete(versions).where(_of_card(versions), versions.c.revision <= bindparam("upto"))
+_DROP_STATE, _ADD_STATE = delete(states).where(_of_card(states)), insert(states)
+
+
+def listed(connection: Connection) -> Sequence[Any]:
+    """Return each board's id, label and seq."""
+    return connection.execute(_ALL).all()
+
+
+def create(connection: Connection, board: str, label: str) -> None:
+    connection.execute(insert(boards), {"id": board, "label": label, "seq": 0})
+
+
+def seq_of(connection: Connection, board: str) -> int | None:
+    return connection.execute(_SEQ, {"of": board}).scalar()
+
+
+def next_seq(connection: Connection, board: str) -> int:
+    """The caller holds the write lock."""
+    return int(connection.execute(_RAISE, {"of": board}).scalar_one())
+
+
+def cards_since(connection: Connection, board: str, after: int) -> list[tuple[CardRow, bytes]]:
+    return [(CardRow(*row[:-1]), row[-1]) for row in connection.execute(_CARDS, {"of": board, "after": after})]
+
+
+def states_since(connection: Connection, board: str, after: int) -> list[tuple[str, bytes]]:
+    return [(row.card_id, row.state) for row in connection.execute(_STATES, {"of": board, "after": after})]
+
+
+def set_card(connection: Connection, board: str, seq: int, row: CardRow) -> None:
+    fields = {**row._asdict(), "seq": seq}
+    del fields["card_id"]
+    if not connection.execute(_SET_CARD, {"of": board, "card": row.card_id, **fields}).rowcount:
+        connection.execute(_ADD_CARD, {"board": board, "card_id": row.card_id, **fields})
+    if row.removed:
+        connection.execute(_DROP_STATE, {"of": board, "card": row.card_id})
+
+
+def add_version(connection: Connection, board: str, card_id: str, version: Version, definition: bytes) -> None:
+    connection.execute(
+        _ADD_VERSION, {"board": board, "card_id": card_id, **version._asdict(), "definition": definition}
+    )
+    # In steps, to spare most edits the work.
+    if version.revision % 10 == 0:
+        sizes = select(versions.c.revision, func.length(versions.c.definition)).where(_of_card(versions))
+        card, room = {"of": board, "card": card_id}, limits.CARD_HISTORY_BYTES
+        for count, (revision, size) in enumerate(
+            connection.execute(sizes.order_by(versions.c.revision.desc()), card).all()
+        ):
+            if (room := room - size) < 0 or count >= limits.CARD_VERSIONS:
+                connection.execute(_PRUNE, {**card, "upto": revision})
+                break
+
+
+def history(connection: Connection, board: str, card_id: str) -> list[Version]:
+    """Newest first."""
+    statement = select(*versions.c[Version._fields]).where(_of_card(versions)).order_by(versions.c.revision.desc())
+    return [Version(*row) for row in connection.execute(statement, {"of": board, "card": card_id})]
+
+
+def definition(connection: Connection, board: str, card_id: str, revision: int) -> bytes | None:
+    statement = select(versions.c.definition).where(_of_card(versions), versions.c.revision == revision)
+    return connection.execute(statement, {"of": board, "card": card_id}).scalar()
+
+
+def save_states(connection: Connection, board: str, seq: int, saved: Iterable[tuple[str, bytes]]) -> None:
+    rows = [{"board": board, "card_id": card_id, "seq": seq, "state": state} for card_id, state in saved]
+    if rows:
+        connection.execute(_DROP_STATE, [{"of": board, "card": row["card_id"]} for row in rows])
+        connection.execute(_ADD_STATE, rows)
