@@ -15,7 +15,7 @@ from loreboard.graph.capture.wording import printable, statement
 from loreboard.model.nodefile import NodeFile, with_lf
 from loreboard.store import captures
 from loreboard.store.database import Database
-from tests.support import activate, add_edge, call_tool, edges_of, failure, node, put, read, schema, set_status
+from tests.support import activate, add_edge, call_tool, edges_of, edit, failure, node, put, read, schema, set_status
 
 
 def send(server, text, *, key=None, token=None, **context):
@@ -170,6 +170,27 @@ def test_a_repeat_keeps_a_new_dependency_and_the_earlier_deadline(server):
         assert capture(server, "Renew the mooring permit.", blocks="task-launch", needed_by=day)["ids"] == [task]
     assert "blocks task-launch" in edges_of(server, task)
     assert read(server, task)["frontmatter"]["needed_by"] == "2031-05-01"
+
+
+def test_words_said_again_are_news_once_their_node_says_something_else(server):
+    text = "We decided to keep the manifests in Redis."
+    first = capture(server, text)
+    edit(server, first["ids"][0], "Redis", "Postgres")
+    again = capture(server, text)
+    assert "duplicate_of" not in again
+    assert stored(server, again).body == text
+    assert capture(server, text)["duplicate_of"] == again["ids"][0]
+
+
+@pytest.mark.parametrize(
+    ("text", "project"), [("We decided to dredge the channel.", "port"), ("TODO: replace the fenders.", "")]
+)
+def test_a_dependency_reaches_its_projects_queue_though_the_words_are_known(server, text, project):
+    put(server, node(f"task-waits{project}"))
+    first = capture(server, text, project=project)
+    work = capture(server, text, project="port", blocks=f"task-waits{project}")
+    assert work["resembles"] == first["ids"]
+    assert work["ids"][0] in [item["id"] for item in server.get("/v1/queue?project=port")["items"]]
 
 
 def test_the_same_words_are_news_in_another_project_or_after_their_node_closed(server):

@@ -121,8 +121,8 @@ class _Job:
                 return first, True
             if request.context.blocks:
                 require(draft.base, request.context.blocks)
-            types = vocabulary.node_types(draft.registry)
-            around = survey(draft, request.text, request.context.project, self._search(draft), types)
+            types, found = vocabulary.node_types(draft.registry), self._search(draft)
+            around = survey(draft, request.text, request.context.project, found, types, is_work=filing.is_work(request))
             repeat = around.same and filing.file_repeat(draft, request, around.same)
             return repeat or file(draft, request, around), False
 

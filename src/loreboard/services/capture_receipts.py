@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from loreboard.graph.capture import replies
 from loreboard.graph.capture.surroundings import PENDING, holds
-from loreboard.graph.graph import GraphView
+from loreboard.graph.draft import Draft
 from loreboard.model.api.capture import Capture, Captured
 from loreboard.model.node import Actor
 from loreboard.services.core import Core
@@ -22,12 +22,13 @@ class Ticket:
 
     def __init__(self, core: Core, actor: Actor, request: Capture) -> None:
         self._database = core.database
+        self._text = request.text
         self._keyed = bool(request.idempotency_key)
         self._key = _hash([actor.person, request.idempotency_key or [request.text, request.context.model_dump()]])
         self._text_hash = _hash(request.text)
         self.name = self._key + self._text_hash
 
-    def first_result(self, graph: GraphView) -> Captured | None:
+    def first_result(self, draft: Draft) -> Captured | None:
         with self._database.reading() as connection:
             receipt = captures.find_receipt(connection, self._key)
         if receipt is None:
@@ -37,9 +38,13 @@ class Ticket:
             first.warnings.append("this text was NOT stored: its idempotency_key belongs to another; send a new key")
         if self._keyed:
             return first
-        # Words said again after their node was closed or replaced are news. A pending text is sorted only once.
-        node = graph.nodes.get(first.ids[0])
-        return replies.as_repeat(first) if node is None or node.type == PENDING or holds(graph, node) else None
+        node = draft.nodes.get(first.ids[0])
+        # A pending text is sorted only once.
+        if node is None or node.type == PENDING:
+            return replies.as_repeat(first)
+        # Words said again after their node was closed, replaced or rewritten are news.
+        stands = holds(draft, node) and draft.file(node.id).body.startswith(self._text)
+        return replies.as_repeat(first) if stands else None
 
     def keep(self, connection: Connection, result: Captured) -> None:
         captures.keep_receipt(connection, captures.Receipt(self._key, self._text_hash, result.model_dump_json()))

@@ -49,8 +49,10 @@ def holds(graph: GraphView, node: Node) -> bool:
     return is_live(graph, node) and lagging_resolution(graph, node) is None
 
 
-def survey(draft: Draft, text: str, project: str, found: Found, types: Collection[str]) -> Surroundings:
-    """Only nodes of these types can stand in for the text."""
+def survey(
+    draft: Draft, text: str, project: str, found: Found, types: Collection[str], *, is_work: bool = False
+) -> Surroundings:
+    """Only nodes of these types can stand in for the text. Pass `is_work` if something waits for it, or it is due."""
     candidates = (draft.nodes[node_id] for node_id in dict.fromkeys([*found.relevant, *found.similar]))
     near = [node for node in candidates if holds(draft, node)]
     words = statement(text)
@@ -59,7 +61,7 @@ def survey(draft: Draft, text: str, project: str, found: Found, types: Collectio
         body = draft.file(node.id).body
         wordings = dict.fromkeys([node.summary, body] if 0 < len(body) <= _LONGEST_STATEMENT else [node.summary])
         closest[node.id] = max((found.likeness(wording), wording) for wording in (*wordings, node.title))
-        stands_in = node.type in (*types, PENDING) and _covers(draft, node, project)
+        stands_in = node.type in (*types, PENDING) and _covers(draft, node, project, is_work)
         if stands_in and words and any(_says(wording, text, words) for wording in wordings):
             return Surroundings(node, [], [], [], near)
     alike = sorted((node for node in near if closest[node.id][0] >= RESEMBLES), key=lambda node: -closest[node.id][0])
@@ -73,6 +75,9 @@ def _says(wording: str, text: str, words: list[str]) -> bool:
     return len(text) / 3 <= len(wording) <= len(text) * 3 and statement(wording) == words
 
 
-def _covers(graph: GraphView, node: Node, project: str) -> bool:
-    """The same words about another project are another fact."""
-    return not node.project or graph.projects.resolve(node.project) == graph.projects.resolve(project)
+def _covers(graph: GraphView, node: Node, project: str, is_work: bool) -> bool:
+    """The same words about another project are another fact, and work has to show in its own project's queue."""
+    same_project = graph.projects.resolve(node.project) == graph.projects.resolve(project)
+    if is_work:
+        return same_project and graph.registry.node_type(node.type).queueable
+    return same_project or not node.project
