@@ -70,6 +70,35 @@ def test_each_fault_is_filed_once_then_resolved_when_it_clears(tmp_path):
         assert read(server, filed[1])["frontmatter"]["status"] == "open"
 
 
+def test_a_finding_that_an_edge_resolves_gets_no_finding_of_its_own(server):
+    put(server, node("task-key", "blocks task-door", status="done"), node("task-door"))
+    [finding] = sweep(server)["filed"]
+    put(server, node("art-opened", "resolves " + finding))
+    set_status(server, "task-door", "abandoned")
+    swept = sweep(server)
+    assert (swept["filed"], swept["resolved"]) == ([], [finding])
+
+
+def test_a_reopened_finding_keeps_what_people_added(server, bo):
+    put(server, node("task-pier", "blocks task-crane", status="done"), node("task-crane"), node("art-survey"))
+    [finding] = sweep(server)["filed"]
+    edit(server, finding, "status: open", "status: open\npriority: p1")
+    add_edge(server, finding, "assigned", "person-bo")
+    add_edge(server, finding, "mentions", "art-survey")
+    set_status(server, finding, "resolved")
+    add_edge(server, "person-bo", "stewards", "task-pier")
+    assert sweep(server)["filed"] == [finding]
+    assert read(server, finding)["frontmatter"]["priority"] == "p1"
+    assert edges_of(server, finding) == [
+        "relates-to task-pier",
+        "relates-to task-crane",
+        "routed-to person-bo",
+        "assigned person-bo",
+        "mentions art-survey",
+    ]
+    set_status(server, finding, "rejected")
+
+
 def test_the_gardener_runs_on_its_interval(home, tmp_path):
     loreboard(home, "import", write_graph(tmp_path, *GRAPH))
     with Server(home, env={**os.environ, "LOREBOARD_GARDENER_SECONDS": "0.1"}) as server:
@@ -93,3 +122,9 @@ def test_fingerprints_are_learned_and_a_renamed_checkout_is_proposed_as_an_alias
     edit(server, "repo-shop", "[shop]", "[shop, store]")
     assert server.get("/v1/briefing/store")["body"] == "Hello."
     assert sweep(server)["resolved"] == ["find-alias-store"]
+
+
+def test_no_part_of_a_password_with_a_comma_is_learned(server):
+    put(server, node("repo-yard", slugs="[yard]"))
+    server.get("/v1/briefing/yard?fp=remote:me:hunt,er2@git.example.test/yard,root:abcdef0")
+    assert read(server, "repo-yard")["frontmatter"]["fingerprints"] == ["remote:git.example.test/yard", "root:abcdef0"]

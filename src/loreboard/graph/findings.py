@@ -69,11 +69,13 @@ def file_finding(draft: Draft, fault: Fault, **extra: str) -> bool:
         "date": draft.today.isoformat(),
         **extra,
     }
-    # People may have added notes to an earlier filing.
-    earlier = draft.file(finding_id) if stored else None
-    file = NodeFile.compose({key: value for key, value in fields.items() if value}, earlier.body if earlier else "")
-    text = file.with_edges(routed_edges("relates-to", about, route(draft, about))).text
-    put_node(draft, PutNode(node=text, if_exists="update", revision=revision(earlier) if earlier else ""))
+    edges = routed_edges("relates-to", about, route(draft, about))
+    # People may have added notes, fields and edges to an earlier filing.
+    earlier = draft.file(finding_id) if stored else NodeFile.compose({})
+    added = [edge for edge in earlier.edges if edge.type not in ("relates-to", "routed-to")]
+    file = NodeFile.compose({key: value for key, value in (earlier.fields | fields).items() if value}, earlier.body)
+    text = file.with_edges([*edges, *added][: limits.EDGES]).text
+    put_node(draft, PutNode(node=text, if_exists="update", revision=revision(earlier) if stored else ""))
     return True
 
 

@@ -11,12 +11,14 @@ from loreboard.model.header import split_items
 from loreboard.model.node import file_order
 
 _FINGERPRINT = re.compile(r"root:[0-9a-f]{7,64}|remote:[\w.~:/+-]{1,200}", re.ASCII)
-_USER_AND_PASSWORD = re.compile(r"^remote:.*@")
+# A password can hold a comma, so it goes before the list is split at every one.
+_NEXT_ITEM = re.compile(r",(?=\s*+(?:root|remote):)")
+_USER_AND_PASSWORD = re.compile(r"^\s*+remote:.*@", re.DOTALL)
 
 
 def read_fingerprints(text: str) -> list[str]:
     """Return the well-formed ones. A remote's user and password are never kept."""
-    given = (_USER_AND_PASSWORD.sub("remote:", item) for item in split_items(text))
+    given = (item for part in _NEXT_ITEM.split(text) for item in split_items(_USER_AND_PASSWORD.sub("remote:", part)))
     return list(dict.fromkeys(filter(_FINGERPRINT.fullmatch, given)))[: limits.FINGERPRINTS]
 
 

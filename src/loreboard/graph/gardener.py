@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from loreboard.graph.findings import Fault
+from loreboard.graph.findings import Fault, check_of
 from loreboard.graph.graph import Graph
 from loreboard.graph.lifecycle import is_live, is_terminal, lagging_resolution, successor
 from loreboard.model.dates import read_date
@@ -90,6 +90,7 @@ def _unedged_gate(graph: Graph, node: Node, evidence: Evidence) -> Iterator[Faul
 
 
 def _resolved_open(graph: Graph, node: Node) -> Iterator[Fault]:
-    if found := lagging_resolution(graph, node):
+    # The sweep closes its own findings, and would reopen one that was closed on this advice.
+    if (found := lagging_resolution(graph, node)) and not check_of(node):
         advice = f"{found.by.id} {found.edge} {node.id}, whose status is {node.status or 'not set'}. Close it."
         yield Fault("resolved-open", node.id, [node.id, found.by.id], f"{node.id} is resolved but still open", advice)
