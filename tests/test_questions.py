@@ -66,3 +66,8 @@ def test_questions_without_a_steward_are_unrouted_and_each_gets_its_own_id(serve
 )
 def test_a_bad_question_is_refused(server, body):
     assert failure(server.request("POST", "/v1/questions", body)) == (422, "invalid_node")
+
+
+def test_a_question_may_quote_terminal_output(server):
+    text = "Why does the build print \x1b[31mFAIL\x1b[0m?"
+    assert text in read(server, ask(server, text, title="Red \x07build")["id"])["raw"]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from loreboard import limits
 from loreboard.errors import Invalid
+from loreboard.graph.capture.wording import printable
 from loreboard.graph.credentials import refuse_credentials
 from loreboard.graph.draft import Draft
 from loreboard.graph.edits import put_node
@@ -25,7 +26,8 @@ def ask(draft: Draft, request: AskQuestion, picks: Sequence[str]) -> Asked:
     """`picks` are the nodes that a digest of the question's text would hold."""
     refuse_credentials(" ".join([request.title, *request.mentions, request.text]))
     problems = [f"mentions: {quoted(name)} is not a node id" for name in request.mentions if not SLUG.fullmatch(name)]
-    if _PLACEHOLDER.fullmatch(request.text.strip()):
+    line = printable(request.text)
+    if _PLACEHOLDER.fullmatch(line):
         problems.append("text: give the question itself")
     if problems:
         raise Invalid(*problems)
@@ -40,8 +42,8 @@ def ask(draft: Draft, request: AskQuestion, picks: Sequence[str]) -> Asked:
         "id": draft.free_id(f"question-{draft.today}"),
         "type": "question",
         "project": project,
-        "title": request.title.strip() or clip(request.text, 100),
-        "summary": clip(request.text, limits.SUMMARY_CHARS),
+        "title": printable(request.title) or clip(line, 100),
+        "summary": clip(line, limits.SUMMARY_CHARS),
         "status": "open",
         "asker": draft.actor.person,
         "date": draft.today.isoformat(),
