@@ -419,3 +419,10 @@ def test_imported_runs_can_be_read_and_cancelled_and_ours_go_on(server, bo, tmp_
         assert failure(try_start(moved, "wf-old")) == (409, "conflict")
         assert moved.post("/v1/runs/run-old-0/cancel", {})["status"] == "cancelled"
         assert try_start(moved, "wf-old").status == 200
+
+
+def test_a_lease_may_be_sent_back_as_the_claim_gave_it(server, bo):
+    run = Run.of(server, bo, "wf-whole-lease", task("a"))
+    lease = run.send("steps/a/claim").json()["lease"]
+    assert failure(run.complete("a", {"claimant": lease["claimant"]})) == (422, "invalid_node")
+    assert run.complete("a", lease).json()["state"]["status"] == "succeeded"

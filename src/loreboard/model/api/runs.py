@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import AwareDatetime, Field
+from pydantic import AwareDatetime, Field, field_validator
 
 from loreboard.model.api.base import Omitted, Operation, Reply, Request
 
@@ -138,6 +138,11 @@ class CompleteStep(ClaimStep):
     status: Verdict
     result: Any = Field(default=None, description="Any JSON")
     log: str = ""
+
+    @field_validator("lease", mode="before")
+    @classmethod
+    def _whole_lease_will_do(cls, value: object) -> object:
+        return value.get("generation") if isinstance(value, dict) else value
 
 
 class Completed(Reply):
