@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -24,11 +25,11 @@ def python(step_id, code, *needs, inputs=None, **fields):
 
 
 class Worker:
-    def __init__(self, folder, server, **capabilities):
+    def __init__(self, folder, server, poll_ms=20, **capabilities):
         config = {
             "server": f"{server.url}/ignored",
             "token": server.token,
-            "poll_ms": 20,
+            "poll_ms": poll_ms,
             "capabilities": capabilities,
         }
         (folder / "worker.json").write_text(json.dumps(config), encoding="utf-8-sig")
@@ -154,6 +155,14 @@ def test_a_void_lease_does_not_stop_the_worker(server, bo, worker):
             run.send("cancel")
     assert "lease_expired" in worker.until("the verdict was refused")
     assert finished(worker, Run.of(server, bo, "wf-next", python("a", "print(1)")), "a")["a"]["result"] == 1
+
+
+def test_a_step_whose_lease_is_too_short_to_report_is_not_redone_at_once(server, bo, tmp_path):
+    run = Run.of(server, bo, "wf-blink", task("a", capability="blink", lease_ms=1))
+    with Worker(tmp_path, server, poll_ms=60_000, blink={"argv": ["true"]}) as waiting:
+        waiting.until("the verdict was refused")
+        time.sleep(0.5)
+        assert run.claim("a") == 2
 
 
 @pytest.mark.parametrize(("signals", "status"), [(1, "succeeded"), (2, "claimed")])

@@ -118,7 +118,7 @@ class _Worker:
         return items
 
     async def _take(self, item: _Item) -> bool:
-        """Do a step, unless another worker claims it first."""
+        """Do a step, unless another worker claims it first. Return whether that moved its run on."""
         self._busy = True
         try:
             lease_end = time.monotonic() + item.lease_ms / 1000
@@ -130,8 +130,7 @@ class _Worker:
                     logger.warning("%s: the claim gave %s", item, self._cause(reply))
                 return False
             logger.info("%s: started", item)
-            await self._report(item, generation, await self._execute(item, lease_end), lease_end)
-            return True
+            return await self._report(item, generation, await self._execute(item, lease_end), lease_end)
         finally:
             self._busy = False
 
@@ -149,8 +148,8 @@ class _Worker:
             return outcome._replace(log=f"{outcome.log}\n[stopped after {seconds:.1f} s, by {limit}]".lstrip())
         return outcome
 
-    async def _report(self, item: _Item, generation: int, outcome: Outcome, lease_end: float) -> None:
-        """Send a verdict until it is answered or its lease is over. The server knows a repeat."""
+    async def _report(self, item: _Item, generation: int, outcome: Outcome, lease_end: float) -> bool:
+        """Send a verdict until it is answered or its lease is over, and say if it counted. A repeat is harmless."""
         verdict = orjson.dumps({"lease": generation, **outcome._asdict(), **item.guard()})
         pause = 0.1
         while True:
@@ -161,13 +160,14 @@ class _Worker:
                 self._note(str(outage))
             if time.monotonic() >= lease_end:
                 logger.warning("%s: %s, but its lease ended before the server answered", item, outcome.status)
-                return
+                return False
             await asyncio.sleep(pause)
             pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
         if reply.status_code == 200:
             logger.info("%s: %s", item, outcome.status)
         else:
             logger.warning("%s: %s, but the verdict was refused: %s", item, outcome.status, self._cause(reply))
+        return reply.status_code == 200
 
     async def _send(self, method: str, path: str, **options: Any) -> httpx2.Response:
         try:
