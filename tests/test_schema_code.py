@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import threading
@@ -22,6 +23,7 @@ from tests.support import (
     set_status,
     try_put,
 )
+from tests.workflows import task, workflow
 
 
 @pytest.fixture(scope="module")
@@ -212,3 +214,16 @@ def test_solo_mode_lets_an_author_activate_a_schema_and_counts_it(home):
         assert set_status(server, "wf-solo", "active").status == 409
     with Server(home, server.token) as server:
         assert server.get("/v1/status")["solo_approvals"] == 1
+
+
+def test_an_upgrade_that_an_inverse_edge_sets_off_is_reviewed_too(server, bo):
+    activate(server, bo, workflow("wf-upgraded", task("a")))
+    hop = {"from": "2026.03.01.1", "to": "2026.03.02.1", "fn": "up"}
+    code = """export const up = (node) => ({body: node.body.replace('"ci"', '"deploy"')});"""
+    payload = json.dumps({"node_type": "workflow", "upgrades": [hop]})
+    activate(server, bo, schema("schema-workflow", payload, code=code))
+    [written] = put(server, node("art-waits", "blocked-by wf-upgraded"), token=bo)
+    upgraded = read(server, "wf-upgraded")
+    assert '"deploy"' in upgraded["raw"]
+    assert upgraded["frontmatter"]["status"] == "proposed"
+    assert any("wf-upgraded" in warning for warning in written["warnings"])

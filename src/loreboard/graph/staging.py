@@ -32,11 +32,15 @@ def stage(
         authority.check_permission(draft, stored, node)
         _validate(draft, one, excuse_old=stored is not None and not (whole and one is files[0]))
     old = draft.nodes.get(nodes[0].id)
-    review = authority.review(draft, old, nodes[0], files[0])
-    if review is authority.Review.PROPOSED:
-        files[0] = files[0].with_fields({"status": "proposed"})
-        nodes[0] = Node.of(files[0])
-    elif old and gated:
+    # The others gain only an edge, but their upgrade can change anything.
+    reviews = [
+        authority.review(draft, draft.nodes.get(node.id), node, one) for one, node in zip(files, nodes, strict=True)
+    ]
+    for place, review in enumerate(reviews):
+        if review is authority.Review.PROPOSED:
+            files[place] = files[place].with_fields({"status": "proposed"})
+            nodes[place] = Node.of(files[place])
+    if old and gated and reviews[0] is not authority.Review.PROPOSED:
         authority.check_gate(draft, nodes[0])
     for one, node in zip(files, nodes, strict=True):
         if node.id in draft.nodes:
@@ -46,13 +50,17 @@ def stage(
         for one, node in zip(files, nodes, strict=True):
             draft.stage(one, node)
         draft.summaries.append(summary)
-    if review is authority.Review.SOLO:
-        draft.counts["solo_approvals"] += 1
+    if solo := reviews.count(authority.Review.SOLO):
+        draft.counts["solo_approvals"] += solo
     return Written(
         status="updated" if old else "created",
         id=nodes[0].id,
         revision=revision(files[0]),
-        warnings=[review.value] if review else [],
+        warnings=[
+            review.value if node is nodes[0] else f"{node.id}: {review.value}"
+            for node, review in zip(nodes, reviews, strict=True)
+            if review
+        ],
     )
 
 
