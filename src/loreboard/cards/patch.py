@@ -1,0 +1,104 @@
+"""Partial changes to a card's document. Whatever a change does not touch is shared with the original."""
+
+from typing import Any
+
+import orjson
+
+from loreboard import limits
+from loreboard.errors import Invalid
+from loreboard.model.values import ABSENT, Json, read_path, with_path
+
+_FILES = "card_data.files"
+
+
+def patched(document: Json, patch: Json) -> Json:
+    """Merge objects one level deep, replace other values, and drop a key for null.
+
+    Returns `document` itself if nothing changes.
+    """
+    result = document
+    for key, value in patch.items():
+        if key not in ("fieldValues", "_stagedFiles"):
+            result = _with_key(result, key, value)
+    if "fieldValues" in patch:
+        result = _with_field_values(result, patch["fieldValues"])
+    if result.get("id") != document["id"]:
+        raise Invalid("a patch cannot change a card's id; upsert a new card and deprecate this one")
+    return result
+
+
+def keeping_files(document: Json, before: Json) -> Json:
+    """Carry the attachments over to a new definition that does not list any."""
+    files, data = read_path(before, _FILES), document.get("card_data", {})
+    if files is ABSENT or not isinstance(data, dict) or "files" in data:
+        return document
+    return with_path(document, _FILES, files)
+
+
+def without_files(document: Json) -> Json:
+    if read_path(document, _FILES) is ABSENT:
+        return document
+    return {**document, "card_data": {key: value for key, value in document["card_data"].items() if key != "files"}}
+
+
+def merged_files(files: list[Json], more: Any) -> list[Json]:
+    """Merge by `stored_name`. A file keeps its index."""
+    if not isinstance(more, list) or not all(isinstance(read_path(file, "stored_name"), str) for file in more):
+        raise Invalid("file-upload requires payload.files, a list of objects that each have a stored_name")
+    merged = list(files)
+    places = {file["stored_name"]: index for index, file in enumerate(files)}
+    for file in more:
+        if (index := places.setdefault(file["stored_name"], len(merged))) == len(merged):
+            merged.append({})
+        # An upload's reply has the index, and clients send that reply on as it is.
+        merged[index] = merged[index] | {key: one for key, one in file.items() if key not in ("fileIdx", "file_idx")}
+    return merged
+
+
+def is_same(old: Any, new: Any) -> bool:
+    """Python holds true equal to 1, and ignores the order of keys, which decides a table's columns."""
+    return old is new or (old == new and orjson.dumps(old) == orjson.dumps(new))
+
+
+def _with_key(document: Json, key: str, value: Any) -> Json:
+    old = document.get(key, ABSENT)
+    if value is None:
+        return document if old is ABSENT else {name: one for name, one in document.items() if name != key}
+    if isinstance(old, dict) and isinstance(value, dict):
+        changed = {name: one for name, one in value.items() if not is_same(old.get(name, ABSENT), one)}
+        return {**document, key: old | changed} if changed else document
+    return document if is_same(old, value) else {**document, key: value}
+
+
+def _with_field_values(document: Json, values: Any) -> Json:
+    target = _write_target(document)
+    # A form bound to all of `card_data` has only its own fields, so it must not replace the rest.
+    if target == "card_data":
+        if not isinstance(values, dict):
+            raise Invalid("fieldValues must be an object, as the card's view has no writeTo inside card_data")
+        return _with_key(document, target, values)
+    if not target.startswith("card_data."):
+        raise Invalid(f"writeTo must be inside card_data, and the view's first is {target[:200]}")
+    _check_way(document, target)
+    return document if is_same(read_path(document, target), values) else with_path(document, target, values)
+
+
+def _write_target(document: Json) -> str:
+    """Return the view's first `writeTo`; failing that, the `card_data` path that an editable table is bound to."""
+    elements = found if isinstance(found := read_path(document, "view.elements"), list) else []
+    named = [read_path(element, "data.writeTo") for element in elements]
+    tables = (read_path(one, "data.bind") for one in elements if read_path(one, "kind") == "editable-table")
+    implied = [path for path in tables if isinstance(path, str) and path.startswith("card_data.")]
+    return next((path for path in named + implied if isinstance(path, str)), "card_data")
+
+
+def _check_way(document: Json, target: str) -> None:
+    """Writing through a list at an index that it lacks would replace the whole list with an object."""
+    keys, value = target.split("."), document
+    if len(keys) > limits.JSON_DEPTH:
+        raise Invalid(f"writeTo may have at most {limits.JSON_DEPTH} parts")
+    for key in keys:
+        inner = read_path(value, key)
+        if isinstance(value, list) and (inner is ABSENT or key == "length"):
+            raise Invalid(f"writeTo {target[:200]} names an item that its list does not have")
+        value = inner

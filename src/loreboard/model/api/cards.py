@@ -1,0 +1,131 @@
+"""Operations that save, change, remove and inspect cards."""
+
+from typing import Annotated, Any
+
+from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
+
+from loreboard.model.api.boards import BoardOperation, BoardRequest, CardRequest, Data
+
+_CARD = "/api/boards/{board}/cards/{card_id}"
+
+Revision = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+class ChangeCard(CardRequest):
+    revision: Revision | SkipJsonSchema[None] = Field(default=None, description="Refuse unless the card is at this")
+
+
+class UpsertCard(ChangeCard):
+    candidate_card_content: dict[str, Any]
+
+
+class PatchCard(ChangeCard):
+    patch: dict[str, Any]
+
+
+class CardAction(CardRequest):
+    action_type: str
+    payload: dict[str, Any] = Field(default_factory=dict)
+
+
+class ReadHistory(CardRequest):
+    version: Revision | SkipJsonSchema[None] = None
+
+
+class RestoreCard(ChangeCard):
+    version: Revision
+
+
+UPSERT_CARD = BoardOperation(
+    "manage_upsert_card",
+    UpsertCard,
+    Data,
+    "Validate, save and run a whole card, whose id must be card_id.",
+    board_tool="manage.upsert-card",
+    tool=True,
+    writes=True,
+)
+PATCH_CARD = BoardOperation(
+    "manage_patch_card",
+    PatchCard,
+    Data,
+    'Change part of a card: {"card_data":{"n":3}}. Objects merge one level deep; other values replace.',
+    route=f"PATCH {_CARD}",
+    body_field="patch",
+    board_tool="manage.patch-card",
+    tool=True,
+    writes=True,
+)
+READ_CARD = BoardOperation(
+    "manage_read_card",
+    CardRequest,
+    Data,
+    "A card's stored definition, as [card], or [] if there is none.",
+    board_tool="manage.read-card",
+    tool=True,
+)
+DEPRECATE = BoardOperation(
+    "manage_deprecate",
+    ChangeCard,
+    Data,
+    "Take a card off the board. Its history stays.",
+    board_tool="manage.deprecate",
+    tool=True,
+    writes=True,
+)
+REMOVE_CARD = BoardOperation(
+    "manage_remove_card", ChangeCard, Data, "Take a card off the board.", board_tool="manage.remove-card", writes=True
+)
+GET_CARD = BoardOperation("get_card", CardRequest, Data, "A card's definition.", route=f"GET {_CARD}")
+RETRIGGER = BoardOperation(
+    "retrigger_card",
+    CardRequest,
+    Data,
+    "Fetch a card's sources again and recompute it.",
+    route=f"POST {_CARD}/retrigger",
+    writes=True,
+)
+CARD_ACTION = BoardOperation(
+    "card_action",
+    CardAction,
+    Data,
+    "Press a card's button, record its files or send it a chat message.",
+    route=f"POST {_CARD}/actions",
+    writes=True,
+)
+CARD_HISTORY = BoardOperation(
+    "inspect_card_history",
+    ReadHistory,
+    Data,
+    "List a card's revisions, and who made each. With version, read that revision's definition.",
+    route=f"GET {_CARD}/history",
+    board_tool="inspect.card-history",
+    tool=True,
+)
+RESTORE_CARD = BoardOperation(
+    "manage_restore_card",
+    RestoreCard,
+    Data,
+    "Save the earlier revision numbered version as the card's newest.",
+    route=f"POST {_CARD}/restore",
+    board_tool="manage.restore-card",
+    tool=True,
+    writes=True,
+)
+RUNTIME_STATUS = BoardOperation(
+    "inspect_board_runtime_status",
+    BoardRequest,
+    Data,
+    "List a board's cards with their status, tokens and errors.",
+    board_tool="inspect.board-runtime-status",
+    tool=True,
+)
+INSPECT_CARD = BoardOperation(
+    "inspect_card_definition_and_runtime",
+    CardRequest,
+    Data,
+    "A card's definition, revision, current values, rendered view, staleness and errors.",
+    board_tool="inspect.card-definition-and-runtime",
+    tool=True,
+)
