@@ -9,7 +9,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-_MOST_WORKERS = 4
+_USUAL_WORKERS = 4
 # A worker ends itself when its CPU time is up. This is for one that is stuck without using any.
 _STALL_SECONDS = 10
 
@@ -17,6 +17,7 @@ _STALL_SECONDS = 10
 class WorkerLost(Exception):
     def __init__(self, exit_code: int | None) -> None:
         self.out_of_time = exit_code in (None, -signal.SIGPROF)
+        self.aborted = exit_code == -signal.SIGABRT
 
 
 class Worker:
@@ -44,14 +45,17 @@ class Worker:
         with suppress(BrokenPipeError):
             self._input.write(request)
             self._input.flush()
-        unfinished = b""
+        unfinished: list[bytes] = []
         while answers:
             if not self._readable.poll(_STALL_SECONDS * 1000):
                 raise WorkerLost(None)
-            chunk = os.read(self._output.fileno(), 2**20)
+            chunk = os.read(self._output.fileno(), 2**16)
             if not chunk:
                 raise WorkerLost(self._process.wait())
-            *lines, unfinished = (unfinished + chunk).split(b"\n")
+            *lines, rest = chunk.split(b"\n")
+            if lines:
+                lines[0], unfinished = b"".join([*unfinished, lines[0]]), []
+            unfinished.append(rest)
             answers -= len(lines)
             yield from lines
 
@@ -64,12 +68,12 @@ class Worker:
 
 
 class Pool:
-    """Workers start on first use, so a graph without code costs no process."""
+    """Workers start on first use, so a graph without code costs no process. Only a few are kept idle."""
 
-    def __init__(self, module: str) -> None:
+    def __init__(self, module: str, most: int = _USUAL_WORKERS) -> None:
         self._module = module
         self._idle: list[Worker] = []
-        self._places = threading.Semaphore(_MOST_WORKERS)
+        self._places = threading.Semaphore(most)
 
     @contextmanager
     def worker(self) -> Iterator[Worker]:
@@ -80,7 +84,10 @@ class Pool:
             except BaseException:
                 worker.kill()
                 raise
-            self._idle.append(worker)
+            if len(self._idle) < _USUAL_WORKERS:
+                self._idle.append(worker)
+            else:
+                worker.kill()
 
     def close(self) -> None:
         while self._idle:

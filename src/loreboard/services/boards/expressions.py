@@ -1,6 +1,15 @@
+"""The home's one JSONata evaluator."""
+
 from loreboard.model.values import Expressions
+from loreboard.sandbox.jsonata import Jsonata
 from loreboard.services.core import Core
 
 
 def expressions(core: Core) -> Expressions:
-    raise NotImplementedError
+    return core.part(_start)
+
+
+def _start(core: Core) -> Jsonata:
+    evaluator = Jsonata()
+    core.closing.callback(evaluator.close)
+    return evaluator

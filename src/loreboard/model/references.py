@@ -1,0 +1,99 @@
+"""Which fields of its input document a JSONata expression reads. The library does not show its syntax tree."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+EXPRESSION_CHARS = 32_000
+
+# Whatever is opened may run to the end, so that text which does not parse is scanned only once too.
+_TOKEN = re.compile(
+    r"""(?P<skip>\s+|/\*.*?(?:\*/|\Z))
+    |(?P<string>"(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?)
+    |(?P<name>`[^`]*`?|[^\s.\[\]{}(),@\#;:?+\-*/%|=<>^&!~"'`]+)
+    |\.\.|\*\*|.""",
+    re.VERBOSE | re.DOTALL,
+)
+_PATTERN = re.compile(r"(?:\[(?:[^\]\\]|\\.)*+\]?|[^/\\]|\\.)*+/?[im]*", re.DOTALL)
+# Given too few arguments, these read the context, which may be the whole document.
+_TAKES_CONTEXT = re.compile(r"\$eval|\(\s*\)|\$(?:lookup|each|sift)\b|\\u")
+
+
+class References(NamedTuple):
+    # The first steps of the paths that start at the document.
+    roots: frozenset[str]
+    # It may also read fields that it does not name, as `$$`, `*` and `$keys()` do.
+    open_ended: bool
+
+
+@dataclass
+class _Level:
+    """One pair of brackets, or the whole expression."""
+
+    at_root: bool
+    # A step has been taken, so names are now fields of something else.
+    in_path: bool = False
+    is_signature: bool = False
+    # How many of a transform's three bars have passed.
+    bars: int = 0
+
+    @property
+    def reads_root(self) -> bool:
+        return self.at_root and not self.in_path and not self.bars
+
+
+@lru_cache(maxsize=2048)
+def references(expression: str) -> References:
+    roots, levels = set(), [_Level(at_root=True)]
+    open_ended = bool(_TAKES_CONTEXT.search(expression))
+    tokens = _tokens(expression)
+    # Whether the token before is the document itself, so that a dot after it stays at the root.
+    is_document = is_body = False
+    for (_, before, after_operand), (kind, text, _), (_, following, _) in zip(
+        [_EDGE, *tokens], tokens, [*tokens[1:], _EDGE], strict=False
+    ):
+        level = levels[-1]
+        if kind == "name" or (kind == "string" and "." in (before, following)):
+            if level.reads_root and not text.startswith("$"):
+                roots.add(text.strip("`\"'"))
+        elif text in ("(", "[", "{"):
+            narrows = before == "^" or (after_operand and text != "(" and not is_body)
+            levels.append(_Level(level.reads_root and not narrows, is_signature=before in ("function", "λ")))
+        elif text in (")", "]", "}"):
+            is_body = len(levels) > 1 and levels.pop().is_signature
+        elif kind == "operator" and text not in ("@", "#", "^"):
+            level.in_path = text == "." and not is_document
+            level.bars = (level.bars + (text == "|")) % 3
+        is_body = is_body and text not in ("{", "}")
+        is_document = text == "$$" or (text == "$" and level.reads_root)
+        open_ended |= is_document or kind == "wildcard" or text == "@"
+    return References(frozenset(roots), open_ended)
+
+
+class _Token(NamedTuple):
+    kind: str
+    text: str
+    ends_operand: bool
+
+
+_EDGE = _Token("", "", False)
+
+
+def _tokens(expression: str) -> list[_Token]:
+    """`/`, `*`, `%` and the word operators mean one thing after an operand and another before one."""
+    tokens: list[_Token] = []
+    position, after_operand = 0, False
+    while found := _TOKEN.match(expression, position):
+        kind, text, position = found.lastgroup or "operator", found[0], found.end()
+        if kind == "skip":
+            continue
+        if after_operand and text in ("and", "or", "in"):
+            kind = "operator"
+        elif not after_operand and text in ("*", "**", "%"):
+            kind = "wildcard"
+        elif not after_operand and text == "/" and (pattern := _PATTERN.match(expression, position)):
+            kind, position = "pattern", pattern.end()
+        after_operand = kind != "operator" or text in (")", "]", "}")
+        tokens.append(_Token(kind, text, after_operand))
+    return tokens

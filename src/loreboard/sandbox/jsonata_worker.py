@@ -1,0 +1,73 @@
+"""The process that runs JSONata. A request is one line, and each of its expressions is answered in a line.
+
+An answer is `=` and the result, `!` and the cause of a failure, or empty for undefined.
+"""
+
+import sys
+from functools import lru_cache
+from typing import Any
+
+import jsonatapy
+import orjson
+
+from loreboard import limits
+from loreboard.model.values import ABSENT, Json, is_too_deep, with_path
+from loreboard.sandbox.confinement import cap_memory, end_after
+
+MEMORY_BYTES = 1024 * 1024 * 1024
+# For all the results of one card together.
+RESULT_BYTES = 16 * 1024 * 1024
+
+_TOO_DEEP = f"its result is nested more than {limits.JSON_DEPTH} levels deep"
+
+
+@lru_cache(maxsize=2048)
+def _compiled(expression: str) -> jsonatapy.JsonataExpression:
+    """The library's quickest call gives None for both undefined and null, but an object leaves out only undefined."""
+    # Wrapped, text such as `1) + (2` would parse.
+    jsonatapy.compile(expression)
+    return jsonatapy.compile(f'{{"value": ({expression})}}')
+
+
+def _encoded(name: str, value: Any, room: int) -> bytes:
+    if ("." in name or isinstance(value, dict | list)) and is_too_deep(with_path({}, name, value)):
+        raise ValueError(_TOO_DEEP)
+    if len(text := orjson.dumps(value)) > room:
+        raise ValueError(f"its result is too large: a card's results may total {RESULT_BYTES // 2**20} MiB")
+    return b"=" + text
+
+
+def _answer(mode: str, name: str, expression: str, document: Json, room: int) -> bytes:
+    try:
+        compiled = _compiled(expression)
+        # The library converts only the parts of the document that it reaches.
+        if mode == "parse" or (value := compiled.evaluate(document).get("value", ABSENT)) is ABSENT:
+            return b""
+        answer = _encoded(name, value, room)
+        if mode == "steps":
+            document["computed_values"] = with_path(document["computed_values"], name, value)
+    except MemoryError:
+        return b'!"it ran out of memory"'
+    except BaseException as error:  # noqa: BLE001 - a panic in the library is not an Exception
+        return b"!" + orjson.dumps(str(error).removeprefix("Parse error: ")[:500])
+    return answer
+
+
+def main() -> None:
+    cap_memory(MEMORY_BYTES)
+    output = sys.stdout.buffer
+    for line in sys.stdin.buffer:
+        mode, steps, document, seconds, used = orjson.loads(line)
+        for name, expression in steps:
+            end_after(seconds)
+            answer = _answer(mode, name, expression, document, RESULT_BYTES - used)
+            end_after(0)
+            used += len(answer)
+            output.write(answer + b"\n")
+            output.flush()
+        # Now, so that the next request does not wait for it to be freed.
+        del document
+
+
+if __name__ == "__main__":
+    main()
