@@ -84,7 +84,9 @@ class Jsonata:
     """The `Expressions` that cards use. Any number of threads may call it."""
 
     def __init__(self) -> None:
-        self._quick, self._slow = Pool(_WORKER, most=16), Pool(_WORKER)
+        self._quick = Pool(_WORKER, most=16)
+        # A slow step may have grown its worker, which would keep the memory.
+        self._slow = Pool(_WORKER, kept=0)
 
     def run_steps(self, steps: Sequence[Step], document: Mapping[str, Any]) -> Steps:
         return self._finish(_Run("steps", steps, document))
@@ -99,7 +101,6 @@ class Jsonata:
 
     def close(self) -> None:
         self._quick.close()
-        self._slow.close()
 
     def _finish(self, run: _Run) -> Steps:
         slow = stopped = 0
@@ -118,4 +119,4 @@ class Jsonata:
 
 def _crash(lost: WorkerLost) -> str:
     # The library aborts when it cannot allocate.
-    return "it ran out of memory" if lost.aborted else "it crashed its worker, most likely by nesting too deeply"
+    return "it ran out of memory" if lost.aborted else "it crashed its worker, by using too much memory or stack"

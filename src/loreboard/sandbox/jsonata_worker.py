@@ -3,7 +3,9 @@
 An answer is `=` and the result, `!` and the cause of a failure, or empty for undefined.
 """
 
+import re
 import sys
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -19,6 +21,7 @@ MEMORY_BYTES = 1024 * 1024 * 1024
 RESULT_BYTES = 16 * 1024 * 1024
 
 _TOO_DEEP = f"its result is nested more than {limits.JSON_DEPTH} levels deep"
+_CONTEXT_CALL = re.compile(r"\$(?:keys|spread)\s*\(\s*\)")
 
 
 @lru_cache(maxsize=2048)
@@ -27,6 +30,18 @@ def _compiled(expression: str) -> jsonatapy.JsonataExpression:
     # Wrapped, text such as `1) + (2` would parse.
     jsonatapy.compile(expression)
     return jsonatapy.compile(f'{{"value": ({expression})}}')
+
+
+def _evaluated(expression: str, document: Json) -> Any:
+    """Given Python objects, the library converts only those it reaches, so one parse serves all of a card's steps.
+
+    That way it misreads the context of `$keys()` and `$spread()` and refuses integers from 2**63, so those get text.
+    """
+    compiled = _compiled(expression)
+    if not _CONTEXT_CALL.search(expression):
+        with suppress(TypeError):
+            return compiled.evaluate(document).get("value", ABSENT)
+    return orjson.loads(compiled.evaluate_json(orjson.dumps(document).decode())).get("value", ABSENT)
 
 
 def _encoded(name: str, value: Any, room: int) -> bytes:
@@ -39,9 +54,8 @@ def _encoded(name: str, value: Any, room: int) -> bytes:
 
 def _answer(mode: str, name: str, expression: str, document: Json, room: int) -> bytes:
     try:
-        compiled = _compiled(expression)
-        # The library converts only the parts of the document that it reaches.
-        if mode == "parse" or (value := compiled.evaluate(document).get("value", ABSENT)) is ABSENT:
+        _compiled(expression)
+        if mode == "parse" or (value := _evaluated(expression, document)) is ABSENT:
             return b""
         answer = _encoded(name, value, room)
         if mode == "steps":

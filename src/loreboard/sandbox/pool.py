@@ -12,6 +12,8 @@ from contextlib import contextmanager, suppress
 _USUAL_WORKERS = 4
 # A worker ends itself when its CPU time is up. This is for one that is stuck without using any.
 _STALL_SECONDS = 10
+# jsonatapy's allocator would reserve 1 GiB of addresses on import, which is all that a worker may have.
+_SETTINGS = {"MIMALLOC_ARENA_RESERVE": "32MiB"}
 
 
 class WorkerLost(Exception):
@@ -27,7 +29,7 @@ class Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             # It needs none of the server's settings, and some are secret.
-            env={name: value for name, value in os.environ.items() if name.startswith(("PYTHON", "LD_"))},
+            env={name: value for name, value in os.environ.items() if name.startswith(("PYTHON", "LD_"))} | _SETTINGS,
             process_group=0,
         )
         assert self._process.stdin is not None
@@ -68,10 +70,10 @@ class Worker:
 
 
 class Pool:
-    """Workers start on first use, so a graph without code costs no process. Only a few are kept idle."""
+    """Workers start on first use, so a graph without code costs no process. At most `kept` stay idle."""
 
-    def __init__(self, module: str, most: int = _USUAL_WORKERS) -> None:
-        self._module = module
+    def __init__(self, module: str, most: int = _USUAL_WORKERS, kept: int = _USUAL_WORKERS) -> None:
+        self._module, self._kept = module, kept
         self._idle: list[Worker] = []
         self._places = threading.Semaphore(most)
 
@@ -84,7 +86,7 @@ class Pool:
             except BaseException:
                 worker.kill()
                 raise
-            if len(self._idle) < _USUAL_WORKERS:
+            if len(self._idle) < self._kept:
                 self._idle.append(worker)
             else:
                 worker.kill()

@@ -1,7 +1,30 @@
+"""Whether a card may be saved: its size, its shape, its expressions and paths, and its sources."""
+
+import asyncio
+
+from loreboard import limits
+from loreboard.cards.card import Card
+from loreboard.cards.sizes import size_issues
+from loreboard.cards.validation import changed_part, definition_issues
 from loreboard.model.values import Json
+from loreboard.services.boards.background import Background
+from loreboard.services.boards.expressions import expressions
+from loreboard.services.boards.sources import Sources
 from loreboard.services.core import Core
 
 
 def card_issues(core: Core, board: str, document: Json, before: Json | None = None) -> list[str]:
     """`before` is a valid earlier document; parts that are the same object in both are not checked again."""
-    return []
+    changed = changed_part(document, before)
+    if issues := size_issues(changed):
+        return issues
+    issues = definition_issues(changed, expressions(core))
+    if "source_defs" in changed and (sources := Card(changed).sources):
+        issues += core.part(Background).run(_source_issues(core.part(Sources), board, sources))
+    return issues[: limits.PROBLEMS]
+
+
+async def _source_issues(checker: Sources, board: str, sources: list[Json]) -> list[str]:
+    found = await asyncio.gather(*(checker.issues(board, source) for source in sources))
+    names = [str(source.get("bindTo", ""))[:200] for source in sources]
+    return [f'source "{name}": {issue}' for name, issues in zip(names, found, strict=True) for issue in issues]
