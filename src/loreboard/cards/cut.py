@@ -10,6 +10,8 @@ RESULT_BYTES = 40_000
 # Less room than this would hold a mark and nothing else.
 _LEAST_ROOM = 200
 _MARK_ROOM = 64
+# A few rows that are whole say more than many that are cut, whereas an object should keep its keys.
+_FEWEST_ITEMS = 10
 _MARK = re.compile(rb"\[loreboard cut \d+ of \d+ (?:items|keys|characters)\]")
 
 
@@ -28,20 +30,20 @@ def _fitted(value: Any, size: int, room: int) -> Any:
     if isinstance(value, str):
         return _cut_text(value, room)
     if isinstance(value, list):
-        kept = _first_that_fit(value, [1] * min(len(value), room), room)
+        kept = _first_that_fit(value, [1] * min(len(value), room), room, max(room // _FEWEST_ITEMS, _LEAST_ROOM))
         return kept + [_mark(len(kept), len(value), "items")] * (len(kept) < len(value))
     if isinstance(value, dict):
         keys = list(value)
-        kept = _first_that_fit(list(value.values()), [len(orjson.dumps(key)) + 2 for key in keys[:room]], room)
+        overheads = [len(orjson.dumps(key)) + 2 for key in keys[:room]]
+        kept = _first_that_fit(list(value.values()), overheads, room, _LEAST_ROOM)
         rest = {_mark(len(kept), len(value), "keys"): None} if len(kept) < len(value) else {}
         return dict(zip(keys, kept, strict=False)) | rest
     return value
 
 
-def _first_that_fit(parts: list[Any], overheads: list[int], room: int) -> list[Any]:
-    """Keep as many parts as can each have a useful share of the room. Small ones stay whole; the rest share alike."""
+def _first_that_fit(parts: list[Any], overheads: list[int], room: int, least: int) -> list[Any]:
+    """Keep as many parts as can each have `least` bytes. Small ones stay whole; the rest share alike."""
     room -= _MARK_ROOM
-    least = max(room // 20, _LEAST_ROOM)
     sizes: list[int] = []
     needed = 0
     for part, overhead in zip(parts, overheads, strict=False):

@@ -12,7 +12,7 @@ _FILES = "card_data.files"
 
 
 def patched(document: Json, patch: Json) -> Json:
-    """Merge objects one level deep, replace other values, and drop a key for null.
+    """Merge objects one level deep, replace other values, and drop a key other than `card_data` for null.
 
     Returns `document` itself if nothing changes.
     """
@@ -32,7 +32,7 @@ def keeping_files(document: Json, before: Json) -> Json:
     files, data = read_path(before, _FILES), document.get("card_data", {})
     if files is ABSENT or not isinstance(data, dict) or "files" in data:
         return document
-    return with_path(document, _FILES, files)
+    return {**document, "card_data": {**data, "files": files}}
 
 
 def without_files(document: Json) -> Json:
@@ -62,7 +62,7 @@ def is_same(old: Any, new: Any) -> bool:
 
 def _with_key(document: Json, key: str, value: Any) -> Json:
     old = document.get(key, ABSENT)
-    if value is None:
+    if value is None and key != "card_data":
         return document if old is ABSENT else {name: one for name, one in document.items() if name != key}
     if isinstance(old, dict) and isinstance(value, dict):
         changed = {name: one for name, one in value.items() if not is_same(old.get(name, ABSENT), one)}

@@ -1,6 +1,70 @@
+"""`loreboard board`."""
+
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
 import click
+
+from loreboard.cli.home import home_option, open_home
+from loreboard.services.boards import folders
+from loreboard.services.identity import OPERATOR
+
+
+def _board_id(_context: click.Context, _parameter: click.Parameter, name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
+        raise click.BadParameter("it must have 1 to 64 letters, digits, _ or -")
+    return name
+
+
+board_argument = click.argument("board_id", metavar="BOARD", callback=_board_id)
 
 
 @click.group()
 def board() -> None:
-    pass
+    """Move a board's cards to and from files."""
+
+
+@board.command()
+@board_argument
+@click.argument("folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@home_option
+def load(board_id: str, folder: Path, home: Path | None) -> None:
+    """Save a folder's JSON and YAML cards to a board, creating it if need be.
+
+    Exits 1 if a file is broken; all the others are still loaded.
+    """
+    with open_home(home) as core:
+        counts = _report(folders.load(core, OPERATOR, board_id, folder))
+    sys.exit(1 if counts["broken"] else 0)
+
+
+@board.command()
+@board_argument
+@click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["json", "yaml"]),
+    help="[default: that of the card's file, or json for a card that has none]",
+)
+@home_option
+def dump(board_id: str, folder: Path, form: str | None, home: Path | None) -> None:
+    """Write a board's cards to a folder, one file each."""
+    with open_home(home) as core:
+        _report(folders.dump(core, board_id, folder, form))
+
+
+def _report(outcomes: Iterable[folders.Outcome]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for path, kind, notes in outcomes:
+        counts[kind] += 1
+        for note in notes:
+            line = f"{'error' if kind == 'broken' else kind}: {path.name}: {note}"
+            # repr escapes what a terminal would take for a command.
+            click.echo("".join(char if char.isprintable() else repr(char)[1:-1] for char in line), err=True)
+    told = ", ".join(f"{count} {kind}" for kind, count in sorted(counts.items()))
+    click.echo(f"{counts.total()} files: {told or 'the board has no cards'}")
+    return counts

@@ -45,6 +45,7 @@ UPSERT_CARD = BoardOperation(
     board_tool="manage.upsert-card",
     tool=True,
     writes=True,
+    slow=True,
 )
 PATCH_CARD = BoardOperation(
     "manage_patch_card",
@@ -56,6 +57,7 @@ PATCH_CARD = BoardOperation(
     board_tool="manage.patch-card",
     tool=True,
     writes=True,
+    slow=True,
 )
 READ_CARD = BoardOperation(
     "manage_read_card",
@@ -112,6 +114,7 @@ RESTORE_CARD = BoardOperation(
     board_tool="manage.restore-card",
     tool=True,
     writes=True,
+    slow=True,
 )
 RUNTIME_STATUS = BoardOperation(
     "inspect_board_runtime_status",

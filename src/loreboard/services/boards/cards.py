@@ -16,11 +16,14 @@ from loreboard.model.api.cards import (
     UpsertCard,
 )
 from loreboard.model.node import Actor
-from loreboard.services.boards import saving
+from loreboard.services.boards import actions, history, inspection, saving
 from loreboard.services.boards.board import Removal, Stored
 from loreboard.services.boards.registry import open_board
 from loreboard.services.core import Core
 from loreboard.services.handlers import handles
+
+# Importing these registers their operations.
+__all__ = ["actions", "history", "inspection"]
 
 _SUCCESS = {"status": "success"}
 
@@ -63,24 +66,22 @@ def get_card(core: Core, _actor: Actor, request: CardRequest) -> Data:
 
 @handles(READ_CARD)
 def read_card(core: Core, _actor: Actor, request: CardRequest) -> Data:
-    stored = open_board(core, request.board).find(request.card_id)
-    return Data(data=[stored.card.document] if stored else [])
+    board = open_board(core, request.board)
+    stored = board.find(request.card_id)
+    if stored is None or (stored.row.removed and history.changes(board, request.card_id)[0]["action"] == "remove"):
+        return Data(data=[])
+    return Data(data=[stored.card.document])
 
 
 @handles(DEPRECATE)
 def deprecate(core: Core, actor: Actor, request: ChangeCard) -> Data:
-    board = open_board(core, request.board)
-
-    def edit(old: Stored | None) -> Removal | None:
-        return None if old and old.row.removed else Removal()
-
-    board.change(actor, request.card_id, edit, action="remove", revision=request.revision)
+    _take_off(core, actor, request, "deprecate")
     return Data(data={})
 
 
 @handles(REMOVE_CARD)
 def remove_card(core: Core, actor: Actor, request: ChangeCard) -> Data:
-    deprecate(core, actor, request)
+    _take_off(core, actor, request, "remove")
     return Data(data={"board_result": _SUCCESS, "store_result": _SUCCESS})
 
 
@@ -88,3 +89,12 @@ def remove_card(core: Core, actor: Actor, request: ChangeCard) -> Data:
 def retrigger(core: Core, _actor: Actor, request: CardRequest) -> Data:
     open_board(core, request.board).retrigger(request.card_id)
     return Data(data={"ok": True})
+
+
+def _take_off(core: Core, actor: Actor, request: ChangeCard, action: str) -> None:
+    def edit(old: Stored | None) -> Removal | None:
+        if old is None:
+            raise Invalid(f'Card "{request.card_id[:200]}" not found')
+        return None if old.row.removed else Removal()
+
+    open_board(core, request.board).change(actor, request.card_id, edit, action=action, revision=request.revision)

@@ -1,0 +1,58 @@
+"""What a card's buttons, file picker and chat box send."""
+
+from collections.abc import Callable
+
+from loreboard.cards.patch import merged_files, patched
+from loreboard.errors import Invalid
+from loreboard.model.api.boards import Data
+from loreboard.model.api.cards import CARD_ACTION, CardAction
+from loreboard.model.dates import timestamp
+from loreboard.model.node import Actor
+from loreboard.model.problems import quoted
+from loreboard.model.values import Json
+from loreboard.services.boards import chat_handler, saving
+from loreboard.services.boards.board import Board
+from loreboard.services.boards.registry import open_board
+from loreboard.services.core import Core
+from loreboard.services.handlers import handles
+
+
+@handles(CARD_ACTION)
+def act(core: Core, actor: Actor, request: CardAction) -> Data:
+    received, board = core.clock(), open_board(core, request.board)
+    board.card(request.card_id)
+    if request.action_type not in _ACTIONS:
+        raise Invalid(f"actionType must be one of {', '.join(_ACTIONS)}, not {quoted(request.action_type)}")
+    _ACTIONS[request.action_type](board, actor, request.card_id, request.payload)
+    times = {**_moment("requestReceivedAt", received), **_moment("responseSentAt", core.clock())}
+    return Data(data={"ok": True, **times, "responseStatus": 200})
+
+
+def _press(board: Board, actor: Actor, card_id: str, payload: Json) -> None:
+    button, at = payload.get("buttonId"), timestamp(board.core.clock(), "milliseconds")
+    if not button or not isinstance(button, str):
+        raise Invalid("action requires payload.buttonId, a string")
+    saving.check_given(payload)
+    pressed = {"card_data": {"lastAction": {"buttonId": button, "at": at}, "lastActionText": f"{button} @ {at}"}}
+    # A copy, so that a second press within the millisecond counts too.
+    saving.amend(board, actor, card_id, lambda document: {**patched(document, pressed)}, action="action")
+
+
+def _record_files(board: Board, actor: Actor, card_id: str, payload: Json) -> None:
+    def change(document: Json) -> Json:
+        data = document.get("card_data", {})
+        return {**document, "card_data": {**data, "files": merged_files(data.get("files", []), payload.get("files"))}}
+
+    saving.check_given(payload)
+    saving.amend(board, actor, card_id, change, action="file-upload")
+
+
+def _moment(name: str, seconds: float) -> Json:
+    return {name: timestamp(seconds, "milliseconds"), f"{name}Ms": int(seconds * 1000)}
+
+
+_ACTIONS: dict[str, Callable[[Board, Actor, str, Json], object]] = {
+    "action": _press,
+    "file-upload": _record_files,
+    "chat-send": chat_handler.send,
+}

@@ -1,0 +1,126 @@
+"""Moves a board's cards to and from a folder."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from loreboard.cards.card import Card
+from loreboard.cards.patch import is_same
+from loreboard.errors import Conflict, Invalid, TooLarge
+from loreboard.model.api.boards import CreateBoard
+from loreboard.model.node import Actor
+from loreboard.model.problems import quoted
+from loreboard.model.values import Json, read_path
+from loreboard.services.boards import saving
+from loreboard.services.boards.board import Board, Removal
+from loreboard.services.boards.overview import create_board
+from loreboard.services.boards.registry import open_board
+from loreboard.services.core import Core
+from loreboard.store import card_files
+from loreboard.store.card_files import CardFile
+
+
+class Outcome(NamedTuple):
+    path: Path
+    kind: str
+    notes: tuple[str, ...] = ()
+
+
+def load(core: Core, actor: Actor, board_id: str, folder: Path) -> Iterator[Outcome]:
+    """Save each good file's card unless the board has it already. Cards without a file stay on the board."""
+    if not (files := card_files.read_folder(folder)):
+        raise Invalid(f"{folder} holds no cards: expected .json, .yaml or .yml files")
+    with suppress(Conflict):
+        create_board(core, actor, CreateBoard(id=board_id))
+    loader = _Loader(open_board(core, board_id), actor)
+    for file in files:
+        try:
+            yield Outcome(file.path, loader.load(file))
+        except (Invalid, TooLarge) as error:
+            yield Outcome(file.path, "broken", tuple(error.details or [error.message]))
+
+
+class _Loader:
+    def __init__(self, board: Board, actor: Actor) -> None:
+        self._board, self._actor = board, actor
+        self._files: dict[str, Path] = {}
+        # For each token, the place on the board of the last card loaded that provides it.
+        self._places: dict[str, int] = {}
+
+    def load(self, file: CardFile) -> str:
+        if file.fault:
+            raise Invalid(file.fault)
+        saving.check_given(file.document)
+        card = Card(file.document)
+        if (first := self._files.setdefault(card.id, file.path)) != file.path:
+            raise Invalid(f"the id {quoted(card.id)} is also that of {first.name}")
+        kind = self._save(card)
+        self._places |= dict.fromkeys(card.provides, self._board.card(card.id).row.place)
+        return kind
+
+    def _save(self, card: Card) -> str:
+        board, old = self._board, self._board.find(card.id)
+        document = _with_attachments(saving.valid(board, card.document), old.card if old else None)
+        if old is None or old.row.removed:
+            kind = "created"
+        elif any(self._places.get(token, 0) > old.row.place for token in card.provides):
+            # The later of two producers supplies a token, and only registering again makes a card later.
+            board.change(self._actor, card.id, lambda _: Removal(), action="deprecate")
+            kind = "updated"
+        elif is_same(old.card.document, document):
+            return "unchanged"
+        else:
+            kind = "updated"
+        board.change(
+            self._actor, card.id, lambda now: _with_attachments(card.document, now and now.card), action="load"
+        )
+        return kind
+
+
+def _with_attachments(document: Json, stored: Card | None) -> Json:
+    """A file may be older than an upload, so loading it never takes an attachment away, nor moves one."""
+    if stored is None or not (files := stored.data.get("files")):
+        return document
+    listed = read_path(document, "card_data.files")
+    known = {file["stored_name"] for file in files}
+    more = [file for file in listed if file["stored_name"] not in known] if isinstance(listed, list) else []
+    return {**document, "card_data": {**document.get("card_data", {}), "files": files + more}}
+
+
+def dump(core: Core, board_id: str, folder: Path, form: str | None) -> Iterator[Outcome]:
+    """Write each card to the file that already holds it, or else to a new one. Other files are left alone."""
+    board = open_board(core, board_id)
+    folder.mkdir(parents=True, exist_ok=True)
+    files = [file for file in card_files.read_folder(folder) if not file.fault]
+    homes = {file.document["id"]: file for file in reversed(files)}
+    names, order = card_files.FreeNames(folder), []
+    for card, _ in board.cards():
+        outcome = _dump_card(card, homes.get(card.id), form, names)
+        order.append(outcome.path)
+        yield outcome
+    card_files.write_order(folder, order)
+    for file in files:
+        stored = board.find(file.document["id"])
+        if stored and stored.row.removed and is_same(stored.card.document, file.document):
+            # Or the next load would bring the card back. Its history holds this very definition.
+            file.path.unlink()
+            yield Outcome(file.path, "deleted", ("its card was taken off the board",))
+        elif stored is None or stored.row.removed:
+            yield Outcome(file.path, "kept", ("the board has no such card, and a load would add it",))
+
+
+def _dump_card(card: Card, file: CardFile | None, form: str | None, names: card_files.FreeNames) -> Outcome:
+    if file and form in (None, card_files.format_of(file.path)):
+        # Which keeps the comments and layout of a file written by hand.
+        if is_same(file.document, card.document):
+            return Outcome(file.path, "unchanged")
+        path = file.path
+    else:
+        path = names.take(file.path.stem if file else card.id, form or "json")
+    card_files.write_card(path, card.document)
+    if file and file.path != path:
+        file.path.unlink()
+    return Outcome(
+        path, "written", ("it lists attachments, whose bytes stay on the server",) * bool(card.data.get("files"))
+    )

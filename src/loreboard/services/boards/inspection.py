@@ -1,0 +1,68 @@
+"""Operations that show what a board and its cards are doing."""
+
+import hashlib
+
+import orjson
+
+from loreboard.cards import status
+from loreboard.cards.card import Card
+from loreboard.cards.views import rendered_view
+from loreboard.errors import Invalid
+from loreboard.model.api.boards import BoardRequest, CardRequest, Data
+from loreboard.model.api.cards import INSPECT_CARD, RUNTIME_STATUS
+from loreboard.model.node import Actor
+from loreboard.model.values import Json
+from loreboard.services.boards.history import changes
+from loreboard.services.boards.registry import open_board
+from loreboard.services.core import Core
+from loreboard.services.handlers import handles
+
+_LISTED = (
+    "status error requires requires_satisfied requires_missing provides_declared provides_runtime revision stale errors"
+).split()
+
+
+@handles(RUNTIME_STATUS)
+def runtime_status(core: Core, _actor: Actor, request: BoardRequest) -> Data:
+    board = open_board(core, request.board)
+    with board.driver.lock:
+        current = status.board_status(board.driver.engine, board.id, core.clock())
+    cards = [{"card-id": card["name"], **{key: card[key] for key in _LISTED}} for card in current["cards"]]
+    return Data(data={"meta": current["meta"], "summary": current["summary"], "cards": cards})
+
+
+@handles(INSPECT_CARD)
+def inspect_card(core: Core, _actor: Actor, request: CardRequest) -> Data:
+    board = open_board(core, request.board)
+    with board.driver.lock:
+        engine = board.driver.engine
+        if (slot := engine.slots.get(request.card_id)) is None:
+            raise Invalid(f'card "{request.card_id[:200]}" not found in board status')
+        card, revision, outputs = slot.card, slot.entry.revision, slot.state.outputs
+        in_board, last_good = status.card_status(engine, slot, core.clock()), status.last_good(slot)
+        namespaces = card.namespaces(engine.inputs(card)[0], slot.state.fetched(), slot.state.computed)
+    return Data(
+        data={
+            "cardId": card.id,
+            "revision": revision,
+            "last_change": next((one for one in changes(board, card.id) if one["revision"] == revision), None),
+            "card_status_in_board": in_board,
+            "card_definition_and_static_data": card.document,
+            "refs_for_fetched_source_files": _refs(card, namespaces["fetched_sources"]),
+            "runtime_data": {
+                "requires": namespaces["requires"],
+                "provides": {token: value for token, value in outputs.items() if token in card.provides},
+                "computed_values": namespaces["computed_values"],
+                "last_good_values": last_good,
+                "rendered_view": rendered_view(card, namespaces),
+            },
+        }
+    )
+
+
+def _refs(card: Card, fetched: Json) -> Json:
+    return {
+        source["outputFile"]: f"sha256:{hashlib.sha256(orjson.dumps(fetched[source['bindTo']])).hexdigest()}"
+        for source in card.sources
+        if source["bindTo"] in fetched
+    }
