@@ -15,7 +15,7 @@ _TOKEN = re.compile(
     |\.\.|\*\*|.""",
     re.VERBOSE | re.DOTALL,
 )
-_PATTERN = re.compile(r"(?:\[(?:[^\]\\]|\\.)*+\]?|[^/\\]|\\.)*+/?[im]*", re.DOTALL)
+_PATTERN = re.compile(r"(?:[^/\\]|\\.)*+/?[im]*", re.DOTALL)
 # Given too few arguments, these read the context, which may be the whole document.
 _TAKES_CONTEXT = re.compile(r"\$eval|\(\s*\)|\$(?:lookup|each|sift)\b|\\u")
 
@@ -31,21 +31,17 @@ class References(NamedTuple):
 class _Level:
     """One pair of brackets, or the whole expression."""
 
+    starts_at_root: bool
+    # False once a step has been taken, since names are then fields of something else.
     at_root: bool
-    # A step has been taken, so names are now fields of something else.
-    in_path: bool = False
     is_signature: bool = False
     # How many of a transform's three bars have passed.
     bars: int = 0
 
-    @property
-    def reads_root(self) -> bool:
-        return self.at_root and not self.in_path and not self.bars
-
 
 @lru_cache(maxsize=2048)
 def references(expression: str) -> References:
-    roots, levels = set(), [_Level(at_root=True)]
+    roots, levels = set(), [_Level(True, True)]
     open_ended = bool(_TAKES_CONTEXT.search(expression))
     tokens = _tokens(expression)
     # Whether the token before is the document itself, so that a dot after it stays at the root.
@@ -55,18 +51,19 @@ def references(expression: str) -> References:
     ):
         level = levels[-1]
         if kind == "name" or (kind == "string" and "." in (before, following)):
-            if level.reads_root and not text.startswith("$"):
+            if level.at_root and not text.startswith("$") and following != "(":
                 roots.add(text.strip("`\"'"))
         elif text in ("(", "[", "{"):
             narrows = before == "^" or (after_operand and text != "(" and not is_body)
-            levels.append(_Level(level.reads_root and not narrows, is_signature=before in ("function", "λ")))
+            at_root = level.at_root and not narrows
+            levels.append(_Level(at_root, at_root, is_signature=before in ("function", "λ")))
         elif text in (")", "]", "}"):
             is_body = len(levels) > 1 and levels.pop().is_signature
         elif kind == "operator" and text not in ("@", "#", "^"):
-            level.in_path = text == "." and not is_document
             level.bars = (level.bars + (text == "|")) % 3
+            level.at_root = is_document if text == "." else level.starts_at_root and not level.bars
         is_body = is_body and text not in ("{", "}")
-        is_document = text == "$$" or (text == "$" and level.reads_root)
+        is_document = text == "$$" or (text == "$" and level.at_root)
         open_ended |= is_document or kind == "wildcard" or text == "@"
     return References(frozenset(roots), open_ended)
 

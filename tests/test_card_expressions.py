@@ -1,0 +1,159 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import jsonatapy
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from loreboard.model.references import references
+from loreboard.sandbox import jsonata
+from loreboard.sandbox.jsonata import Jsonata
+
+FOREVER = "($again := function() { $again() }; $again())"
+DOCUMENT = {
+    "card_data": {"n": 2, "none": None, "one": [{"a": 1}], "wide": 2**63 + 5, "requires": {"n": 3}},
+    "requires": {"rows": [{"a": 1, "card_data": 7}, {"a": 2}], "n": 5},
+}
+
+
+@pytest.fixture(scope="module")
+def engine():
+    started = Jsonata()
+    yield started
+    started.close()
+
+
+# The expected values are those of the reference implementation, npm's jsonata.
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [
+        ("card_data.none", "null"),
+        ("4 / 2", "2"),
+        ("1 / 0", "null"),
+        ("0.1 + 0.2 & ''", '"0.3"'),
+        ("[$round(2.5), $round(3.5), $round(200.125, 2)]", "[2, 4, 200.12]"),
+        ("$map(card_data.one, function($row) { $row })", '{"a": 1}'),
+        ("card_data.one.a[]", "[1]"),
+        ("{'kept': null, 'dropped': undefined}", '{"kept": null}'),
+        ("card_data.one.$keys()", '"a"'),
+        ("card_data.one.$spread()", '{"a": 1}'),
+        ("card_data.wide > 1e18", "true"),
+        ("$lookup($, 'card' & '_data').n", "2"),
+        ("$eval('card' & '_data.n')", "2"),
+        ("*.n", "[2, 5]"),
+        ("'two\nlines\u2028'", '"two\\nlines\\u2028"'),
+    ],
+)
+def test_results_are_those_of_jsonata(engine, expression, expected):
+    values, errors = engine.run_steps([("v", expression)], DOCUMENT)
+    assert (json.dumps(values), errors) == (f'{{"v": {expected}}}', {})
+
+
+def test_steps_see_earlier_steps_and_undefined_leaves_its_key_out(engine):
+    steps = [("a.b", "card_data.n"), ("gone", "undefined"), ("a.c", "computed_values.a.b + 1")]
+    assert engine.run_steps(steps, DOCUMENT) == ({"a": {"b": 2, "c": 3}}, {})
+
+
+def test_named_expressions_neither_nest_nor_see_each_other(engine):
+    wanted = {"a.b": "card_data.n", "c": "computed_values.a", "d": "$error('no')"}
+    values, errors = engine.evaluate_each(wanted, DOCUMENT)
+    assert (values, list(errors)) == ({"a.b": 2}, ["d"])
+
+
+@pytest.mark.parametrize(
+    ("expression", "cause"),
+    [
+        ("'a' + 1", "must evaluate to a number"),
+        ("1) + (2", "S0201"),
+        (FOREVER, "time limit of 2 s"),
+        ("($down := function($n) { 1 + $down($n) }; $down(0))", "Stack overflow"),
+        ("(" * 5000 + "1" + ")" * 5000, "nesting"),
+        ("$pad('', 2000000000)", "memory"),
+        ("$pad('', 17000000)", "too large"),
+        ("$reduce([1..70], function($inner, $_) { {'a': $inner} }, 1)", "nested more than 64"),
+        ("1" + " " * 32_000, "more than 32000 characters"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_step_that_misbehaves_fails_alone_with_the_cause(engine, expression, cause):
+    values, errors = engine.run_steps(
+        [("a", "1"), ("bad", expression), ("z", "computed_values.a + card_data.n")], DOCUMENT
+    )
+    assert (values, list(errors)) == ({"a": 1, "z": 3}, ["bad"])
+    assert cause in errors["bad"]
+
+
+def test_a_step_that_needs_more_than_a_moment_still_succeeds(engine, monkeypatch):
+    monkeypatch.setattr(jsonata, "QUICK_SECONDS", 0.01)
+    steps = [("a", "2"), ("sum", "$sum([1..600000].($ * $$.computed_values.a))"), ("z", "computed_values.sum > 0")]
+    assert engine.run_steps(steps, {}) == ({"a": 2, "sum": 600_000 * 600_001, "z": True}, {})
+
+
+def test_a_card_of_runaways_is_given_up(engine, monkeypatch):
+    monkeypatch.setattr(jsonata, "QUICK_SECONDS", 0.01)
+    monkeypatch.setattr(jsonata, "STEP_SECONDS", 0.02)
+    errors = list(engine.run_steps([(f"s{number}", FOREVER) for number in range(100)], {}).errors.values())
+    assert [sum(text in error for error in errors) for text in ("time limit", "not tried")] == [8, 92]
+
+
+def test_runaways_do_not_hold_up_other_cards(engine, monkeypatch):
+    monkeypatch.setattr(jsonata, "STEP_SECONDS", 0.5)
+    with ThreadPoolExecutor(6) as threads:
+        runaways = [threads.submit(engine.run_steps, [("v", FOREVER)], {}) for _ in range(6)]
+        answered = 0
+        while not any(runaway.done() for runaway in runaways):
+            answered += engine.run_steps([("v", "1")], {}).values["v"]
+    assert answered > 100
+    assert all("time limit" in runaway.result().errors["v"] for runaway in runaways)
+
+
+def test_twenty_thousand_rows_go_through_several_steps(engine):
+    rows = [{"group": f"g{number % 2}", "qty": number} for number in range(20_000)]
+    steps = [("lines", "requires.rows.{'group': group, 'v': qty * 2}"), ("by", "computed_values.lines{group: $sum(v)}")]
+    values, errors = engine.run_steps(steps, {"requires": {"rows": rows}})
+    assert (len(values["lines"]), values["by"], errors) == (20_000, {"g0": 199_980_000, "g1": 200_000_000}, {})
+
+
+@pytest.mark.parametrize(
+    ("expression", "roots"),
+    [
+        ("a.b.c + d", "a d"),
+        ('\'a\' & "b \\" c" /* d */ & `e f`.g', "e_f"),
+        ("a[b > $$.c].d", "a c"),
+        ("$.a.($.b)", "a"),
+        ("'a'.b", "a"),
+        ("a.{'k': b}.(c + d)", "a"),
+        ("{'k': a, 'l': [b, c.d]}", "a b c"),
+        ("a{b: c}^(>d)", "a"),
+        ("$map(a, function($r) { $r.b + c })", "a c"),
+        ("a.$f(b) and c in d", "a c d"),
+        ("$match(a, /b\\/'/i) ? c / d : e * f", "a c d e f"),
+        ("a ~> |b|{'k': c}| ~> $f(d)", "a d"),
+        ("($x := a.b; $x.c; d)", "a d"),
+    ],
+)
+def test_only_paths_that_start_at_the_document_are_references(expression, roots):
+    jsonatapy.compile(expression)
+    assert sorted(name.replace(" ", "_") for name in references(expression).roots) == roots.split()
+
+
+_LEAVES = st.sampled_from(["card_data", "requires", "n", "rows", "$", "$$", "*", "**", "1", "'n'", "$keys()"])
+_FORMS = ["{}.{}", "{}[{}]", "({}).({})", "[{}, {}]", "{} & {}", "{} ? {}", "$lookup({}, {})", "{}@$v.{}", "{}.%.{}"]
+_EXPRESSIONS = st.recursive(
+    _LEAVES, lambda inner: st.builds(str.format, st.sampled_from(_FORMS), inner, inner), max_leaves=4
+)
+
+
+@given(_EXPRESSIONS)
+def test_sending_only_the_named_namespaces_changes_no_result(engine, expression):
+    document = {"card_data": {"n": 2}, "requires": DOCUMENT["requires"]}
+    alone = engine.evaluate_each({"v": expression}, document)
+    with_everything = engine.evaluate_each({"v": expression, "other": "card_data.x & requires.x"}, document)
+    with_everything.values.pop("other")
+    assert alone == with_everything
+
+
+@given(st.text("ab.$*/\\'\"`()[]{}|@ ", max_size=30))
+def test_any_text_can_be_scanned(text):
+    assert all(name in text for name in references(text).roots)
