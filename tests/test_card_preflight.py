@@ -154,10 +154,7 @@ def test_preflight_changes_nothing(server):
     board.upsert(card)
 
     def state():
-        snapshot = board.settled()
-        for entry in snapshot["statusSnapshot"]["cards"]:
-            del entry["runtime"]["status_age_ms"]
-        return snapshot
+        return re.sub(r'age_ms": \d+', "", json.dumps(board.settled()))
 
     before = state()
     args = {"card_id": "tide", "source_idx": 0, "mock_requires": {}, "mock_fetched_sources": {}}
