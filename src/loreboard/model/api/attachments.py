@@ -1,0 +1,109 @@
+"""Uploading a card's files, and reading them back."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from loreboard import limits
+from loreboard.model.api.base import Download, Request
+from loreboard.model.api.boards import BoardOperation, CardRequest, Data
+
+CARD = "/api/boards/{board}/cards/{card_id}"
+
+Turn = Annotated[str, Field(max_length=200)]
+# Zero when it is not given. A factory keeps that out of the schema.
+Count = Annotated[int, Field(ge=1, default_factory=int)]
+
+
+class FileContent(Request):
+    file_name: str
+    content_type: str = ""
+    bytes: list[int] = Field(default=[], fail_fast=True)
+    text: str = ""
+    base64: str = ""
+
+
+class UploadFile(FileContent, CardRequest):
+    pass
+
+
+class AddChatFile(UploadFile):
+    turn_id: Turn = ""
+
+
+class PostFile(CardRequest):
+    content: bytes
+    file_name: str = ""
+    content_type: str = ""
+    in_chat: bool = False
+    turn_id: Turn = ""
+
+
+class ReadFile(CardRequest):
+    file_idx: int = Field(ge=0)
+    head_lines: Count
+    tail_lines: Count
+    head_bytes: Count
+    tail_bytes: Count
+
+    @model_validator(mode="after")
+    def _one_part(self) -> Self:
+        if sum(map(bool, (self.head_lines, self.tail_lines, self.head_bytes, self.tail_bytes))) > 1:
+            raise ValueError("give at most one of head-lines, tail-lines, head-bytes and tail-bytes")
+        return self
+
+
+class GetFile(ReadFile):
+    sn: str = Field(default="", description="The stored name that the caller expects at this index")
+
+
+class ShowFile(ReadFile):
+    offset: int = Field(default=0, ge=0)
+
+
+UPLOAD_FILE = BoardOperation(
+    "manage_upload_card_file",
+    UploadFile,
+    Data,
+    "Attach a file to a card. Give its content as one of text, base64 or bytes.",
+    board_tool="manage.upload-card-file",
+    tool=True,
+    writes=True,
+)
+ADD_CHAT_FILE = BoardOperation(
+    "add_chat_attachment",
+    AddChatFile,
+    Data,
+    "Attach a file to a card, and note it in the chat.",
+    board_tool="manage.add-chat-attachment",
+    writes=True,
+)
+POST_FILE = BoardOperation(
+    "post_card_file",
+    PostFile,
+    Data,
+    "Attach the request's body to a card, under the URL-encoded name in the x-file-name header.",
+    route=f"POST {CARD}/files",
+    writes=True,
+    body_field="content",
+    raw_body=True,
+    most_bytes=limits.ATTACHMENT_BYTES,
+)
+GET_FILE = BoardOperation(
+    "get_card_file",
+    GetFile,
+    Download,
+    "Download a card's file.",
+    route=f"GET {CARD}/files/{{file_idx}}",
+    media_types=("application/octet-stream",),
+)
+FILE_CONTENTS = BoardOperation(
+    "file_contents", ReadFile, Download, "Download a card's file.", board_tool="inspect.file-contents"
+)
+SHOW_FILE = BoardOperation(
+    "inspect_file_contents",
+    ShowFile,
+    Data,
+    "Read card_data.files[file_idx] as text, or base64 if binary. For more of a long file, pass next_offset as offset.",
+    tool=True,
+)

@@ -1,0 +1,175 @@
+"""Writing to a card's chat, keeping its processing flag true, and telling those who watch it."""
+
+import asyncio
+import logging
+import threading
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+import orjson
+from filelock import FileLock, Timeout
+from sqlalchemy import Connection
+
+from loreboard.errors import LoreError, TooLarge
+from loreboard.model.dates import timestamp
+from loreboard.model.node import Actor
+from loreboard.model.values import Json
+from loreboard.services.boards.background import Background
+from loreboard.services.boards.board import Board
+from loreboard.services.core import Core
+from loreboard.store import chats
+from loreboard.store.chats import Claim
+
+logger = logging.getLogger(__name__)
+
+MESSAGE_BYTES = 256 * 1024
+# Of one chat, in a notification or a snapshot.
+SHOWN_MESSAGES = 500
+SHOWN_BYTES = 1024 * 1024
+
+SERVER = Actor(None, "loreboard", "", "server")
+
+# From a card's claim to the one that it should have.
+Reclaim = Callable[[Claim | None], Claim | None]
+
+_CHECK_SECONDS = 1
+_INTERRUPTED = "The server stopped before the chat handler finished. Send the message again."
+
+
+def message(board: Board, actor: Actor, role: str, text: str, turn: str, files: Sequence[Json] = ()) -> Json:
+    if (size := len(text.encode()) + (len(orjson.dumps(files)) if files else 0)) > MESSAGE_BYTES:
+        raise TooLarge(f"the message has {size} bytes; the limit is {MESSAGE_BYTES}, so attach it as a file")
+    now = timestamp(board.core.clock(), "milliseconds")
+    said = {"id": f"msg-{uuid.uuid4()}", "role": role, "text": text, "files": list(files), "turn": turn}
+    return said | {"ts": now, "updated_at": now, "author": actor.author, "person": actor.person}
+
+
+def record(board: Board, card_id: str, messages: Sequence[Json] = (), reclaim: Reclaim | None = None) -> None:
+    """Add messages and change the processing flag, in one step."""
+
+    def write(connection: Connection, seq: int) -> None:
+        chats.append(connection, board.id, card_id, seq, messages)
+        if reclaim:
+            claim = chats.claimed(connection, board.id).get(card_id)
+            chats.set_claim(connection, board.id, card_id, reclaim(claim))
+
+    board.commit(write)
+    board.core.part(Watchers).announce(board, [card_id])
+
+
+def shown(connection: Connection, board: Board, card_id: str, share: int = 1) -> Json:
+    """Return the end of a chat. `share` divides the room, when many are shown together."""
+    messages, omitted = chats.newest(
+        connection, board.id, card_id, max(1, SHOWN_MESSAGES // share), SHOWN_BYTES // share
+    )
+    return {"messages": messages} | ({"omitted": omitted} if omitted else {})
+
+
+@contextmanager
+def running(core: Core, run: str) -> Iterator[None]:
+    """Show every process that a run is alive. The system frees the lock if this one dies."""
+    path = _lock_path(core, run)
+    try:
+        with FileLock(path, thread_local=False):
+            yield
+    finally:
+        path.unlink(missing_ok=True)
+
+
+def forget_dead_runs(core: Core) -> None:
+    """Delete the lock files that crashes have left."""
+    for path in _lock_path(core, "").parent.glob("*.lock"):
+        _is_held(path)
+
+
+def processing(board: Board) -> set[str]:
+    """Return the cards with a reply on its way, having cleared each flag that nobody stands behind any more."""
+    core = board.core
+    with core.database.reading() as connection:
+        claims = chats.claimed(connection, board.id)
+    lapsed = {
+        card_id: claim
+        for card_id, claim in claims.items()
+        if not (_is_held(_lock_path(core, claim.run)) if claim.run else claim.until > core.clock())
+    }
+    for card_id, claim in lapsed.items():
+        board.commit(partial(_clear, board, card_id, claim))
+    core.part(Watchers).announce(board, lapsed)
+    return claims.keys() - lapsed.keys()
+
+
+class Watchers:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        # Held from reading a chat to publishing it, so that an older state never follows a newer one.
+        self._lock = threading.Lock()
+        self._followed: set[str] = set()
+
+    def subscribe(self, board: Board, card_id: str, client_id: str, wanted: bool) -> None:
+        if wanted:
+            processing(board)
+            self._follow(board)
+        board.streams.subscribe(client_id, ("chat", card_id), wanted)
+        if wanted:
+            self.announce(board, [card_id], client_id)
+
+    def announce(self, board: Board, card_ids: Iterable[str], client_id: str = "") -> None:
+        for card_id in card_ids:
+            if board.streams.has_subscribers(topic := ("chat", card_id)):
+                with self._lock:
+                    board.streams.publish({topic: self._notification(board, card_id)}, topic, client_id)
+
+    def _notification(self, board: Board, card_id: str) -> Json:
+        with self._core.database.reading() as connection:
+            # The flag first: once it is off, the reply is sure to be among the messages.
+            state = {"receiving": True, "processing": card_id in chats.claimed(connection, board.id)}
+            state |= shown(connection, board, card_id)
+        now = self._core.clock()
+        sent = {"sentAt": timestamp(now, "milliseconds"), "sentAtMs": int(now * 1000)}
+        return {"kind": "card_chats", "cardId": card_id, **state, **sent}
+
+    def _follow(self, board: Board) -> None:
+        with self._lock:
+            if board.id in self._followed:
+                return
+            self._followed.add(board.id)
+        board.followers.append(partial(self._relay, board))
+        self._core.part(Background).submit(_watch_flags(board))
+
+    def _relay(self, board: Board, after: int) -> None:
+        with self._core.database.reading() as connection:
+            changed = chats.changed_since(connection, board.id, after)
+        self.announce(board, changed)
+
+
+async def _watch_flags(board: Board) -> None:
+    """Subscribers do not ask again, so someone must notice for them when a flag lapses."""
+    while True:
+        await asyncio.sleep(_CHECK_SECONDS)
+        try:
+            if board.streams:
+                await asyncio.to_thread(processing, board)
+        except (LoreError, OSError):
+            logger.exception("The chats of board %s could not be checked", board.id)
+
+
+def _clear(board: Board, card_id: str, claim: Claim, connection: Connection, seq: int) -> None:
+    if chats.claimed(connection, board.id).get(card_id) == claim:
+        notes = [message(board, SERVER, "system", _INTERRUPTED, claim.turn)] if claim.run else []
+        chats.append(connection, board.id, card_id, seq, notes)
+        chats.set_claim(connection, board.id, card_id, None)
+
+
+def _lock_path(core: Core, run: str) -> Path:
+    return core.settings.home / "chats" / f"{run}.lock"
+
+
+def _is_held(path: Path) -> bool:
+    """A lock that is free is deleted."""
+    with suppress(Timeout), FileLock(path, blocking=False):
+        path.unlink(missing_ok=True)
+        return False
+    return True
