@@ -146,7 +146,7 @@ LAUGHS = "k0: &k0 ha\n" + "".join(f"k{n + 1}: &k{n + 1} [{f'*k{n}, ' * 9}]\n" fo
         ("a: &a [*a]", "after the whole of its anchor"),
         ("url: {{base}}", "a key must be text"),
         ("a: 1\n---\nb: 2", "line 3: a second document"),
-        ("a:\n\tb: 1", "line 2: not YAML"),
+        ("a:\n\tb: 1", r"at '\tb: 1'"),
         ("a: \0", "not YAML"),
         ("- " * 100_000, "nest at most"),
         (LAUGHS, "aliases written out"),

@@ -105,8 +105,10 @@ def read_yaml(text: str) -> Any:
         if second := next((event for event in starts if getattr(event, "value", True)), None):
             raise _refusal(second, "a second document starts here, and a file holds one card")
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise Invalid(f"line {line}: not YAML: {error.problem} {error.context or ''}".strip()) from None
+        index = error.problem_mark.line if error.problem_mark else 0
+        # Quoting the line shows a tab or a no-break space, which the parser's words do not name.
+        line = "".join(text.splitlines()[index : index + 1])
+        raise Invalid(f"line {index + 1}: not YAML: {error.problem}, at {quoted(line)}") from None
     except yaml.YAMLError as error:
         raise Invalid(f"not YAML: {str(error).splitlines()[0]}") from None
     return value
