@@ -1,10 +1,11 @@
 """Typed settings, read from `LOREBOARD_*` environment variables."""
 
+import ipaddress
 import re
 import shlex
 import shutil
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 from platformdirs import user_data_path
 from pydantic import DirectoryPath, Field, HttpUrl, SecretStr, field_validator, model_validator
@@ -17,6 +18,32 @@ _MODEL_SETTINGS = {
     "openai": (("name", "url"), ("key",)),
     "command": (("command",), ()),
 }
+
+
+class Host(NamedTuple):
+    """HOST[:PORT] as the operator writes it. Without a port it covers every port."""
+
+    name: str
+    port: int | None
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Raises `ValueError`."""
+        found = re.fullmatch(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_][a-z0-9_.-]*))(?::([0-9]{1,5}))?", text.strip().lower())
+        if not found or not 0 < int(found[3] or 1) < 65536:
+            raise ValueError("write a host as HOST or HOST:PORT, such as db.internal, 127.0.0.1:9000 or [::1]:9000")
+        name = str(ipaddress.IPv6Address(found[1])) if found[1] else found[2].removesuffix(".")
+        return cls(name, int(found[3]) if found[3] else None)
+
+    def covers(self, name: str, port: int) -> bool:
+        return self.name == name.lower().removesuffix(".") and self.port in (None, port)
+
+    def __str__(self) -> str:
+        return (f"[{self.name}]" if ":" in self.name else self.name) + (f":{self.port}" if self.port else "")
+
+
+def parse_hosts(listed: str) -> list[Host]:
+    return [Host.parse(one) for one in listed.split(",") if one.strip()]
 
 
 class Settings(BaseSettings):
@@ -52,6 +79,11 @@ class Settings(BaseSettings):
     @classmethod
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().absolute()
+
+    @field_validator("allow_hosts")
+    @classmethod
+    def _hosts(cls, listed: str) -> str:
+        return ",".join(map(str, parse_hosts(listed)))
 
     @field_validator("model_url")
     @classmethod

@@ -1,9 +1,29 @@
-from typing import Literal
+"""Fetches, probes, checks and describes a card's sources, each by its kind: built in, or the task executor's."""
 
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import asynccontextmanager
+from typing import Any
+
+from loreboard.errors import SourceFailed
 from loreboard.model.values import Fetched, Json
+from loreboard.outbound.sqlite_files import SqliteFiles
+from loreboard.services.boards import source_guide
+from loreboard.services.boards.background import Background
+from loreboard.services.boards.source_executor import Executor
+from loreboard.services.boards.source_fields import Common, Sqlite, Urls, built_in, kind_of, parse
+from loreboard.services.boards.source_requests import with_tickers
+from loreboard.services.boards.source_secrets import stored_secrets
+from loreboard.services.boards.source_templates import Filler
+from loreboard.services.boards.source_urls import Reason, UrlSources
 from loreboard.services.core import Core
 
-Reason = Literal["change", "retrigger", "timer", "preflight"]
+__all__ = ["Reason", "Sources"]
+
+# The default `timeout`, and what a longer one is cut to.
+FETCH_SECONDS, LONGEST_FETCH_SECONDS = 120, 3600
+PREFLIGHT_SECONDS, LONGEST_PREFLIGHT_SECONDS = 60, 300
 
 
 class Sources:
@@ -11,18 +31,108 @@ class Sources:
 
     def __init__(self, core: Core) -> None:
         self._core = core
+        self._urls = UrlSources(core)
+        self._sqlite = SqliteFiles(core.settings.sqlite_folder, core.settings.home / "loreboard.db")
+        self._executor = Executor(core)
+        background = core.part(Background)
+        core.closing.callback(lambda: background.run(self._urls.close()))
 
     async def fetch(self, board: str, source: Json, projections: Json, reason: Reason) -> Fetched:
         """Raises `SourceFailed`."""
-        raise NotImplementedError
+        common, fields = parse(Common, source), await self._fields(source)
+        async with _deadline(common, reason) as seconds:
+            if isinstance(fields, Urls):
+                planned = await self._urls.plan(fields, with_tickers(projections, common.tickers_from))
+                return await self._urls.fetch(fields, planned, reason)
+            if isinstance(fields, Sqlite):
+                value = await self._query(fields, projections)
+            elif isinstance(fields, str):
+                value = source_guide.fixture(fields)
+            else:
+                run = self._executor.preflight if reason == "preflight" else self._executor.fetch
+                value = await run(board, source | {"_projections": projections}, seconds)
+        return Fetched(value, self._core.clock())
 
     async def probe(self, board: str, source: Json, projections: Json) -> Json:
         """Return `reachable`, `latencyMs` and maybe `note`. Raises `SourceFailed` if the source itself is wrong."""
-        raise NotImplementedError
+        common, fields = parse(Common, source), await self._fields(source)
+        started = time.monotonic()
+        if isinstance(fields, Urls):
+            planned = await self._urls.plan(fields, with_tickers(projections, common.tickers_from))
+            found = await _reached(common, self._urls.probe(planned[0]))
+        elif isinstance(fields, Sqlite):
+            found = await _reached(common, self._probe_query(fields, projections))
+        elif isinstance(fields, str):
+            source_guide.fixture(fields)
+            found = {"reachable": True}
+        else:
+            async with _deadline(common, "preflight") as seconds:
+                found = await self._executor.probe(board, source | {"_projections": projections}, seconds)
+        return found | {"latencyMs": round((time.monotonic() - started) * 1000)}
 
     async def issues(self, board: str, source: Json) -> list[str]:
-        return []
+        """Only faults of the source itself. A secret, host or database that is missing today may be there tomorrow."""
+        found = []
+        try:
+            parse(Common, source)
+        except SourceFailed as error:
+            found += error.details
+        try:
+            if await self._fields(source) is None:
+                found += await self._executor.issues(board, source)
+        except SourceFailed as error:
+            found += error.details
+        return found
 
     async def describe(self) -> Json:
         """Return `version`, `commonSourceFields` and `sourceKinds`."""
-        raise NotImplementedError
+        executor = await self._executor.capabilities()
+        kinds = await asyncio.to_thread(self._built_in_kinds)
+        described = {
+            "version": executor.version or "1.0",
+            "commonSourceFields": source_guide.COMMON_FIELDS | (executor.common_source_def_fields or {}),
+            "sourceKinds": kinds | executor.source_kinds,
+        }
+        return described | ({"executorError": self._executor.trouble} if self._executor.trouble else {})
+
+    def _built_in_kinds(self) -> Json:
+        stored = stored_secrets(self._core).values()
+        secrets = [{"name": one.name, "host": str(one.host), "methods": list(one.methods)} for one in stored]
+        return source_guide.built_in_kinds(secrets, self._sqlite.names()[:100])
+
+    async def _fields(self, source: Json) -> Urls | Sqlite | str | None:
+        """Return None for a kind that is the executor's."""
+        declared = (await self._executor.capabilities()).source_kinds
+        try:
+            kind = kind_of(source, declared)
+        except SourceFailed as error:
+            trouble = self._executor.trouble
+            raise SourceFailed(error.message + (f" ({trouble})" if trouble else "")) from None
+        return None if kind in declared else built_in(source, kind)
+
+    async def _query(self, fields: Sqlite, projections: Json) -> Any:
+        return await self._sqlite.query(fields.db, fields.query, Filler(projections | fields.args).json(fields.params))
+
+    async def _probe_query(self, fields: Sqlite, projections: Json) -> Json:
+        return {"reachable": True, "note": f"rows: {len(await self._query(fields, projections))}"}
+
+
+@asynccontextmanager
+async def _deadline(common: Common, reason: Reason) -> AsyncIterator[float]:
+    if reason == "preflight":
+        seconds = min(common.timeout / 1000 or PREFLIGHT_SECONDS, LONGEST_PREFLIGHT_SECONDS)
+    else:
+        seconds = min(common.timeout / 1000 or FETCH_SECONDS, LONGEST_FETCH_SECONDS)
+    try:
+        async with asyncio.timeout(seconds):
+            yield seconds
+    except TimeoutError:
+        raise SourceFailed(f"timed out: no result within the source's timeout of {seconds * 1000:.0f} ms") from None
+
+
+async def _reached(common: Common, attempt: Awaitable[Json]) -> Json:
+    try:
+        async with _deadline(common, "preflight"):
+            return await attempt
+    except SourceFailed as error:
+        return {"reachable": False, "note": error.message}

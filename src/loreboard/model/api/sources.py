@@ -1,0 +1,47 @@
+"""How a task executor reports a fetch. Executors use one of three forms, and all come to the same."""
+
+from typing import Literal
+
+from loreboard.model.api.boards import BoardOperation, BoardRequest, Data
+
+CALLBACK_PATH = "/api/boards/{board}/callback/board-worker"
+
+
+class FetchDone(BoardRequest):
+    token: str
+    ref: str
+
+
+class FetchFailed(BoardRequest):
+    token: str
+    reason: str = ""
+
+
+class FetchReport(FetchFailed):
+    status: Literal["complete", "failed"]
+    ref: str = ""
+
+
+REPORT_FETCH = BoardOperation(
+    "report_source_fetch",
+    FetchReport,
+    Data,
+    "A task executor reports how a fetch ended.",
+    route=f"POST {CALLBACK_PATH}",
+)
+FETCH_DONE = BoardOperation(
+    "source_fetch_done",
+    FetchDone,
+    Data,
+    "A task executor has written a fetch's result.",
+    route=f"POST {CALLBACK_PATH}/{{token}}/success",
+    board_tool="webhook.source-fetch-done",
+)
+FETCH_FAILED = BoardOperation(
+    "source_fetch_failed",
+    FetchFailed,
+    Data,
+    "A task executor has given up on a fetch.",
+    route=f"POST {CALLBACK_PATH}/{{token}}/failure",
+    board_tool="webhook.source-fetch-failed",
+)

@@ -1,0 +1,125 @@
+"""CSV text as a list of objects. A column becomes numbers only if every value in it survives that."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from itertools import islice
+from typing import Any
+
+from loreboard.errors import SourceFailed
+from loreboard.model.problems import quoted
+from loreboard.model.values import Json
+from loreboard.outbound.results import RESULT_BYTES, Budget
+
+_DELIMITERS = ",;\t|"
+_SAMPLE_CHARS = 64 * 1024
+_EXCEL_HINT = re.compile(r"sep=([^\r\n\"])\r?\n")
+# No leading zero or plus sign, which mark codes and telephone numbers. 12E3 is more often a code too.
+_NUMBER = {
+    mark: re.compile(rf"-?(?:0|[1-9][0-9]{{0,15}})(?:[{mark}][0-9]{{1,24}})?(?:[eE][-+][0-9]{{1,3}})?") for mark in ".,"
+}
+_MAYBE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_SKIP = "if lines come before the header, set skipLines"
+
+csv.field_size_limit(RESULT_BYTES)
+
+
+def read_rows(text: str, *, delimiter: str = "", decimal: str = "", skip_lines: int = 0) -> list[Json]:
+    """Raises `SourceFailed`, naming the line at fault."""
+    text = text.removeprefix("\ufeff")
+    if "\0" in text:
+        raise SourceFailed('the reply is not CSV text; if it is UTF-16, set "encoding": "utf-16"')
+    if hint := _EXCEL_HINT.match(text):
+        delimiter, skip_lines = delimiter or hint[1], max(1, skip_lines)
+    lines = io.StringIO(text, newline="")
+    text = text[sum(map(len, islice(lines, skip_lines))) :]
+    delimiter = delimiter or max(_DELIMITERS, key=lambda one: _fit(text[:_SAMPLE_CHARS], one))
+    header, rows = _table(_records(text, delimiter, skip_lines))
+    columns = _named(header, list(zip(*rows, strict=True))) if rows else {}
+    typed = [_typed(cells, delimiter, decimal) for cells in columns.values()]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*typed, strict=True)]
+
+
+def _fit(sample: str, delimiter: str) -> tuple[bool, float, int]:
+    """Rank a delimiter by how evenly, and then how finely, it splits the first rows."""
+    rows = csv.reader(io.StringIO(sample, newline=""), delimiter=delimiter, skipinitialspace=True)
+    widths = [len(row) for row in islice(filter(any, rows), 50)] or [0]
+    # A delimiter that the header lacks is a decimal comma or punctuation, unless that "header" is a title.
+    usual, times = Counter(widths).most_common(1)[0]
+    return widths[0] > 1, times / len(widths) if usual > 1 else 0, usual
+
+
+def _records(text: str, delimiter: str, skipped: int) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = skipped + 1
+    try:
+        for cells in reader:
+            if "".join(cells).strip():
+                yield line, cells
+            line = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise SourceFailed(f"CSV line {line} has a stray or unclosed quote ({error})") from None
+
+
+def _table(records: Iterator[tuple[int, list[str]]]) -> tuple[list[str], list[list[str]]]:
+    header = [name.strip() for name in next(records, (0, list[str]()))[1]]
+    # Every row repeats the names, so a small file can make a huge result.
+    budget, width, row_bytes = Budget(), len(header), sum(len(name) + 5 for name in header)
+    rows = []
+    for line, cells in records:
+        if len(cells) != width:
+            if (len(cells) < width and any(header[len(cells) :])) or "".join(cells[width:]).strip():
+                raise SourceFailed(
+                    f"CSV line {line} has {len(cells)} values, but the header has {width}; "
+                    f"check the delimiter, and {_SKIP}"
+                )
+            cells = (cells + [""] * width)[:width]
+        budget.spend(row_bytes)
+        rows.append(cells)
+    return header, rows
+
+
+def _named(header: list[str], columns: list[tuple[str, ...]]) -> dict[str, Sequence[str]]:
+    """A spreadsheet leaves empty columns behind, and a data frame does not name its first."""
+    named: dict[str, Sequence[str]] = {}
+    for position, (name, cells) in enumerate(zip(header, columns, strict=True), 1):
+        if not name and not "".join(cells).strip():
+            continue
+        if not name and position > 1:
+            raise SourceFailed(f"CSV column {position} has values but no name; {_SKIP}")
+        if (name := name or "column1") in named:
+            raise SourceFailed(f"the CSV header has {quoted(name)} twice; {_SKIP}")
+        named[name] = cells
+    return named
+
+
+def _typed(cells: Sequence[str], delimiter: str, decimal: str) -> Sequence[Any]:
+    values = {cell: cell.strip() for cell in cells}
+    filled = set(values.values()) - {""}
+    for mark in decimal or ".,":
+        if not filled or not all(map(_NUMBER[mark].fullmatch, filled)):
+            continue
+        # Where either mark may be the decimal one, 1.234 could be a thousand times more.
+        marked = [one for one in filled if mark in one]
+        if (
+            not decimal
+            and (delimiter == ";" or mark == ",")
+            and marked
+            and all(map(_MAYBE_THOUSANDS.fullmatch, marked))
+        ):
+            break
+        numbers = {one: _exactly(one.replace(mark, ".")) for one in filled}
+        if None not in numbers.values():
+            return [numbers.get(values[cell]) for cell in cells]
+    return cells
+
+
+def _exactly(text: str) -> int | float | None:
+    """Return the number, unless a double would change it."""
+    if text.lstrip("-").isdigit():
+        return whole if abs(whole := int(text)) <= 2**53 else None
+    number = float(text)
+    return number if repr(number) == text or Decimal(repr(number)) == Decimal(text) else None

@@ -1,0 +1,87 @@
+"""Runs a program that the operator has registered: with no shell, within a deadline, and leaving nothing behind."""
+
+import asyncio
+import os
+import signal
+import subprocess
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from tempfile import TemporaryFile
+from typing import IO, NamedTuple
+
+from loreboard.model.header import clip
+
+OUTPUT_BYTES = 16 * 1024 * 1024
+_KEPT_STDERR_BYTES = 16 * 1024
+_LOOK_EVERY_SECONDS = 0.05
+
+
+class Finished(NamedTuple):
+    code: int
+    stdout: bytes
+    # Only its end, if there was much.
+    stderr: bytes
+
+    @property
+    def complaint(self) -> str:
+        """The exit status and the program's last words, to follow its name in a message."""
+        said = clip(self.stderr[-300:].decode(errors="replace"), 300)
+        return f"exited with status {self.code}" + (f": {said}" if said else "")
+
+
+class ProgramFailed(Exception):
+    """The message follows the program's name, as in "did not start: Permission denied"."""
+
+
+class TooMuchOutput(ProgramFailed):
+    pass
+
+
+async def run_program(
+    argv: Sequence[str], *, stdin: bytes, seconds: float, most_output: int = OUTPUT_BYTES
+) -> Finished:
+    """Raises `ProgramFailed`, but not for an exit status. However it ends, the program's process group is killed."""
+    # Files, because a pipe blocks on a program that does not read, or on a child that keeps it open.
+    with TemporaryFile() as given, TemporaryFile() as stdout, TemporaryFile() as stderr:
+        given.write(stdin)
+        given.seek(0)
+        environment = {name: value for name, value in os.environ.items() if not name.upper().startswith("LOREBOARD_")}
+        try:
+            # Not asyncio's own: cancelled while it starts one, that kills the program but not its children.
+            process = subprocess.Popen(
+                argv, stdin=given, stdout=stdout, stderr=stderr, env=environment, start_new_session=True
+            )
+        except OSError as error:
+            raise ProgramFailed(f"did not start: {error.strerror}") from None
+        try:
+            async with asyncio.timeout(seconds):
+                await _watch(process, [stdout, stderr], most_output)
+        except TimeoutError:
+            raise ProgramFailed(f"did not finish within {seconds:g} seconds") from None
+        finally:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+        return Finished(process.returncode, _end_of(stdout, most_output), _end_of(stderr, _KEPT_STDERR_BYTES))
+
+
+async def _watch(process: subprocess.Popen[bytes], outputs: list[IO[bytes]], most_output: int) -> None:
+    loop, exited = asyncio.get_running_loop(), asyncio.Event()
+
+    def reap() -> None:
+        process.wait()
+        with suppress(RuntimeError):  # The loop has closed.
+            loop.call_soon_threadsafe(exited.set)
+
+    threading.Thread(target=reap, name="program", daemon=True).start()
+    while not exited.is_set():
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_LOOK_EVERY_SECONDS):
+                await exited.wait()
+        if any(os.fstat(output.fileno()).st_size > most_output for output in outputs):
+            raise TooMuchOutput(f"printed over {most_output} bytes")
+
+
+def _end_of(file: IO[bytes], most: int) -> bytes:
+    size = os.fstat(file.fileno()).st_size
+    return os.pread(file.fileno(), min(size, most), max(0, size - most))
