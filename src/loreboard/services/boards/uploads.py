@@ -2,6 +2,7 @@
 
 import base64
 import secrets
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -26,6 +27,7 @@ BOARD_FILES = 20_000
 BOARD_FILE_BYTES = 4 * 1024 * 1024 * 1024
 
 _ABANDONED_SECONDS = 24 * 3600
+_PAUSE_SECONDS = 0.0002
 
 
 class Upload(NamedTuple):
@@ -116,6 +118,8 @@ def _staged(core: Core, uploads: Sequence[Upload]) -> Iterator[list[str]]:
             for number in range(1, -(-len(one.content) // PART_BYTES)):
                 with core.database.writing() as connection:
                     attachments.add_part(connection, blob, number, _part(one, number))
+                # The lock is not fair: without a pause we would take it again before a waiting thread woke.
+                time.sleep(_PAUSE_SECONDS)
         yield blobs
     except Exception:
         _drop(core, blobs)
