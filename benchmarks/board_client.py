@@ -59,7 +59,8 @@ class Events:
     """An open event stream. `snapshot` is its first frame."""
 
     def __init__(self, server, path, token=None):
-        self._connection = http.client.HTTPConnection("127.0.0.1", server.port, timeout=30)
+        # Shorter than the heartbeat, so that waiting for a frame that never comes fails.
+        self._connection = http.client.HTTPConnection("127.0.0.1", server.port, timeout=14)
         self._connection.request("GET", path, headers={"Authorization": f"Bearer {token or server.token}"})
         self.response = self._connection.getresponse()
         self.ids = []

@@ -41,18 +41,18 @@ def fts5(nodes):
         yield search
 
 
-def install_memory_server(folder):
-    """Return the path of the reference MCP memory server's program, or None without npm."""
+def install(package, folder):
+    """Return the folder of an npm package, or None without npm."""
     if not shutil.which("npm"):
         return None
-    install = ["npm", "install", "--silent", "--ignore-scripts", "--prefix", folder, MEMORY_SERVER]
-    if subprocess.run(install).returncode:
+    command = ["npm", "install", "--silent", "--ignore-scripts", "--prefix", folder, package]
+    if subprocess.run(command).returncode:
         return None
-    return folder / "node_modules" / MEMORY_SERVER / "dist" / "index.js"
+    return folder / "node_modules" / package
 
 
 @contextmanager
-def memory_server(program, folder, nodes):
+def memory_server(package, folder, nodes):
     """Its search and its write, over stdio."""
 
     def entity(node_id, text):
@@ -60,6 +60,7 @@ def memory_server(program, folder, nodes):
 
     store = folder / "memory.jsonl"
     store.write_text("\n".join(json.dumps({"type": "entity", **entity(*one)}) for one in nodes), encoding="utf-8")
+    program = package / "dist" / "index.js"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(["node", program], env={**os.environ, "MEMORY_FILE_PATH": str(store)}, **pipes) as process:
 

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from benchmarks import capture, corpus, gardener, lenses, peers, queue, workflows
 from benchmarks.harness import Server, loreboard, mint
-from benchmarks.timing import call_tool, in_turns, milliseconds, typical
+from benchmarks.timing import call_tool, in_turns, milliseconds, report_targets, typical
 
 RUNS = 300
 SLOW_RUNS = 15
@@ -136,7 +136,7 @@ def main():
     options = parser.parse_args()
     results = {}
     with tempfile.TemporaryDirectory() as scratch:
-        program = None if options.no_peers else peers.install_memory_server(Path(scratch) / "npm")
+        program = None if options.no_peers else peers.install(peers.MEMORY_SERVER, Path(scratch) / "npm")
         for size in options.sizes:
             print(f"Measuring {size} nodes…", flush=True)
             rows = measure(size, options.seed, Path(tempfile.mkdtemp(dir=scratch)), program)
@@ -144,9 +144,7 @@ def main():
     print(f"\n{'nodes':48}" + "".join(f"{size:>10}" for size in results))
     for name in results[options.sizes[0]]:
         print(f"{name:48}" + "".join(f"{rows[name]:10.2f}" for rows in results.values()))
-    print()
-    for name, figure, limit in targets(results):
-        print(f"{'met   ' if figure <= limit else 'MISSED'} {name}: {figure:.2f} (target {limit:.2f})")
+    report_targets(targets(results))
 
 
 if __name__ == "__main__":

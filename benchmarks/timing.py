@@ -22,6 +22,12 @@ def in_turns(first, first_inputs, second, second_inputs):
     return map(median, zip(*times, strict=True))
 
 
+def report_targets(targets):
+    print()
+    for name, figure, limit in targets:
+        print(f"{'met   ' if figure <= limit else 'MISSED'} {name}: {figure:.2f} (target {limit:.2f})")
+
+
 def call_tool(server, name, **arguments):
     meta = {
         "io.modelcontextprotocol/protocolVersion": MCP_VERSION,

@@ -21,7 +21,7 @@ def page(name):
 def test_every_route_tool_setting_and_type_is_documented():
     names = [operation.route for operation in OPERATIONS if operation.route]
     names += [operation.name for operation in OPERATIONS if operation.tool]
-    assert [name for name in names if f"`{name}`" not in page("api.md")] == []
+    assert [name for name in names if f"`{name}`" not in page("api.md") + page("boards.md")] == []
     assert [name for name in Settings.model_fields if f"LOREBOARD_{name.upper()}" not in page("commands.md")] == []
     types = [*Registry().node_types, *Registry().edge_types]
     assert [name for name in types if f"`{name}`" not in page("nodes.md")] == []

@@ -16,6 +16,7 @@ from loreboard.model.values import Fetched, Json
 
 # A timer waits this long for the last change to reach the end of the board, or slow cards would never finish.
 _PATIENCE_SECONDS = 30
+_MOST_BLAMED = 10
 
 
 @dataclass(eq=False)
@@ -29,8 +30,8 @@ class Slot:
     due: set[str] = field(default_factory=set)
     # It lacks an input, or is on a cycle.
     waiting: bool = False
-    # The cards before this one that have errors of their own.
-    spoiled_by: frozenset[str] = frozenset()
+    # The cards before this one whose own values are in doubt.
+    spoiled_by: list[str] = field(default_factory=list)
 
     @property
     def running(self) -> bool:
@@ -76,6 +77,8 @@ class Engine:
         self._timed.pop(card.id, None)
         if any("refreshEvery" in source for source in card.sources):
             self._timed[card.id] = slot
+        # A card that provides nothing shows its data as a token only once another requires it.
+        self._changes.tokens.update(token for token in card.requires if not self.wiring.is_required(token))
         self._rewire(card.id, self.wiring.replace(card.id, card, entry.place))
 
     def remove(self, card_id: str) -> None:
@@ -192,29 +195,24 @@ class Engine:
         requires, missing = self.inputs(card)
         slot.waiting = on_cycle or bool(missing)
         before = [] if on_cycle else [self.slots[one] for one in suppliers]
-        slot.spoiled_by = frozenset(one.card.id for one in before if one.state.has_errors()).union(
-            *(one.spoiled_by for one in before)
-        )
+        doubtful = {one.card.id for one in before if one.state.is_doubtful()}.union(*(one.spoiled_by for one in before))
+        slot.spoiled_by = sorted(doubtful)[:_MOST_BLAMED]
         if slot.waiting:
             self._abandon(slot)
             self._settle(slot)
             return None
         fetch_key, compute_key = self.keys(slot)
-        if not work and (
-            slot.running or slot.due or (state.fetched_for, state.computed_for) != (fetch_key, compute_key)
-        ):
-            return None
         if slot.fetch and slot.fetch.key != fetch_key:
             self._abandon(slot)
-        if slot.fetch is None and (state.fetched_for != fetch_key or slot.due):
-            return self._start(slot, fetch_key, requires, now)
+        if slot.fetch is None and (state.fetched_for != fetch_key or state.incomplete or slot.due):
+            return self._start(slot, fetch_key, requires, now) if work else None
         if slot.fetch and slot.fetch.awaited:
             return None
         if state.computed_for == compute_key:
             slot.compute = None
             self._settle(slot)
             return None
-        if slot.compute and slot.compute.key == compute_key:
+        if not work or (slot.compute and slot.compute.key == compute_key):
             return None
         # A series gains a sample for a real run with good inputs, not for an attachment or a failed fetch.
         is_sample = state.started_at is not None and not slot.spoiled_by
@@ -224,7 +222,7 @@ class Engine:
 
     def _start(self, slot: Slot, key: str, requires: Json, now: float) -> Fetch | None:
         state, sources = slot.state, slot.card.sources
-        if state.fetched_for == key:
+        if state.fetched_for == key and not state.incomplete:
             job = Fetch(slot.card, key, requires, [one for one in sources if one["bindTo"] in slot.due], "timer")
         else:
             asked = slot.entry.retriggered == slot.entry.run and not state.fetched_for.startswith(f"{slot.entry.run} ")
@@ -247,6 +245,7 @@ class Engine:
                 sources[name] = SourceState(result.value, result.at, now)
         job.pending -= job.arrived.keys()
         job.arrived.clear()
+        state.incomplete = bool(job.pending)
         state.sources, state.fetched_for, state.deliveries = sources, job.key, state.deliveries + 1
         self._changes.states.add(slot.card.id)
         if not job.pending:
@@ -255,13 +254,11 @@ class Engine:
     def _abandon(self, slot: Slot) -> None:
         if slot.fetch:
             self._changes.abandoned.append(slot.fetch)
-            # Some results may be in and others not, so the next run must ask for all.
-            slot.state.fetched_for = ""
         slot.fetch = slot.compute = slot.state.started_at = None
 
     def _settle(self, slot: Slot) -> None:
         card_id, state = slot.card.id, slot.state
-        if not (slot.waiting or slot.spoiled_by or state.has_errors()):
+        if not (slot.waiting or slot.spoiled_by or state.is_doubtful()):
             state.good_at = state.completed_at
         self.unsettled.remove(card_id)
         self._candidates |= dict.fromkeys(self.wiring.consumers(card_id))

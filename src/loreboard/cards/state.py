@@ -42,6 +42,8 @@ class CardState:
     computed_for: str = ""
     # Rises whenever a result arrives.
     deliveries: int = 0
+    # A source that does not gate the card has yet to answer.
+    incomplete: bool = False
     sources: dict[str, SourceState] = field(default_factory=dict)
     computed: Json = field(default_factory=dict)
     # By `bindTo`: `error`, `at` and, if the step has worked before, `last_good` and `last_good_at`.
@@ -60,8 +62,10 @@ class CardState:
     def fetched(self) -> Json:
         return present({name: ABSENT if one.at is None else one.value for name, one in self.sources.items()})
 
-    def has_errors(self) -> bool:
-        return bool(self.fault or self.step_errors or any(one.error for one in self.sources.values()))
+    def is_doubtful(self) -> bool:
+        return bool(
+            self.incomplete or self.fault or self.step_errors or any(one.error for one in self.sources.values())
+        )
 
     def dump(self) -> bytes:
         return orjson.dumps(self)

@@ -8,7 +8,6 @@ from loreboard.model.dates import timestamp
 from loreboard.model.values import Json
 
 _COUNTERS = ("completed", "eligible", "pending", "blocked", "in_progress", "failed", "unresolved")
-_MOST_UPSTREAM = 10
 
 
 def board_status(engine: Engine, board: str, now: float) -> Json:
@@ -65,12 +64,12 @@ def card_status(engine: Engine, slot: Slot, now: float) -> Json:
 def health(engine: Engine, slot: Slot, now: float) -> Json:
     """Say whether a card's values are current and, if not, why not and how old they are."""
     state = slot.state
-    upstream = [engine.slots[one] for one in sorted(slot.spoiled_by)[:_MOST_UPSTREAM] if one in engine.slots]
+    upstream = [engine.slots[one] for one in slot.spoiled_by if one in engine.slots]
     errors = [error for one in (slot, *upstream) for error in _errors(one)]
     if cycle := engine.wiring.cycles.get(slot.card.id):
         errors.append({"card": slot.card.id, "kind": "cycle", "error": f"cycle: {' -> '.join(cycle)}"})
     return {
-        "stale": bool(errors or slot.waiting or slot.card.id in engine.unsettled),
+        "stale": bool(slot.waiting or slot.spoiled_by or state.is_doubtful() or slot.card.id in engine.unsettled),
         "errors": errors,
         "last_good_at": _time(state.good_at),
         "age_ms": _age(state.good_at, now),

@@ -5,6 +5,9 @@ from collections.abc import Collection, Iterable
 
 from loreboard.cards.card import Card
 
+# Every card on a cycle repeats its path.
+_LONGEST_PATH = 40
+
 
 class Wiring:
     def __init__(self) -> None:
@@ -44,7 +47,7 @@ class Wiring:
         return found
 
     def replace(self, card_id: str, card: Card | None, place: int = 0) -> set[str]:
-        """Add, change or remove a card. Return the tokens whose wiring may have changed."""
+        """Add, change or remove a card. If its wiring changes, return the tokens that it offers or offered."""
         old = self.cards.pop(card_id, None)
         if card:
             self.cards[card_id] = card
@@ -65,7 +68,7 @@ class Wiring:
         else:
             del self._places[card_id]
             self.cycles.pop(card_id, None)
-        return {token for one in (old, card) if one for token in (*_offers(one), *one.requires)}
+        return {token for one in (old, card) if one for token in _offers(one)}
 
     def requirers(self, tokens: Iterable[str]) -> set[str]:
         return {one for token in tokens for one in self._consumers.get(token, ())}
@@ -85,7 +88,7 @@ class Wiring:
         # What could not be put in order is on a cycle, or after one.
         for card_id in sorted(waits):
             if card_id not in self.cycles and (path := self._way_back(card_id)):
-                self.cycles |= dict.fromkeys(path, path)
+                self.cycles |= dict.fromkeys(path, path if len(path) <= _LONGEST_PATH else _shortened(path))
 
     def _way_back(self, start: str) -> list[str]:
         came_from: dict[str, str] = {}
@@ -99,6 +102,11 @@ class Wiring:
         while path and (len(path) == 1 or path[-1] != start):
             path.append(came_from[path[-1]])
         return path[::-1]
+
+
+def _shortened(path: list[str]) -> list[str]:
+    half = _LONGEST_PATH // 2
+    return [*path[:half], f"… {len(path) - 2 * half} more", *path[-half:]]
 
 
 def _offers(card: Card) -> Iterable[str]:

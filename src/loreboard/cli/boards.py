@@ -1,6 +1,5 @@
 """`loreboard board`."""
 
-import re
 import sys
 from collections import Counter
 from collections.abc import Iterable
@@ -9,13 +8,15 @@ from pathlib import Path
 import click
 
 from loreboard.cli.home import home_option, open_home
+from loreboard.cli.terminal import echo_plain
 from loreboard.services.boards import folders
+from loreboard.services.boards.overview import board_id_for
 from loreboard.services.identity import OPERATOR
 
 
 def _board_id(_context: click.Context, _parameter: click.Parameter, name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
-        raise click.BadParameter("it must have 1 to 64 letters, digits, _ or -")
+    if (usable := board_id_for(name)) != name:
+        raise click.BadParameter(f"it may have only letters, digits, _ or -, as in {usable}")
     return name
 
 
@@ -62,9 +63,7 @@ def _report(outcomes: Iterable[folders.Outcome]) -> Counter[str]:
     for path, kind, notes in outcomes:
         counts[kind] += 1
         for note in notes:
-            line = f"{'error' if kind == 'broken' else kind}: {path.name}: {note}"
-            # repr escapes what a terminal would take for a command.
-            click.echo("".join(char if char.isprintable() else repr(char)[1:-1] for char in line), err=True)
+            echo_plain(f"{'error' if kind == 'broken' else kind}: {path.name}: {note}", err=True)
     told = ", ".join(f"{count} {kind}" for kind, count in sorted(counts.items()))
     click.echo(f"{counts.total()} files: {told or 'the board has no cards'}")
     return counts

@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.progress import track
 
 from loreboard.cli.home import home_option, open_home, settings_for
+from loreboard.cli.terminal import echo_plain
 from loreboard.graph.folder import LoadedFile, check_together
 from loreboard.services import imports
 from loreboard.services.imports import Outcome
@@ -94,6 +95,4 @@ def _progress(label: str, items: Iterable[T], total: int) -> Iterable[T]:
 
 
 def _say(kind: str, file: LoadedFile, text: str, *, err: bool = False) -> None:
-    # A file's name and text must not reach the terminal as escape codes.
-    line = f"{kind}: {file.name}: {text}"
-    click.echo("".join(char if char.isprintable() else ascii(char)[1:-1] for char in line), err=err)
+    echo_plain(f"{kind}: {file.name}: {text}", err=err)

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +19,8 @@ from loreboard.model.api.base import Operation
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
+
+_ESCAPE = re.compile(r"\\(?:ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w)|\\)", re.IGNORECASE)
 
 # Separate pools, so that a read never waits for a thread behind writes, nor a write behind a slow model.
 _READERS = ThreadPoolExecutor(8, thread_name_prefix="read")
@@ -55,12 +58,17 @@ async def capped_body(request: Request, most_bytes: int = limits.REQUEST_BYTES) 
 def json_object(body: bytes) -> dict[str, Any]:
     try:
         # Windows tools save JSON with a byte order mark.
-        fields = orjson.loads(body.decode("utf-8-sig") or "{}")
+        fields = orjson.loads(_whole_characters(body.decode("utf-8-sig")) or "{}")
     except ValueError as error:
         raise Invalid(f"the request body is not JSON: {error}") from None
     if not isinstance(fields, dict):
         raise Invalid("the request body must be a JSON object")
     return fields
+
+
+def _whole_characters(text: str) -> str:
+    """JavaScript clients that cut text inside an emoji send half of it, and drop the text if we refuse it."""
+    return _ESCAPE.sub(lambda found: "\ufffd" if found[1] else found[0], text) if "\\ud" in text else text
 
 
 def json_response(content: bytes | str, status: int = 200) -> Response:

@@ -1,21 +1,45 @@
 """The OpenAPI document, made from the operations' declarations."""
 
+import re
 from importlib.metadata import version
 from typing import Any
 
+from pydantic import Field
 from pydantic.json_schema import models_json_schema
 
-from loreboard.model.api.base import Download, ErrorEnvelope, Operation
+from loreboard.doors.boards import BOARD
+from loreboard.model.api.base import Download, ErrorEnvelope, Operation, Request
+from loreboard.model.api.boards import BoardOperation, Data
 from loreboard.model.api.nodes import Batch
 from loreboard.services.dispatch import OPERATIONS
 
 _REFERENCE = "#/components/schemas/{model}"
+_ANY_JSON = {"application/json": {"schema": {"type": "object"}}}
+
+
+class _ToolCall(Request):
+    tool: str
+    args: dict[str, Any] = Field(default={})
+
+
+class _Watch(Request):
+    client_id: str = Field(alias="clientId")
+
+
+# Routes that lead to many operations, or to none.
+_BOARD_DOORS: list[Operation[Any, Any]] = [
+    BoardOperation("call_board_tool", _ToolCall, Data, "Call a board tool.", route=f"POST {BOARD}/mcp"),
+    BoardOperation("download", _ToolCall, Download, "Call inspect.file-contents.", route=f"POST {BOARD}/mcp-raw"),
+    BoardOperation(
+        "watch", _Watch, Download, "The board's events.", route=f"GET {BOARD}/sse", media_types=("text/event-stream",)
+    ),
+]
 
 
 def document() -> dict[str, Any]:
-    routed = [operation for operation in OPERATIONS if operation.route]
+    routed = [operation for operation in (*OPERATIONS, *_BOARD_DOORS) if operation.route]
     replies: dict[Any, None] = dict.fromkeys(
-        [ErrorEnvelope, *(one.output for one in routed if one.output is not Download)]
+        [ErrorEnvelope, *(one.output for one in routed if one.output not in (Download, Data))]
     )
     _, schemas = models_json_schema([(reply, "serialization") for reply in replies], ref_template=_REFERENCE)
     for operation in routed:
@@ -44,31 +68,38 @@ def document() -> dict[str, Any]:
 def _inputs(operation: Operation[Any, Any], method: str, path: str) -> dict[str, Any]:
     schema = operation.input.model_json_schema(ref_template=_REFERENCE)
     fields, required = schema["properties"], schema.get("required", [])
+    for field in fields.values():
+        if field.get("default", "") is None:
+            del field["default"]
+    content: dict[str, Any] = {}
+    if isinstance(operation, BoardOperation) and operation.body_field:
+        whole = fields.pop(operation.body_field, {})
+        content = {"application/octet-stream": {}} if operation.raw_body else {"application/json": {"schema": whole}}
     parameters = [
-        {
-            "name": name,
-            "in": "path" if in_path else "query",
-            "required": name in required,
-            "schema": fields.pop(name),
-        }
-        for name in list(fields)
-        if (in_path := f"{{{name}}}" in path) or method != "POST"
+        {"name": name, "in": "path", "required": True, "schema": fields.pop(name, {"type": "string"})}
+        for name in re.findall(r"{(\w+)", path)
     ]
-    if method != "POST":
-        return {"parameters": parameters}
-    body = {"type": "object", "properties": fields, "required": [name for name in required if name in fields]}
-    return {
-        "parameters": parameters,
-        "requestBody": {"required": True, "content": {"application/json": {"schema": body}}},
-    }
+    if method == "POST" and not content:
+        body = {"type": "object", "properties": fields, "required": [name for name in required if name in fields]}
+        content = {"application/json": {"schema": body}}
+    else:
+        parameters += [
+            {"name": name, "in": "query", "required": name in required, "schema": field}
+            for name, field in fields.items()
+        ]
+    return {"parameters": parameters} | ({"requestBody": {"required": True, "content": content}} if content else {})
 
 
 def _responses(operation: Operation[Any, Any]) -> dict[str, Any]:
-    failure = _json("A failure, with its code", ErrorEnvelope)
+    responses: dict[str, Any] = {"default": _json("A failure, with its code", ErrorEnvelope)}
+    if isinstance(operation, BoardOperation):
+        responses = {"default": {"description": "A failure: {error, code}", "content": _ANY_JSON}}
     if operation.output is Download:
-        content: dict[str, Any] = {media_type: {} for media_type in operation.media_types}
-        return {"200": {"description": "The file", "content": content}, "default": failure}
-    responses = {str(operation.success): _json("Success", operation.output), "default": failure}
+        responses["200"] = {"description": "The file", "content": {kind: {} for kind in operation.media_types}}
+    elif operation.output is Data:
+        responses["200"] = {"description": "Success", "content": _ANY_JSON}
+    else:
+        responses[str(operation.success)] = _json("Success", operation.output)
     if operation.output is Batch:
         responses["207"] = _json("At least one entry failed", operation.output)
     return responses

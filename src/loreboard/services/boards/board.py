@@ -119,13 +119,15 @@ class Board:
                     self._seq = seq
         return result
 
-    def catch_up(self, seq: int) -> None:
-        """Apply what other processes have written, if the board's stored seq says that there is any."""
-        if seq > self._seq:
-            # Most often it is our own commit, which is about to be applied.
-            with self._committing:
-                self._catch_up(seq)
-            self.driver.tick()
+    def catch_up(self, seq: int) -> bool:
+        """Apply what other processes have written, up to the board's stored seq. Return whether there was any."""
+        if seq <= self._seq:
+            return False
+        # Most often it is our own commit, which is about to be applied.
+        with self._committing:
+            behind = seq > self._seq
+            self._catch_up(seq)
+        return behind
 
     def lead(self) -> None:
         with self.driver.lock:

@@ -24,7 +24,8 @@ _FAULT = "the server failed while running this card; its log has the cause"
 # A status frame describes every card, so frames rest this many times as long as the last took to make.
 _STATUS_REST_FACTOR = 40
 
-_DRIVERS = ThreadPoolExecutor(8, thread_name_prefix="board")
+# Many, because a runaway expression holds its thread until its limit.
+_DRIVERS = ThreadPoolExecutor(32, thread_name_prefix="board")
 
 
 class Driver:
@@ -117,7 +118,9 @@ class Driver:
         result: Fetched | str
         try:
             evaluator = expressions(self._core)
-            projected = await asyncio.to_thread(job.card.projections, evaluator, source, job.requires)
+            projected = await asyncio.wrap_future(
+                _DRIVERS.submit(job.card.projections, evaluator, source, job.requires)
+            )
             result = await self._core.part(Sources).fetch(self._board, source, projected.values, job.reason)
         except SourceFailed as error:
             causes = (f"projection {name}: {cause}" for name, cause in projected.errors.items())

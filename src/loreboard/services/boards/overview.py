@@ -32,11 +32,15 @@ def list_boards(core: Core, _actor: Actor, _request: Nothing) -> Data:
     return Data(data={"ok": True, "boards": [{"id": one.id, "label": one.label} for one in stored]})
 
 
+def board_id_for(name: str) -> str:
+    if not 1 <= len(name := name.strip()) <= 64:
+        raise Invalid("a board's id must have 1 to 64 letters, digits, _ or -")
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)
+
+
 @handles(CREATE_BOARD)
 def create_board(core: Core, _actor: Actor, request: CreateBoard) -> Data:
-    board_id = re.sub(r"[^A-Za-z0-9_-]", "_", request.id.strip())
-    if not 1 <= len(board_id) <= 64:
-        raise Invalid("a board's id must have 1 to 64 letters, digits, _ or -")
+    board_id = board_id_for(request.id)
     label = request.label.strip() or board_id
     with core.database.writing() as connection:
         taken = [one.id for one in boards.listed(connection)]

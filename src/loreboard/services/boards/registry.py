@@ -30,7 +30,10 @@ class Boards:
             seq = boards.seq_of(connection, board_id)
         if seq is None:
             raise NotFound(f"Board not found: {quoted(board_id)}; POST /api/boards or create_board makes one")
-        return self._at(board_id, seq)
+        board, was_behind = self._at(board_id, seq)
+        if was_behind:
+            board.driver.drive()
+        return board
 
     def tick(self) -> None:
         """Take the lead if it is free, follow other processes, and keep each board going."""
@@ -41,21 +44,22 @@ class Boards:
             stored = boards.listed(connection)
         for board_id, _, seq in stored:
             if self._lead.is_locked or board_id in self._open:
-                self._at(board_id, seq).driver.tick()
+                self._at(board_id, seq)[0].driver.tick()
 
     def save(self) -> None:
         for board in list(self._open.values()):
             board.save()
 
-    def _at(self, board_id: str, seq: int) -> Board:
+    def _at(self, board_id: str, seq: int) -> tuple[Board, bool]:
         with self._lock:
             if board_id not in self._open:
                 self._open[board_id] = Board(self._core, board_id)
             board = self._open[board_id]
-        board.catch_up(seq)
+        was_behind = board.catch_up(seq)
+        # Only now, because a leader no longer reads saved values.
         if self._lead.is_locked and not board.driver.leading:
             board.lead()
-        return board
+        return board, was_behind
 
 
 def open_board(core: Core, board_id: str) -> Board:

@@ -53,6 +53,8 @@ class Streams:
             if client_id not in self._open:
                 raise NotFound(f"SSE client not connected: {client_id}")
             topics = self._open[client_id].topics
+            if wanted and topic not in topics and len(topics) >= 2 * limits.BOARD_CARDS:
+                raise Conflict(f"this stream already has {len(topics)} subscriptions")
             (topics.add if wanted else topics.discard)(topic)
 
     def has_subscribers(self, topic: Hashable) -> bool:

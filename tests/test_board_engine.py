@@ -1,0 +1,215 @@
+"""The engine alone, with jobs finished in any order."""
+
+import random
+from collections import Counter
+from itertools import pairwise
+
+import pytest
+
+from loreboard.cards import status
+from loreboard.cards.card import Card
+from loreboard.cards.engine import Engine
+from loreboard.cards.jobs import Fetch
+from loreboard.cards.state import CardState, Entry
+from loreboard.model.values import Fetched, Steps
+
+TOKENS = "abcdefg"
+
+
+class Arithmetic:
+    """Stands in for JSONata. Its one step folds in every input, and fails if the card's data says so."""
+
+    def run_steps(self, steps, document):
+        if document["card_data"].get("throw"):
+            return Steps({}, {"v": "thrown"})
+        inputs = [document["card_data"]["n"], *document["requires"].values(), *document["fetched_sources"].values()]
+        return Steps({"v": sum(inputs) % document["card_data"].get("modulus", 1000)}, {})
+
+
+def card(card_id, requires="", provides=None, sources=(), **data):
+    return Card(
+        {
+            "id": card_id,
+            "requires": list(requires),
+            "provides": [{"bindTo": token, "ref": "computed_values.v"} for token in provides or card_id],
+            "compute": [{"bindTo": "v", "expr": ""}],
+            "source_defs": list(sources),
+            "card_data": {"n": 1, **data},
+        }
+    )
+
+
+def answer(source, requires):
+    return source.get("n", 0) + 7 * sum(requires.values())
+
+
+class Bench:
+    """A board whose jobs wait until the test finishes them."""
+
+    def __init__(self, *cards):
+        self.engine, self.entries, self.jobs, self.now, self.computes = Engine(), {}, [], 1000.0, Counter()
+        for one in cards:
+            self.put(one)
+
+    def put(self, new):
+        last = self.entries.get(new.id, Entry(0, 0, 0))
+        place = last.place if new.id in self.engine.slots else max([0, *(e.place for e in self.entries.values())]) + 1
+        self.entries[new.id] = Entry(place, last.revision + 1, last.run + 1)
+        self.engine.put(new, self.entries[new.id], self.now)
+
+    def collect(self):
+        while job := self.engine.next_job(self.now):
+            self.jobs += [(job, one) for one in job.sources] if isinstance(job, Fetch) else [(job, None)]
+
+    def finish(self, index=0, fail=False):
+        job, source = self.jobs.pop(index)
+        if source is None:
+            self.computes[job.card.id] += 1
+            self.engine.computed(job, job.run(Arithmetic()), self.now)
+        else:
+            result = "down" if fail else Fetched(answer(source, job.requires), self.now)
+            self.engine.fetched(job, source["bindTo"], result, self.now)
+        return job
+
+    def run(self, fail=False):
+        self.collect()
+        while self.jobs:
+            self.finish(fail=fail)
+            self.collect()
+        return self
+
+    def status(self):
+        return status.board_status(self.engine, "test", self.now)
+
+    def card(self, card_id):
+        return status.card_status(self.engine, self.engine.slots[card_id], self.now)
+
+    def value(self, card_id):
+        return self.engine.slots[card_id].state.computed.get("v")
+
+    def from_scratch(self, card_id, trail=()):
+        """Return a card's value by the plainest reading of the rules, or None if it has none."""
+        cards = {name: slot.card for name, slot in self.engine.slots.items()}
+        requires = {}
+        for token in cards[card_id].requires:
+            producers = [name for name in cards if token in cards[name].provides]
+            supplier = max(producers, key=lambda name: self.entries[name].place, default=None)
+            if supplier is None or supplier in (*trail, card_id):
+                return None
+            requires[token] = self.from_scratch(supplier, (*trail, card_id))
+        if None in requires.values():
+            return None
+        fetched = {source["bindTo"]: answer(source, requires) for source in cards[card_id].sources}
+        return cards[card_id].compute(Arithmetic(), requires, fetched).values.get("v")
+
+    def restart(self):
+        saved = {name: (slot.card, slot.state.dump()) for name, slot in self.engine.slots.items()}
+        self.engine, self.jobs = Engine(), []
+        for name, (stored, state) in saved.items():
+            self.engine.put(stored, self.entries[name], self.now)
+            self.engine.restore(name, CardState.load(state))
+
+
+def random_card(rng):
+    card_id = rng.choice(TOKENS)
+    # Mostly from earlier letters, so that most boards are deep and some have a cycle.
+    pool = TOKENS if rng.random() < 0.1 else TOKENS[: TOKENS.index(card_id)]
+    sources = [
+        {"bindTo": name, "n": rng.randrange(9), "optionalForCompletionGating": rng.random() < 0.2}
+        | ({"refreshEvery": 5} if rng.random() < 0.3 else {})
+        for name in rng.sample("xy", rng.choice([0, 0, 1, 2]))
+    ]
+    provides = card_id + (rng.choice(TOKENS) if rng.random() < 0.1 else "")
+    data = {"n": rng.randrange(4), "modulus": rng.choice([2, 1000]), "throw": rng.random() < 0.05}
+    return card(card_id, rng.sample(pool, min(len(pool), rng.randrange(3))), set(provides), sources, **data)
+
+
+def check(bench):
+    board = bench.status()
+    counters = ("completed", "eligible", "pending", "blocked", "in_progress", "failed", "unresolved")
+    assert sum(board["summary"][name] for name in counters) == board["summary"]["card_count"]
+    for entry in board["cards"]:
+        if not entry["stale"]:
+            assert bench.value(entry["name"]) == bench.from_scratch(entry["name"]) is not None
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_every_value_not_marked_stale_equals_a_from_scratch_evaluation(seed):
+    rng, bench = random.Random(seed), Bench()
+
+    for _ in range(120):
+        bench.now += 1
+        roll = rng.random()
+        if roll < 0.2:
+            bench.put(random_card(rng))
+        elif roll < 0.23:
+            bench.engine.remove(rng.choice(TOKENS))
+        elif roll < 0.25:
+            bench.restart()
+        elif roll < 0.3:
+            bench.engine.ring_timers(bench.now)
+        elif bench.jobs:
+            bench.finish(rng.randrange(len(bench.jobs)), fail=rng.random() < 0.1)
+        check(bench)
+        if rng.random() < 0.8:
+            bench.collect()
+            check(bench)
+    bench.run()
+    assert not bench.engine.unsettled
+    # With every source working again, only what cannot be computed stays stale.
+    for slot in list(bench.engine.slots.values()):
+        if any(source.error for source in slot.state.sources.values()):
+            bench.put(slot.card)
+    bench.run()
+    check(bench)
+    for name in bench.engine.slots:
+        assert bench.card(name)["stale"] == (bench.from_scratch(name) is None)
+
+
+def test_a_change_reaches_each_dependant_once_and_stops_where_a_value_is_unchanged():
+    cards = [card("a"), card("b", "a"), card("c", "a"), card("d", "abc"), card("e", "a", modulus=1), card("f", "e")]
+    bench = Bench(*cards, card("g")).run()
+    bench.computes.clear()
+    bench.put(card("a", n=2))
+    assert bench.run().computes == dict.fromkeys("abcde", 1)
+
+
+def test_a_join_waits_for_its_slow_side():
+    bench = Bench(card("a"), card("b", "a", sources=[{"bindTo": "x"}]), card("c", "a"), card("d", "bc")).run()
+    before = bench.value("d")
+    bench.put(card("a", n=2))
+    bench.collect()
+    while computing := [index for index, (_, source) in enumerate(bench.jobs) if source is None]:
+        bench.finish(computing[0])
+        bench.collect()
+    assert (bench.value("c"), bench.value("d"), bench.card("d")["stale"]) == (3, before, True)
+    assert bench.run().value("d") == bench.from_scratch("d") != before
+
+
+def test_a_restart_does_no_work():
+    bench = Bench(card("a", sources=[{"bindTo": "x"}]), card("b", "a")).run()
+    bench.restart()
+    bench.collect()
+    assert (bench.jobs, bench.status()["summary"]["completed"]) == ([], 2)
+
+
+def test_a_failing_timer_backs_off_and_recovers():
+    bench = Bench(card("a", sources=[{"bindTo": "x", "refreshEvery": 10}, {"bindTo": "untimed"}])).run()
+    times = []
+    for second in range(1, 171):
+        bench.now = 1000.0 + second
+        bench.engine.ring_timers(bench.now)
+        bench.collect()
+        times += [second] * len(bench.jobs)
+        bench.run(fail=second < 100)
+    assert times == [10, 30, 70, 150, 160, 170]
+
+
+def test_a_long_chain_and_a_long_cycle_need_no_recursion():
+    names = [f"c{number}" for number in range(3000)]
+    bench = Bench(card(names[0], provides=names[:1]))
+    for before, name in pairwise(names):
+        bench.put(card(name, [before], [name]))
+    assert bench.run().status()["summary"]["completed"] == 3000
+    bench.put(card(names[0], names[-1:], names[:1]))
+    assert bench.run().card(names[5])["cycle"] == [*names[:20], "… 2961 more", *names[-19:], names[0]]
