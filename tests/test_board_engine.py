@@ -133,23 +133,27 @@ def check(bench):
             assert bench.value(entry["name"]) == bench.from_scratch(entry["name"]) is not None
 
 
+def disturb(bench, rng):
+    bench.now += 1
+    roll = rng.random()
+    if roll < 0.2:
+        bench.put(random_card(rng))
+    elif roll < 0.23:
+        bench.engine.remove(rng.choice(TOKENS))
+    elif roll < 0.25:
+        bench.restart()
+    elif roll < 0.3:
+        bench.engine.ring_timers(bench.now)
+    elif bench.jobs:
+        bench.finish(rng.randrange(len(bench.jobs)), fail=rng.random() < 0.1)
+
+
 @pytest.mark.parametrize("seed", range(150))
 def test_every_value_not_marked_stale_equals_a_from_scratch_evaluation(seed):
     rng, bench = random.Random(seed), Bench()
 
     for _ in range(120):
-        bench.now += 1
-        roll = rng.random()
-        if roll < 0.2:
-            bench.put(random_card(rng))
-        elif roll < 0.23:
-            bench.engine.remove(rng.choice(TOKENS))
-        elif roll < 0.25:
-            bench.restart()
-        elif roll < 0.3:
-            bench.engine.ring_timers(bench.now)
-        elif bench.jobs:
-            bench.finish(rng.randrange(len(bench.jobs)), fail=rng.random() < 0.1)
+        disturb(bench, rng)
         check(bench)
         if rng.random() < 0.8:
             bench.collect()
