@@ -32,6 +32,8 @@ def read_rows(text: str, *, delimiter: str = "", decimal: str = "", skip_lines: 
     text = text.removeprefix("\ufeff")
     if "\0" in text:
         raise SourceFailed('the reply is not CSV text; if it is UTF-16, set "encoding": "utf-16"')
+    if not text.strip() or text.lstrip()[:20].lower().startswith(("<!doctype", "<html")):
+        raise SourceFailed("the reply is empty or a web page, where CSV was expected")
     if hint := _EXCEL_HINT.match(text):
         delimiter, skip_lines = delimiter or hint[1], max(1, skip_lines)
     lines = io.StringIO(text, newline="")
@@ -47,8 +49,8 @@ def _fit(sample: str, delimiter: str) -> tuple[bool, float, int]:
     """Rank a delimiter by how evenly, and then how finely, it splits the first rows."""
     rows = csv.reader(io.StringIO(sample, newline=""), delimiter=delimiter, skipinitialspace=True)
     widths = [len(row) for row in islice(filter(any, rows), 50)] or [0]
-    # A delimiter that the header lacks is a decimal comma or punctuation, unless that "header" is a title.
     usual, times = Counter(widths).most_common(1)[0]
+    # One that the header lacks is more likely a decimal comma, or punctuation.
     return widths[0] > 1, times / len(widths) if usual > 1 else 0, usual
 
 

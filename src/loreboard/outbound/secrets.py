@@ -35,11 +35,13 @@ class Secret:
 
 
 class Masking:
-    """Replaces secrets, as they are or escaped for a URL."""
+    """Replaces secrets, as they are, or escaped for a URL or an exception's message."""
 
     def __init__(self, secrets: Iterable[Secret]) -> None:
         values = [one.value for one in secrets]
-        forms = {form for one in values for form in (one, quote(one), quote(one, safe=""), quote_plus(one))}
+        forms = {
+            form for one in values for form in (one, repr(one)[1:-1], quote(one), quote(one, safe=""), quote_plus(one))
+        }
         # The longest first, in case one holds another.
         self._forms = sorted(forms, key=len, reverse=True)
 

@@ -1,4 +1,4 @@
-"""Secrets for sources. They have to be sent, so they are kept as they are, in a home that only its owner can read."""
+"""Secrets for sources. They have to be sent, so they are kept as they are."""
 
 from typing import NamedTuple
 

@@ -87,11 +87,12 @@ class Executor:
         # Why it last failed to describe itself. What it said before then still counts.
         self.trouble = ""
 
-    async def capabilities(self) -> Capabilities:
+    async def capabilities(self, *, needed: bool = True) -> Capabilities:
+        """Once it has failed to give them, only callers that cannot do without wait for another try."""
         if self._command and time.monotonic() >= self._describe_at:
             if self._describing is None or self._describing.done():
                 self._describing = asyncio.create_task(self._describe())
-            if not self._known.source_kinds:
+            if not self._known.source_kinds and (needed or not self.trouble):
                 await asyncio.shield(self._describing)
         return self._known
 
@@ -143,7 +144,7 @@ class Executor:
     async def _until_reported(self, waiting: Waiting, arguments: list[str], seconds: float) -> None:
         """A callback decides. Without one, the exit status does."""
         running = asyncio.create_task(self._run(arguments, b"", seconds))
-        reported = asyncio.wrap_future(waiting.report)
+        reported: asyncio.Future[Any] = asyncio.wrap_future(waiting.report)
         try:
             await asyncio.wait([running, reported], return_when=asyncio.FIRST_COMPLETED)
             await asyncio.wait([running], timeout=_EXIT_SECONDS)

@@ -22,6 +22,9 @@ def set_secret(core: Core, name: str, value: str, host: Host, methods: Iterable[
     if not (LEAST_SECRET_CHARS <= len(value) <= MOST_SECRET_CHARS and value.isascii() and value.isprintable()):
         raise Invalid(f"a secret is {LEAST_SECRET_CHARS} to {MOST_SECRET_CHARS} printable ASCII characters on one line")
     allowed = ",".join(dict.fromkeys(["GET", *methods]))
+    # A home that the operator made beforehand may be open to other users.
+    for path in core.settings.home.glob("loreboard.db*"):
+        path.chmod(0o600)
     with core.database.writing() as connection:
         if sum(one.name != name for one in secrets.listed(connection)) >= SECRETS:
             raise Invalid(f"a home holds at most {SECRETS} secrets; remove one first")

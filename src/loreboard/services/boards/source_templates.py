@@ -9,7 +9,7 @@ import orjson
 from loreboard.errors import SourceFailed
 from loreboard.model.values import ABSENT, read_path
 
-# What the placeholders of one source may add up to.
+# What the templates of one source, and the values put in them, may add up to.
 FILLED_CHARS = 1024 * 1024
 
 _PLACEHOLDER = re.compile(r"\{\{ *+(secret\.)?([\w.-]++) *+\}\}")
@@ -37,12 +37,9 @@ class Filler:
     def text(self, template: str, secret: Callable[[str], str] = _no_secret) -> str:
         def fill(found: re.Match[str]) -> str:
             text = secret(found[2]) if found[1] else as_text(read_path(self._values, found[2]))
-            self._left -= len(text)
-            if self._left < 0:
-                raise SourceFailed(f"the source's placeholders come to over {FILLED_CHARS} characters")
-            return text
+            return self._counted(text)
 
-        return _PLACEHOLDER.sub(fill, template)
+        return _PLACEHOLDER.sub(fill, self._counted(template))
 
     def json(self, value: Any) -> Any:
         """Fill every string in a value."""
@@ -51,3 +48,9 @@ class Filler:
         if isinstance(value, list):
             return [self.json(item) for item in value]
         return self.text(value) if isinstance(value, str) else value
+
+    def _counted(self, text: str) -> str:
+        self._left -= len(text)
+        if self._left < 0:
+            raise SourceFailed(f"the source's templates come to over {FILLED_CHARS} characters")
+        return text

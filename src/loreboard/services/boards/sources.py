@@ -12,7 +12,16 @@ from loreboard.outbound.sqlite_files import SqliteFiles
 from loreboard.services.boards import source_guide
 from loreboard.services.boards.background import Background
 from loreboard.services.boards.source_executor import Executor
-from loreboard.services.boards.source_fields import Common, Sqlite, Urls, built_in, kind_of, parse
+from loreboard.services.boards.source_fields import (
+    BUILT_IN,
+    OLD_SPELLINGS,
+    Common,
+    Sqlite,
+    Urls,
+    built_in,
+    kind_of,
+    parse,
+)
 from loreboard.services.boards.source_requests import with_tickers
 from loreboard.services.boards.source_secrets import stored_secrets
 from loreboard.services.boards.source_templates import Filler
@@ -102,7 +111,8 @@ class Sources:
 
     async def _fields(self, source: Json) -> Urls | Sqlite | str | None:
         """Return None for a kind that is the executor's."""
-        declared = (await self._executor.capabilities()).source_kinds
+        needed = source.keys().isdisjoint([*BUILT_IN, *OLD_SPELLINGS])
+        declared = (await self._executor.capabilities(needed=needed)).source_kinds
         try:
             kind = kind_of(source, declared)
         except SourceFailed as error:
