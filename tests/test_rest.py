@@ -49,6 +49,10 @@ def test_every_failure_has_the_envelope(server, method, path, body, expected):
     assert failure(server.request(method, path, body)) == expected
 
 
+def test_an_error_never_repeats_a_token(server):
+    assert b"there is no node '(withheld)'" in server.request("GET", f"/v1/nodes/{server.token}").content
+
+
 def test_status_counts_projects_and_lists_titles_newest_first(server):
     put(server, node("dec-older", project="shop"))
     put(server, node("dec-newer", title="New", repo="shop"))

@@ -13,6 +13,7 @@ from starlette.responses import Response
 
 from loreboard import limits
 from loreboard.errors import LoreError, TooLarge, Unauthorized
+from loreboard.graph.credentials import withheld
 from loreboard.model.api.base import Operation
 
 logger = logging.getLogger(__name__)
@@ -60,7 +61,11 @@ def coded(error: Exception) -> LoreError:
     """Return the error to show a caller. What went wrong inside is logged, and never shown."""
     if not isinstance(error, LoreError) or error.status == 500:
         logger.error("A request failed", exc_info=error)
-    return error if isinstance(error, LoreError) else LoreError("the server failed; its log has the cause")
+    if not isinstance(error, LoreError):
+        return LoreError("the server failed; its log has the cause")
+    # A token pasted in the wrong place would otherwise come back into an agent's transcript.
+    error.message, error.details = withheld(error.message), list(map(withheld, error.details))
+    return error
 
 
 def error_response(error: Exception) -> Response:

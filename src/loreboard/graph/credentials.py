@@ -26,6 +26,13 @@ _PATTERNS = {
 _COMPILED = [(kind, re.compile(pattern, re.ASCII)) for kind, pattern in _PATTERNS.items()]
 
 
+def withheld(text: str) -> str:
+    """Return a message with any credential that it quotes taken out."""
+    for _, pattern in _COMPILED:
+        text = re.sub(f"(?:{pattern.pattern})[\\w-]*", "(withheld)", text, flags=re.ASCII)
+    return text
+
+
 def refuse_credentials(text: str) -> None:
     """Raise `Invalid`, saying where the credential is but never what it is.
 

@@ -1,5 +1,6 @@
 """Stages a captured text: as drafted nodes, as a pending one, or onto the node that already says it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
 from itertools import chain, count
@@ -22,14 +23,17 @@ from loreboard.model.node import SLUG, Node
 from loreboard.model.nodefile import NodeFile, with_lf
 from loreboard.model.problems import quoted
 
+# Wider than a slug: clients take it from a marker file, and drop the text if we refuse it.
+_PROJECT = re.compile(r"\w[\w.+-]*")
+
 
 def checked(request: Capture) -> Capture:
     """Return the request with its text as it will be stored. Raises `Invalid`."""
     context = request.context
     refuse_credentials("\n".join([request.text, request.source, *context.model_dump().values()]))
     problems = [] if printable(request.text) else ["text: must not be blank"]
-    if context.project and not SLUG.fullmatch(context.project):
-        problems.append(f"project: {quoted(context.project)} must be a slug of lower-case letters, digits and hyphens")
+    if context.project and not _PROJECT.fullmatch(context.project):
+        problems.append(f"project: {quoted(context.project)} must be one word, such as a repository's name")
     if context.needed_by and not is_iso_date(context.needed_by):
         problems.append(f"needed_by: {quoted(context.needed_by)} must be a real day, written YYYY-MM-DD")
     if problems:
