@@ -55,6 +55,10 @@ def test_half_an_emoji_is_replaced_rather_than_refused(server):
     assert server.get("/v1/nodes/norm-halved")["frontmatter"]["title"] == "a \ufffd b \U0001f600 \\ud83d"
 
 
+def test_an_error_never_repeats_a_token(server):
+    assert b"there is no node '(withheld)'" in server.request("GET", f"/v1/nodes/{server.token}").content
+
+
 def test_status_counts_projects_and_lists_titles_newest_first(server):
     put(server, node("dec-older", project="shop"))
     put(server, node("dec-newer", title="New", repo="shop"))
