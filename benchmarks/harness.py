@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import os
 import re
 import signal
 import subprocess
@@ -44,11 +45,13 @@ class Server:
         self._local = threading.local()
         self._connections = []
         command = [*COMMAND, "serve", "--home", str(home), "--port", "0", *options]
+        # Tests and benchmarks outrun any agent.
+        env = {"LOREBOARD_RATE_LIMIT": "0", **(env or os.environ)}
         self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, encoding="utf-8", env=env)
         self.greeting = ""
         for line in self.process.stdout:
             self.greeting += line
-            if found := re.search(r"http://127\.0\.0\.1:(\d+)", line):
+            if found := re.search(r"https?://127\.0\.0\.1:(\d+)", line):
                 self.url, self.port = found[0], int(found[1])
                 break
         else:

@@ -85,3 +85,27 @@ class Invalid(LoreError):
 
 class SourceFailed(Invalid):
     """A card's source gave no result. The message says why, and holds no secret."""
+
+
+class LeaseLost(LoreError):
+    code, status = "lease_lost", 409
+
+
+class NoPerson(LoreError):
+    code, status = "no_person", 422
+
+
+class Misdirected(LoreError):
+    code, status = "forbidden", 421
+
+
+class RateLimited(LoreError):
+    code, status = "rate_limited", 429
+
+    def __init__(self, cause: str, seconds: int) -> None:
+        super().__init__(f"{cause}; try again in {seconds} s")
+        self.seconds = seconds
+
+
+class Unimplemented(LoreError):
+    code, status = "unimplemented", 501

@@ -50,3 +50,6 @@ JSON_DEPTH = 64
 ATTACHMENT_BYTES = 32 * 1024 * 1024
 # Room for an attachment in base64.
 TOOL_CALL_BYTES = 48 * 1024 * 1024
+
+# In a minute, from one address.
+FAILED_SIGN_INS = 30

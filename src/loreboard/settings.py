@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
 from platformdirs import user_data_path
-from pydantic import DirectoryPath, Field, HttpUrl, SecretStr, field_validator, model_validator
+from pydantic import DirectoryPath, Field, FilePath, HttpUrl, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 # For each kind of model, the `model_*` settings that it needs and those that it also takes.
@@ -68,12 +68,36 @@ class Settings(BaseSettings):
 
     # Comma-separated HOST[:PORT] that cards may fetch from although they are private.
     allow_hosts: str = ""
-    # Comma-separated origins of web pages that may call the board routes.
+    # Comma-separated origins of web pages that may call the routes.
     allow_origins: str = ""
     sqlite_folder: DirectoryPath | None = None
     task_executor: str = ""
     chat_handler: str = ""
     chat_seconds: float = Field(default=300, gt=0, le=3600)
+
+    public_url: str = ""
+    tls_cert: FilePath | None = None
+    tls_key: FilePath | None = None
+    # Whose X-Forwarded-For is believed, behind a public URL.
+    trusted_proxies: str = "127.0.0.1,::1"
+    # Requests a minute for each token; 0 is no limit.
+    rate_limit: int = Field(default=120_000, ge=0)
+
+    @field_validator("public_url")
+    @classmethod
+    def _origin(cls, text: str) -> str:
+        if not text:
+            return text
+        url = HttpUrl(text.strip()) if re.match(r"\s*https?://[^/?#@\s]+/?\s*$", text, re.IGNORECASE) else None
+        if url is None or not (url.scheme == "https" or url.host in ("localhost", "127.0.0.1", "[::1]")):
+            raise ValueError("give https://host or https://host:port, with no path")
+        return str(url).rstrip("/")
+
+    @model_validator(mode="after")
+    def _whole_certificate(self) -> Self:
+        if bool(self.tls_cert) != bool(self.tls_key):
+            raise ValueError("tls_key: give it together with --tls-cert")
+        return self
 
     @field_validator("home")
     @classmethod

@@ -1,7 +1,6 @@
 """The `--home` option that every command takes."""
 
 import gc
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,21 +20,28 @@ home_option = click.option(
 )
 
 
-def settings_for(home: Path | None, allow_hosts: Sequence[str] = ()) -> Settings:
+def settings_for(home: Path | None, **options: str | None) -> Settings:
     try:
-        given: dict[str, Any] = {"home": home, "allow_hosts": ",".join(allow_hosts)}
+        given: dict[str, Any] = {"home": home, **options}
         return Settings(**{name: value for name, value in given.items() if value})
     except ValidationError as error:
         named = (problem.partition(":") for problem in describe(error))
-        raise Invalid(*(f"LOREBOARD_{name.upper()}:{why}" for name, _, why in named)) from None
+        raise Invalid(*(f"{_spelt(name, options)}:{why}" for name, _, why in named)) from None
 
 
-def open_home(home: Path | None, allow_hosts: Sequence[str] = ()) -> Core:
+def _spelt(setting: str, options: dict[str, str | None]) -> str:
+    """Name a setting the way it was given."""
+    if setting in options and (options[setting] or setting == "tls_key"):
+        return "--allow-host" if setting == "allow_hosts" else f"--{setting.replace('_', '-')}"
+    return f"LOREBOARD_{setting.upper()}"
+
+
+def open_home(home: Path | None, **options: str | None) -> Core:
     # The graph lives as long as the process. Collecting while it loads, or ever scanning it, is wasted time.
     gc.disable()
     memory.use_one_arena()
     try:
-        return Core(settings_for(home, allow_hosts))
+        return Core(settings_for(home, **options))
     finally:
         gc.freeze()
         gc.enable()

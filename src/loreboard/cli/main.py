@@ -13,6 +13,7 @@ _COMMANDS = {
     "token": "tokens:token",
     "board": "boards:board",
     "secret": "secrets:secret",
+    "person": "people:person",
     "worker": "worker:worker",
     "import": "files:import_",
     "validate": "files:validate",

@@ -1,25 +1,27 @@
 """The web application: every door on one port."""
 
+import re
 from functools import cache
-from typing import Any
 
 import orjson
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
-from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from loreboard.doors import boards, openapi, rest
+from loreboard.doors import boards, oauth, openapi, rest
 from loreboard.doors.common import error_response, in_thread, json_response
+from loreboard.doors.exposure import Exposure
 from loreboard.doors.mcp import McpDoor
-from loreboard.errors import LoreError, MethodNotAllowed, NotFound
-from loreboard.model.header import split_items
+from loreboard.errors import LoreError, MethodNotAllowed, NotFound, Unimplemented
 from loreboard.services.core import Core
 
-_CORS: dict[str, Any] = {"allow_methods": ["*"], "allow_headers": ["authorization", "content-type", "x-file-name"]}
+# Routes of later Spor servers. Its client would show a 404 from these as "no such node".
+_LEFT_OUT = re.compile(
+    r"/v1/(?:nodes/[^/]+/readiness|program/[^/]+|merge|admin/agents|profiles/[^/]+/hosts|metrics/capture)"
+)
 
 
 def create_app(core: Core) -> Starlette:
@@ -36,17 +38,17 @@ def create_app(core: Core) -> Starlette:
     async def description(_request: Request) -> Response:
         return json_response(described())
 
-    origins = split_items(core.settings.allow_origins)
     app = Starlette(
         routes=[
             *rest.routes(core),
             *boards.routes(core),
+            *oauth.routes(core),
             Route("/mcp", mcp),
             Route("/mcp/", mcp),
             Route("/healthz", health),
             Route("/openapi.json", description),
         ],
-        middleware=[Middleware(CORSMiddleware, allow_origins=origins, **_CORS)] if origins else [],
+        middleware=[Middleware(Exposure, core.settings)],
         exception_handlers={HTTPException: _no_route},
         lifespan=lambda _app: mcp.manager.run(),
     )
@@ -58,6 +60,8 @@ def create_app(core: Core) -> Starlette:
 async def _no_route(request: Request, error: Exception) -> Response:
     allowed = (error.headers or {}).get("Allow") if isinstance(error, HTTPException) else None
     respond = boards.error_response if "/api/boards" in request.url.path else error_response
+    if _LEFT_OUT.fullmatch(request.url.path):
+        return respond(Unimplemented("Loreboard does not have this feature"))
     if allowed is None:
         return respond(NotFound("there is no such route; /openapi.json lists them"))
     response = respond(MethodNotAllowed(f"this route takes {allowed}, not {request.method}"))

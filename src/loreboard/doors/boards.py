@@ -11,17 +11,26 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
 from loreboard import limits
-from loreboard.doors.common import bearer_token, capped_body, coded, in_thread, json_object, json_response
+from loreboard.doors.common import (
+    bearer_token,
+    caller,
+    capped_body,
+    coded,
+    in_thread,
+    json_object,
+    json_response,
+    with_advice,
+)
 from loreboard.doors.events import event_stream
 from loreboard.doors.tools import decode_arguments, snake_keys
-from loreboard.errors import Invalid, Unauthorized
+from loreboard.errors import Invalid
 from loreboard.model.api.base import Download
 from loreboard.model.api.boards import BoardOperation
 from loreboard.model.node import Actor
+from loreboard.services.access import authenticate
 from loreboard.services.boards import grants
 from loreboard.services.core import Core
 from loreboard.services.dispatch import OPERATIONS, perform
-from loreboard.services.identity import authenticate
 
 AnyOperation = BoardOperation[Any, Any]
 Endpoint = Callable[[Request], Awaitable[Response]]
@@ -56,10 +65,7 @@ def error_response(error: Exception) -> Response:
     fields = {"error": failure.message, "code": failure.code, **failure.beside}
     fields |= {"details": failure.details} if len(failure.details) > 1 else {}
     fields |= {"revision": int(failure.revision)} if failure.revision else {}
-    response = json_response(orjson.dumps(fields), status)
-    if isinstance(failure, Unauthorized):
-        response.headers["WWW-Authenticate"] = "Bearer"
-    return response
+    return with_advice(json_response(orjson.dumps(fields), status), failure)
 
 
 def _guarded(methods: dict[str, Endpoint]) -> Endpoint:
@@ -74,10 +80,10 @@ def _guarded(methods: dict[str, Endpoint]) -> Endpoint:
     return endpoint
 
 
-def _actor(core: Core, request: Request) -> Actor:
+def _actor(core: Core, request: Request, *, counted: bool = True) -> Actor:
     if grant := request.path_params.get("grant"):
         return core.part(grants.Grants).holder(grant, request.path_params.get("board"))
-    return authenticate(core, bearer_token(request), "rest")
+    return caller(core, request, "rest") if counted else authenticate(core, bearer_token(request), "rest")
 
 
 async def _body(core: Core, request: Request, most_bytes: int) -> bytes:

@@ -13,9 +13,13 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from loreboard import limits
-from loreboard.errors import Invalid, LoreError, TooLarge, Unauthorized
+from loreboard.errors import Invalid, LoreError, RateLimited, TooLarge, Unauthorized
 from loreboard.graph.credentials import withheld
 from loreboard.model.api.base import Operation
+from loreboard.model.node import Actor
+from loreboard.services.access import authenticate
+from loreboard.services.core import Core
+from loreboard.services.throttle import Throttle
 
 logger = logging.getLogger(__name__)
 
@@ -41,6 +45,29 @@ async def in_thread(work: Callable[[], T], operation: Operation[Any, Any] | None
 def bearer_token(request: Request) -> str:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     return token.strip() if scheme.lower() == "bearer" else ""
+
+
+def address_of(request: Request) -> str:
+    return request.client.host if request.client else ""
+
+
+def base_url(core: Core, request: Request) -> str:
+    """Return this server's address as the caller knows it. The Host has been checked."""
+    return core.settings.public_url or f"{request.url.scheme}://{request.url.netloc}"
+
+
+def caller(core: Core, request: Request, via: str, check: Callable[[], Actor] | None = None) -> Actor:
+    """Authenticate a request, by its bearer token unless told how, and hold it to the rate limits."""
+    token, throttle = bearer_token(request), core.part(Throttle)
+    try:
+        actor = check() if check else authenticate(core, token, via)
+    except Unauthorized:
+        # Asking with no token is how a client discovers where to sign in.
+        if token or check:
+            throttle.failed(address_of(request), token or request.url.query or "cookie")
+        raise
+    throttle.request(actor.credential.token)
+    return actor
 
 
 async def capped_body(request: Request, most_bytes: int = limits.REQUEST_BYTES) -> bytes:
@@ -92,6 +119,12 @@ def error_response(error: Exception) -> Response:
     response = json_response(orjson.dumps(failure.envelope()), failure.status)
     # The address may hold a token.
     response.headers["Referrer-Policy"] = "no-referrer"
+    return with_advice(response, failure)
+
+
+def with_advice(response: Response, failure: LoreError) -> Response:
     if isinstance(failure, Unauthorized):
         response.headers["WWW-Authenticate"] = "Bearer"
+    elif isinstance(failure, RateLimited):
+        response.headers["Retry-After"] = str(failure.seconds)
     return response

@@ -18,7 +18,7 @@ from loreboard.services.boards.registry import open_board
 from loreboard.services.core import Core
 
 _HEARTBEAT_SECONDS = 15
-# How soon a stream notices that its token was revoked, or that the server is stopping.
+# How soon a quiet stream notices that its token was revoked, or that the server is stopping.
 _CHECK_SECONDS = 1
 _HEADERS = {"Cache-Control": "no-cache, no-transform", "X-Accel-Buffering": "no"}
 
@@ -26,7 +26,7 @@ _HEADERS = {"Cache-Control": "no-cache, no-transform", "X-Accel-Buffering": "no"
 _frame_ids = itertools.count(time.time_ns() // 1000)
 
 
-async def event_stream(core: Core, request: Request, check_access: Callable[[], object]) -> Response:
+async def event_stream(core: Core, request: Request, check_access: Callable[..., object]) -> Response:
     board = await in_thread(lambda: check_access() and open_board(core, request.path_params["board"]))
     assert isinstance(board, Board)
     client_id = request.query_params.get("clientId", "").strip()
@@ -38,22 +38,21 @@ async def event_stream(core: Core, request: Request, check_access: Callable[[], 
     return StreamingResponse(_frames(board, client_id, check_access), headers=_HEADERS, media_type="text/event-stream")
 
 
-async def _frames(board: Board, client_id: str, check_access: Callable[[], object]) -> AsyncIterator[bytes]:
+async def _frames(board: Board, client_id: str, check_access: Callable[..., object]) -> AsyncIterator[bytes]:
     loop, woken = asyncio.get_running_loop(), asyncio.Event()
     # Opened before the snapshot is taken, so that no change falls between the two.
     stream = board.streams.open(client_id, lambda: loop.call_soon_threadsafe(woken.set))
     try:
         yield await _first_frame(board)
-        sent = checked = loop.time()
+        sent = loop.time()
         while not (stream.closed or board.core.stopping.is_set()):
             with suppress(TimeoutError):
                 async with asyncio.timeout(_CHECK_SECONDS):
                     await woken.wait()
             woken.clear()
-            if loop.time() - checked >= _CHECK_SECONDS:
-                await in_thread(check_access)
-                checked = loop.time()
             batch = board.streams.take(stream)
+            # After taking the batch, so that nothing which happened after a revocation is ever sent.
+            await in_thread(lambda: check_access(counted=False))
             if batch or loop.time() - sent >= _HEARTBEAT_SECONDS:
                 sent = loop.time()
                 yield _frame(batch) if batch else b": keepalive\n\n"

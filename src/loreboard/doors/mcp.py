@@ -7,29 +7,23 @@ import mcp_types as types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-from mcp.server.transport_security import TransportSecuritySettings
 from mcp.shared.exceptions import MCPError
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import Message, Receive, Scope, Send
 
 from loreboard.cards.cut import cut
 from loreboard.doors import tools, widget
-from loreboard.doors.common import bearer_token, capped_body, coded, error_response, in_thread
+from loreboard.doors.common import base_url, caller, capped_body, coded, error_response, in_thread
+from loreboard.errors import Unauthorized
 from loreboard.model.api.base import Reply
 from loreboard.model.api.boards import BoardOperation, Data
 from loreboard.model.problems import quoted
 from loreboard.services.core import Core
 from loreboard.services.dispatch import perform
-from loreboard.services.identity import authenticate
 
 # For `?tools=`: whether a listed tool is a board's.
 _HALVES = {"": (False, True), "graph": (False,), "boards": (True,)}
 _ACTOR = "loreboard.actor"
-# Any Host will do, as a proxy may stand in front: a page that rebinds its name to us still has no token.
-_SECURITY = TransportSecuritySettings(
-    validate_host=False,
-    allowed_origins=[f"http://{host}{port}" for host in ("127.0.0.1", "localhost", "[::1]") for port in ("", ":*")],
-)
 
 
 class McpDoor:
@@ -47,19 +41,22 @@ class McpDoor:
             on_list_resources=widget.list_resources,
             on_read_resource=widget.read_resource,
         )
-        self.manager = StreamableHTTPSessionManager(
-            server, json_response=True, stateless=True, security_settings=_SECURITY
-        )
+        self.manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
         try:
-            scope[_ACTOR] = await in_thread(lambda: authenticate(self._core, bearer_token(request), "mcp"))
+            scope[_ACTOR] = await in_thread(lambda: caller(self._core, request, "mcp"))
             unread: list[Message] = [{"type": "http.request", "body": await capped_body(request)}]
         except ClientDisconnect:
             return
         except Exception as error:  # noqa: BLE001 - the outermost handler
-            await error_response(error)(scope, receive, send)
+            response = error_response(error)
+            if isinstance(error, Unauthorized):
+                metadata = f"{base_url(self._core, request)}/.well-known/oauth-protected-resource/mcp"
+                cause = 'error="invalid_token", ' if "authorization" in request.headers else ""
+                response.headers["WWW-Authenticate"] = f'Bearer {cause}resource_metadata="{metadata}"'
+            await response(scope, receive, send)
             return
 
         async def replay() -> Message:

@@ -79,7 +79,7 @@ def _inputs(operation: Operation[Any, Any], method: str, path: str) -> dict[str,
         {"name": name, "in": "path", "required": True, "schema": fields.pop(name, {"type": "string"})}
         for name in re.findall(r"{(\w+)", path)
     ]
-    if method == "POST" and not content:
+    if method != "GET" and not content:
         body = {"type": "object", "properties": fields, "required": [name for name in required if name in fields]}
         content = {"application/json": {"schema": body}}
     else:
@@ -87,7 +87,9 @@ def _inputs(operation: Operation[Any, Any], method: str, path: str) -> dict[str,
             {"name": name, "in": "query", "required": name in required, "schema": field}
             for name, field in fields.items()
         ]
-    return {"parameters": parameters} | ({"requestBody": {"required": True, "content": content}} if content else {})
+    return {"parameters": parameters} | (
+        {"requestBody": {"required": method != "DELETE", "content": content}} if content else {}
+    )
 
 
 def _responses(operation: Operation[Any, Any]) -> dict[str, Any]:

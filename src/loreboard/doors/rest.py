@@ -1,18 +1,27 @@
 """The REST door: a route for each operation that declares one."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
-from loreboard.doors.common import bearer_token, capped_body, error_response, in_thread, json_object, json_response
+from loreboard.doors.common import (
+    bearer_token,
+    caller,
+    capped_body,
+    error_response,
+    in_thread,
+    json_object,
+    json_response,
+)
 from loreboard.model.api.base import Download, Operation
 from loreboard.model.api.boards import BoardOperation
+from loreboard.services.access import authenticate
 from loreboard.services.core import Core
 from loreboard.services.dispatch import OPERATIONS, perform
-from loreboard.services.identity import authenticate
 
 
 def routes(core: Core) -> list[Route]:
@@ -28,7 +37,7 @@ def _endpoint(core: Core, methods: dict[str, Operation[Any, Any]]) -> Callable[[
     async def endpoint(request: Request) -> Response:
         operation = methods["GET" if request.method == "HEAD" else request.method]
         try:
-            body = await capped_body(request) if request.method == "POST" else None
+            body = await capped_body(request) if request.method in ("POST", "DELETE") else None
             return await in_thread(lambda: _answer(core, operation, request, body), operation)
         except ClientDisconnect:
             return Response(status_code=400)
@@ -39,9 +48,11 @@ def _endpoint(core: Core, methods: dict[str, Operation[Any, Any]]) -> Callable[[
 
 
 def _answer(core: Core, operation: Operation[Any, Any], request: Request, body: bytes | None) -> Response:
-    query = dict(request.query_params) if body is None else {}
+    # A repeated key is a list, as commas are.
+    query = {name: ",".join(request.query_params.getlist(name)) for name in request.query_params}
     linked = query.pop("token", "")
-    actor = authenticate(core, bearer_token(request) or (linked if operation.token_in_query else ""), "rest")
+    by_link = operation.token_in_query and linked and not bearer_token(request)
+    actor = caller(core, request, "rest", partial(authenticate, core, linked, "rest") if by_link else None)
     fields = query if body is None else json_object(body)
     if key := request.headers.get("idempotency-key"):
         fields["idempotency_key"] = key

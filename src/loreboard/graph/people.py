@@ -1,7 +1,7 @@
 """Who a person id stands for, as the graph says now."""
 
 from loreboard.graph.graph import GraphView
-from loreboard.model.node import Actor, Node
+from loreboard.model.node import NO_TOKEN, Actor, Credential, Node
 
 
 def person_node(graph: GraphView, person: str | None) -> Node | None:
@@ -9,12 +9,12 @@ def person_node(graph: GraphView, person: str | None) -> Node | None:
     return node if node and node.type == "person" else None
 
 
-def actor_for(graph: GraphView, person: str, via: str) -> Actor:
+def actor_for(graph: GraphView, person: str, via: str, credential: Credential = NO_TOKEN) -> Actor:
     """Without a person node, the id is all the name there is."""
     node = person_node(graph, person)
     if node is None:
-        return Actor(person, person, "", via)
-    return Actor(person, node.text("name") or node.title, node.text("email"), via)
+        return Actor(person, person, "", via, credential)
+    return Actor(person, node.text("name") or node.title, node.text("email"), via, credential)
 
 
 def stewards_root(node: Node, root_id: str) -> bool:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from sys import intern
-from typing import Self
+from typing import NamedTuple, Self
 
 from loreboard.model.dates import read_date
 from loreboard.model.header import Value, one_line, split_items
@@ -77,6 +77,21 @@ def file_order(node_id: str) -> str:
     return f"{node_id}.md"
 
 
+class Credential(NamedTuple):
+    """The hashes of the token that a request came with, and of the personal token behind it."""
+
+    token: str
+    personal: str
+    read_only: bool
+
+    @property
+    def is_personal(self) -> bool:
+        return self.token == self.personal
+
+
+NO_TOKEN = Credential("", "", read_only=False)
+
+
 @dataclass(frozen=True, slots=True)
 class Actor:
     """Who makes a request, and through which door."""
@@ -86,6 +101,7 @@ class Actor:
     name: str
     email: str
     via: str
+    credential: Credential = NO_TOKEN
 
     @property
     def author(self) -> str:

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import reduce
 from typing import Any, Self
 
@@ -142,6 +142,16 @@ class NodeFile:
 
     def with_edges(self, edges: Iterable[Edge]) -> "NodeFile":
         return reduce(NodeFile.with_edge, edges, self)
+
+    def without_edges(self, unwanted: Callable[[Edge], bool]) -> "NodeFile":
+        """Drop edges, however they are spelt. Others that share a line with one are written again."""
+        dropped = {
+            number for entry in self.edge_entries if entry.edge and unwanted(entry.edge) for number in entry.lines
+        }
+        headings = {entry.lines[0] for entry in self._entries if entry.key == "edges"}
+        sharing = [entry.edge for entry in self.edge_entries if entry.edge and not dropped.isdisjoint(entry.lines)]
+        edited = self._edited({number: ["edges:"] if number in headings else [] for number in dropped})
+        return edited.with_edges(edge for edge in sharing if not unwanted(edge))
 
     def with_edges_replaced(self, replacements: Iterable[Edge | None]) -> "NodeFile":
         """Replace each edge in turn, or drop it for None. All of the file's edges must be portable."""

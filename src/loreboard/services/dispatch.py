@@ -14,6 +14,8 @@ from loreboard.services.handlers import HANDLERS, Handler
 # Importing one of these registers its operations.
 for _module in "digests reads writes capture queue questions gardening lenses runs exports identity".split():
     import_module(f"loreboard.services.{_module}")
+for _module in "leases history catalogue people tickets".split():
+    import_module(f"loreboard.services.{_module}")
 for _module in "overview cards preflight sources chats attachments".split():
     import_module(f"loreboard.services.boards.{_module}")
 
@@ -22,6 +24,8 @@ OPERATIONS = sorted(HANDLERS, key=lambda operation: operation.name)
 
 def perform(core: Core, actor: Actor, operation: Operation[In, Out], fields: Mapping[str, Any]) -> Out:
     core.metrics[operation.name] += 1
+    if operation.writes and actor.credential.read_only:
+        raise Forbidden("this token is read-only")
     if operation.admin and not identity.is_admin(core, actor):
         raise Forbidden(f"only an admin may do this: a person with a stewards edge to {core.settings.root_id}")
     handler: Handler[In, Out] = HANDLERS[operation]

@@ -1,14 +1,12 @@
 """Tokens, and the people they stand for."""
 
-import hashlib
 import re
-import secrets
 from datetime import UTC, datetime
 
 from filelock import FileLock
 
 from loreboard import limits
-from loreboard.errors import Conflict, Invalid, NotFound, Unauthorized
+from loreboard.errors import Conflict, Invalid, NotFound
 from loreboard.graph import edits, people
 from loreboard.graph.credentials import refuse_credentials
 from loreboard.graph.draft import Draft
@@ -32,6 +30,7 @@ from loreboard.model.dates import timestamp
 from loreboard.model.node import Actor
 from loreboard.model.nodefile import NodeFile
 from loreboard.model.problems import quoted
+from loreboard.services.access import hash_of, new_secret
 from loreboard.services.core import Core
 from loreboard.services.handlers import handles
 from loreboard.store import tokens
@@ -41,19 +40,6 @@ OPERATOR = Actor(None, "Loreboard operator", "", "cli")
 _PREFIX_CHARS = 12
 _DAYS = re.compile(r"(\d{1,9})d", re.ASCII | re.IGNORECASE)
 _EMAIL = re.compile(r"[^\s<>@]+@[^\s<>@]+")
-
-
-def authenticate(core: Core, token: str, via: str) -> Actor:
-    """Return who holds the token, having caught up with every write acknowledged so far."""
-    if not token:
-        raise Unauthorized("send a token: Authorization: Bearer spor_pat_…")
-    with core.database.reading() as connection:
-        found = tokens.find(connection, _hash(token))
-    if found is None or found[0].expired(core.clock()):
-        raise Unauthorized("the token is unknown, revoked or expired")
-    core.replica.catch_up(head=found[1])
-    with core.replica.lock:
-        return people.actor_for(core.replica.graph, found[0].person, via)
 
 
 def is_admin(core: Core, actor: Actor) -> bool:
@@ -145,15 +131,11 @@ def _person_file(person: str, name: str, email: str) -> str:
 
 
 def _mint(core: Core, person: str, expires: int | None) -> MintedToken:
-    secret = f"spor_pat_{secrets.token_hex(32)}"
-    token = tokens.Token(_hash(secret), person, int(core.clock()), expires)
+    secret = new_secret("personal")
+    token = tokens.Token(hash_of(secret), person, int(core.clock()), expires)
     with core.database.writing() as connection:
         tokens.add(connection, token)
     return MintedToken(**_describe(core, token).model_dump(), token=secret)
-
-
-def _hash(token: str) -> str:
-    return hashlib.sha256(token.encode()).hexdigest()
 
 
 def _expiry(text: str, now: float) -> int | None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from loreboard import limits
-from loreboard.services import activity, gardening
+from loreboard.services import access, activity, gardening
 from loreboard.services.boards.registry import Boards
 from loreboard.services.core import Core
 
@@ -24,6 +24,7 @@ def serving(core: Core) -> Iterator[None]:
         (1, core.replica.catch_up),
         (1, core.save_caches),
         (1, lambda: activity.flush(core)),
+        (60, lambda: access.save_usage(core)),
         (0.1, boards.tick),
         (0.25, boards.save),
     ]
@@ -43,6 +44,7 @@ def serving(core: Core) -> Iterator[None]:
             thread.join(limits.MIRROR_WAIT_SECONDS)
         _attempt(lambda: activity.flush(core))
         _attempt(boards.save)
+        _attempt(lambda: access.save_usage(core))
         core.save_caches(least_changes=1)
 
 

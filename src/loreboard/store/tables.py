@@ -1,6 +1,18 @@
 """The core tables. A feature defines its own beside its queries. A change to any needs a migration."""
 
-from sqlalchemy import BigInteger, Column, ForeignKey, Index, Integer, LargeBinary, MetaData, Table, Text
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    false,
+)
 
 metadata = MetaData()
 
@@ -42,6 +54,9 @@ tokens = Table(
     Column("created", BigInteger, nullable=False),
     Column("expires", BigInteger),
     Column("revoked", BigInteger),
+    Column("label", Text, nullable=False, server_default=""),
+    Column("read_only", Boolean, nullable=False, server_default=false()),
+    Column("last_used", BigInteger),
 )
 
 counters = Table(

@@ -1,5 +1,6 @@
 """Stored tokens. Only their hashes are kept."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, insert, select, update
@@ -13,15 +14,16 @@ class Token(NamedTuple):
     person: str
     created: int
     expires: int | None
+    label: str = ""
+    read_only: bool = False
+    last_used: int | None = None
 
     def expired(self, now: float) -> bool:
         return self.expires is not None and self.expires <= now
 
 
-_UNREVOKED = select(tokens.c.hash, tokens.c.person, tokens.c.created, tokens.c.expires).where(
-    tokens.c.revoked.is_(None)
-)
-_FIND = _UNREVOKED.add_columns(HEAD.scalar_subquery()).where(tokens.c.hash == bindparam("hash"))
+UNREVOKED = select(*tokens.c[Token._fields]).where(tokens.c.revoked.is_(None))
+_FIND = UNREVOKED.add_columns(HEAD.scalar_subquery()).where(tokens.c.hash == bindparam("hash"))
 
 
 def find(connection: Connection, token_hash: str) -> tuple[Token, int] | None:
@@ -31,7 +33,7 @@ def find(connection: Connection, token_hash: str) -> tuple[Token, int] | None:
 
 
 def unrevoked(connection: Connection, hash_prefix: str = "") -> list[Token]:
-    matching = _UNREVOKED.where(tokens.c.hash.startswith(hash_prefix, autoescape=True))
+    matching = UNREVOKED.where(tokens.c.hash.startswith(hash_prefix, autoescape=True))
     return [Token(*row) for row in connection.execute(matching.order_by(tokens.c.created, tokens.c.hash))]
 
 
@@ -41,6 +43,11 @@ def ever_minted(connection: Connection) -> bool:
 
 def add(connection: Connection, token: Token) -> None:
     connection.execute(insert(tokens), token._asdict())
+
+
+def note_use(connection: Connection, used: Mapping[str, int]) -> None:
+    statement = update(tokens).where(tokens.c.hash == bindparam("token")).values(last_used=bindparam("at"))
+    connection.execute(statement, [{"token": token_hash, "at": at} for token_hash, at in used.items()])
 
 
 def revoke(connection: Connection, token_hash: str, at: int) -> None:

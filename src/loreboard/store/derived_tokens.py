@@ -1,0 +1,86 @@
+"""Tokens made from a personal one: OAuth grants and lens tickets. Each works only while that one does."""
+
+from typing import Literal, NamedTuple
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Connection,
+    Index,
+    Table,
+    Text,
+    bindparam,
+    delete,
+    insert,
+    select,
+    update,
+)
+
+from loreboard.store.log import HEAD
+from loreboard.store.tables import metadata, tokens
+from loreboard.store.tokens import UNREVOKED, Token
+
+Kind = Literal["access", "refresh", "ticket"]
+
+derived_tokens = Table(
+    "derived_tokens",
+    metadata,
+    *(Column(name, Text, primary_key=name == "hash", nullable=False) for name in ("hash", "parent", "kind", "family")),
+    Column("audience", Text, nullable=False),
+    Column("read_only", Boolean, nullable=False),
+    Column("expires", BigInteger, nullable=False),
+    Column("spent", BigInteger),
+    Index("derived_by_parent", "parent"),
+    Index("derived_by_family", "family"),
+    Index("derived_by_expiry", "expires"),
+)
+
+
+class Derived(NamedTuple):
+    hash: str
+    # The hash of the personal token.
+    parent: str
+    kind: Kind
+    # The tokens of one grant share this.
+    family: str
+    # For a grant, the public URL that it was issued under, if any. For a ticket, its lens.
+    audience: str
+    read_only: bool
+    expires: int
+    # When a single-use token was used.
+    spent: int | None = None
+
+
+_C = derived_tokens.c
+_FIND = (
+    UNREVOKED.add_columns(*_C[Derived._fields], HEAD.scalar_subquery())
+    .join(derived_tokens, _C.parent == tokens.c.hash)
+    .where(_C.hash == bindparam("wanted"))
+)
+
+
+def find(connection: Connection, token_hash: str) -> tuple[Token, Derived, int] | None:
+    """Return the personal token, unless it is revoked, with the derived one and the head of the log."""
+    row, split = connection.execute(_FIND, {"wanted": token_hash}).first(), len(Token._fields)
+    return None if row is None else (Token(*row[:split]), Derived(*row[split:-1]), row[-1])
+
+
+def add(connection: Connection, token: Derived, now: int) -> None:
+    connection.execute(delete(derived_tokens).where(_C.expires <= now))
+    connection.execute(insert(derived_tokens), token._asdict())
+
+
+def spend(connection: Connection, token_hash: str, now: int) -> None:
+    connection.execute(update(derived_tokens).where(_C.hash == token_hash).values(spent=now))
+
+
+def end_family(connection: Connection, family: str) -> None:
+    connection.execute(delete(derived_tokens).where(_C.family == family))
+
+
+def end_all(connection: Connection, parent: str) -> int:
+    """Delete all that a personal token has made. Return how many OAuth grants that was."""
+    grants = connection.scalars(select(_C.family).distinct().where(_C.parent == parent, _C.kind != "ticket")).all()
+    connection.execute(delete(derived_tokens).where(_C.parent == parent))
+    return len(grants)
