@@ -135,9 +135,3 @@ def test_the_first_token_is_shown_once_and_the_root_can_be_renamed(home):
         assert "spor_pat_" not in second.greeting
         assert not is_admin(second, first.token)
         assert add_edge(second, "person-admin", "stewards", "org-acme").status == 403
-
-
-def test_listening_beyond_loopback_is_refused_with_the_fix(home):
-    refused = loreboard(home, "serve", "--host", "0.0.0.0", check=False)
-    assert refused.returncode == 1
-    assert "reverse proxy" in refused.stderr

@@ -67,8 +67,9 @@ ERRORS = {
     "too_large": 413,
     "ingestion_unavailable": 503,
     "internal": 500,
+    "rate_limited": 429,
+    "unimplemented": 501,
 }
-ERRORS_NEVER_SENT = {"rate_limited", "unimplemented"}
 
 
 @pytest.fixture(scope="module")
@@ -133,6 +134,8 @@ def provoke(server):
     yield server.request("POST", "/v1/digest", {})
     yield server.request("POST", "/v1/digest", b" " * 2**21)
     yield server.request("POST", "/v1/capture", {"text": "We decided to keep it."})
+    yield server.request("POST", "/v1/merge", {})
+    yield [server.request("GET", "/v1/me", token=f"guess-{number}") for number in range(50)][-1]
     with closing(sqlite3.connect(server.home / "loreboard.db")) as database:
         database.execute("CREATE TRIGGER fail BEFORE INSERT ON entries BEGIN SELECT RAISE(FAIL, 'broken'); END")
     yield server.request("POST", "/v1/nodes/task-a/status", {"status": "open"})
@@ -146,4 +149,4 @@ def test_the_lists_above_are_those_of_the_published_document():
     assert set(re.findall(r"^\+\| `([A-Z]+ /v1/[^`?]+)", text, re.MULTILINE)) == ROUTES.keys()
     assert set(re.findall(r"^\+### `(\w+)`", text, re.MULTILINE)) == TOOLS.keys()
     codes = text.partition("Codes and their HTTP statuses")[2].partition("Hooks never")[0]
-    assert set(re.findall(r"`(\w+)`", codes)) == ERRORS.keys() | ERRORS_NEVER_SENT
+    assert set(re.findall(r"`(\w+)`", codes)) == ERRORS.keys()
