@@ -8,6 +8,7 @@ from loreboard.errors import Invalid, LoreError
 from loreboard.graph import edits
 from loreboard.graph.corrections import propose_correction
 from loreboard.graph.draft import Draft
+from loreboard.graph.priority import set_priority
 from loreboard.model.api.base import In, Operation
 from loreboard.model.api.digests import PROPOSE_CORRECTION
 from loreboard.model.api.nodes import (
@@ -15,7 +16,6 @@ from loreboard.model.api.nodes import (
     LINK_COMMIT,
     PUT_NODE,
     PUT_NODES,
-    SET_STATUS,
     Batch,
     IfExists,
     PutNode,
@@ -23,25 +23,29 @@ from loreboard.model.api.nodes import (
     Refused,
     Written,
 )
+from loreboard.model.api.priority import SET_PRIORITY
 from loreboard.model.node import SLUG, Actor
 from loreboard.services.core import Core
 from loreboard.services.handlers import handles
+from loreboard.services.leases import edit_ending_leases
 
 
 def _offer(operation: Operation[In, Written], edit: Callable[[Draft, In], Written]) -> None:
-    handles(operation)(lambda core, actor, request: core.edit(actor, lambda draft: edit(draft, request)))
+    handles(operation)(lambda core, actor, request: edit_ending_leases(core, actor, lambda draft: edit(draft, request)))
 
 
 _offer(PUT_NODE, edits.put_node)
 _offer(ADD_EDGE, edits.add_edge)
-_offer(SET_STATUS, edits.set_status)
+_offer(SET_PRIORITY, set_priority)
 _offer(LINK_COMMIT, edits.link_commit)
 _offer(PROPOSE_CORRECTION, propose_correction)
 
 
 @handles(PUT_NODES)
 def put_nodes(core: Core, actor: Actor, request: PutNodes) -> Batch:
-    results = core.edit(actor, lambda draft: [_put(draft, entry, request.if_exists) for entry in request.nodes])
+    results = edit_ending_leases(
+        core, actor, lambda draft: [_put(draft, entry, request.if_exists) for entry in request.nodes]
+    )
     return Batch(results=results)
 
 

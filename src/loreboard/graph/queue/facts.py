@@ -14,11 +14,17 @@ from loreboard.model.dates import read_date
 from loreboard.model.node import Node
 
 # The types that have rules of their own here have fixed numbers. 0 is for a node that is no open work.
-SCHEMA, RUN, QUESTION, FINDING = 1, 2, 3, 4
-FIXED_TYPES = {"schema": SCHEMA, "workflow-run": RUN, "question": QUESTION, "finding": FINDING}
+SCHEMA, RUN, QUESTION, FINDING, PENDING = 1, 2, 3, 4, 5
+FIXED_TYPES = {
+    "schema": SCHEMA,
+    "workflow-run": RUN,
+    "question": QUESTION,
+    "finding": FINDING,
+    "capture-pending": PENDING,
+}
 # These have no final status, so they would otherwise stay queued for ever.
 _ONLY_WHILE = {"schema": ("proposed",), "workflow": ("proposed",), "workflow-run": ("running", "held")}
-_BUMPS = {"p1": 6, "p2": 3, "p3": 1}
+BUMPS = {"p1": 6, "p2": 3, "p3": 1}
 _EPOCH = date(1970, 1, 1)
 
 
@@ -59,9 +65,7 @@ def facts_of(graph: GraphView, node: Node, projects: dict[str, int], types: dict
     if any(lifecycle.resolutions(graph, node)):
         return _RESOLVED
     kind = types.setdefault(node.type, len(types) + 1)
-    queued = kind == SCHEMA or graph.registry.node_type(node.type).queueable
-    if node.type in _ONLY_WHILE and node.status not in _ONLY_WHILE[node.type]:
-        queued = False
+    queued = is_queueable(graph, node)
     if not queued and kind not in (QUESTION, FINDING):
         return _UNLISTED
     return Facts(
@@ -70,7 +74,7 @@ def facts_of(graph: GraphView, node: Node, projects: dict[str, int], types: dict
         open=True,
         queued=queued,
         kind=kind,
-        bump=_BUMPS.get(node.text("priority").lower(), 0),
+        bump=BUMPS.get(node.text("priority").lower(), 0),
         held=node.status == "held",
         routed=kind in (QUESTION, FINDING) and bool(node.targets("routed-to")),
         in_flight=progress(node).in_flight if kind == RUN else 0,
@@ -80,6 +84,12 @@ def facts_of(graph: GraphView, node: Node, projects: dict[str, int], types: dict
         wake=day_of(node.text("wake")),
         needed_by=day_of(node.text("needed_by")),
     )
+
+
+def is_queueable(graph: GraphView, node: Node) -> bool:
+    if node.type in _ONLY_WHILE and node.status not in _ONLY_WHILE[node.type]:
+        return False
+    return node.type == "schema" or graph.registry.node_type(node.type).queueable
 
 
 def day_of(text: str) -> float:

@@ -1,0 +1,142 @@
+"""Taking a task, keeping it and giving it back."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from loreboard.model.api import nodes
+from loreboard.model.api.base import NodeId, Omitted, Operation, Reply, Request
+from loreboard.model.lease import State
+
+SESSION_CHARS = 200
+
+Session = Annotated[
+    str,
+    Field(max_length=SESSION_CHARS, pattern=r"^\P{Cc}*$", description="Tells you apart from your user's other agents"),
+]
+
+
+class OnTask(Request):
+    id: NodeId
+    session: Session = ""
+
+
+class Extend(OnTask):
+    ms: int = Field(gt=0, description="How long from now the lease should last")
+
+
+class LeaseView(Reply):
+    node_id: str
+    by: str
+    by_name: str
+    session: str | None
+    state: State
+    expires: int = Field(description="Milliseconds since 1970")
+    expires_at: str
+    claimed_at: str
+
+    def as_text(self) -> str:
+        session = f" (session {self.session})" if self.session else ""
+        verb = "reserved" if self.state == "reserved" else "held"
+        return f"{self.node_id} is {verb} by {self.by_name}{session} until {self.expires_at}"
+
+
+class Leased(Reply):
+    ok: Literal[True] = True
+    status: Literal["claimed", "renewed", "reserved", "extended"]
+    lease: LeaseView
+    edge: Omitted[str] = Field(default=None, description="On a claim: skipped if the assigned edge was there")
+    grace_window_ms: Omitted[int] = None
+    capped_to_max: Omitted[bool] = None
+    claim_ttl_max_ms: Omitted[int] = None
+
+    def as_text(self) -> str:
+        return f"{self.status}: {self.lease.as_text()}"
+
+
+class Released(Reply):
+    ok: Literal[True] = True
+    status: Literal["released"] = "released"
+    id: str
+    edge: str = Field(description="skipped if there was no assigned edge to remove")
+
+    def as_text(self) -> str:
+        return f"released {self.id}"
+
+
+class NotLeased(Reply):
+    error: str = Field(description="The code that a claim would have failed with")
+    message: str
+    holder: Omitted[str] = None
+
+    def as_text(self) -> str:
+        return f"warning: the status is set, but you have no lease: {self.message}"
+
+
+class SetStatusOnTask(nodes.SetStatus):
+    session: Session = ""
+
+
+class StatusSet(nodes.Written):
+    lease: Omitted[LeaseView | NotLeased] = None
+
+    def as_text(self) -> str:
+        return super().as_text() + (f"\n{self.lease.as_text()}" if self.lease else "")
+
+
+CLAIM = Operation(
+    "claim",
+    OnTask,
+    Leased,
+    "Take a task for 45 minutes before you work on it; repeat to keep it. Fails if another holds it.",
+    route="POST /v1/nodes/{id}/claim",
+    tool=True,
+    writes=True,
+)
+
+RENEW = Operation(
+    "renew",
+    OnTask,
+    Leased,
+    "Keep a task that you hold for 45 minutes from now.",
+    route="POST /v1/nodes/{id}/renew",
+    writes=True,
+)
+
+EXTEND = Operation(
+    "extend",
+    Extend,
+    Leased,
+    "Keep a task that you hold for longer. It never shortens a lease.",
+    route="POST /v1/nodes/{id}/extend",
+    writes=True,
+)
+
+RESERVE = Operation(
+    "reserve",
+    OnTask,
+    Leased,
+    "Set a task that you hold aside for two days, for any of your sessions to take up.",
+    route="POST /v1/nodes/{id}/reserve",
+    writes=True,
+)
+
+RELEASE = Operation(
+    "release",
+    OnTask,
+    Released,
+    "Give a task back: ends your lease and your assignment.",
+    route="POST /v1/nodes/{id}/release",
+    tool=True,
+    writes=True,
+)
+
+SET_STATUS = Operation(
+    nodes.SET_STATUS.name,
+    SetStatusOnTask,
+    StatusSet,
+    f"{nodes.SET_STATUS.description} Setting a task active also claims it.",
+    route=nodes.SET_STATUS.route,
+    tool=True,
+    writes=True,
+)

@@ -1,0 +1,38 @@
+"""One person's hold on one task."""
+
+from datetime import UTC, datetime
+from typing import Literal, NamedTuple
+
+State = Literal["in_progress", "reserved"]
+
+
+class Lease(NamedTuple):
+    """Times are milliseconds since 1970."""
+
+    node_id: str
+    person: str
+    # Empty until a session is named.
+    session: str
+    reserved: bool
+    claimed: int
+    expires: int
+
+    @property
+    def state(self) -> State:
+        return "reserved" if self.reserved else "in_progress"
+
+    def excludes(self, person: str | None, session: str) -> bool:
+        """Whether it is someone else's. A caller who names no session is taken for the person themselves.
+
+        A reservation outlives the session that made it, so it is open to all of that person's sessions.
+        """
+        rivals = bool(session and self.session) and session != self.session and not self.reserved
+        return person != self.person or rivals
+
+
+def in_ms(moment: datetime) -> int:
+    return round(moment.timestamp() * 1000)
+
+
+def iso_time(ms: int) -> str:
+    return datetime.fromtimestamp(ms / 1000, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
