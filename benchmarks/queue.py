@@ -24,12 +24,22 @@ def measure(server, ids, fresh):
     for node_id in islice(cycle(ids), READS):
         server.request("GET", f"/v1/nodes/{node_id}")
     token = _viewer_with_mutes(server, ids)
+    claimed = _claim_some(server, token)
     return rows | {
         "queue after a write, ms": after_writes(queue),
         "queue of a project after a write, ms": after_writes(lambda: queue(f"?project={corpus.PROJECTS[0]}")),
         "queue with mutes after a write, ms": after_writes(lambda: queue(token=token)),
+        "own queue after a write, ms": after_writes(lambda: queue("?assignee=me", token)),
+        "renew a lease, ms": after_writes(lambda: server.post(f"/v1/nodes/{claimed[0]}/renew", {}, token=token)),
         "MCP my_queue after a write, ms": after_writes(lambda: call_tool(server, "my_queue")),
     }
+
+
+def _claim_some(server, token):
+    claimed = [item["id"] for item in server.get("/v1/queue?type=task&limit=12", token=token)["items"]]
+    for node_id in claimed:
+        server.post(f"/v1/nodes/{node_id}/claim", {}, token=token)
+    return claimed
 
 
 def _viewer_with_mutes(server, ids):

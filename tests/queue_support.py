@@ -39,7 +39,11 @@ class Home(Core):
         return perform(self, person(viewer), QUEUE, fields).model_dump(mode="json")
 
     def items(self, viewer="ann", **fields):
-        return by_id(self.queue(viewer, **{"limit": 1000, **fields}))
+        found, offset = {}, 0
+        while offset is not None:
+            page = self.queue(viewer, limit=100, offset=offset, **fields)
+            found, offset = found | by_id(page), page["next_offset"]
+        return found
 
 
 def by_id(queue):

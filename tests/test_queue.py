@@ -111,7 +111,9 @@ def test_limits_may_be_blank_zero_or_huge_but_not_nonsense(server):
 
 def test_an_empty_graph_has_an_empty_queue(core):
     empty = {"items": [], "count": 0, "questions": [], "findings": [], "generated_at": "2026-03-02T12:00:00Z"}
-    assert core.queue() == empty
+    empty |= {"total_count": 0, "offset": 0, "returned_count": 0, "truncated": False, "next_offset": None}
+    empty |= {"counts_by_type": {}, "counts_by_project": {}, "counts_by_suggest": {}}
+    assert core.queue() == empty | {"asked": [], "pending": [], "reviews": []}
 
 
 def test_a_deadline_adds_urgency_as_it_nears_and_passes(core):

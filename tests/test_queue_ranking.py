@@ -14,7 +14,7 @@ from loreboard.graph.queue.items import items_at
 from loreboard.graph.queue.ordering import hundredths
 from loreboard.graph.queue.ranking import Ranking
 from loreboard.graph.queue.reach import reach_counts
-from loreboard.graph.queue.selection import Selection
+from loreboard.graph.queue.selection import Selection, Wanted
 from loreboard.graph.queue.table import Table
 from loreboard.graph.queue.tally import Activity
 from loreboard.model.node import Node
@@ -32,7 +32,7 @@ def ranked(graph, table, work, front, limit, project=""):
     activity = Activity(np.zeros(len(table.facts)), np.zeros(len(table.facts)))
     for column, counts in zip(activity, (work, front), strict=True):
         column[table.known_rows(counts)] = list(counts.values())
-    rows, _ = Selection(graph, table, "", project, TODAY).queued()
+    rows, _ = Selection(graph, table, Wanted(project=project), TODAY).queued()
     ranking = Ranking(table, rows, activity, TODAY)
     ranking.score()
     return items_at(graph, ranking, ranking.top(limit))

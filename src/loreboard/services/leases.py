@@ -82,7 +82,7 @@ def _attempt(core: Core, actor: Actor, request: _In, rule: _Rule[_In, _Out]) -> 
         if stored.live_on(connection, request.id, now) != held:
             raise _OvertakenError
         stored.drop(connection, decision.ended)
-        if decision.lease != held:
+        if decision.lease != held or decision.ended:
             stored.prune(connection, now)
             stored.replace(connection, request.id, decision.lease)
 

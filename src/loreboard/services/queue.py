@@ -1,21 +1,34 @@
 """Rank the open work for one viewer."""
 
 import threading
+from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from loreboard.graph.lenses.fields import Fields, Lifecycles
-from loreboard.graph.queue.facts import FINDING, QUESTION, in_days
-from loreboard.graph.queue.items import Item, items_at
+from loreboard.graph.queue.counts import counts
+from loreboard.graph.queue.facts import FINDING, PENDING, QUESTION, in_days
+from loreboard.graph.queue.items import Item, items_at, note_leases
 from loreboard.graph.queue.ranking import Ranking
-from loreboard.graph.queue.selection import Selection
+from loreboard.graph.queue.selection import Selection, Wanted
 from loreboard.graph.queue.table import Table
 from loreboard.graph.queue.view import view_tree
 from loreboard.graph.registry import Registry
 from loreboard.graph.schemas import Schema
-from loreboard.model.api.queue import MOST_ITEMS, MY_QUEUE, QUEUE, SIDE_LIST_ENTRIES, GetQueue, Queue, QueueWithView
+from loreboard.model.api.queue import (
+    MOST_ITEMS,
+    MY_QUEUE,
+    QUEUE,
+    SIDE_LIST_ENTRIES,
+    GetQueue,
+    MyQueue,
+    Queue,
+    QueuePage,
+    QueueWithView,
+)
 from loreboard.model.node import Actor, Node
+from loreboard.services import leases
 from loreboard.services.activity import Recent
 from loreboard.services.core import Core
 from loreboard.services.handlers import handles
@@ -33,16 +46,28 @@ class _Page(NamedTuple):
 
 @handles(QUEUE)
 def queue(core: Core, actor: Actor, request: GetQueue) -> Queue:
-    return Queue(**core.part(_Ranker).page(actor, request).fields)
+    wanted = _wanted(actor, request, request.type.split(","), request.exclude_type.split(","))
+    # Hooks send no limit, and renew only the leases that they find on the first page.
+    limit = MOST_ITEMS if wanted.assignee and "limit" not in request.model_fields_set else request.limit
+    return Queue(**core.part(_Ranker).page(wanted, request.offset, limit).fields)
 
 
 @handles(MY_QUEUE)
-def my_queue(core: Core, actor: Actor, request: GetQueue) -> QueueWithView:
-    fields, nodes = core.part(_Ranker).page(actor, request)
+def my_queue(core: Core, actor: Actor, request: MyQueue) -> QueueWithView:
+    wanted = _wanted(actor, request, request.types, request.exclude_types)
+    fields, nodes = core.part(_Ranker).page(wanted, request.offset, request.limit)
     with core.replica.lock:
         source = Fields(core.replica.graph, core.part(_lifecycles), core.now().date())
-        view = view_tree(source, nodes, fields["items"], fields["count"], request.project.strip())
+        view = view_tree(source, nodes, fields["items"], fields["count"], wanted.project)
     return QueueWithView(**fields, view=view)
+
+
+def _wanted(actor: Actor, request: QueuePage, types: Iterable[str], excluded: Iterable[str]) -> Wanted:
+    viewer, assignee = actor.person or "", request.assignee.strip()
+    only, without = ({name.strip().lower() for name in names} - {""} for names in (types, excluded))
+    return Wanted(
+        viewer, request.session, request.project.strip(), viewer if assignee == "me" else assignee, only, without
+    )
 
 
 def _lifecycles(core: Core) -> Lifecycles:
@@ -61,21 +86,19 @@ class _Ranker:
         self._signal_hooks: dict[int, SignalsHook] = {}
         self._policy: PolicyHook | None = None
 
-    def page(self, actor: Actor, request: GetQueue) -> _Page:
-        replica, table, viewer = self._core.replica, self._table, actor.person or ""
+    def page(self, wanted: Wanted, offset: int, limit: int) -> _Page:
+        replica, table, held = self._core.replica, self._table, leases.live(self._core)
         with self._lock:
             now = self._core.now()
             with replica.lock:
                 table.refresh()
-                selection = Selection(replica.graph, table, viewer, request.project.strip(), in_days(now))
+                selection = Selection(replica.graph, table, wanted, in_days(now), held)
                 registry, position = replica.graph.registry, replica.position.seq
-            activity = self._recent.activity(viewer, position)
+            activity = self._recent.activity(wanted.viewer, position)
             rows, hidden = selection.queued()
             ranking = Ranking(table, rows, activity, in_days(now))
-            fields: dict[str, Any] = {"count": len(rows), "generated_at": f"{now:%Y-%m-%dT%H:%M:%SZ}", **hidden}
-            for name, kind in (("questions", QUESTION), ("findings", FINDING)):
-                nodes, left_out = selection.side_list(kind, SIDE_LIST_ENTRIES)
-                fields |= {name: [_routed(node, viewer) for node in nodes], f"more_{name}": left_out or None}
+            fields: dict[str, Any] = {"generated_at": f"{now:%Y-%m-%dT%H:%M:%SZ}", **hidden}
+            fields |= counts(ranking, list(table.types), list(table.projects)) | _side_lists(selection, wanted.viewer)
             self._follow(registry)
             signal_hooks, policy = self._signal_hooks, self._policy
         for kind, hook in signal_hooks.items():
@@ -84,8 +107,11 @@ class _Ranker:
         ranking.score()
         if policy:
             fields["policy"] = policy.apply(ranking, lambda: self._items(ranking, ranking.top(len(rows))))
-        top = ranking.top(min(request.limit, MOST_ITEMS))
-        return _Page(fields | {"items": self._items(ranking, top)}, ranking.nodes[top].tolist())
+        top = ranking.top(offset + min(limit, MOST_ITEMS))[offset:] if offset < len(rows) else []
+        items = self._items(ranking, top)
+        with replica.lock:
+            note_leases(replica.graph, items, {lease.node_id: lease for lease in held})
+        return _Page(fields | _paging(offset, len(items), len(rows)) | {"items": items}, ranking.nodes[top].tolist())
 
     def _items(self, ranking: Ranking, places: list[int]) -> list[Item]:
         replica = self._core.replica
@@ -110,11 +136,39 @@ class _Ranker:
         return kept if kept and same else make(self._core, schema)
 
 
+def _paging(offset: int, sent: int, total: int) -> dict[str, Any]:
+    more = offset + sent < total
+    return {
+        "count": total,
+        "total_count": total,
+        "offset": offset,
+        "returned_count": sent,
+        "truncated": more,
+        # After an empty page, a client that follows this would never finish.
+        "next_offset": offset + sent if more and sent else None,
+    }
+
+
+def _side_lists(selection: Selection, viewer: str) -> dict[str, Any]:
+    lists = {
+        "questions": selection.side_list(QUESTION, SIDE_LIST_ENTRIES),
+        "findings": selection.side_list(FINDING, SIDE_LIST_ENTRIES),
+        "pending": selection.side_list(PENDING, SIDE_LIST_ENTRIES),
+        "asked": selection.asked(SIDE_LIST_ENTRIES),
+        "reviews": selection.reviews(SIDE_LIST_ENTRIES),
+    }
+    fields: dict[str, Any] = {}
+    for name, (nodes, left_out) in lists.items():
+        fields |= {name: [_routed(node, viewer) for node in nodes], f"more_{name}": left_out or None}
+    return fields
+
+
 def _routed(node: Node, viewer: str) -> dict[str, str | None]:
+    people = node.targets("routed-to")
     return {
         "id": node.id,
         "title": node.title,
         "summary": node.summary,
         "project": node.project or None,
-        "routed_to": viewer if ("routed-to", viewer) in node.edges else None,
+        "routed_to": viewer if viewer in people else next(iter(people), None),
     }

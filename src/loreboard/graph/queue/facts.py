@@ -41,9 +41,11 @@ class Facts(NamedTuple):
     bump: int = 0
     held: bool = False
     routed: bool = False
+    awaits_approval: bool = False
     in_flight: int = 0
     edges: int = 0
     project: int = 0
+    asker: int = 0
     date: float = nan
     wake: float = nan
     needed_by: float = nan
@@ -56,8 +58,10 @@ _SUPERSEDED, _ENDED = Facts(), Facts(current=True)
 _RESOLVED, _UNLISTED = Facts(current=True, live=True), Facts(current=True, live=True, open=True)
 
 
-def facts_of(graph: GraphView, node: Node, projects: dict[str, int], types: dict[str, int]) -> Facts:
-    """`projects` and `types` give each name a number, and gain the node's if they are new."""
+def facts_of(
+    graph: GraphView, node: Node, projects: dict[str, int], types: dict[str, int], askers: dict[str, int]
+) -> Facts:
+    """`projects`, `types` and `askers` give each name a number, and gain the node's if they are new."""
     if lifecycle.successor(graph, node.id):
         return _SUPERSEDED
     if lifecycle.is_terminal(graph, node):
@@ -68,6 +72,7 @@ def facts_of(graph: GraphView, node: Node, projects: dict[str, int], types: dict
     queued = is_queueable(graph, node)
     if not queued and kind not in (QUESTION, FINDING):
         return _UNLISTED
+    run = progress(node) if kind == RUN else None
     return Facts(
         current=True,
         live=True,
@@ -76,10 +81,12 @@ def facts_of(graph: GraphView, node: Node, projects: dict[str, int], types: dict
         kind=kind,
         bump=BUMPS.get(node.text("priority").lower(), 0),
         held=node.status == "held",
-        routed=kind in (QUESTION, FINDING) and bool(node.targets("routed-to")),
-        in_flight=progress(node).in_flight if kind == RUN else 0,
+        routed=kind in (QUESTION, FINDING, PENDING) and bool(node.targets("routed-to")),
+        awaits_approval=run.awaits_approval if run else node.type in ("schema", "workflow"),
+        in_flight=run.in_flight if run else 0,
         edges=len(node.edges),
         project=projects.setdefault(node.project, len(projects)),
+        asker=askers.setdefault(node.text("asker"), len(askers)) if kind == QUESTION else 0,
         date=day_of(node.date),
         wake=day_of(node.text("wake")),
         needed_by=day_of(node.text("needed_by")),

@@ -5,17 +5,17 @@ from typing import Any
 
 from loreboard.graph import lifecycle
 from loreboard.graph.graph import GraphView
+from loreboard.graph.people import actor_for
 from loreboard.graph.queue.facts import day_of
-from loreboard.graph.queue.ranking import BUILT_IN, Ranking, plain
-from loreboard.graph.workflows.progress import progress
+from loreboard.graph.queue.ranking import BUILT_IN, SUGGESTIONS, Ranking, plain
 from loreboard.model.header import clip
+from loreboard.model.lease import Lease
 from loreboard.model.node import Node
 
 SIGNALS_ERROR = "queue_signals_error"
 
 Item = dict[str, Any]
 
-_STALE = 0.5
 _NAMED = 3
 _WOKE_DAYS = 7
 
@@ -24,21 +24,37 @@ def items_at(graph: GraphView, ranking: Ranking, places: list[int]) -> list[Item
     blockers = ranking.blockers_at(places)
     columns = places, ranking.nodes[places], ranking.scores[places].tolist(), ranking.signals_at(places)
     return [
-        _item(graph, node, score, signals, sorted(blockers.get(place, ())), ranking.today)
+        _item(
+            graph,
+            node,
+            score,
+            signals,
+            sorted(blockers.get(place, ())),
+            SUGGESTIONS[ranking.suggestions[place]],
+            ranking.today,
+        )
         for place, node, score, signals in zip(*columns, strict=True)
     ]
 
 
-def _item(graph: GraphView, node: Node, score: float, signals: Item, blockers: list[str], today: float) -> Item:
+def note_leases(graph: GraphView, items: list[Item], leases: Mapping[str, Lease]) -> None:
+    for item in items:
+        if lease := leases.get(item["id"]):
+            name = actor_for(graph, lease.person, "").name
+            item.update(lease_state=lease.state, lease_by=lease.person, lease_by_name=name)
+            item.update(lease_session=lease.session or None)
+
+
+def _item(
+    graph: GraphView, node: Node, score: float, signals: Item, blockers: list[str], suggest: str, today: float
+) -> Item:
     findings = [finding.id for finding in lifecycle.open_findings(graph, node.id)]
-    approval = _approval(node)
     clauses = [
-        *([approval] if approval else _priority(node)),
+        *([_approval(node)] if suggest == "approve" else _priority(node)),
         *_dependencies(graph, node, signals, blockers),
         *_timing(node, signals),
         *_notes(node, signals, findings, today),
     ]
-    stale = signals["staleness"] >= _STALE
     item: Item = {
         "id": node.id,
         "title": node.title,
@@ -48,7 +64,7 @@ def _item(graph: GraphView, node: Node, score: float, signals: Item, blockers: l
         "priority": node.text("priority") or None,
         "score": plain(score),
         "signals": signals,
-        "suggest": "approve" if approval else "close" if stale else "blocked" if blockers else "do",
+        "suggest": suggest,
         "why": "; ".join(clauses) or f"open {node.type} with nothing pressing",
     }
     if blockers:
@@ -59,11 +75,9 @@ def _item(graph: GraphView, node: Node, score: float, signals: Item, blockers: l
 
 
 def _approval(node: Node) -> str:
-    if node.type in ("schema", "workflow"):
-        return f"proposed {node.type}, inert until someone other than its author activates it"
-    if node.type == "workflow-run" and progress(node).awaits_approval:
+    if node.type == "workflow-run":
         return "a step waits for a person's approval"
-    return ""
+    return f"proposed {node.type}, inert until someone other than its author activates it"
 
 
 def _priority(node: Node) -> Iterator[str]:

@@ -15,6 +15,8 @@ from loreboard.graph.queue.tally import Activity
 # Every item has these. Any other signal is left out when it does not apply.
 _ALWAYS = ("blocking", "blocked_by", "front", "heat", "staleness", "age_days")
 BUILT_IN = (*_ALWAYS, "needed_by_days")
+SUGGESTIONS = ("approve", "close", "blocked", "do")
+_STALE = 0.5
 
 
 class Ranking:
@@ -31,16 +33,22 @@ class Ranking:
         # For each wait: the blocker's row, its place or -1, and the place of what waits.
         self._blocker_rows, self._waiting = table.sources[edges], place_of[table.targets[edges]]
         self._blockers = place_of[self._blocker_rows]
+        sources, targets = _edges_near(table, rows)
         # NaN stands for a signal that a node does not have.
         self.signals: dict[str, Array] = {
             "blocking": table.blocking[rows],
             "blocked_by": np.bincount(self._waiting, minlength=len(rows)),
             "front": activity.front[rows],
-            "heat": _heat(table, activity.work)[rows],
-            "staleness": hundredths(_stale_edges(table)[rows] / np.maximum(self.facts["edges"], 1)) / 100,
+            "heat": _heat(sources, targets, activity.work)[rows],
+            "staleness": hundredths(_stale_edges(table, sources, targets)[rows] / np.maximum(self.facts["edges"], 1))
+            / 100,
             "age_days": np.maximum(floor(today) - self.facts["date"].astype(float), 0),
             "needed_by_days": np.floor(self.facts["needed_by"].astype(float) - today),
         }
+        # Indexes into SUGGESTIONS.
+        self.suggestions: Array = np.where(self.signals["blocked_by"], 2, 3)
+        self.suggestions[self.signals["staleness"] >= _STALE] = 1
+        self.suggestions[self.facts["awaits_approval"]] = 0
         self._age = np.fmax(self.signals["age_days"], 0)
         self._extra = np.zeros(len(rows))
         self._add_run_signals()
@@ -124,16 +132,25 @@ def plain(number: float) -> float:
     return int(number) if number % 1 == 0 and abs(number) < 2**53 else number
 
 
-def _heat(table: Table, work: Array) -> Array:
-    outward = np.bincount(table.sources, work.take(table.targets), len(work))
-    inward = np.bincount(table.targets, work.take(table.sources), len(work))
+def _edges_near(table: Table, rows: Array) -> tuple[Array, Array]:
+    """Return at least the edges that touch these rows. Leaving the others out pays only when they are most."""
+    if len(rows) * 10 > len(table.facts):
+        return table.sources, table.targets
+    wanted = table.marked(rows)
+    near = np.flatnonzero(wanted.take(table.sources) | wanted.take(table.targets))
+    return table.sources[near], table.targets[near]
+
+
+def _heat(sources: Array, targets: Array, work: Array) -> Array:
+    outward = np.bincount(sources, work.take(targets), len(work))
+    inward = np.bincount(targets, work.take(sources), len(work))
     heat: Array = work + outward + inward
     return heat
 
 
-def _stale_edges(table: Table) -> Array:
+def _stale_edges(table: Table, sources: Array, targets: Array) -> Array:
     gone = ~table.facts["current"]
-    return np.bincount(table.sources[gone.take(table.targets)], minlength=len(gone))
+    return np.bincount(sources[gone.take(targets)], minlength=len(gone))
 
 
 def _urgency(days: Array) -> Array:

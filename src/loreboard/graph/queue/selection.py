@@ -1,6 +1,6 @@
-"""Which open nodes one viewer sees: scope, archived repos, wake dates and mutes."""
+"""Which open nodes one viewer sees: filters, archived repos, wake dates, mutes and others' leases."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -8,17 +8,32 @@ import numpy as np
 from loreboard.graph.graph import Graph
 from loreboard.graph.people import person_node
 from loreboard.graph.projects import Projects
-from loreboard.graph.queue.facts import day_of
+from loreboard.graph.queue.facts import QUESTION, day_of
 from loreboard.graph.queue.ordering import first
 from loreboard.graph.queue.table import Array, Table
+from loreboard.model.lease import Lease
 from loreboard.model.node import Node
+
+
+class Wanted(NamedTuple):
+    """What a viewer asks for. An empty field narrows nothing."""
+
+    viewer: str = ""
+    session: str = ""
+    project: str = ""
+    assignee: str = ""
+    types: Collection[str] = ()
+    excluded_types: Collection[str] = ()
 
 
 class Selection:
     """Make it while the graph holds still, from a fresh table. After that it reads only the table."""
 
-    def __init__(self, graph: Graph, table: Table, viewer: str, project: str, today: float) -> None:
-        self._table, self._today = table, today
+    def __init__(
+        self, graph: Graph, table: Table, wanted: Wanted, today: float, leases: Collection[Lease] = ()
+    ) -> None:
+        self._table, self._wanted, self._today = table, wanted, today
+        viewer, project = wanted.viewer, wanted.project
         projects = graph.projects
         asked = projects.resolve(project)
         archived = (repo.id for repo in graph.of_type("repo") if repo.status == "archived" and repo.id != asked)
@@ -30,12 +45,27 @@ class Selection:
         # By row.
         self._muted_rows = self._marked(mutes)
         self._routed_here = self._marked(graph.sources("routed-to", viewer))
+        self._assigned = self._marked(_work_of(graph, wanted.assignee, leases)) if wanted.assignee else None
+        others = [] if wanted.assignee else [one for one in leases if one.excludes(viewer, wanted.session)]
+        self._taken = {
+            reason: self._marked(ids)
+            for reason, reserved in (("leased", False), ("reserved", True))
+            if (ids := [one.node_id for one in others if one.reserved == reserved])
+        }
+        self._to_review = table.known_rows(_awaiting_review(graph, viewer))
+        self._kinds = np.ascontiguousarray(table.facts["kind"])
 
     def queued(self) -> tuple[Array, dict[str, int]]:
         """Return the rows to rank, and how many were hidden for each reason."""
-        facts = self._table.facts
-        rows = np.flatnonzero(facts["queued"])
-        return self._visible(rows[self._in_scope[facts["project"][rows]]])
+        table, wanted = self._table, self._wanted
+        queued = table.facts["queued"]
+        rows = np.flatnonzero(queued if self._assigned is None else queued & self._assigned)
+        if wanted.project:
+            rows = rows[self._in_scope.take(table.facts["project"].take(rows))]
+        if wanted.types or wanted.excluded_types:
+            names = {*(wanted.types or table.types)}.difference(wanted.excluded_types)
+            rows = rows[np.isin(self._kinds[rows], [table.types[name] for name in names & table.types.keys()])]
+        return self._visible(rows, self._taken)
 
     def side_list(self, kind: int, most: int) -> "SideList":
         """Return the open nodes of a kind that are routed to the viewer, then those routed to nobody; newest first.
@@ -43,21 +73,41 @@ class Selection:
         A project hides only unrouted nodes of other projects: what was sent to someone follows them everywhere.
         """
         table = self._table
-        rows = np.flatnonzero(table.facts["kind"] == kind)
-        facts = table.facts.take(rows)
-        near = self._in_scope[facts["project"]] | (facts["project"] == table.projects[""])
-        rows, _ = self._visible(rows[self._routed_here[rows] | (near & ~facts["routed"])])
-        nodes = table.nodes[rows]
-        keys = [self._routed_here[rows].astype(float), np.nan_to_num(table.facts["date"][rows])]
+        rows = np.flatnonzero(self._kinds == kind)
+        if len(rows):
+            facts = table.facts.take(rows)
+            near = self._in_scope[facts["project"]] | (facts["project"] == table.projects[""])
+            rows, _ = self._visible(rows[self._routed_here[rows] | (near & ~facts["routed"])], {})
+        return self._newest(rows, most)
+
+    def asked(self, most: int) -> "SideList":
+        """Return the viewer's own open questions, in any project."""
+        rows = np.flatnonzero(self._kinds == QUESTION)
+        asker = self._table.askers.get(self._wanted.viewer) or -1
+        return self._newest(rows[self._table.facts["asker"][rows] == asker], most)
+
+    def reviews(self, most: int) -> "SideList":
+        """Return the open nodes that wait for the viewer's review, in any project."""
+        table = self._table
+        nodes = [table.nodes[row] for row in self._to_review if table.facts["open"][row]]
+        nodes.sort(key=lambda node: (-np.nan_to_num(day_of(node.date)), node.id))
+        return SideList(nodes[:most], max(len(nodes) - most, 0))
+
+    def _newest(self, rows: Array, most: int) -> "SideList":
+        if not len(rows):
+            return SideList([], 0)
+        nodes = self._table.nodes[rows]
+        keys = [self._routed_here[rows].astype(float), np.fmax(self._table.facts["date"][rows], 0)]
         return SideList(nodes[first(keys, nodes, most)].tolist(), max(len(rows) - most, 0))
 
-    def _visible(self, rows: Array) -> tuple[Array, dict[str, int]]:
+    def _visible(self, rows: Array, taken: Mapping[str, Array]) -> tuple[Array, dict[str, int]]:
         facts = self._table.facts
-        project = facts["project"][rows]
+        project = facts["project"][rows].astype(np.intp)
         reasons = {
-            "archived": self._archived[project],
+            "archived": self._archived.take(project),
             "dormant": facts["wake"][rows] > np.float64(self._today),
-            "muted": self._muted[project] | self._muted_rows[rows],
+            "muted": self._muted.take(project) | self._muted_rows.take(rows),
+            **{reason: marked.take(rows) for reason, marked in taken.items()},
         }
         shown, hidden = np.ones(len(rows), bool), {}
         for reason, applies in reasons.items():
@@ -76,14 +126,23 @@ class Selection:
         return marked
 
     def _marked(self, ids: Iterable[str]) -> Array:
-        marked = np.zeros(len(self._table.facts), bool)
-        marked[self._table.known_rows(ids)] = True
-        return marked
+        return self._table.marked(self._table.known_rows(ids))
 
 
 class SideList(NamedTuple):
     nodes: list[Node]
     left_out: int
+
+
+def _work_of(graph: Graph, person: str, leases: Iterable[Lease]) -> list[str]:
+    node = graph.nodes.get(person)
+    held = (lease.node_id for lease in leases if lease.person == person)
+    return [*graph.sources("assigned", person), *(node.targets("stewards") if node else ()), *held]
+
+
+def _awaiting_review(graph: Graph, person: str) -> set[str]:
+    answered = (*graph.sources("reviewed-by", person), *graph.sources("changes-requested-by", person))
+    return set(graph.sources("review-requested", person)).difference(answered)
 
 
 def _mutes(person: Node | None, today: float) -> set[str]:

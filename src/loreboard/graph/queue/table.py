@@ -39,6 +39,7 @@ class Table:
         self.rows: dict[str, int] = {}
         self.projects: dict[str, int] = {"": 0}
         self.types = dict(FIXED_TYPES)
+        self.askers: dict[str, int] = {"": 0}
         # Rises with each refresh that found a change.
         self.version = 0
         # By row. `nodes` holds 0 for a missing one; `touched` is the version at which it or its edges last changed.
@@ -60,6 +61,11 @@ class Table:
 
     def known_rows(self, ids: Iterable[str]) -> list[int]:
         return [row for node_id in ids if (row := self.rows.get(node_id, len(self.facts))) < len(self.facts)]
+
+    def marked(self, rows: Array | list[int]) -> Array:
+        marked = np.zeros(len(self.facts), bool)
+        marked[rows] = True
+        return marked
 
     def refresh(self) -> None:
         graph = self._graph
@@ -112,7 +118,7 @@ class Table:
             grown(column, len(self.ids)) for column in (self.nodes, self.facts, self.blocking, self.touched)
         )
         if self.nodes[owners].any():
-            kept = np.isin(self.sources, owners, invert=True)
+            kept = ~self.marked(owners).take(self.sources)
             self.sources, self.targets, self.blocks = self.sources[kept], self.targets[kept], self.blocks[kept]
         if len(sources):
             self.sources = np.concatenate([self.sources, sources])
@@ -123,7 +129,7 @@ class Table:
     def _read_facts(self, nodes: Sequence[Node]) -> list[str]:
         """Return the nodes that became live, or stopped being so."""
         rows = np.array([self.rows[node.id] for node in nodes], np.intp)
-        read = (facts_of(self._graph, node, self.projects, self.types) for node in nodes)
+        read = (facts_of(self._graph, node, self.projects, self.types, self.askers) for node in nodes)
         facts = np.fromiter(read, FACTS, len(nodes))
         flipped = rows[self.facts["live"][rows] != facts["live"]]
         self.facts[rows] = facts

@@ -1,25 +1,41 @@
 """The ranked list of open work."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from loreboard.model.api.base import Omitted, Operation, Reply, Request
+from loreboard.model.api.leases import Session
+from loreboard.model.lease import State
 
 DEFAULT_ITEMS = 20
-MOST_ITEMS = 5000
+MOST_ITEMS = 100
 SIDE_LIST_ENTRIES = 100
+MOST_TYPES = 100
 
 
-class GetQueue(Request):
+class QueuePage(Request):
     project: str = Field(default="", max_length=200, description="Only this repo (by slug or id) or proj- group")
-    limit: int = Field(default=DEFAULT_ITEMS, ge=0, description=f"How many items; at most {MOST_ITEMS} are sent")
+    assignee: str = Field(default="", max_length=200, description='Only the work of this person id, or "me"')
+    session: Session = ""
+    limit: int = Field(default=DEFAULT_ITEMS, ge=0, description=f"At most {MOST_ITEMS} are sent")
+    offset: int = Field(default=0, ge=0, lt=2**53)
 
-    @field_validator("limit", mode="before")
+    @field_validator("limit", "offset", mode="before")
     @classmethod
-    def _blank_is_default(cls, value: object) -> object:
-        return DEFAULT_ITEMS if value == "" else value
+    def _blank_is_default(cls, value: object, info: ValidationInfo) -> object:
+        return cls.model_fields[info.field_name or ""].default if value == "" else value
+
+
+class GetQueue(QueuePage):
+    type: str = Field(default="", max_length=5000, description="Only these node types, joined by commas")
+    exclude_type: str = Field(default="", max_length=5000, description="Not these node types, joined by commas")
+
+
+class MyQueue(QueuePage):
+    types: list[str] = Field(default=[], max_length=MOST_TYPES)
+    exclude_types: list[str] = Field(default=[], max_length=MOST_TYPES)
 
 
 class QueueItem(Reply):
@@ -35,6 +51,10 @@ class QueueItem(Reply):
     why: str
     blocked_by: Omitted[list[str]] = None
     findings: Omitted[list[str]] = None
+    lease_state: Omitted[State] = None
+    lease_by: Omitted[str] = None
+    lease_by_name: Omitted[str] = None
+    lease_session: Omitted[str] = None
 
 
 class Routed(Reply):
@@ -54,13 +74,29 @@ class PolicyOutcome(Reply):
 class Queue(Reply):
     items: list[QueueItem]
     count: int = Field(description="How many are ranked, before limit")
+    total_count: int = Field(description="The same as count")
+    offset: int
+    returned_count: int
+    truncated: bool = Field(description="Whether more items follow these")
+    next_offset: int | None
+    counts_by_type: dict[str, int]
+    counts_by_project: dict[str, int]
+    counts_by_suggest: dict[str, int]
     archived: Omitted[int] = Field(default=None, description="Hidden because their repo is archived")
     dormant: Omitted[int] = Field(default=None, description="Hidden until their wake date")
     muted: Omitted[int] = Field(default=None, description="Hidden by the viewer's queue_mute")
+    leased: Omitted[int] = Field(default=None, description="Hidden because someone else is working on them")
+    reserved: Omitted[int] = Field(default=None, description="Hidden because someone else has reserved them")
     questions: list[Routed] = Field(description="Open, and routed to the viewer or to nobody")
     findings: list[Routed] = Field(description="Open, and routed to the viewer or to nobody")
+    pending: list[Routed] = Field(description="Captured text that waits to be sorted")
+    asked: list[Routed] = Field(description="The viewer's own open questions")
+    reviews: list[Routed] = Field(description="Open nodes that wait for the viewer's review")
     more_questions: Omitted[int] = Field(default=None, description="How many did not fit in questions")
     more_findings: Omitted[int] = Field(default=None, description="How many did not fit in findings")
+    more_pending: Omitted[int] = Field(default=None, description="How many did not fit in pending")
+    more_asked: Omitted[int] = Field(default=None, description="How many did not fit in asked")
+    more_reviews: Omitted[int] = Field(default=None, description="How many did not fit in reviews")
     policy: Omitted[PolicyOutcome] = None
     generated_at: str
 
@@ -69,22 +105,42 @@ class Queue(Reply):
 
     def _lines(self) -> Iterator[str]:
         yield f"Open work, most pressing first ({len(self.items)} of {self.count}):" if self.count else "No open work."
-        for number, item in enumerate(self.items, 1):
+        for number, item in enumerate(self.items, self.offset + 1):
             facts = ", ".join(filter(None, [item.type, item.status, item.project, f"score {item.score}"]))
-            yield f"{number}. [{item.suggest}] {item.id} — {item.title} ({facts}): {item.why}"
+            yield f"{number}. [{item.suggest}] {item.id} — {item.title} ({facts}{_holder(item)}): {item.why}"
+        if self.next_offset:
+            yield f"For more, ask again with offset {self.next_offset}."
         hidden = {"in archived repos": self.archived, "dormant": self.dormant, "muted": self.muted}
+        hidden |= {"claimed by others": self.leased, "reserved by others": self.reserved}
         if any(hidden.values()):
             yield "Hidden: " + ", ".join(f"{count} {why}" for why, count in hidden.items() if count)
         if policy := self.policy:
             yield f"Ranked by {policy.id}." if policy.applied else f"{policy.id} was not applied: {policy.error}"
-        yield from _side_list("Open questions", self.questions, self.more_questions)
-        yield from _side_list("Open findings", self.findings, self.more_findings)
+        yield from _side_list("Open questions", self.questions, self.more_questions, _for_whom)
+        yield from _side_list("Open findings", self.findings, self.more_findings, _for_whom)
+        yield from _side_list("Captures to sort", self.pending, self.more_pending, _for_whom)
+        yield from _side_list("Your unanswered questions", self.asked, self.more_asked, _with_whom)
+        yield from _side_list("Waiting for your review", self.reviews, self.more_reviews, lambda _: "for you")
 
 
-def _side_list(heading: str, entries: list[Routed], more: int | None) -> Iterator[str]:
+def _holder(item: QueueItem) -> str:
+    session = f" in session {item.lease_session}" if item.lease_session else ""
+    verb = "reserved" if item.lease_state == "reserved" else "claimed"
+    return f", {verb} by {item.lease_by_name}{session}" if item.lease_state else ""
+
+
+def _for_whom(entry: Routed) -> str:
+    return "for you" if entry.routed_to else "for anyone"
+
+
+def _with_whom(entry: Routed) -> str:
+    return f"for {entry.routed_to or 'anyone'}"
+
+
+def _side_list(heading: str, entries: list[Routed], more: int | None, note: Callable[[Routed], str]) -> Iterator[str]:
     if entries:
         yield f"\n{heading}:"
-        yield from (f"- {one.id} — {one.title} (for {'you' if one.routed_to else 'anyone'})" for one in entries)
+        yield from (f"- {one.id} — {one.title} ({note(one)})" for one in entries)
     if more:
         yield f"…and {more} more"
 
@@ -104,7 +160,7 @@ QUEUE = Operation(
 
 MY_QUEUE = Operation(
     "my_queue",
-    GetQueue,
+    MyQueue,
     QueueWithView,
     "What to work on next: the team's open work, ranked, each item with a reason and a suggestion "
     "(do, blocked, close or approve), and the open questions and findings for you. "
