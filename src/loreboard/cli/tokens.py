@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from loreboard.cli.home import home_option, open_home
+from loreboard.cli.tables import print_table
 from loreboard.model.api.tokens import LIST_TOKENS, REVOKE_TOKEN
 from loreboard.model.header import clip
 from loreboard.services import identity
@@ -23,10 +24,12 @@ def token() -> None:
 @click.option("--name", default="", help="For the person node, if it is missing.")
 @click.option("--email", default="", help="For the person node, if it is missing.")
 @click.option("--expires", default="", metavar="30d|DATE", help="[default: never]")
-def mint(home: Path | None, person: str, admin: bool, name: str, email: str, expires: str) -> None:
+@click.option("--read-only", is_flag=True, help="For CI and wall displays: it can read, and change nothing.")
+@click.option("--label", default="", help="What it is for, as `token list` will show.")
+def mint(home: Path | None, person: str, admin: bool, name: str, email: str, **options: str | bool) -> None:
     """Print a new token, and nothing else, on standard output."""
     with open_home(home) as core:
-        minted = identity.enrol(core, person, admin=admin, name=name, email=email, expires=expires)
+        minted = identity.enrol(core, person, admin=admin, name=name, email=email, **options)
         click.echo(minted.token)
         if not identity.is_bound(core, person):
             _note(f"{person} has no node yet, so the token is unbound. --name and --email create one.")
@@ -46,13 +49,12 @@ def list_(home: Path | None, as_json: bool) -> None:
     if as_json:
         click.echo(listed.model_dump_json())
         return
-    rows = [("HASH PREFIX", "PERSON", "EMAIL", "CREATED", "EXPIRES")]
+    rows = [("HASH PREFIX", "PERSON", "EMAIL", "CREATED", "EXPIRES", "LAST USED", "ACCESS", "LABEL")]
     for one in listed.tokens:
         expires = f"{one.expires} (expired)" if one.expired else one.expires or "never"
-        rows.append((one.hash_prefix, one.person, one.email or "-", one.created, expires))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+        use = one.last_used or "never", "read-only" if one.read_only else "full", one.label or "-"
+        rows.append((one.hash_prefix, one.person, one.email or "-", one.created, expires, *use))
+    print_table(rows)
 
 
 @token.command()
@@ -62,7 +64,7 @@ def revoke(home: Path | None, hash_prefix: str) -> None:
     """Revoke the token with this hash prefix, as `token list` shows it."""
     with open_home(home) as core:
         revoked = perform(core, identity.OPERATOR, REVOKE_TOKEN, {"hash_prefix": hash_prefix})
-    click.echo(f"Revoked {revoked.hash_prefix}")
+    click.echo(f"Revoked {revoked.hash_prefix}; OAuth grants revoked with it: {revoked.oauth_grants_revoked}")
 
 
 def _note(text: str) -> None:

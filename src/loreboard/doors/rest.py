@@ -8,6 +8,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
+from loreboard.doors import tickets
 from loreboard.doors.common import (
     bearer_token,
     caller,
@@ -17,8 +18,9 @@ from loreboard.doors.common import (
     json_object,
     json_response,
 )
-from loreboard.model.api.base import Download, Operation
+from loreboard.model.api.base import Download, Operation, Reply
 from loreboard.model.api.boards import BoardOperation
+from loreboard.model.api.lenses import LENS_PAGE
 from loreboard.services.access import authenticate
 from loreboard.services.core import Core
 from loreboard.services.dispatch import OPERATIONS, perform
@@ -48,15 +50,24 @@ def _endpoint(core: Core, methods: dict[str, Operation[Any, Any]]) -> Callable[[
 
 
 def _answer(core: Core, operation: Operation[Any, Any], request: Request, body: bytes | None) -> Response:
+    if operation is LENS_PAGE and (ticket := tickets.ticket_of(request)):
+        shared = tickets.answer(core, request, ticket)
+        return shared if isinstance(shared, Response) else _encoded(operation, shared)
     # A repeated key is a list, as commas are.
     query = {name: ",".join(request.query_params.getlist(name)) for name in request.query_params}
     linked = query.pop("token", "")
     by_link = operation.token_in_query and linked and not bearer_token(request)
     actor = caller(core, request, "rest", partial(authenticate, core, linked, "rest") if by_link else None)
     fields = query if body is None else json_object(body)
+    if request.method == "DELETE":
+        # Some clients and proxies drop a DELETE's body, and a lost `reassign` would drop someone's work.
+        fields = query | fields
     if key := request.headers.get("idempotency-key"):
         fields["idempotency_key"] = key
-    reply = perform(core, actor, operation, {**fields, **request.path_params})
+    return _encoded(operation, perform(core, actor, operation, {**fields, **request.path_params}))
+
+
+def _encoded(operation: Operation[Any, Any], reply: Reply | Download) -> Response:
     if isinstance(reply, Download):
         return StreamingResponse(reply.chunks, headers=reply.headers, media_type=reply.media_type)
     return json_response(reply.model_dump_json(), 207 if reply.partly_failed() else operation.success)

@@ -5,7 +5,7 @@ from enum import Enum
 from loreboard.errors import Forbidden, TransitionDenied
 from loreboard.graph.draft import Draft
 from loreboard.graph.lifecycle import resolutions
-from loreboard.graph.people import is_admin, person_node, stewards_root
+from loreboard.graph.people import is_admin, is_offboarded, person_node, stewards_root
 from loreboard.graph.registry import in_force
 from loreboard.model.node import Node
 from loreboard.model.nodefile import NodeFile
@@ -29,6 +29,8 @@ def check_permission(draft: Draft, old: Node | None, new: Node) -> None:
         return
     if _standing(old, draft.root_id) != _standing(new, draft.root_id):
         raise Forbidden(f"only an admin may add or remove a stewards edge to {draft.root_id}")
+    if is_offboarded(old) or is_offboarded(new):
+        raise Forbidden(f"only an admin may offboard a person, or change one who is offboarded ({new.id})")
     if old and "person" in (old.type, new.type) and old.id != draft.actor.person:
         raise Forbidden(f"only an admin may change another person's node ({old.id})")
 

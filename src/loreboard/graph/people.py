@@ -1,7 +1,12 @@
 """Who a person id stands for, as the graph says now."""
 
+from loreboard.errors import Conflict
 from loreboard.graph.graph import GraphView
+from loreboard.graph.lifecycle import is_live
 from loreboard.model.node import NO_TOKEN, Actor, Credential, Node
+
+# The field that holds the day on which a person was offboarded. Only an admin may set or clear it.
+OFFBOARDED = "offboarded"
 
 
 def person_node(graph: GraphView, person: str | None) -> Node | None:
@@ -9,20 +14,46 @@ def person_node(graph: GraphView, person: str | None) -> Node | None:
     return node if node and node.type == "person" else None
 
 
+def name_of(person: Node) -> str:
+    return person.text("name") or person.title
+
+
+def is_offboarded(node: Node | None) -> bool:
+    return node is not None and node.type == "person" and bool(node.text(OFFBOARDED))
+
+
+def is_present(graph: GraphView, person: Node) -> bool:
+    """Whether anything should still be sent to a person."""
+    return is_live(graph, person) and not is_offboarded(person)
+
+
+def refuse_offboarded(graph: GraphView, person: str) -> None:
+    if is_offboarded(graph.nodes.get(person)):
+        raise Conflict(f"{person} is offboarded; add them again first, as with `loreboard person add {person}`")
+
+
 def actor_for(graph: GraphView, person: str, via: str, credential: Credential = NO_TOKEN) -> Actor:
     """Without a person node, the id is all the name there is."""
     node = person_node(graph, person)
     if node is None:
         return Actor(person, person, "", via, credential)
-    return Actor(person, node.text("name") or node.title, node.text("email"), via, credential)
+    return Actor(person, name_of(node), node.text("email"), via, credential)
 
 
 def stewards_root(node: Node, root_id: str) -> bool:
     return ("stewards", root_id) in node.edges
 
 
+def holds_admin(node: Node, root_id: str) -> bool:
+    return node.type == "person" and stewards_root(node, root_id) and not is_offboarded(node)
+
+
+def admins(graph: GraphView, root_id: str) -> list[str]:
+    return [source for source in graph.sources("stewards", root_id) if holds_admin(graph.nodes[source], root_id)]
+
+
 def is_admin(graph: GraphView, actor: Actor, root_id: str) -> bool:
     if actor.person is None:
         return True
     node = person_node(graph, actor.person)
-    return node is not None and stewards_root(node, root_id)
+    return node is not None and holds_admin(node, root_id)

@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from loreboard.graph.graph import GraphView
-from loreboard.graph.lifecycle import is_live
-from loreboard.graph.people import person_node
+from loreboard.graph.people import is_present, person_node
 from loreboard.model.header import Edge
 
 
@@ -18,7 +17,7 @@ def route(graph: GraphView, about: Iterable[str], asker: str | None = None) -> R
     """The first node with a steward decides. The asker is chosen only if nobody else stewards it."""
     for node_id in about:
         people = (person_node(graph, source) for source in graph.sources("stewards", node_id))
-        if stewards := [person.id for person in people if person and is_live(graph, person)]:
+        if stewards := [person.id for person in people if person and is_present(graph, person)]:
             return Route(min(stewards, key=lambda person: (person == asker, person)), node_id)
     return None
 

@@ -1,0 +1,84 @@
+"""Operations that add, list and offboard people."""
+
+from collections import Counter
+from typing import Any
+
+from sqlalchemy import Connection
+
+from loreboard.graph import offboarding, people, roster
+from loreboard.graph.draft import Draft
+from loreboard.graph.staging import revision
+from loreboard.model.api import people as api
+from loreboard.model.api.base import Nothing
+from loreboard.model.node import Actor, Node
+from loreboard.services import leases
+from loreboard.services.core import Core
+from loreboard.services.handlers import handles
+from loreboard.services.tokens import revoke
+from loreboard.store import tokens
+
+
+@handles(api.LIST_PEOPLE)
+def list_people(core: Core, _actor: Actor, _request: Nothing) -> api.People:
+    with core.replica.lock:
+        nodes = list(core.replica.graph.of_type("person"))
+    held = _tokens_in_force(core, None)
+    listed = [_describe(core, node, held) for node in sorted(nodes, key=lambda node: node.id)]
+    return api.People(people=listed, count=len(listed))
+
+
+@handles(api.ADD_PERSON)
+def add_person(core: Core, actor: Actor, request: api.AddPerson) -> api.AddedPerson:
+    def add(draft: Draft) -> tuple[Node, str, bool]:
+        person, returning = roster.add(draft, request)
+        return draft.nodes[person], revision(draft.file(person)), returning
+
+    node, stored_as, returning = core.edit(actor, add)
+    described = _describe(core, node, _tokens_in_force(core, node.id))
+    return api.AddedPerson(**dict(described), revision=stored_as, returning=returning)
+
+
+@handles(api.OFFBOARD_PERSON)
+def offboard_person(core: Core, actor: Actor, request: api.Offboard) -> api.Offboarded:
+    person = request.id
+    with core.database.reading() as connection:
+        has_tokens = bool(tokens.unrevoked(connection, person=person))
+    ended: dict[str, Any] = {}
+    handover = core.edit(
+        actor,
+        lambda draft: offboarding.offboard(draft, person, request.reassign or None, has_tokens=has_tokens),
+        also=lambda connection, _: ended.update(_end_access(core, connection, person)),
+    )
+    edited = bool(ended)
+    if not edited:
+        # The graph had nothing left to change, as when someone was marked by hand. Their tokens still have to go.
+        with core.database.writing() as connection:
+            ended = _end_access(core, connection, person)
+    return api.Offboarded(**dict(handover), **ended, id=person, changed=edited or any(ended.values()))
+
+
+def _end_access(core: Core, connection: Connection, person: str) -> dict[str, Any]:
+    grants = [revoke(core, connection, token) for token in tokens.unrevoked(connection, person=person)]
+    return {
+        "tokens_revoked": len(grants),
+        "oauth_grants_revoked": sum(grants),
+        "leases_released": leases.release_all(core, connection, person),
+    }
+
+
+def _tokens_in_force(core: Core, person: str | None) -> Counter[str]:
+    with core.database.reading() as connection:
+        stored = tokens.unrevoked(connection, person=person)
+    return Counter(token.person for token in stored if not token.expired(core.clock()))
+
+
+def _describe(core: Core, node: Node, held: Counter[str]) -> api.Person:
+    return api.Person(
+        id=node.id,
+        name=people.name_of(node),
+        email=node.text("email") or None,
+        roles=node.items("roles"),
+        is_admin=people.holds_admin(node, core.settings.root_id),
+        offboarded=node.text(people.OFFBOARDED) or None,
+        tokens=held[node.id],
+    )

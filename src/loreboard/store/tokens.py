@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from loreboard.store.log import HEAD
 from loreboard.store.tables import tokens
@@ -32,8 +32,10 @@ def find(connection: Connection, token_hash: str) -> tuple[Token, int] | None:
     return None if row is None else (Token(*row[:-1]), row[-1])
 
 
-def unrevoked(connection: Connection, hash_prefix: str = "") -> list[Token]:
+def unrevoked(connection: Connection, hash_prefix: str = "", person: str | None = None) -> list[Token]:
     matching = UNREVOKED.where(tokens.c.hash.startswith(hash_prefix, autoescape=True))
+    if person is not None:
+        matching = matching.where(tokens.c.person == person)
     return [Token(*row) for row in connection.execute(matching.order_by(tokens.c.created, tokens.c.hash))]
 
 
@@ -43,6 +45,13 @@ def ever_minted(connection: Connection) -> bool:
 
 def add(connection: Connection, token: Token) -> None:
     connection.execute(insert(tokens), token._asdict())
+
+
+def forget(connection: Connection, person: str, expired_by: float | None) -> None:
+    """Delete a person's revoked tokens and, given a time, those that had expired by then."""
+    dead = tokens.c.revoked.is_not(None)
+    ended = dead if expired_by is None else dead | (tokens.c.expires <= expired_by)
+    connection.execute(delete(tokens).where(tokens.c.person == person, ended))
 
 
 def note_use(connection: Connection, used: Mapping[str, int]) -> None:

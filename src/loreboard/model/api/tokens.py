@@ -4,6 +4,8 @@ from pydantic import Field
 
 from loreboard.model.api.base import Nothing, Operation, Reply, Request, Slug
 
+LABEL_CHARS = 200
+
 
 class Me(Reply):
     person: str | None
@@ -11,6 +13,8 @@ class Me(Reply):
     email: str | None
     bound: bool
     is_admin: bool
+    org: str = Field(default="local", description="A server holds one organisation")
+    read_only: bool
 
 
 ME = Operation("me", Nothing, Me, "Who the token belongs to.", route="GET /v1/me")
@@ -21,7 +25,10 @@ class TokenInfo(Reply):
     person: str
     name: str
     email: str | None
+    label: str | None
+    read_only: bool
     created: str
+    last_used: str | None
     expires: str | None
     expired: bool
 
@@ -32,11 +39,17 @@ class Tokens(Reply):
 
 
 LIST_TOKENS = Operation("list_tokens", Nothing, Tokens, "List tokens.", route="GET /v1/admin/tokens", admin=True)
+LIST_OWN_TOKENS = Operation("list_own_tokens", Nothing, Tokens, "List your tokens.", route="GET /v1/me/tokens")
 
 
-class MintToken(Request):
-    person: Slug
+class TokenOptions(Request):
     expires: str = Field(default="", description="A number of days (30d) or an ISO date")
+    label: str = Field(default="", max_length=LABEL_CHARS, description="What it is for")
+    read_only: bool = False
+
+
+class MintToken(TokenOptions):
+    person: Slug
 
 
 class MintedToken(TokenInfo):
@@ -53,6 +66,15 @@ MINT_TOKEN = Operation(
     admin=True,
     writes=True,
 )
+MINT_OWN_TOKEN = Operation(
+    "mint_own_token",
+    TokenOptions,
+    MintedToken,
+    "Make a token for yourself. It lasts a year, unless you ask for less.",
+    route="POST /v1/me/tokens",
+    success=201,
+    writes=True,
+)
 
 
 class RevokeToken(Request):
@@ -62,6 +84,7 @@ class RevokeToken(Request):
 class Revoked(Reply):
     revoked: bool = True
     hash_prefix: str
+    oauth_grants_revoked: int
 
 
 REVOKE_TOKEN = Operation(
@@ -71,5 +94,13 @@ REVOKE_TOKEN = Operation(
     "Revoke the one token whose hash starts like this.",
     route="DELETE /v1/admin/tokens/{hash_prefix}",
     admin=True,
+    writes=True,
+)
+REVOKE_OWN_TOKEN = Operation(
+    "revoke_own_token",
+    RevokeToken,
+    Revoked,
+    "Revoke the one token of yours whose hash starts like this.",
+    route="DELETE /v1/me/tokens/{hash_prefix}",
     writes=True,
 )
