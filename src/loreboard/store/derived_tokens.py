@@ -84,3 +84,10 @@ def end_all(connection: Connection, parent: str) -> int:
     grants = connection.scalars(select(_C.family).distinct().where(_C.parent == parent, _C.kind != "ticket")).all()
     connection.execute(delete(derived_tokens).where(_C.parent == parent))
     return len(grants)
+
+
+def trim_family(connection: Connection, family: str, kind: Kind, most: int) -> None:
+    """Keep a grant's newest tokens of one kind. Among refresh tokens, the unspent one is the newest."""
+    newest_first = _C.spent.is_(None).desc(), _C.expires.desc()
+    surplus = select(_C.hash).where(_C.family == family, _C.kind == kind).order_by(*newest_first).offset(most)
+    connection.execute(delete(derived_tokens).where(_C.hash.in_(surplus)))

@@ -1,0 +1,1 @@
+"""The OAuth authorization server: clients, consent, grants and device sign-ins."""

@@ -1,0 +1,188 @@
+"""OAuth clients, codes, grants and device sign-ins. Each table is trimmed as it is added to."""
+
+from typing import Any, NamedTuple
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    ColumnElement,
+    Connection,
+    Double,
+    Index,
+    Table,
+    Text,
+    delete,
+    exists,
+    insert,
+    or_,
+    select,
+    update,
+)
+
+from loreboard.store.derived_tokens import derived_tokens, end_family
+from loreboard.store.tables import metadata, tokens
+
+IDLE_CLIENTS, IDLE_CLIENTS_PER_ADDRESS = 2000, 200
+DEVICES, DEVICES_PER_ADDRESS = 1000, 50
+GRANTS_PER_TOKEN = CODES_PER_TOKEN = 100
+
+
+def _texts(key: str, *others: str) -> list[Column[str]]:
+    return [Column(name, Text, primary_key=name == key, nullable=False) for name in (key, *others)]
+
+
+clients = Table(
+    "oauth_clients",
+    metadata,
+    *_texts("id", "name", "address"),
+    Column("redirect_uris", JSON, nullable=False),
+    Column("created", Double, nullable=False),
+    Column("used", Boolean, nullable=False),
+)
+codes = Table(
+    "oauth_codes",
+    metadata,
+    *_texts("hash", "client", "redirect_uri", "challenge", "parent", "family"),
+    Column("read_only", Boolean, nullable=False),
+    Column("expires", Double, nullable=False),
+)
+grants = Table(
+    "oauth_grants",
+    metadata,
+    *_texts("family", "client", "parent"),
+    Column("renewed", Double, nullable=False),
+    Index("oauth_grants_by_parent", "parent"),
+)
+devices = Table(
+    "oauth_devices",
+    metadata,
+    *_texts("hash", "user_hash", "client", "address", "parent"),
+    *(Column(name, Double, nullable=False) for name in ("expires", "polled")),
+    Column("pause", BigInteger, nullable=False),
+    *(Column(name, Boolean, nullable=False) for name in ("read_only", "denied")),
+    Index("oauth_devices_by_user_code", "user_hash", unique=True),
+)
+
+
+class Client(NamedTuple):
+    id: str
+    name: str
+    redirect_uris: list[str]
+
+
+class Code(NamedTuple):
+    hash: str
+    client: str
+    redirect_uri: str
+    challenge: str
+    # The hash of the personal token that approved it.
+    parent: str
+    read_only: bool
+    expires: float
+    # The grant that it was exchanged for, once it has been.
+    family: str = ""
+
+
+class Device(NamedTuple):
+    hash: str
+    user_hash: str
+    client: str
+    address: str
+    expires: float
+    # The seconds to leave between polls.
+    pause: int
+    polled: float = 0
+    # The hash of the personal token that approved it, once one has.
+    parent: str = ""
+    read_only: bool = False
+    denied: bool = False
+
+
+def find_client(connection: Connection, client_id: str) -> Client | None:
+    row = connection.execute(select(*clients.c[Client._fields]).where(clients.c.id == client_id)).first()
+    return Client(*row) if row else None
+
+
+def add_client(connection: Connection, client: Client, address: str, now: float) -> None:
+    """Make room among the clients that have no grant or code, starting with those that never had one."""
+    granted = (
+        select(grants.c.client)
+        .join(tokens, tokens.c.hash == grants.c.parent)
+        .where(tokens.c.revoked.is_(None), or_(tokens.c.expires.is_(None), tokens.c.expires > now), _has_tokens(now))
+    )
+    idle = clients.c.id.not_in(granted.union(select(codes.c.client).where(codes.c.expires > now)))
+    order = [clients.c.used, clients.c.created]
+    _make_room(connection, clients.c.id, IDLE_CLIENTS_PER_ADDRESS, order, idle, clients.c.address == address)
+    _make_room(connection, clients.c.id, IDLE_CLIENTS, order, idle)
+    connection.execute(insert(clients), {**client._asdict(), "address": address, "created": now, "used": False})
+
+
+def find_code(connection: Connection, code_hash: str) -> Code | None:
+    row = connection.execute(select(*codes.c[Code._fields]).where(codes.c.hash == code_hash)).first()
+    return Code(*row) if row else None
+
+
+def add_code(connection: Connection, code: Code, now: float) -> None:
+    connection.execute(delete(codes).where(codes.c.expires <= now))
+    _make_room(connection, codes.c.hash, CODES_PER_TOKEN, [codes.c.expires], codes.c.parent == code.parent)
+    connection.execute(insert(codes), code._asdict())
+    connection.execute(update(clients).where(clients.c.id == code.client).values(used=True))
+
+
+def spend_code(connection: Connection, code_hash: str, family: str) -> None:
+    connection.execute(update(codes).where(codes.c.hash == code_hash).values(family=family))
+
+
+def client_of_grant(connection: Connection, family: str) -> str | None:
+    return connection.scalar(select(grants.c.client).where(grants.c.family == family))
+
+
+def add_grant(connection: Connection, family: str, client: str, parent: str, now: float) -> None:
+    """Past the limit, this ends the personal token's grant that was renewed longest ago."""
+    connection.execute(delete(grants).where(~_has_tokens(now)))
+    own = grants.c.parent == parent
+    for ended in _make_room(connection, grants.c.family, GRANTS_PER_TOKEN, [grants.c.renewed], own):
+        end_family(connection, ended)
+    connection.execute(insert(grants), {"family": family, "client": client, "parent": parent, "renewed": now})
+
+
+def note_renewal(connection: Connection, family: str, now: float) -> None:
+    connection.execute(update(grants).where(grants.c.family == family).values(renewed=now))
+
+
+def find_device(connection: Connection, code_hash: str, *, by_user_code: bool = False) -> Device | None:
+    column = devices.c.user_hash if by_user_code else devices.c.hash
+    row = connection.execute(select(*devices.c[Device._fields]).where(column == code_hash)).first()
+    return Device(*row) if row else None
+
+
+def add_device(connection: Connection, device: Device, forget_before: float) -> None:
+    connection.execute(delete(devices).where(devices.c.expires <= forget_before))
+    order = [devices.c.parent != "", devices.c.expires]
+    _make_room(connection, devices.c.hash, DEVICES_PER_ADDRESS, order, devices.c.address == device.address)
+    _make_room(connection, devices.c.hash, DEVICES, order)
+    connection.execute(insert(devices), device._asdict())
+
+
+def save_device(connection: Connection, device: Device) -> None:
+    connection.execute(update(devices).where(devices.c.hash == device.hash).values(device._asdict()))
+
+
+def remove_device(connection: Connection, device: Device) -> None:
+    connection.execute(delete(devices).where(devices.c.hash == device.hash))
+
+
+def _has_tokens(now: float) -> ColumnElement[bool]:
+    return exists().where(derived_tokens.c.family == grants.c.family, derived_tokens.c.expires > now)
+
+
+def _make_room(
+    connection: Connection, key: ColumnElement[str], most: int, worth: list[Any], *among: ColumnElement[bool]
+) -> list[str]:
+    """Delete the rows of least worth until one more fits, and return their keys."""
+    surplus = select(key).where(*among).order_by(*(one.desc() for one in worth)).offset(most - 1)
+    if keys := list(connection.scalars(surplus)):
+        connection.execute(delete(key.table).where(key.in_(keys)))
+    return keys
