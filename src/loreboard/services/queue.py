@@ -8,10 +8,11 @@ import numpy as np
 
 from loreboard.graph.lenses.fields import Fields, Lifecycles
 from loreboard.graph.queue.counts import counts
-from loreboard.graph.queue.facts import FINDING, PENDING, QUESTION, in_days
+from loreboard.graph.queue.facts import in_days
 from loreboard.graph.queue.items import Item, items_at, note_leases
 from loreboard.graph.queue.ranking import Ranking
 from loreboard.graph.queue.selection import Selection, Wanted
+from loreboard.graph.queue.side_lists import SideLists
 from loreboard.graph.queue.table import Table
 from loreboard.graph.queue.view import view_tree
 from loreboard.graph.registry import Registry
@@ -20,7 +21,6 @@ from loreboard.model.api.queue import (
     MOST_ITEMS,
     MY_QUEUE,
     QUEUE,
-    SIDE_LIST_ENTRIES,
     GetQueue,
     MyQueue,
     Queue,
@@ -81,6 +81,7 @@ class _Ranker:
         self._core = core
         self._lock = threading.Lock()
         self._table = Table(core.replica.graph)
+        self._side_lists = SideLists()
         self._recent = Recent(core, self._table)
         # By the table's number for the node type.
         self._signal_hooks: dict[int, SignalsHook] = {}
@@ -98,7 +99,9 @@ class _Ranker:
             rows, hidden = selection.queued()
             ranking = Ranking(table, rows, activity, in_days(now))
             fields: dict[str, Any] = {"generated_at": f"{now:%Y-%m-%dT%H:%M:%SZ}", **hidden}
-            fields |= counts(ranking, list(table.types), list(table.projects)) | _side_lists(selection, wanted.viewer)
+            fields |= counts(ranking, list(table.types), list(table.projects)) | self._side_lists.of(
+                selection, wanted.viewer
+            )
             self._follow(registry)
             signal_hooks, policy = self._signal_hooks, self._policy
         for kind, hook in signal_hooks.items():
@@ -146,29 +149,4 @@ def _paging(offset: int, sent: int, total: int) -> dict[str, Any]:
         "truncated": more,
         # After an empty page, a client that follows this would never finish.
         "next_offset": offset + sent if more and sent else None,
-    }
-
-
-def _side_lists(selection: Selection, viewer: str) -> dict[str, Any]:
-    lists = {
-        "questions": selection.side_list(QUESTION, SIDE_LIST_ENTRIES),
-        "findings": selection.side_list(FINDING, SIDE_LIST_ENTRIES),
-        "pending": selection.side_list(PENDING, SIDE_LIST_ENTRIES),
-        "asked": selection.asked(SIDE_LIST_ENTRIES),
-        "reviews": selection.reviews(SIDE_LIST_ENTRIES),
-    }
-    fields: dict[str, Any] = {}
-    for name, (nodes, left_out) in lists.items():
-        fields |= {name: [_routed(node, viewer) for node in nodes], f"more_{name}": left_out or None}
-    return fields
-
-
-def _routed(node: Node, viewer: str) -> dict[str, str | None]:
-    people = node.targets("routed-to")
-    return {
-        "id": node.id,
-        "title": node.title,
-        "summary": node.summary,
-        "project": node.project or None,
-        "routed_to": viewer if viewer in people else next(iter(people), None),
     }
