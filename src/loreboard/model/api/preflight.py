@@ -35,7 +35,9 @@ class Cycle(Candidate):
 
 def _tool(name: str, request: type[In], description: str) -> BoardOperation[In, Data]:
     mcp_name = name.replace(".", "_").replace("-", "_")
-    return BoardOperation(mcp_name, request, Data, description, board_tool=name, tool=True, slow=True)
+    # These store nothing, but a source may send a request with a secret, or run the executor.
+    fetches = request in (CandidateSource, LiveSource, Cycle)
+    return BoardOperation(mcp_name, request, Data, description, board_tool=name, tool=True, slow=True, writes=fetches)
 
 
 SOURCE_KINDS = _tool(
