@@ -10,11 +10,16 @@ from loreboard.graph.credentials import refuse_credentials
 from loreboard.graph.draft import Draft, missing
 from loreboard.graph.graph import linked_commits, same_commit
 from loreboard.graph.staging import revision, stage
-from loreboard.model.api.nodes import AddEdge, LinkCommit, PutNode, SetStatus, Written
+from loreboard.model.api.nodes import AddEdge, LinkCommit, NameEdge, PutNode, SetStatus, Written
 from loreboard.model.header import Edge
 from loreboard.model.node import Node
 from loreboard.model.nodefile import NodeFile
+from loreboard.model.problems import quoted
 
+MOST_ATTRS = 8
+ATTR_CHARS = 91
+
+_ATTR = re.compile(rf"[A-Za-z0-9_-]{{1,{ATTR_CHARS}}}")
 _LONE_QUOTE = re.compile(r"""^(title|summary):[ \t]*+(?:[^"'\n].*["']|["'].*[^"'\s])[ \t]*$""", re.MULTILINE)
 
 
@@ -68,13 +73,15 @@ def add_edge(draft: Draft, request: AddEdge) -> Written:
     refuse_credentials(f"{request.id} {request.type} {request.to}")
     name = draft.registry.edge_name(request.type)
     problems = list(validation.edge_errors(request.id, request.type, request.to, draft.registry))
+    problems += _attr_errors(request.attrs)
     if name is None or problems:
         raise Invalid(*problems)
     source, to = (request.to, request.id) if name.inverse else (request.id, request.to)
     file = draft.file(source)
     if not draft.exists(to):
         raise missing(draft.base, to)
-    edited = _with_edge(file, Edge(name.type, to))
+    edge = Edge(name.type, to, tuple(request.attrs.items()))
+    edited = _with_attrs(file, edge) if "attrs" in request.model_fields_set else _with_edge(file, edge)
     if edited is file:
         written = _unchanged(file)
     else:
@@ -82,6 +89,22 @@ def add_edge(draft: Draft, request: AddEdge) -> Written:
     if name.type != request.type:
         written.warnings.append(_rewritten(request.type, name.type, source, to))
     return written
+
+
+def remove_edge(draft: Draft, request: NameEdge) -> Written:
+    """An imported file may hold an alias, an inverse label, an unknown type or a missing target. All can go."""
+    refuse_credentials(f"{request.id} {request.type} {request.to}")
+    source, kind, to = link = _link(draft, request.id, request.type, request.to)
+    edited = [file for end in dict.fromkeys([source, to]) if (file := _without_link(draft, end, link))]
+    if edited:
+        written = stage(draft, edited[0], edited[1:], summary=f"Unlink {source} {kind} {to}")
+        if kind != request.type:
+            written.warnings.append(f"the {request.type} edge was read as {source} {kind} {to}")
+        return written
+    file = draft.file(request.id)
+    if kind not in draft.registry.edge_types:
+        raise Invalid(*validation.edge_errors(request.id, request.type, request.to, draft.registry))
+    return _unchanged(draft.file(source) if source in draft.nodes else file)
 
 
 def set_status(draft: Draft, request: SetStatus) -> Written:
@@ -162,6 +185,49 @@ def _normalise_edges(draft: Draft, file: NodeFile) -> tuple[NodeFile, list[tuple
 
 def _rewritten(label: str, kind: str, source: str, to: str) -> str:
     return f"the {label} edge is written on {source} as {{type: {kind}, to: {to}}}"
+
+
+def _link(draft: Draft, holder: str, label: str, to: str) -> tuple[str, str, str]:
+    """Return the source, type and target that an edge means."""
+    kind, inverse = draft.registry.edge_name(label) or (label.strip().lower(), False)
+    return (to, kind, holder) if inverse else (holder, kind, to)
+
+
+def _without_link(draft: Draft, node_id: str, link: tuple[str, str, str]) -> NodeFile | None:
+    """Return None if this node does not hold the link, in any spelling."""
+
+    def means_it(edge: Edge) -> bool:
+        return _link(draft, node_id, edge.type, edge.to) == link
+
+    if node_id not in draft.nodes or not any(map(means_it, draft.file(node_id).edges)):
+        return None
+    return draft.file(node_id).without_edges(means_it)
+
+
+def _attr_errors(attrs: dict[str, str]) -> list[str]:
+    if len(attrs) > MOST_ATTRS:
+        return [f"an edge may have at most {MOST_ATTRS} attrs"]
+    refuse_credentials(" ".join(f"{key}: {value}" for key, value in attrs.items()))
+    return [
+        f"attrs: {quoted(text)} must be 1 to {ATTR_CHARS} letters, digits, hyphens or underscores"
+        for text in chain(attrs, attrs.values())
+        if not _ATTR.fullmatch(text)
+    ] + [f"attrs: {key} is part of the edge itself" for key in attrs if key.lower() in ("type", "to")]
+
+
+def _with_attrs(file: NodeFile, edge: Edge) -> NodeFile:
+    """Add the edge, or replace it if its attributes differ."""
+
+    def same(one: Edge) -> bool:
+        return (one.type.lower(), one.to) == (edge.type, edge.to)
+
+    held = [dict(one.attrs) for one in file.edges if same(one)]
+    if held == [dict(edge.attrs)]:
+        return file
+    edited = file.without_edges(same).with_edge(edge) if held else _with_edge(file, edge)
+    if len(edited.header.encode()) > max(limits.HEADER_BYTES, len(file.header.encode())):
+        raise Invalid(f"with these attrs the header of {file.get('id')} would pass {limits.HEADER_BYTES} bytes")
+    return edited
 
 
 def _with_edge(file: NodeFile, edge: Edge) -> NodeFile:

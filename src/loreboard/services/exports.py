@@ -1,15 +1,54 @@
-"""The graph as a tarball of its files."""
+"""The graph as a tarball of its files, or a git bundle of their history."""
 
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import IO
+
+from loreboard.errors import Forbidden, NotFound, NotReady, Unimplemented
 from loreboard.model.api.base import Download
 from loreboard.model.api.overview import EXPORT, Export
 from loreboard.model.node import Actor, file_order
+from loreboard.services import identity
 from loreboard.services.core import Core
 from loreboard.services.handlers import handles
 from loreboard.store import files, log
 
+_CHUNK_BYTES = 256 * 1024
+
 
 @handles(EXPORT)
-def export(core: Core, _actor: Actor, request: Export) -> Download:
+def export(core: Core, actor: Actor, request: Export) -> Download:
+    if request.auth:
+        raise Unimplemented("tokens are never exported; leave out auth, and mint new ones on the other server")
+    if request.history and not identity.is_admin(core, actor):
+        raise Forbidden("only an admin may export the history")
+    plain = _bundle(core) if request.history else _tarball(core)
+    return Download("application/gzip", plain.headers, files.gzipped(plain.chunks)) if request.gzip else plain
+
+
+def _bundle(core: Core) -> Download:
+    """Made whole before it is sent, so that a failure is an error and not a short file."""
+    mirrored = core.mirroring.wait_for(core.replica.position.seq)
+    if mirrored is None:
+        raise NotReady(f"the history would be incomplete, because {core.mirroring.trouble()}")
+    if mirrored.head is None:
+        raise NotFound("the graph has no history yet")
+    with ExitStack() as on_failure:
+        file = on_failure.enter_context(tempfile.TemporaryFile(dir=core.settings.home))
+        head = core.mirroring.mirror.bundle(file)
+        on_failure.pop_all()
+    headers = {"x-substrate-head": head, "x-substrate-node-count": str(len(core.replica.graph.nodes))}
+    return Download("application/x-git-bundle", headers, _chunks(file))
+
+
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        while chunk := file.read(_CHUNK_BYTES):
+            yield chunk
+
+
+def _tarball(core: Core) -> Download:
     """The files are exactly those of the commit that the reply names. With a failing mirror it names none."""
     seq = core.replica.position.seq
     mirrored = core.mirroring.wait_for(seq)
@@ -25,6 +64,4 @@ def export(core: Core, _actor: Actor, request: Export) -> Download:
         headers["x-substrate-skipped"] = str(len(changes) - len(ids))
     pages = core.replica.archive.pages(changes[node_id] for node_id in ids)
     chunks = files.tarball((((one.node_id, one.content) for one in page) for page in pages), modified)
-    if request.gzip:
-        return Download("application/gzip", headers, files.gzipped(chunks))
     return Download("application/x-tar", headers, chunks)

@@ -23,7 +23,7 @@ class Mirroring:
     """A failing mirror is logged and retried. It never fails or delays a write."""
 
     def __init__(self, mirror: Mirror, replica: Replica) -> None:
-        self._mirror = mirror
+        self.mirror = mirror
         self._replica = replica
         self._wanted = threading.Event()
         self._tried = threading.Condition()
@@ -33,7 +33,7 @@ class Mirroring:
 
     @property
     def state(self) -> Mirrored:
-        return self._mirror.state
+        return self.mirror.state
 
     def run(self) -> None:
         """Follow the log until `stop` is called."""
@@ -48,8 +48,12 @@ class Mirroring:
         self._stopping = True
         self._wanted.set()
 
+    def trouble(self) -> str:
+        """Say why the mirror is not level. The error itself may hold paths, and is in the status."""
+        return f"the git mirror is {'failing (see /v1/status)' if self.error else 'still catching up'}"
+
     def look(self) -> None:
-        self._mirror.look()
+        self.mirror.look()
 
     def flush(self) -> None:
         """Feed the mirror in this thread, until it is level with the log or the time for that is up."""
@@ -57,7 +61,7 @@ class Mirroring:
         upto = self._replica.position.seq
         try:
             while self.state.seq < upto and (left := deadline - time.monotonic()) > 0:
-                self._mirror.step(upto, left)
+                self.mirror.step(upto, left)
             self.error = None
             if self.state.seq < upto:
                 self._wanted.set()
@@ -69,14 +73,16 @@ class Mirroring:
             self._attempts += 1
             self._tried.notify_all()
 
-    def wait_for(self, seq: int) -> Mirrored | None:
+    def wait_for(self, seq: int, seconds: float | None = None) -> Mirrored | None:
         """Have `run` reach this entry now. Return None if it fails or takes too long."""
+        if (state := self.state).seq >= seq:
+            return state
         with self._tried:
             before = self._attempts
             self._wanted.set()
             self._tried.wait_for(
                 lambda: self.state.seq >= seq or (self.error is not None and self._attempts > before),
-                limits.MIRROR_WAIT_SECONDS,
+                seconds or limits.MIRROR_WAIT_SECONDS,
             )
         state = self.state
         return state if state.seq >= seq else None

@@ -1,8 +1,12 @@
 """Operations that read nodes and the state of the graph."""
 
+import base64
 import time
 from operator import attrgetter
 
+import orjson
+
+from loreboard.errors import Invalid
 from loreboard.graph import lifecycle
 from loreboard.graph.draft import require
 from loreboard.graph.graph import linked_commits, same_commit
@@ -10,11 +14,14 @@ from loreboard.model.api.digests import BRIEFING, Briefing, GetBriefing, GraphSt
 from loreboard.model.api.nodes import (
     FIND_COMMIT,
     GET_NODE,
+    GET_NODES,
     CommitMatch,
     CommitMatches,
     FindCommit,
     Finding,
     GetNode,
+    GetNodes,
+    NodePage,
     NodeReply,
     Resolution,
 )
@@ -25,6 +32,8 @@ from loreboard.services import activity, capture, repos
 from loreboard.services.core import Core
 from loreboard.services.handlers import handles
 from loreboard.store import counters
+
+PAGE_BYTES = 48 * 1024
 
 
 @handles(STATUS)
@@ -58,13 +67,52 @@ def status(core: Core, _actor: Actor, request: GetStatus) -> Status:
 
 @handles(GET_NODE)
 def get_node(core: Core, actor: Actor, request: GetNode) -> NodeReply:
+    reply = _read(core, request.id)
+    activity.record(core, actor, reply.id)
+    return reply
+
+
+@handles(GET_NODES)
+def get_nodes(core: Core, actor: Actor, request: GetNodes) -> NodePage:
+    """The cursor holds the ids that are left, so the server keeps nothing. A page has at least one node."""
+    if bool(request.ids) == bool(request.cursor):
+        raise Invalid("send either ids, with at least one id, or the cursor of the last page")
+    ids = list(dict.fromkeys(request.ids or _ids_in(request.cursor)))
+    with core.replica.lock:
+        held = [node_id for node_id in ids if node_id in core.replica.graph.nodes]
+    nodes: list[NodeReply] = []
+    size = 0
+    for node_id in held:
+        reply = _read(core, node_id)
+        size += len(reply.model_dump_json().encode())
+        if nodes and size > PAGE_BYTES:
+            break
+        nodes.append(reply)
+        activity.record(core, actor, node_id)
+    left = held[len(nodes) :]
+    return NodePage(
+        nodes=nodes,
+        returned_ids=held[: len(nodes)],
+        missing_ids=[node_id for node_id in ids if node_id not in held],
+        truncated=bool(left),
+        next_cursor=base64.urlsafe_b64encode(orjson.dumps(left)).decode() if left else None,
+    )
+
+
+def _ids_in(cursor: str) -> list[str]:
+    try:
+        return GetNodes(ids=orjson.loads(base64.urlsafe_b64decode(cursor))).ids
+    except ValueError:
+        raise Invalid("cursor: this is not the next_cursor of a page") from None
+
+
+def _read(core: Core, node_id: str) -> NodeReply:
     with core.replica.lock:
         graph = core.replica.graph
-        node = require(graph, request.id)
+        node = require(graph, node_id)
         newer = lifecycle.successor(graph, node.id)
         resolved = lifecycle.lagging_resolution(graph, node)
         findings = lifecycle.open_findings(graph, node.id)
-    activity.record(core, actor, node.id)
     file = core.replica.archive.file(node)
     return NodeReply(
         id=node.id,

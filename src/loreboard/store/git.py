@@ -3,6 +3,7 @@
 import os
 import subprocess
 from pathlib import Path
+from typing import IO
 
 from loreboard.store.log import START, Position
 
@@ -18,11 +19,18 @@ def environment() -> dict[str, str]:
     return {**inherited, "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "LC_ALL": "C"}
 
 
-def run(*arguments: str | Path) -> str:
-    done = subprocess.run(["git", *arguments], env=environment(), capture_output=True, stdin=subprocess.DEVNULL)
+def run(*arguments: str | Path, into: IO[bytes] | None = None) -> str:
+    """Return what git prints, unless that goes `into` a file."""
+    done = subprocess.run(
+        ["git", *arguments],
+        env=environment(),
+        stdout=into or subprocess.PIPE,
+        stdin=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+    )
     if done.returncode:
         raise GitError(f"git failed: {done.stderr.decode(errors='replace').strip()}")
-    return done.stdout.decode(errors="replace")
+    return (done.stdout or b"").decode(errors="replace")
 
 
 def give_way(pid: int) -> None:

@@ -6,12 +6,13 @@ import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from filelock import FileLock
 
 from loreboard.model.node import plain_identity
 from loreboard.store import git, log
+from loreboard.store.commits import Commits
 from loreboard.store.database import Database
 
 _BRANCH = "refs/heads/main"
@@ -34,6 +35,7 @@ class Mirror:
         self._database = database
         self._lock = FileLock(path.with_suffix(".lock"))
         self._state = Mirrored(0, None)
+        self.commits = Commits(path)
 
     @property
     def state(self) -> Mirrored:
@@ -53,12 +55,30 @@ class Mirror:
             done = self._read() or self._create()
             last = min(upto, done.seq + _ENTRIES_PER_STEP)
             if done.seq < last:
+                self.commits.forget_after(done.seq)
                 self._feed(done, last)
                 done = Mirrored(last, self._tip()[0])
+                if done.head:
+                    self.commits.extend(done.head)
             self._state = done
             if len(list((self._path / "objects" / "pack").glob("*.pack"))) > _MOST_PACKS:
                 self._git("-c", "pack.threads=1", "repack", "-q", "-d", "-n", "--geometric=2", "--window=4")
             return done
+
+    def patch(self, sha: str, node_id: str) -> str:
+        options = ["--patch", "--root", "--text", "--no-commit-id"]
+        return self._git("--literal-pathspecs", "diff-tree", *options, sha, "--", f"nodes/{node_id}.md")
+
+    def bundle(self, file: IO[bytes]) -> str:
+        """Write the whole history into an empty file, and return the commit that it ends at."""
+        options = ["-c", "pack.threads=1", "-c", "pack.window=4"]
+        git.run("--git-dir", self._path, *options, "bundle", "create", "-q", "-", "HEAD", _BRANCH, into=file)
+        # The branch may have moved since it was last seen. A bundle's second line names its first ref.
+        file.seek(0)
+        file.readline()
+        head = file.readline().partition(b" ")[0].decode()
+        file.seek(0)
+        return head
 
     def _git(self, *arguments: str) -> str:
         return git.run("--git-dir", self._path, *arguments)

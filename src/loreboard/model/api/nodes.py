@@ -9,6 +9,8 @@ from loreboard.model.api.base import Failure, NodeId, Omitted, Operation, Reply,
 
 IfExists = Literal["error", "skip", "update"]
 
+MOST_IDS = 100
+
 
 class GetNode(Request):
     id: NodeId
@@ -55,6 +57,28 @@ GET_NODE = Operation(
     "Read one node: its whole file, its parsed header, and the revision that an update needs.",
     route="GET /v1/nodes/{id}",
     tool=True,
+)
+
+
+class GetNodes(Request):
+    ids: list[Annotated[str, Field(max_length=255)]] = Field(default=[], max_length=MOST_IDS)
+    cursor: str = Field(default="", description="Instead of ids: the last page's next_cursor")
+
+
+class NodePage(Reply):
+    nodes: list[NodeReply]
+    returned_ids: list[str]
+    missing_ids: list[str]
+    truncated: bool
+    next_cursor: str | None
+
+
+GET_NODES = Operation(
+    "get_nodes",
+    GetNodes,
+    NodePage,
+    "Read several nodes, in the order given, a page at a time.",
+    route="POST /v1/nodes/batch",
 )
 
 
@@ -121,10 +145,14 @@ PUT_NODES = Operation(
 )
 
 
-class AddEdge(Request):
+class NameEdge(Request):
     id: NodeId
     type: str = Field(description="An edge type, alias or inverse label")
     to: str = Field(description="The id of the target node")
+
+
+class AddEdge(NameEdge):
+    attrs: dict[str, str] = Field(default={}, description="If given, replaces the edge's attributes")
 
 
 ADD_EDGE = Operation(
@@ -136,6 +164,17 @@ ADD_EDGE = Operation(
     tool=True,
     writes=True,
     lists_edges=True,
+)
+
+
+REMOVE_EDGE = Operation(
+    "remove_edge",
+    NameEdge,
+    Written,
+    "Remove a link, named as for add_edge. Safe to repeat.",
+    route="DELETE /v1/nodes/{id}/edges",
+    tool=True,
+    writes=True,
 )
 
 

@@ -51,14 +51,16 @@ STATUS = Operation("status", GetStatus, Status, "Size and health of the graph.",
 
 class Export(Request):
     gzip: bool = False
+    history: bool = Field(default=False, description="For admins: a git bundle of every version instead")
+    auth: bool = Field(default=False, description="Refused: tokens are never exported")
 
 
 EXPORT = Operation(
     "export",
     Export,
     Download,
-    "Every node file, as a tarball.",
+    "Every node file, as a tarball; or the whole history, as a git bundle.",
     route="GET /v1/export",
     slow=True,
-    media_types=("application/x-tar", "application/gzip"),
+    media_types=("application/x-tar", "application/gzip", "application/x-git-bundle"),
 )
