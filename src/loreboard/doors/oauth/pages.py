@@ -146,7 +146,7 @@ async def device(core: Core, request: Request, fields: Fields) -> Response:
 
 async def _client(core: Core, client_id: str, address: str) -> Client:
     if "://" in client_id:
-        documents = await wire.in_thread(core.part, Documents)
+        documents: Documents = await wire.in_thread(core.part, Documents)
         return await documents.client(client_id, address)
     client = await wire.in_thread(clients.find, core, client_id)
     if client is None:
