@@ -29,6 +29,8 @@ def test_attribution_follows_the_person_node(server):
         "email": "cy.new@example.test",
         "bound": True,
         "is_admin": False,
+        "org": "local",
+        "read_only": False,
     }
     assert server.get("/v1/me", token=token) == me
     put(server, node("dec-by-cy"), token=token)
@@ -98,6 +100,7 @@ def test_tokens_are_minted_listed_and_revoked_by_admins_only(server, bo):
     assert failure(server.request("DELETE", f"/v1/admin/tokens/{prefix[:7]}")) == (422, "invalid_node")
     assert server.request("DELETE", f"/v1/admin/tokens/{prefix[:8]}").json() == {
         "revoked": True,
+        "oauth_grants_revoked": 0,
         "hash_prefix": prefix,
     }
     assert failure(server.request("GET", "/v1/me", token=token)) == (401, "unauthorized")

@@ -6,7 +6,6 @@ import pytest
 from sqlalchemy import select
 
 from benchmarks.harness import Server
-from loreboard import limits
 from loreboard.errors import Conflict, LeaseLost, NoPerson
 from loreboard.graph.leases import LEASE_MS, LONGEST_MS, RESERVATION_MS
 from loreboard.model.api.leases import CLAIM, EXTEND, RENEW, RESERVE
@@ -194,10 +193,10 @@ def test_making_a_task_active_claims_it_but_never_fails_for_that(server, bo, tas
     lease = result.structured_content["lease"]
     assert (result.is_error, lease["error"], lease["holder"]) == (False, "conflict", "person-bo")
     assert "held by Bo" in result.content[0].text
-    assert (read(server, task)["frontmatter"]["status"], edges_of(server, task)) == ("active", ["assigned person-bo"])
-    put(server, node("dec-plain"), node("task-full", *(f"mentions art-{n}" for n in range(limits.EDGES))))
+    assert (read(server, task)["frontmatter"]["status"], edges_of(server, task)) == ("active", [])
+    assert task in [item["id"] for item in server.get("/v1/queue?assignee=me", token=bo)["items"]]
+    put(server, node("dec-plain"))
     assert "lease" not in set_status(server, "dec-plain", "active").json()
-    assert "limit" in set_status(server, "task-full", "active").json()["lease"]["message"]
 
 
 def test_the_tools_claim_and_release_for_a_session(server, task):

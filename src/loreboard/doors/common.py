@@ -29,8 +29,8 @@ _ESCAPE = re.compile(r"\\(?:ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w)|\\)", re.I
 
 # Separate pools, so that a read never waits for a thread behind writes, nor a write behind a slow model.
 _READERS = ThreadPoolExecutor(8, thread_name_prefix="read")
-_WRITERS = ThreadPoolExecutor(16, thread_name_prefix="write")
-_SLOW: dict[str, ThreadPoolExecutor] = defaultdict(lambda: ThreadPoolExecutor(16, thread_name_prefix="slow"))
+_WRITERS = ThreadPoolExecutor(64, thread_name_prefix="write")
+_SLOW: dict[str, ThreadPoolExecutor] = defaultdict(lambda: ThreadPoolExecutor(64, thread_name_prefix="slow"))
 
 
 async def in_thread(work: Callable[[], T], operation: Operation[Any, Any] | None = None) -> T:

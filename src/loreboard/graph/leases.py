@@ -10,7 +10,7 @@ from loreboard.graph.draft import Draft, require
 from loreboard.graph.graph import GraphView
 from loreboard.graph.people import actor_for, person_node
 from loreboard.graph.queue.facts import is_queueable
-from loreboard.graph.staging import revision, stage
+from loreboard.graph.staging import stage
 from loreboard.model.api.leases import (
     Extend,
     Leased,
@@ -30,6 +30,12 @@ RESERVATION_MS = LONGEST_MS = 48 * 60 * 60 * 1000
 
 
 def claim(draft: Draft, request: OnTask, held: Lease | None) -> tuple[Leased, Lease]:
+    lease = _take(draft, request, held)
+    edge = edits.add_edge(draft, AddEdge(id=request.id, type="assigned", to=lease.person))
+    return Leased(status="claimed", lease=_view(draft, lease), edge=edge.status), lease
+
+
+def _take(draft: Draft, request: OnTask, held: Lease | None) -> Lease:
     if reason := why_closed(draft, _task(draft, request)):
         raise Conflict(f"{request.id} cannot be claimed: {reason}")
     person = person_node(draft, draft.actor.person)
@@ -41,9 +47,7 @@ def claim(draft: Draft, request: OnTask, held: Lease | None) -> tuple[Leased, Le
     ):
         raise _taken(Conflict, draft, held)
     now = in_ms(draft.now)
-    lease = _running(held or Lease(request.id, person.id, "", False, now, now), request.session, now + LEASE_MS)
-    edge = edits.add_edge(draft, AddEdge(id=request.id, type="assigned", to=person.id))
-    return Leased(status="claimed", lease=_view(draft, lease), edge=edge.status), lease
+    return _running(held or Lease(request.id, person.id, "", False, now, now), request.session, now + LEASE_MS)
 
 
 def renew(draft: Draft, request: OnTask, held: Lease | None) -> tuple[Leased, Lease]:
@@ -79,7 +83,7 @@ def release(draft: Draft, request: OnTask, held: Lease | None) -> tuple[Released
 
 
 def set_status(draft: Draft, request: SetStatusOnTask, held: Lease | None) -> tuple[StatusSet, Lease | None]:
-    """Work that becomes active is also claimed, if it can be. The status is set either way."""
+    """Work that becomes active is also leased, if it can be. Either way the file changes only in its status."""
     reply = StatusSet(**dict(edits.set_status(draft, request)))
     node = draft.nodes[request.id]
     if why_closed(draft, node):
@@ -89,11 +93,11 @@ def set_status(draft: Draft, request: SetStatusOnTask, held: Lease | None) -> tu
     if node.status != "active":
         return reply, held
     try:
-        claimed, lease = claim(draft, OnTask(id=node.id, session=request.session), held)
+        lease = _take(draft, OnTask(id=node.id, session=request.session), held)
     except LoreError as error:
         reply.lease = NotLeased(error=error.code, message=error.message, holder=held.person if held else None)
         return reply, held
-    reply.lease, reply.revision = claimed.lease, revision(draft.file(node.id))
+    reply.lease = _view(draft, lease)
     return reply, lease
 
 
