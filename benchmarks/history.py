@@ -68,7 +68,7 @@ def memory(home):
 
 def measure(server, task):
     """Return each read's time at first, typically, and right after a write."""
-    path, statuses = f"/v1/nodes/{task}", iter(["open", "active"] * 500)
+    path, statuses = f"/v1/nodes/{task}", iter(["open", "abandoned"] * 500)
 
     def write(_=None):
         server.post(f"{path}/status", {"status": next(statuses)})
@@ -92,7 +92,7 @@ def measure(server, task):
     first = {name: milliseconds(call) for name, call in reads.items()}
     warm = {name: median(milliseconds(call) for _ in range(15)) for name, call in reads.items()}
     fresh = {name: median(after_write(call) for _ in range(5)) for name, call in reads.items()}
-    print(f"a write {typical(write, range(50)):.2f} ms")
+    print(f"a write, with analytics following it {typical(write, range(100)):.2f} ms")
     return {name: (first[name], warm[name], fresh[name]) for name in reads}
 
 

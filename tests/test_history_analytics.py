@@ -5,7 +5,8 @@ from datetime import datetime
 import pytest
 
 from loreboard.model.api.history import ANALYTICS
-from loreboard.model.api.nodes import ADD_EDGE, PUT_NODES, REMOVE_EDGE, SET_STATUS
+from loreboard.model.api.leases import SET_STATUS
+from loreboard.model.api.nodes import ADD_EDGE, PUT_NODES, REMOVE_EDGE
 from loreboard.model.node import Actor
 from loreboard.services import imports
 from loreboard.services.core import Core

@@ -57,6 +57,14 @@ def test_attrs_replace_an_edges_set_and_stay_when_left_out(server, bo):
         assert failure(server.request("POST", "/v1/nodes/task-attrs/edges", {**plain, "attrs": attrs}))[0] == 422
 
 
+def test_a_review_edge_replaces_the_others_to_that_person(server, bo):
+    activate(server, bo, schema("schema-reviewed", json.dumps({"edge_type": "reviewed-by"})))
+    put(server, node("art-draft", "review-requested person-bo", "review-requested person-admin"))
+    add_edge(server, "art-draft", "reviewed-by", "person-bo")
+    assert edges_of(server, "art-draft") == ["review-requested person-admin", "reviewed-by person-bo"]
+    assert add_edge(server, "art-draft", "reviewed-by", "person-bo").json()["status"] == "skipped"
+
+
 def test_a_batch_is_read_in_order_a_page_at_a_time(server):
     ids = [f"dec-page-{number}" for number in range(20, 0, -1)]
     put(server, *(node(one, body="word " * 1500) for one in ids))

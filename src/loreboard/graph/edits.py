@@ -19,6 +19,8 @@ from loreboard.model.problems import quoted
 MOST_ATTRS = 8
 ATTR_CHARS = 91
 
+# A review is in one state at a time, so these replace each other.
+_REVIEW_EDGES = frozenset({"review-requested", "reviewed-by", "changes-requested-by"})
 _ATTR = re.compile(rf"[A-Za-z0-9_-]{{1,{ATTR_CHARS}}}")
 _LONE_QUOTE = re.compile(r"""^(title|summary):[ \t]*+(?:[^"'\n].*["']|["'].*[^"'\s])[ \t]*$""", re.MULTILINE)
 
@@ -82,6 +84,8 @@ def add_edge(draft: Draft, request: AddEdge) -> Written:
         raise missing(draft.base, to)
     edge = Edge(name.type, to, tuple(request.attrs.items()))
     edited = _with_attrs(file, edge) if "attrs" in request.model_fields_set else _with_edge(file, edge)
+    if edge.type in _REVIEW_EDGES:
+        edited = edited.without_edges(lambda one: one.to == to and one.type.lower() in _REVIEW_EDGES - {edge.type})
     if edited is file:
         written = _unchanged(file)
     else:

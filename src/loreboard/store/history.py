@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, bindparam, exists, func, select
+from sqlalchemy import Connection, bindparam, exists, func, select
 
 from loreboard.model.node import Actor
 from loreboard.store.tables import changes, entries
@@ -91,7 +91,7 @@ def versions(connection: Connection, upto: dict[str, int]) -> Iterator[tuple[str
         yield node_id, [Stored(at, imported, content) for _, change, at, imported, content in own if change <= last]
 
 
-def _event(row: Row[Any]) -> Event:
+def _event(row: Sequence[Any]) -> Event:
     change, seq, at, person, name, email, via, message, revision, is_first = row
     if len(message) == _MESSAGE_CHARS:
         message = message.partition("\n")[0]
