@@ -277,3 +277,21 @@ def test_a_second_server_relays_the_first_and_takes_over_when_it_dies(home, rate
             board.patch("rates", n=3)
             events.until(kind="data_object", payload=3)
     assert rates.asked.qsize() == 2
+
+
+def test_a_chain_that_wraps_its_input_cannot_nest_without_end(board):
+    board.upsert(step("t0", "1"))
+    for n in range(1, 260):
+        board.upsert({"id": f"t{n}", "requires": [f"t{n - 1}"], "provides": [{"bindTo": f"t{n}", "ref": "requires"}]})
+    snapshot = board.settled()
+    assert [runtime(snapshot, one)["stale"] for one in ("t60", "t65")] == [False, True]
+    assert runtime(snapshot, "t65")["errors"][0]["error"] == "the token is nested more than 64 levels deep"
+
+
+def test_a_cards_tokens_are_limited_in_size_together(board):
+    provides = [{"bindTo": f"copy{n}", "ref": "card_data.text"} for n in range(1000)]
+    board.upsert({"id": "wide", "card_data": {"text": "x" * 2**22}, "provides": provides})
+    [card] = board.tool("inspect.board-runtime-status")["cards"]
+    assert (card["errors"][0]["bindTo"], len(card["errors"])) == ("copy15", 985)
+    assert "may total 64 MiB" in card["errors"][0]["error"]
+    board.tool("manage.deprecate", card_id="wide")

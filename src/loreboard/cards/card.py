@@ -2,12 +2,22 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
+from loreboard import limits
 from loreboard.model.dates import timestamp
-from loreboard.model.values import ABSENT, Expressions, Json, Steps, read_path, with_path
+from loreboard.model.values import ABSENT, Expressions, Json, Steps, is_too_deep, read_path, sized_digest, with_path
 
 DEFAULT_SAMPLES = 100
+# For all of a card's tokens. A `ref` of `requires` wraps its inputs, so a chain could otherwise grow without end.
+TOKEN_BYTES = 64 * 1024 * 1024
+
+
+class Tokens(NamedTuple):
+    # `ABSENT` for one that is undefined or past a limit.
+    values: Json
+    digests: dict[str, str]
+    errors: dict[str, str]
 
 
 class Card:
@@ -55,9 +65,19 @@ class Card:
             computed = with_path(computed, name, kept[-most:])
         return {**namespaces, "computed_values": computed}
 
-    def outputs(self, namespaces: Json) -> Json:
-        """Return each token's value, which may be `ABSENT`. A card that declares none offers its data under its id."""
-        return {token: read_path(namespaces, ref) for token, ref in (self.provides or {self.id: "card_data"}).items()}
+    def tokens(self, namespaces: Json) -> Tokens:
+        """A card that declares none offers its data under its id."""
+        found, room = Tokens({}, {}, {}), TOKEN_BYTES
+        for token, ref in (self.provides or {self.id: "card_data"}).items():
+            value = read_path(namespaces, ref) if room >= 0 else ABSENT
+            size, digest = sized_digest(value)
+            if (room := room - size) < 0:
+                found.errors[token] = f"the token is too large: a card's tokens may total {TOKEN_BYTES // 2**20} MiB"
+            # Any other path leads to a value whose depth has been checked.
+            elif ref in ("requires", "fetched_sources") and is_too_deep(value):
+                found.errors[token] = f"the token is nested more than {limits.JSON_DEPTH} levels deep"
+            found.values[token], found.digests[token] = (ABSENT, "") if token in found.errors else (value, digest)
+        return found
 
     def _listed(self, key: str, kind: type) -> list[Any]:
         items = self.document.get(key)

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from loreboard.cards.card import Card, present
 from loreboard.cards.state import CardState
-from loreboard.model.values import ABSENT, Expressions, Fetched, Json, digest, read_path
+from loreboard.model.values import ABSENT, Expressions, Fetched, Json, read_path
 
 
 @dataclass(eq=False)
@@ -46,11 +46,11 @@ class Compute:
         values, errors = card.compute(expressions, self.requires, self.fetched)
         namespaces = card.namespaces(self.requires, self.fetched, values)
         namespaces = card.sampled(namespaces, before.computed, None if errors else self.sample_at)
-        outputs = card.outputs(namespaces)
-        if errors:
+        outputs, digests, refused = card.tokens(namespaces)
+        if errors := refused | errors:
             # Dependants keep the last good value, rather than compute with none.
-            outputs |= {token: before.outputs.get(token, ABSENT) for token, one in outputs.items() if one is ABSENT}
-        digests = {token: digest(value) for token, value in outputs.items()}
+            for token in [token for token in before.outputs if outputs.get(token) is ABSENT]:
+                outputs[token], digests[token] = before.outputs[token], before.digests[token]
         return Computed(namespaces["computed_values"], errors, present(outputs), digests)
 
     def step_error(self, name: str, error: str, now: float) -> Json:

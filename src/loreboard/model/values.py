@@ -50,9 +50,15 @@ class Expressions(Protocol):
 
 def digest(value: Any) -> str:
     """Equal for equal JSON, whatever the order of its keys."""
+    return sized_digest(value)[1]
+
+
+def sized_digest(value: Any) -> tuple[int, str]:
+    """Return how many bytes of JSON a value has, and its `digest`."""
     if value is ABSENT:
-        return ""
-    return hashlib.blake2b(orjson.dumps(value, option=orjson.OPT_SORT_KEYS), digest_size=12).hexdigest()
+        return 0, ""
+    text = orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+    return len(text), hashlib.blake2b(text, digest_size=12).hexdigest()
 
 
 def is_too_deep(value: Any) -> bool:

@@ -158,5 +158,6 @@ def _run(core: Core, card: Card, requires: Json, fetched: Json) -> tuple[Json, d
     """Return a first run's computed values, its errors by step, and what others would see of the card."""
     values, errors = card.compute(expressions(core), requires, fetched)
     namespaces = card.sampled(card.namespaces(requires, fetched, values), {}, None if errors else core.clock())
-    shown = {"provides_outputs": present(card.outputs(namespaces)), "rendered_view": rendered_view(card, namespaces)}
-    return namespaces["computed_values"], errors, shown
+    tokens = card.tokens(namespaces)
+    shown = {"provides_outputs": present(tokens.values), "rendered_view": rendered_view(card, namespaces)}
+    return namespaces["computed_values"], tokens.errors | errors, shown
