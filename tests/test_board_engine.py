@@ -217,3 +217,12 @@ def test_a_long_chain_and_a_long_cycle_need_no_recursion():
     assert bench.run().status()["summary"]["completed"] == 3000
     bench.put(card(names[0], names[-1:], names[:1]))
     assert bench.run().card(names[5])["cycle"] == [*names[:20], "… 2961 more", *names[-19:], names[0]]
+
+
+def test_a_cycle_that_is_broken_while_it_is_settling_leaves_no_card_waiting():
+    bench = Bench(card("a", "d"), card("b", "a"), card("c", "b"), card("d", "c")).run()
+    for one in (card("d", "c"), card("g"), card("c", "b")):
+        bench.put(one)
+    bench.jobs.append((bench.engine.next_job(bench.now), None))
+    bench.put(card("d"))
+    assert (bench.run().status()["summary"]["stale"], bench.value("c")) == (0, 4)

@@ -115,7 +115,10 @@ class Engine:
     def next_job(self, now: float, *, work: bool = True) -> Fetch | Compute | None:
         """Settle every card that needs no work and, if there is to be `work`, return the next job."""
         if self._rewired:
-            self.wiring.find_cycles(self.wiring.downstream(self._rewired & self.slots.keys()))
+            affected = self.wiring.downstream(self._rewired & self.slots.keys())
+            self.wiring.find_cycles(affected)
+            # A card on a cycle settles ahead of its suppliers, so `_touch` may have stopped short of it.
+            self.unsettled |= affected
             self._rewired.clear()
         while self._candidates:
             card_id, _ = self._candidates.popitem()
