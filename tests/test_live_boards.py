@@ -11,6 +11,7 @@ import pytest
 
 from benchmarks.board_client import BoardClient
 from benchmarks.harness import Server
+from loreboard.services.boards.streams import Streams
 from tests.support import new_member
 
 ALLOWED = ["--allow-host", "127.0.0.1"]
@@ -295,3 +296,28 @@ def test_a_cards_tokens_are_limited_in_size_together(board):
     assert (card["errors"][0]["bindTo"], len(card["errors"])) == ("copy15", 985)
     assert "may total 64 MiB" in card["errors"][0]["error"]
     board.tool("manage.deprecate", card_id="wide")
+
+
+def test_a_stream_is_told_of_every_token_that_goes(board):
+    user = step("user", "1", "plain")
+    board.upsert(step("a", "1"), step("b", "card_data.rows[0]", rows=[1]), {"id": "plain"}, user)
+    with board.events() as events:
+        assert events.snapshot["dataObjectsByToken"].keys() == {"a", "b", "plain", "user"}
+        board.tool("manage.deprecate", card_id="a")
+        assert events.until(kind="data_object") == {"kind": "data_object", "key": "a"}
+        board.patch("b", rows=[])
+        assert events.until(kind="data_object") == {"kind": "data_object", "key": "b"}
+        board.upsert(user | {"requires": []})
+        assert "payload" not in events.until(kind="data_object", key="plain")
+    assert board.snapshot()["dataObjectsByToken"] == {"user": 1}
+
+
+def test_a_stalled_reader_does_not_hold_every_card_that_came_and_went():
+    streams = Streams()
+    stream = streams.open("stalled", lambda: None)
+    streams.publish({"values": {"kind": "computed_values"}})
+    streams.forget(["values"])
+    assert streams.take(stream) is None
+    for number in range(110_000):
+        streams.publish({number: {"kind": "card_removed"}})
+    assert (stream.closed, streams.take(stream)) == (True, None)

@@ -44,6 +44,8 @@ class Changes:
 
     values: set[str] = field(default_factory=set)
     tokens: set[str] = field(default_factory=set)
+    # Tokens that a card has stopped requiring. A card's data is a token only while it is required.
+    released: set[str] = field(default_factory=set)
     states: set[str] = field(default_factory=set)
     abandoned: list[Fetch] = field(default_factory=list)
     status: bool = False
@@ -73,6 +75,8 @@ class Engine:
         if entry.run != slot.entry.run:
             slot.state.restarted_at = now
             self._abandon(slot)
+        if slot.card.requires != card.requires:
+            self._changes.released.update(slot.card.requires)
         slot.card, slot.entry = card, entry
         self._timed.pop(card.id, None)
         if any("refreshEvery" in source for source in card.sources):
@@ -86,14 +90,15 @@ class Engine:
             self._abandon(slot)
             self._timed.pop(card_id, None)
             self.unsettled.discard(card_id)
+            self._changes.released.update(slot.card.requires)
             self._rewire(None, self.wiring.replace(card_id, None))
 
     def restore(self, card_id: str, state: CardState) -> None:
         """Take up a saved state. Work follows only if it is out of date."""
         if slot := self.slots.get(card_id):
-            slot.state = state
             self._changes.values.add(card_id)
-            self._changes.tokens.update(state.digests)
+            self._changes.tokens.update(slot.state.digests, state.digests)
+            slot.state = state
             self._touch([card_id])
 
     def ring_timers(self, now: float) -> None:

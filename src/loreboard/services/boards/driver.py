@@ -40,6 +40,8 @@ class Driver:
         self.leading = False
         self.unsaved: set[str] = set()
         self._notices: dict[Hashable, Json] = {}
+        # The tokens that had a value at the last flush.
+        self._published: set[str] = set()
         self._fetches: dict[Fetch, Future[None]] = {}
         self._status_due: float | None = None
         self._status_rest = 0.0
@@ -47,6 +49,8 @@ class Driver:
     def notice(self, card_id: str, notification: Json) -> None:
         """Tell watchers of a change to a card's definition, in the same frame as its effects."""
         self._notices["card", card_id] = notification
+        if notification["kind"] == "card_removed":
+            self.streams.forget([("values", card_id), ("chat", card_id)])
 
     def drive(self) -> None:
         while job := self._next_job():
@@ -90,18 +94,19 @@ class Driver:
                 fetching.cancel()
         if changes.status and self._status_due is None:
             self._status_due = time.monotonic() + self._status_rest
+        for token in changes.tokens | changes.released:
+            is_there, payload = status.published(engine, token)
+            if is_there and token in changes.tokens:
+                self._published.add(token)
+                notices["token", token] = {"kind": "data_object", "key": token, "payload": payload}
+            elif not is_there and token in self._published:
+                self._published.remove(token)
+                notices["token", token] = {"kind": "data_object", "key": token}
         if not self.streams:
             return
         for card_id in changes.values & engine.slots.keys():
             values = engine.slots[card_id].state.computed
             notices["values", card_id] = {"kind": "computed_values", "cardId": card_id, "values": values}
-        for token in changes.tokens:
-            # A token that is withdrawn, or undefined, has no payload.
-            is_there, payload = status.published(engine, token)
-            if is_there or engine.wiring.is_required(token):
-                notices["token", token] = {"kind": "data_object", "key": token} | (
-                    {"payload": payload} if is_there else {}
-                )
         self.streams.publish(notices)
 
     def _compute(self, job: Compute) -> Computed | str:

@@ -1,7 +1,7 @@
 """Who is watching a board, and what each has yet to be told."""
 
 import threading
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 
 import orjson
 
@@ -10,6 +10,8 @@ from loreboard.errors import Conflict, NotFound
 from loreboard.model.values import Json
 
 _ORDER = ["computed_values", "data_object", "card_refreshed", "card_removed", "status"]
+# Well past one notification of each kind for every card, which only cards that come and go can reach.
+_MOST_PENDING = 20 * limits.BOARD_CARDS
 
 
 class Stream:
@@ -72,8 +74,18 @@ class Streams:
                 if encoded and (topic is None or topic in stream.topics) and client_id in ("", name):
                     was_idle = not stream.pending
                     stream.pending |= encoded
+                    stream.closed |= len(stream.pending) > _MOST_PENDING and not was_idle
+                    if stream.closed:
+                        stream.pending.clear()
                     if was_idle:
                         stream.wake()
+
+    def forget(self, keys: Collection[Hashable]) -> None:
+        """Drop unsent notifications about things that are gone."""
+        with self._lock:
+            for stream in self._open.values():
+                for key in keys:
+                    stream.pending.pop(key, None)
 
     def take(self, stream: Stream) -> bytes | None:
         """Return all that is pending as one batch."""
