@@ -321,3 +321,20 @@ def test_a_stalled_reader_does_not_hold_every_card_that_came_and_went():
     for number in range(110_000):
         streams.publish({number: {"kind": "card_removed"}})
     assert (stream.closed, streams.take(stream)) == (True, None)
+
+
+def test_an_edit_and_a_fetch_do_not_wait_for_a_backlog_of_runaways(board, rates):
+    spin = "requires.a > 0 ? $count($map([1..100000], function($i) { $sum([1..requires.a]) }))"
+    spinners = [step(f"spin{number}", spin, "a") for number in range(60)]
+    board.upsert(step("a", "card_data.n", n=0), step("calm", "card_data.n", n=1), rates.card(), *spinners)
+    board.settled()
+    spinning = threading.Thread(target=board.patch, args=["a"], kwargs={"n": 5_000_000})
+    spinning.start()
+    board.until(lambda snapshot: snapshot["statusSnapshot"]["summary"]["in_progress"] > 1)
+    board.patch("calm", n=2)
+    board.patch("rates", n=3)
+    snapshot = board.until(lambda snapshot: snapshot["dataObjectsByToken"]["rates"] == 3)
+    board.tool("manage.deprecate", card_id="a")
+    spinning.join()
+    assert snapshot["dataObjectsByToken"]["calm"] == 2
+    assert snapshot["statusSnapshot"]["summary"]["eligible"] > 30

@@ -4,7 +4,7 @@ A change makes a card and all after it *unsettled*. A card is looked at only whe
 never sees a mix of old and new. It then works only if its inputs differ from those it last worked from.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from copy import copy
 from dataclasses import dataclass, field
 
@@ -63,8 +63,9 @@ class Engine:
         self._changes = Changes()
 
     @property
-    def has_work(self) -> bool:
-        return bool(self._candidates)
+    def backlog(self) -> set[str]:
+        """The cards that wait to be looked at."""
+        return set(self._candidates)
 
     def take_changes(self) -> Changes:
         changes, self._changes = self._changes, Changes()
@@ -117,8 +118,11 @@ class Engine:
         """Look again at the cards that were passed over while no work was to be done."""
         self._candidates |= dict.fromkeys(self.unsettled)
 
-    def next_job(self, now: float, *, work: bool = True) -> Fetch | Compute | None:
-        """Settle every card that needs no work and, if there is to be `work`, return the next job."""
+    def next_job(self, now: float, *, work: bool = True, leave: Collection[str] = ()) -> Fetch | Compute | None:
+        """Settle every card that needs no work and, if there is to be `work`, return the next job.
+
+        The newest change goes first. On coming to a card in `leave`, an earlier `backlog`, it stops.
+        """
         if self._rewired:
             affected = self.wiring.downstream(self._rewired & self.slots.keys())
             self.wiring.find_cycles(affected)
@@ -127,6 +131,9 @@ class Engine:
             self._rewired.clear()
         while self._candidates:
             card_id, _ = self._candidates.popitem()
+            if card_id in leave:
+                self._candidates[card_id] = None
+                break
             if card_id in self.unsettled and (job := self._look_at(self.slots[card_id], now, work)):
                 self._changes.status = True
                 return job

@@ -89,11 +89,12 @@ class Board:
                 if (result := edit(old)) is None:
                     return old
                 try:
+                    backlog = self.driver.backlog()
                     new = self._store(actor, card_id, old, result, action, restart, also)
                     break
                 except _Moved:
                     continue
-        self.driver.drive()
+        self.driver.drive(backlog)
         return new
 
     def retrigger(self, card_id: str) -> None:
@@ -103,8 +104,9 @@ class Board:
             boards.set_card(connection, self.id, seq, row)
             return Stored(card, row)
 
+        backlog = self.driver.backlog()
         self.commit(write, self._apply)
-        self.driver.drive()
+        self.driver.drive(backlog)
 
     def commit(self, write: Callable[[Connection, int], T], then: Callable[[T], object] = lambda _: None) -> T:
         """Write in one transaction that raises the board's seq, having caught up. `then` applies it in memory."""

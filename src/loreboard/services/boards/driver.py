@@ -4,7 +4,7 @@ import asyncio
 import logging
 import threading
 import time
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from loreboard.cards import status
@@ -26,6 +26,8 @@ _STATUS_REST_FACTOR = 40
 
 # Many, because a runaway expression holds its thread until its limit.
 _DRIVERS = ThreadPoolExecutor(32, thread_name_prefix="board")
+# Of those, one board's backlog may take this many, so that fetches and timers still find one.
+_HELPERS = 8
 
 
 class Driver:
@@ -43,6 +45,7 @@ class Driver:
         # The tokens that had a value at the last flush.
         self._published: set[str] = set()
         self._fetches: dict[Fetch, Future[None]] = {}
+        self._helpers = threading.Semaphore(_HELPERS)
         self._status_due: float | None = None
         self._status_rest = 0.0
 
@@ -52,21 +55,29 @@ class Driver:
         if notification["kind"] == "card_removed":
             self.streams.forget([("values", card_id), ("chat", card_id)])
 
-    def drive(self) -> None:
-        while job := self._next_job():
+    def backlog(self) -> set[str]:
+        with self.lock:
+            return self.engine.backlog
+
+    def drive(self, leave: Collection[str] = ()) -> None:
+        """`leave` is the backlog from before the caller's change. It may be full of runaways, and is for others."""
+        while job := self._next_job(leave):
             if isinstance(job, Fetch):
                 continue
             result = self._compute(job)
             with self.lock:
                 self.engine.computed(job, result, self._core.clock())
+        if leave:
+            self._hand_on()
 
     def tick(self) -> None:
         """Ring timers, pick up work that a slow expression is holding back, and send the status if it is due."""
         with self.lock:
+            backlog = self._hand_on()
             if self.leading:
                 self.engine.ring_timers(self._core.clock())
-            if self.engine.has_work:
-                _DRIVERS.submit(self.drive)
+                if self.engine.backlog != backlog:
+                    _DRIVERS.submit(self.drive, backlog)
             self._flush()
             if self._status_due is None or self._status_due > (started := time.monotonic()):
                 return
@@ -76,9 +87,15 @@ class Driver:
                 self.streams.publish({"status": {"kind": "status", "status": current}})
                 self._status_rest = _STATUS_REST_FACTOR * (time.monotonic() - started)
 
-    def _next_job(self) -> Fetch | Compute | None:
+    def _hand_on(self) -> set[str]:
+        """Give the backlog one more thread, if it may have one, and return it."""
+        if (backlog := self.backlog()) and self._helpers.acquire(blocking=False):
+            _DRIVERS.submit(self.drive).add_done_callback(lambda _: self._helpers.release())
+        return backlog
+
+    def _next_job(self, leave: Collection[str]) -> Fetch | Compute | None:
         with self.lock:
-            job = self.engine.next_job(self._core.clock(), work=self.leading)
+            job = self.engine.next_job(self._core.clock(), work=self.leading, leave=leave)
             if isinstance(job, Fetch):
                 self._fetches[job] = self._core.part(Background).submit(self._fetch_all(job))
             elif job is None:
@@ -137,7 +154,8 @@ class Driver:
 
     def _deliver(self, job: Fetch, name: str, result: Fetched | str) -> None:
         with self.lock:
+            backlog = self.engine.backlog
             self.engine.fetched(job, name, result, self._core.clock())
             if not job.pending:
                 self._fetches.pop(job, None)
-        self.drive()
+        self.drive(backlog)
