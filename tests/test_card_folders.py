@@ -117,7 +117,7 @@ def test_dump_touches_only_the_files_of_the_boards_own_cards(server, tmp_path):
 def test_a_wrong_board_or_an_empty_folder_is_named(server, tmp_path):
     assert "Board not found" in run(server, "dump", "nowhere", tmp_path / "out").stderr
     assert "holds no cards" in run(server, "load", "nowhere", tmp_path).stderr
-    assert "1 to 64 letters" in run(server, "load", "my board", tmp_path).stderr
+    assert "as in my_board" in run(server, "load", "my board", tmp_path).stderr
     assert contents(tmp_path) == {}
 
 

@@ -18,6 +18,7 @@ from sqlalchemy import (
     Table,
     Text,
     bindparam,
+    case,
     delete,
     func,
     insert,
@@ -96,12 +97,18 @@ _IS_BOARD = boards.c.id == bindparam("of")
 _SEQ = select(boards.c.seq).where(_IS_BOARD)
 _ALL = select(boards).order_by(boards.c.id)
 _RAISE = update(boards).where(_IS_BOARD).values(seq=boards.c.seq + 1).returning(boards.c.seq)
-_CARDS = (
-    select(*cards.c[CardRow._fields], versions.c.definition)
+_ROWS = (
+    select(*cards.c[CardRow._fields])
     .join(versions, (versions.c.board == cards.c.board) & (versions.c.card_id == cards.c.card_id))
-    .where(versions.c.revision == cards.c.revision, cards.c.board == bindparam("of"), cards.c.seq > bindparam("after"))
+    .where(versions.c.revision == cards.c.revision)
+)
+_CARDS = (
+    _ROWS.add_columns(case((cards.c.removed, None), else_=versions.c.definition))
+    .where(cards.c.board == bindparam("of"), cards.c.seq > bindparam("after"))
     .order_by(cards.c.place)
 )
+_CARD = _ROWS.add_columns(versions.c.definition).where(_of_card(cards))
+_REVISION = select(cards.c.revision).where(_of_card(cards))
 _STATES = select(*states.c["card_id", "state"]).where(
     states.c.board == bindparam("of"), states.c.seq > bindparam("after")
 )
@@ -129,8 +136,19 @@ def next_seq(connection: Connection, board: str) -> int:
     return int(connection.execute(_RAISE, {"of": board}).scalar_one())
 
 
-def cards_since(connection: Connection, board: str, after: int) -> list[tuple[CardRow, bytes]]:
+def cards_since(connection: Connection, board: str, after: int) -> list[tuple[CardRow, bytes | None]]:
+    """A removed card comes without its definition."""
     return [(CardRow(*row[:-1]), row[-1]) for row in connection.execute(_CARDS, {"of": board, "after": after})]
+
+
+def find_card(connection: Connection, board: str, card_id: str) -> tuple[CardRow, bytes] | None:
+    row = connection.execute(_CARD, {"of": board, "card": card_id}).first()
+    return None if row is None else (CardRow(*row[:-1]), row[-1])
+
+
+def revision_of(connection: Connection, board: str, card_id: str) -> int:
+    """0 for a card that was never stored."""
+    return connection.execute(_REVISION, {"of": board, "card": card_id}).scalar() or 0
 
 
 def states_since(connection: Connection, board: str, after: int) -> list[tuple[str, bytes]]:

@@ -43,6 +43,7 @@ class Board:
         self.streams = self.driver.streams
         # Called with the seq we were at, when other processes have changed the board.
         self.followers: list[Callable[[int], None]] = []
+        # Only the live ones, since any number may have been removed.
         self._cards: dict[str, Stored] = {}
         self._seq = -1
         # Edits of one card take turns, so that each is worked out only once.
@@ -51,18 +52,23 @@ class Board:
 
     def find(self, card_id: str) -> Stored | None:
         """Return a card, even one that has been removed."""
-        return self._cards.get(card_id)
+        if stored := self._cards.get(card_id):
+            return stored
+        with self.core.database.reading() as connection:
+            found = boards.find_card(connection, self.id, card_id)
+        return Stored(Card(orjson.loads(found[1])), found[0]) if found else None
+
+    def has(self, card_id: str) -> bool:
+        return card_id in self._cards
 
     def card(self, card_id: str) -> Stored:
-        stored = self._cards.get(card_id)
-        if stored is None or stored.row.removed:
+        if (stored := self._cards.get(card_id)) is None:
             raise NotFound(f"Card not found: {card_id[:200]}")
         return stored
 
     def cards(self) -> list[Stored]:
         """Return the live cards in the order they were registered."""
-        live = (stored for stored in list(self._cards.values()) if not stored.row.removed)
-        return sorted(live, key=lambda stored: stored.row.place)
+        return sorted(self._cards.copy().values(), key=lambda stored: stored.row.place)
 
     def change(
         self,
@@ -84,7 +90,7 @@ class Board:
         """
         with self._editing[hash(card_id) % _CARD_LOCKS]:
             while True:
-                old = self._cards.get(card_id)
+                old = self.find(card_id)
                 _check_revision(card_id, old, revision)
                 if (result := edit(old)) is None:
                     return old
@@ -142,8 +148,9 @@ class Board:
         if not driver.unsaved:
             return
         with driver.lock:
-            taken, driver.unsaved = driver.unsaved & driver.engine.slots.keys(), set()
+            taken = driver.unsaved & driver.engine.slots.keys()
             saved = [(card_id, driver.engine.slots[card_id].state.dump()) for card_id in taken]
+            driver.unsaved = set()
 
         def write(connection: Connection, seq: int) -> None:
             boards.save_states(connection, self.id, seq, (one for one in saved if one[0] in driver.engine.slots))
@@ -166,16 +173,20 @@ class Board:
         also: Callable[[Connection, int], object] | None,
     ) -> Stored:
         removed = isinstance(result, Removal)
-        card = self.card(card_id).card if isinstance(result, Removal) else Card(result)
+        card = (old or self.card(card_id)).card if isinstance(result, Removal) else Card(result)
         definition = orjson.dumps(card.document)
         if len(definition) > limits.CARD_BYTES:
             raise TooLarge(f"the card would have {len(definition)} bytes; the limit is {limits.CARD_BYTES}")
 
         def write(connection: Connection, seq: int) -> Stored:
-            if self._cards.get(card_id) is not old:
-                raise _Moved
             last = old.row if old else CardRow(card_id, 0, 0, 0, 0, True)
-            if last.removed and len(self.driver.engine.slots) >= limits.BOARD_CARDS:
+            if last.removed:
+                moved = boards.revision_of(connection, self.id, card_id) != last.revision
+            else:
+                moved = self._cards.get(card_id) is not old
+            if moved:
+                raise _Moved
+            if last.removed and not removed and len(self.driver.engine.slots) >= limits.BOARD_CARDS:
                 raise TooLarge(f"the board already has {limits.BOARD_CARDS} cards")
             place = seq if last.removed else last.place
             row = CardRow(card_id, place, last.revision + 1, last.run + restart, last.retriggered, removed)
@@ -199,7 +210,7 @@ class Board:
             saved = [] if driver.leading else boards.states_since(connection, self.id, after)
         with driver.lock:
             for row, definition in changed:
-                self._apply(Stored(Card(orjson.loads(definition)), row))
+                self._apply(Stored(Card(orjson.loads(definition) if definition else {"id": row.card_id}), row))
             for card_id, state in saved:
                 driver.engine.restore(card_id, CardState.load(state))
             # So that a reader finds the board settled, even before it does any work.
@@ -212,14 +223,15 @@ class Board:
 
     def _apply(self, stored: Stored) -> None:
         card, row = stored
-        old, self._cards[card.id] = self._cards.get(card.id), stored
-        engine = self.driver.engine
+        old, engine = self._cards.get(card.id), self.driver.engine
         # Another process may have removed and revived it since we last looked.
         if row.removed or (old and old.row.place != row.place):
             engine.remove(card.id)
         if row.removed:
+            self._cards.pop(card.id, None)
             self.driver.notice(card.id, {"kind": "card_removed", "cardId": card.id})
         else:
+            self._cards[card.id] = stored
             engine.put(card, Entry(*row[1:-1]), self.core.clock())
             self.driver.notice(card.id, {"kind": "card_refreshed", "cardId": card.id, "card": card.document})
 

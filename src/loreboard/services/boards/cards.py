@@ -17,7 +17,7 @@ from loreboard.model.api.cards import (
 )
 from loreboard.model.node import Actor
 from loreboard.services.boards import actions, history, inspection, saving
-from loreboard.services.boards.board import Removal, Stored
+from loreboard.services.boards.board import Board, Removal, Stored
 from loreboard.services.boards.registry import open_board
 from loreboard.services.core import Core
 from loreboard.services.handlers import handles
@@ -68,7 +68,7 @@ def get_card(core: Core, _actor: Actor, request: CardRequest) -> Data:
 def read_card(core: Core, _actor: Actor, request: CardRequest) -> Data:
     board = open_board(core, request.board)
     stored = board.find(request.card_id)
-    if stored is None or (stored.row.removed and history.changes(board, request.card_id)[0]["action"] == "remove"):
+    if stored is None or _is_hidden(board, stored):
         return Data(data=[])
     return Data(data=[stored.card.document])
 
@@ -92,9 +92,17 @@ def retrigger(core: Core, _actor: Actor, request: CardRequest) -> Data:
 
 
 def _take_off(core: Core, actor: Actor, request: ChangeCard, action: str) -> None:
+    board = open_board(core, request.board)
+
     def edit(old: Stored | None) -> Removal | None:
         if old is None:
             raise Invalid(f'Card "{request.card_id[:200]}" not found')
-        return None if old.row.removed else Removal()
+        is_done = _is_hidden(board, old) if action == "remove" else old.row.removed
+        return None if is_done else Removal()
 
-    open_board(core, request.board).change(actor, request.card_id, edit, action=action, revision=request.revision)
+    board.change(actor, request.card_id, edit, action=action, revision=request.revision)
+
+
+def _is_hidden(board: Board, stored: Stored) -> bool:
+    """A deprecated card can still be read, and a removed one cannot."""
+    return stored.row.removed and history.changes(board, stored.card.id)[0]["action"] == "remove"

@@ -166,8 +166,7 @@ def _spelt(file: Json) -> Json:
 
 
 def _chatting(connection: Connection, board: Board) -> list[str]:
-    stored = map(board.find, chats.changed_since(connection, board.id))
-    return [one.card.id for one in stored if one and not one.row.removed]
+    return list(filter(board.has, chats.changed_since(connection, board.id)))
 
 
 def _read(board: Board, request: api.ReadChats) -> Json:

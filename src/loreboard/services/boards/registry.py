@@ -1,7 +1,9 @@
 """The boards that are open in this process, and which process does their work."""
 
+import logging
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from filelock import FileLock, Timeout
 
@@ -10,6 +12,8 @@ from loreboard.model.problems import quoted
 from loreboard.services.boards.board import Board
 from loreboard.services.core import Core
 from loreboard.store import boards
+
+logger = logging.getLogger(__name__)
 
 
 class Boards:
@@ -44,11 +48,13 @@ class Boards:
             stored = boards.listed(connection)
         for board_id, _, seq in stored:
             if self._lead.is_locked or board_id in self._open:
-                self._at(board_id, seq)[0].driver.tick()
+                with _alone(board_id):
+                    self._at(board_id, seq)[0].driver.tick()
 
     def save(self) -> None:
         for board in list(self._open.values()):
-            board.save()
+            with _alone(board.id):
+                board.save()
 
     def _at(self, board_id: str, seq: int) -> tuple[Board, bool]:
         with self._lock:
@@ -60,6 +66,15 @@ class Boards:
         if self._lead.is_locked and not board.driver.leading:
             board.lead()
         return board, was_behind
+
+
+@contextmanager
+def _alone(board_id: str) -> Iterator[None]:
+    """One board's failure must not stop the boards after it."""
+    try:
+        yield
+    except Exception:
+        logger.exception("Background work on board %s failed, and will be tried again", board_id)
 
 
 def open_board(core: Core, board_id: str) -> Board:
