@@ -38,7 +38,7 @@ def element(kind="text", **data):
         {"id": "Überblick 2026 (v2)"},
         {"card_data": {"files": [FILE]}, "view": {}, "provides": [], "compute": []},
         {"view": {"layout": "stack", "elements": [{"kind": "custom", "visible": False, "mine": 1}]}},
-        {"meta": {"desc": "mine", "presentation": {"footprint": "wide"}}, "__private": {}},
+        {"meta": {"desc": "mine", "presentation": {"footprint": "wide"}}},
         {"when_is_task_completed": "never", "requires": ["nobody-provides-this"]},
         step("requires.rows.price"),
         step("$map(requires.x, function($r) { $r.source_defs & 'source_defs' })"),
@@ -135,3 +135,17 @@ def test_no_damage_to_a_card_makes_preflight_fail(board, data):
     found = issues(board, **card)
     cycle = board.tool("preflight.run-one-cycle-with-candidate-card", candidate_card_content=card)
     assert cycle["issues"][: len(found)] == found
+
+
+@pytest.mark.parametrize("fields", [{"__private": {}}, {"card_data": {"rows": ["[loreboard cut 3 of 5 items]"]}}])
+def test_validation_gives_the_issue_that_an_upsert_refuses(board, fields):
+    reply = board.try_tool("manage.upsert-card", card_id="c", candidate_card_content={"id": "c", **fields})
+    assert [f"Validation failed: {one}" for one in issues(board, **fields)] == [reply.json()["error"]]
+
+
+def test_a_card_may_nest_exactly_as_deep_as_is_stated(board):
+    data = {"n": 1}
+    for _ in range(62):
+        data = {"in": data}
+    assert issues(board, card_data=data) == []
+    assert issues(board, card_data={"in": data}) == ["/: must NOT be nested more than 64 levels deep"]

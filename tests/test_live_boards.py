@@ -285,7 +285,7 @@ def test_a_chain_that_wraps_its_input_cannot_nest_without_end(board):
     for n in range(1, 260):
         board.upsert({"id": f"t{n}", "requires": [f"t{n - 1}"], "provides": [{"bindTo": f"t{n}", "ref": "requires"}]})
     snapshot = board.settled()
-    assert [runtime(snapshot, one)["stale"] for one in ("t60", "t65")] == [False, True]
+    assert [runtime(snapshot, one)["stale"] for one in ("t64", "t65")] == [False, True]
     assert runtime(snapshot, "t65")["errors"][0]["error"] == "the token is nested more than 64 levels deep"
 
 

@@ -20,7 +20,7 @@ class _Absent(Enum):
 ABSENT: Final = _Absent.ABSENT
 
 # orjson refuses to write more levels than this.
-_DEEPEST_WRITABLE = 255
+_DEEPEST_WRITABLE = 254
 
 
 class Fetched(NamedTuple):

@@ -18,7 +18,7 @@ from loreboard.services.boards.background import Background
 from loreboard.services.boards.expressions import expressions
 from loreboard.services.boards.registry import open_board
 from loreboard.services.boards.sources import Sources
-from loreboard.services.boards.validation import card_issues
+from loreboard.services.boards.validation import card_issues, harm_in
 from loreboard.services.core import Core
 from loreboard.services.handlers import handles
 
@@ -33,7 +33,7 @@ def source_kinds(core: Core, _: Actor, request: BoardRequest) -> Data:
 def validate(core: Core, _: Actor, request: api.Candidate) -> Data:
     open_board(core, request.board)
     document = request.candidate_card_content
-    issues = _too_large(document) or card_issues(core, request.board, document)
+    issues = _too_large(document) or _issues(core, request.board, document)
     card_id = document["id"] if isinstance(document.get("id"), str) else ""
     return Data(data={"cardId": card_id, "isValid": not issues, "issues": issues})
 
@@ -71,7 +71,7 @@ def run_live_source(core: Core, _: Actor, request: api.LiveSource) -> Data:
 @handles(api.RUN_CYCLE)
 def run_cycle(core: Core, _actor: Actor, request: api.Cycle) -> Data:
     card, requires = _candidate(core, request), request.mock_requires
-    issues = card_issues(core, request.board, card.document)
+    issues = _issues(core, request.board, card.document)
     projected = [_projected(core, card, source, requires) for source in card.sources]
     wanted = [(source, values) for source, (values, _) in zip(card.sources, projected, strict=True)]
     fetched = {}
@@ -84,6 +84,11 @@ def run_cycle(core: Core, _actor: Actor, request: api.Cycle) -> Data:
     _, errors, shown = _run(core, card, requires, fetched)
     issues += [f"{name}: {error}" for name, error in errors.items()]
     return Data(data={"cardId": card.id, "ok": not issues, "issues": issues, **shown})
+
+
+def _issues(core: Core, board: str, document: Json) -> list[str]:
+    """Return all that an upsert would refuse."""
+    return [harm] if (harm := harm_in(document)) else card_issues(core, board, document)
 
 
 def _too_large(document: Json) -> list[str]:

@@ -2,14 +2,12 @@
 
 from collections.abc import Callable
 
-from loreboard import limits
-from loreboard.cards.cut import holds_cut_mark
 from loreboard.cards.patch import keeping_files
 from loreboard.errors import Invalid
 from loreboard.model.node import Actor
-from loreboard.model.values import Json, is_too_deep
+from loreboard.model.values import Json
 from loreboard.services.boards.board import Board, Stored
-from loreboard.services.boards.validation import card_issues
+from loreboard.services.boards.validation import card_issues, harm_in
 
 
 def save(board: Board, actor: Actor, card_id: str, document: Json, *, action: str, revision: int | None = None) -> int:
@@ -44,16 +42,8 @@ def amend(
 
 def check_given(given: Json) -> None:
     """Refuse a card, or a part of one, that it would do harm to store."""
-    if is_too_deep(given):
-        raise Invalid(f"Validation failed: /: a card may nest at most {limits.JSON_DEPTH} levels deep")
-    if "__private" in given:
-        raise Invalid("Validation failed: /__private: is not supported, as every member can read every card")
-    if holds_cut_mark(given):
-        raise Invalid(
-            'this holds a "[loreboard cut …]" mark from a shortened result, so saving it would lose data. '
-            "Send only the keys to change with manage_patch_card, "
-            "or read the whole card from GET /api/boards/{board}/cards/{card_id}"
-        )
+    if issue := harm_in(given):
+        raise Invalid(f"Validation failed: {issue}")
 
 
 def valid(board: Board, document: Json, before: Json | None = None) -> Json:

@@ -4,13 +4,29 @@ import asyncio
 
 from loreboard import limits
 from loreboard.cards.card import Card
+from loreboard.cards.cut import holds_cut_mark
 from loreboard.cards.sizes import size_issues
 from loreboard.cards.validation import changed_part, definition_issues
-from loreboard.model.values import Json
+from loreboard.model.values import Json, is_too_deep
 from loreboard.services.boards.background import Background
 from loreboard.services.boards.expressions import expressions
 from loreboard.services.boards.sources import Sources
 from loreboard.services.core import Core
+
+
+def harm_in(given: Json) -> str | None:
+    """Say why it would do harm to store a card, or a part of one, as it was sent."""
+    if is_too_deep(given):
+        return f"/: a card may nest at most {limits.JSON_DEPTH} levels deep"
+    if "__private" in given:
+        return "/__private: is not supported, as every member can read every card"
+    if holds_cut_mark(given):
+        return (
+            '/: this holds a "[loreboard cut …]" mark from a shortened result, so saving it would lose data. '
+            "Send only the keys to change with manage_patch_card, "
+            "or read the whole card from GET /api/boards/{board}/cards/{card_id}"
+        )
+    return None
 
 
 def card_issues(core: Core, board: str, document: Json, before: Json | None = None) -> list[str]:
