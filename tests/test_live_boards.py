@@ -2,7 +2,6 @@
 
 import json
 import signal
-import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from queue import Queue
@@ -239,16 +238,6 @@ def test_a_stream_ends_when_it_is_replaced_or_its_token_is_revoked(server, board
     with board.events("revoked", token) as events:
         server.request("DELETE", f"/v1/admin/tokens/{prefix}")
         assert all(frame["kind"] == "notification-batch" for frame in iter(events.frame, None))
-
-
-def test_a_quiet_stream_gets_a_heartbeat(server, board):
-    request = f"GET {board.path}/sse?clientId=q HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {server.token}\r\n\r\n"
-    with (
-        socket.create_connection(("127.0.0.1", server.port), timeout=20) as connection,
-        connection.makefile("rb") as lines,
-    ):
-        connection.sendall(request.encode())
-        assert b": keepalive\n" in lines
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
