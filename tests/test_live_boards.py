@@ -327,3 +327,10 @@ def test_an_edit_and_a_fetch_do_not_wait_for_a_backlog_of_runaways(board, rates)
     spinning.join()
     assert snapshot["dataObjectsByToken"]["calm"] == 2
     assert snapshot["statusSnapshot"]["summary"]["eligible"] > 30
+
+
+def test_a_head_request_opens_no_stream(board):
+    with board.events("same") as events:
+        assert board.request("HEAD", "/sse?clientId=same").status == 200
+        board.upsert(step("a", "1"))
+        assert events.until(kind="data_object")["payload"] == 1

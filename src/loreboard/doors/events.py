@@ -30,7 +30,8 @@ async def event_stream(core: Core, request: Request, check_access: Callable[[], 
     board = await in_thread(lambda: check_access() and open_board(core, request.path_params["board"]))
     assert isinstance(board, Board)
     client_id = request.query_params.get("clientId", "").strip()
-    if "one-shot" in request.query_params:
+    # A HEAD that streamed would hold its connection for ever, and end the client's real stream.
+    if "one-shot" in request.query_params or request.method == "HEAD":
         return Response(await _first_frame(board), headers=_HEADERS, media_type="text/event-stream")
     if not client_id:
         raise Invalid("clientId query param is required for SSE")
