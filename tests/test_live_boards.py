@@ -3,6 +3,7 @@
 import json
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from queue import Queue
 
@@ -334,3 +335,15 @@ def test_a_head_request_opens_no_stream(board):
         assert board.request("HEAD", "/sse?clientId=same").status == 200
         board.upsert(step("a", "1"))
         assert events.until(kind="data_object")["payload"] == 1
+
+
+def test_retriggers_of_runaways_hold_up_no_other_write(server, board):
+    spin = "card_data.lastAction ? $count($map([1..100000], function($i) { $sum([1..5000000]) }))"
+    board.upsert(step("spin", spin))
+    board.request("POST", "/cards/spin/actions", {"actionType": "action", "payload": {"buttonId": "go"}})
+    with ThreadPoolExecutor(16) as pool:
+        asked = [pool.submit(board.request, "POST", "/cards/spin/retrigger") for _ in range(16)]
+        board.until(lambda snapshot: status(snapshot, "spin")["runtime"]["restart_count"] == 17)
+        running = sum(not one.done() for one in asked)
+        server.post("/api/boards", {"id": "meanwhile"})
+        assert sum(not one.done() for one in asked) == running

@@ -87,6 +87,7 @@ RETRIGGER = BoardOperation(
     "Fetch a card's sources again and recompute it.",
     route=f"POST {_CARD}/retrigger",
     writes=True,
+    slow=True,
 )
 CARD_ACTION = BoardOperation(
     "card_action",
@@ -95,6 +96,7 @@ CARD_ACTION = BoardOperation(
     "Press a card's button, record its files or send it a chat message.",
     route=f"POST {_CARD}/actions",
     writes=True,
+    slow=True,
 )
 CARD_HISTORY = BoardOperation(
     "inspect_card_history",
