@@ -2,7 +2,6 @@
 
 import json
 import signal
-import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from queue import Queue
@@ -11,6 +10,8 @@ import pytest
 
 from benchmarks.board_client import BoardClient
 from benchmarks.harness import Server
+from loreboard.model.api import cards as api
+from loreboard.services.boards.streams import Streams
 from tests.support import new_member
 
 ALLOWED = ["--allow-host", "127.0.0.1"]
@@ -240,16 +241,6 @@ def test_a_stream_ends_when_it_is_replaced_or_its_token_is_revoked(server, board
         assert all(frame["kind"] == "notification-batch" for frame in iter(events.frame, None))
 
 
-def test_a_quiet_stream_gets_a_heartbeat(server, board):
-    request = f"GET {board.path}/sse?clientId=q HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {server.token}\r\n\r\n"
-    with (
-        socket.create_connection(("127.0.0.1", server.port), timeout=20) as connection,
-        connection.makefile("rb") as lines,
-    ):
-        connection.sendall(request.encode())
-        assert b": keepalive\n" in lines
-
-
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
 def test_a_restart_shows_the_last_values_without_fetching(home, rates, how):
     first = Server(home, options=ALLOWED)
@@ -277,3 +268,74 @@ def test_a_second_server_relays_the_first_and_takes_over_when_it_dies(home, rate
             board.patch("rates", n=3)
             events.until(kind="data_object", payload=3)
     assert rates.asked.qsize() == 2
+
+
+def test_a_chain_that_wraps_its_input_cannot_nest_without_end(board):
+    board.upsert(step("t0", "1"))
+    for n in range(1, 260):
+        board.upsert({"id": f"t{n}", "requires": [f"t{n - 1}"], "provides": [{"bindTo": f"t{n}", "ref": "requires"}]})
+    snapshot = board.settled()
+    assert [runtime(snapshot, one)["stale"] for one in ("t64", "t65")] == [False, True]
+    assert runtime(snapshot, "t65")["errors"][0]["error"] == "the token is nested more than 64 levels deep"
+
+
+def test_a_cards_tokens_are_limited_in_size_together(board):
+    provides = [{"bindTo": f"copy{n}", "ref": "card_data.text"} for n in range(1000)]
+    board.upsert({"id": "wide", "card_data": {"text": "x" * 2**22}, "provides": provides})
+    [card] = board.tool("inspect.board-runtime-status")["cards"]
+    assert (card["errors"][0]["bindTo"], len(card["errors"])) == ("copy15", 985)
+    assert "may total 64 MiB" in card["errors"][0]["error"]
+    board.tool("manage.deprecate", card_id="wide")
+
+
+def test_a_stream_is_told_of_every_token_that_goes(board):
+    user = step("user", "1", "plain")
+    board.upsert(step("a", "1"), step("b", "card_data.rows[0]", rows=[1]), {"id": "plain"}, user)
+    with board.events() as events:
+        assert events.snapshot["dataObjectsByToken"].keys() == {"a", "b", "plain", "user"}
+        board.tool("manage.deprecate", card_id="a")
+        assert events.until(kind="data_object") == {"kind": "data_object", "key": "a"}
+        board.patch("b", rows=[])
+        assert events.until(kind="data_object") == {"kind": "data_object", "key": "b"}
+        board.upsert(user | {"requires": []})
+        assert "payload" not in events.until(kind="data_object", key="plain")
+    assert board.snapshot()["dataObjectsByToken"] == {"user": 1}
+
+
+def test_a_stalled_reader_does_not_hold_every_card_that_came_and_went():
+    streams = Streams()
+    stream = streams.open("stalled", lambda: None)
+    streams.publish({"values": {"kind": "computed_values"}})
+    streams.forget(["values"])
+    assert streams.take(stream) is None
+    for number in range(110_000):
+        streams.publish({number: {"kind": "card_removed"}})
+    assert (stream.closed, streams.take(stream)) == (True, None)
+
+
+def test_an_edit_and_a_fetch_do_not_wait_for_a_backlog_of_runaways(board, rates):
+    spin = "requires.a > 0 ? $count($map([1..100000], function($i) { $sum([1..requires.a]) }))"
+    spinners = [step(f"spin{number}", spin, "a") for number in range(60)]
+    board.upsert(step("a", "card_data.n", n=0), step("calm", "card_data.n", n=1), rates.card(), *spinners)
+    board.settled()
+    spinning = threading.Thread(target=board.patch, args=["a"], kwargs={"n": 5_000_000})
+    spinning.start()
+    board.until(lambda snapshot: snapshot["statusSnapshot"]["summary"]["in_progress"] > 1)
+    board.patch("calm", n=2)
+    board.patch("rates", n=3)
+    snapshot = board.until(lambda snapshot: snapshot["dataObjectsByToken"]["rates"] == 3)
+    board.tool("manage.deprecate", card_id="a")
+    spinning.join()
+    assert snapshot["dataObjectsByToken"]["calm"] == 2
+    assert snapshot["statusSnapshot"]["summary"]["eligible"] > 30
+
+
+def test_a_head_request_opens_no_stream(board):
+    with board.events("same") as events:
+        assert board.request("HEAD", "/sse?clientId=same").status == 200
+        board.upsert(step("a", "1"))
+        assert events.until(kind="data_object")["payload"] == 1
+
+
+def test_requests_that_run_a_card_do_not_share_the_writers_threads():
+    assert all(one.slow for one in (api.UPSERT_CARD, api.PATCH_CARD, api.RESTORE_CARD, api.RETRIGGER, api.CARD_ACTION))

@@ -4,7 +4,7 @@ A change makes a card and all after it *unsettled*. A card is looked at only whe
 never sees a mix of old and new. It then works only if its inputs differ from those it last worked from.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from copy import copy
 from dataclasses import dataclass, field
 
@@ -44,6 +44,8 @@ class Changes:
 
     values: set[str] = field(default_factory=set)
     tokens: set[str] = field(default_factory=set)
+    # Tokens that a card has stopped requiring. A card's data is a token only while it is required.
+    released: set[str] = field(default_factory=set)
     states: set[str] = field(default_factory=set)
     abandoned: list[Fetch] = field(default_factory=list)
     status: bool = False
@@ -61,8 +63,9 @@ class Engine:
         self._changes = Changes()
 
     @property
-    def has_work(self) -> bool:
-        return bool(self._candidates)
+    def backlog(self) -> set[str]:
+        """The cards that wait to be looked at."""
+        return set(self._candidates)
 
     def take_changes(self) -> Changes:
         changes, self._changes = self._changes, Changes()
@@ -73,6 +76,8 @@ class Engine:
         if entry.run != slot.entry.run:
             slot.state.restarted_at = now
             self._abandon(slot)
+        if slot.card.requires != card.requires:
+            self._changes.released.update(slot.card.requires)
         slot.card, slot.entry = card, entry
         self._timed.pop(card.id, None)
         if any("refreshEvery" in source for source in card.sources):
@@ -86,14 +91,15 @@ class Engine:
             self._abandon(slot)
             self._timed.pop(card_id, None)
             self.unsettled.discard(card_id)
+            self._changes.released.update(slot.card.requires)
             self._rewire(None, self.wiring.replace(card_id, None))
 
     def restore(self, card_id: str, state: CardState) -> None:
         """Take up a saved state. Work follows only if it is out of date."""
         if slot := self.slots.get(card_id):
-            slot.state = state
             self._changes.values.add(card_id)
-            self._changes.tokens.update(state.digests)
+            self._changes.tokens.update(slot.state.digests, state.digests)
+            slot.state = state
             self._touch([card_id])
 
     def ring_timers(self, now: float) -> None:
@@ -112,13 +118,22 @@ class Engine:
         """Look again at the cards that were passed over while no work was to be done."""
         self._candidates |= dict.fromkeys(self.unsettled)
 
-    def next_job(self, now: float, *, work: bool = True) -> Fetch | Compute | None:
-        """Settle every card that needs no work and, if there is to be `work`, return the next job."""
+    def next_job(self, now: float, *, work: bool = True, leave: Collection[str] = ()) -> Fetch | Compute | None:
+        """Settle every card that needs no work and, if there is to be `work`, return the next job.
+
+        The newest change goes first. On coming to a card in `leave`, an earlier `backlog`, it stops.
+        """
         if self._rewired:
-            self.wiring.find_cycles(self.wiring.downstream(self._rewired & self.slots.keys()))
+            affected = self.wiring.downstream(self._rewired & self.slots.keys())
+            self.wiring.find_cycles(affected)
+            # A card on a cycle settles ahead of its suppliers, so `_touch` may have stopped short of it.
+            self.unsettled |= affected
             self._rewired.clear()
         while self._candidates:
             card_id, _ = self._candidates.popitem()
+            if card_id in leave:
+                self._candidates[card_id] = None
+                break
             if card_id in self.unsettled and (job := self._look_at(self.slots[card_id], now, work)):
                 self._changes.status = True
                 return job
