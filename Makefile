@@ -20,6 +20,7 @@ check: .venv/.dev-installed
 bench: .venv/.dev-installed
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 	$(BIN)/python -m benchmarks.boards $(ARGS)
+	$(BIN)/python -m benchmarks.history
 
 lock: .venv/.dev-installed
 	$(BIN)/uv pip compile -q --universal --no-header --python-version 3.11 pyproject.toml -o requirements.lock

@@ -30,7 +30,9 @@ def test_a_stored_home_opens_whole(stored, tmp_path):
         # The mirror is rebuilt from the log, so an equal head means an equal history.
         assert server.request("GET", "/v1/export").headers["x-substrate-head"] == expected["head"]
         statuses = {name: server.request("GET", "/v1/admin/tokens", token=tokens[name]).status for name in tokens}
-        assert statuses == {"admin": 200, "member": 403, "revoked": 401, "expired": 401}
+        assert statuses.items() >= {"admin": 200, "member": 403, "revoked": 401, "expired": 401}.items()
+        if "read_only" in tokens:
+            assert server.get("/v1/me", token=tokens["read_only"])["read_only"]
         assert server.post("/v1/digest", {"query": "缓存"})["text"].endswith("> Times are in UTC.")
         for method, path, body, reply in expected.get("replies", []):
             assert reply.items() <= server.request(method, path, body).json().items()

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from loreboard.errors import NotFound
-from loreboard.graph.lifecycle import _NON_RESOLVING, _TERMINAL
+from loreboard.graph.lifecycle import NON_RESOLVING, TERMINAL
 from loreboard.graph.registry import Registry, in_force
 from loreboard.graph.schemas import DEFAULT_EDGE_WEIGHT, EdgeType, NodeType, Schema, read_schema
 from loreboard.model.api.catalogue import Catalogue, EdgeTypeEntry, GetSchema, NodeTypeEntry, Origin
@@ -13,7 +13,7 @@ from loreboard.model.problems import quoted
 
 
 def terminal_statuses(registry: Registry, node_type: str) -> frozenset[str]:
-    return _TERMINAL.union(registry.node_type(node_type).status.terminal)
+    return TERMINAL.union(registry.node_type(node_type).status.terminal)
 
 
 def describe(registry: Registry, schema_nodes: Iterable[Node], request: GetSchema) -> Catalogue:
@@ -72,7 +72,7 @@ def _node_entry(registry: Registry, kind: NodeType, origin: dict[str, Any]) -> N
         **kind.model_dump(include={"description", "prefix", "always_on", "traversable", "capturable", "queueable"}),
         statuses=list(rules.allowed),
         needs_resolver=list(rules.needs_resolver),
-        non_resolving=possible(_NON_RESOLVING.union(rules.non_resolving)),
+        non_resolving=possible(NON_RESOLVING.union(rules.non_resolving)),
         terminal=terminal,
         inert=terminal,
         **origin,

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from loreboard.graph.graph import GraphView
 from loreboard.model.node import Node, file_order
 
-_TERMINAL = frozenset("done resolved superseded rejected closed completed abandoned answered merged".split())
-_NON_RESOLVING = frozenset({"rejected", "abandoned"})
+TERMINAL = frozenset("done resolved superseded rejected closed completed abandoned answered merged".split())
+NON_RESOLVING = frozenset({"rejected", "abandoned"})
 
 
 class Resolution(NamedTuple):
@@ -16,7 +16,7 @@ class Resolution(NamedTuple):
 
 
 def is_terminal(graph: GraphView, node: Node) -> bool:
-    return node.status in _TERMINAL or node.status in graph.registry.node_type(node.type).status.terminal
+    return node.status in TERMINAL or node.status in graph.registry.node_type(node.type).status.terminal
 
 
 def successor(graph: GraphView, node_id: str) -> str | None:
@@ -59,7 +59,7 @@ def resolving_edges(target_type: str) -> tuple[str, ...]:
 
 
 def can_resolve(graph: GraphView, source: Node) -> bool:
-    withdrawn = source.status in _NON_RESOLVING | {*graph.registry.node_type(source.type).status.non_resolving}
+    withdrawn = source.status in NON_RESOLVING | {*graph.registry.node_type(source.type).status.non_resolving}
     return not withdrawn and successor(graph, source.id) is None
 
 

@@ -10,7 +10,7 @@ from loreboard.graph.draft import Draft
 from loreboard.graph.lifecycle import is_live, resolutions
 from loreboard.graph.routing import route
 from loreboard.graph.staging import stage
-from loreboard.model.api.people import Handover, Moved, Refused
+from loreboard.model.api.people import Handover, Moved, NotHandedOver
 from loreboard.model.header import Edge
 from loreboard.model.node import Node
 from loreboard.model.nodefile import NodeFile
@@ -110,7 +110,7 @@ class _Leaving:
         try:
             edit()
         except LoreError as error:
-            self.report.refused.append(Refused(id=node_id, reason=error.message))
+            self.report.refused.append(NotHandedOver(id=node_id, reason=error.message))
         else:
             done.append(Moved(id=node_id, to=to))
 

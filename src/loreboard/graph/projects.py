@@ -37,6 +37,10 @@ class Projects:
         """Return the id of the project node that the slug names or is grouped under."""
         return slug if slug in self._members else self._group.get(self.resolve(slug))
 
+    def named(self, slug: str) -> frozenset[str]:
+        """Return the stamps that a filter means: a repo under all its names, or a project's whole group."""
+        return self.scope(slug) if self.group(slug) == slug else frozenset(self.names(slug))
+
     def scope(self, slug: str) -> frozenset[str]:
         """Return every project stamp that counts as the slug's own: those of its whole group."""
         group = self.group(slug)

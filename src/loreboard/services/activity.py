@@ -21,8 +21,8 @@ KEPT_DAYS = 14
 def record(core: Core, actor: Actor, node_id: str, *, own_work: bool = False) -> None:
     """Count a read, in memory only. `own_work` also puts the node on the actor's front."""
     # A wall display's reads are nobody's work.
-    is_work = actor.person and actor.via not in stored.NOT_WORK and not actor.credential.read_only
-    if is_work and node_id in core.replica.graph.nodes:
+    is_work = actor.via not in stored.NOT_WORK and not actor.credential.read_only
+    if actor.person and is_work and node_id in core.replica.graph.nodes:
         hour = _hour(core, 0)
         people = [EVERYONE, actor.person] if own_work else [EVERYONE]
         core.part(_Buffer).add([stored.Key(node_id, hour, person) for person in people])

@@ -120,7 +120,7 @@ def _scope(graph: Graph, project: str) -> tuple[frozenset[str], str | None]:
     if not project:
         return frozenset(), None
     projects = graph.projects
-    scope = projects.scope(project) if projects.group(project) == project else frozenset(projects.names(project))
+    scope = projects.named(project)
     known = any(graph.project_counts[name] for name in scope)
     return scope, None if known else f"no node belongs to project {quoted(project)}"
 

@@ -130,8 +130,9 @@ def _resolution(by: Node, edge: str) -> Resolution:
 
 
 @handles(BRIEFING)
-def briefing(core: Core, _actor: Actor, request: GetBriefing) -> Briefing:
-    repos.learn_fingerprints(core, request.project, request.fp)
+def briefing(core: Core, actor: Actor, request: GetBriefing) -> Briefing:
+    if not actor.credential.read_only:
+        repos.learn_fingerprints(core, request.project, request.fp)
     with core.replica.lock:
         graph = core.replica.graph
         briefs = (graph.nodes.get(f"brief-{name}") for name in graph.projects.names(request.project))

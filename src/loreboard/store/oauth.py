@@ -136,7 +136,8 @@ def spend_code(connection: Connection, code_hash: str, family: str) -> None:
 
 
 def client_of_grant(connection: Connection, family: str) -> str | None:
-    return connection.scalar(select(grants.c.client).where(grants.c.family == family))
+    client: str | None = connection.scalar(select(grants.c.client).where(grants.c.family == family))
+    return client
 
 
 def add_grant(connection: Connection, family: str, client: str, parent: str, now: float) -> None:

@@ -78,8 +78,7 @@ class Fields:
     def spellings(self, name: str, value: str) -> frozenset[str]:
         """Return every stored value of a field that counts as this one."""
         if name in ("project", "repo"):
-            projects = self.graph.projects
-            return projects.scope(value) if projects.group(value) == value else frozenset(projects.names(value))
+            return self.graph.projects.named(value)
         return frozenset([self.canonical(name, value)])
 
     def canonical(self, name: str, value: str) -> str:

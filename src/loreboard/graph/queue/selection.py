@@ -117,12 +117,10 @@ class Selection:
         return rows[shown], hidden
 
     def _stamps(self, projects: Projects, names: Iterable[str]) -> Array:
-        """A repo's name stands for that repo under all its slugs, and a group's for the whole group."""
         numbers = self._table.projects
         marked = np.zeros(len(numbers), bool)
         for name in names:
-            stamps = projects.scope(name) if projects.group(name) == name else projects.names(name)
-            marked[[numbers[stamp] for stamp in stamps if stamp in numbers]] = True
+            marked[[numbers[stamp] for stamp in projects.named(name) if stamp in numbers]] = True
         return marked
 
     def _marked(self, ids: Iterable[str]) -> Array:

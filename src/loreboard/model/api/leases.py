@@ -132,11 +132,13 @@ RELEASE = Operation(
 )
 
 SET_STATUS = Operation(
-    nodes.SET_STATUS.name,
+    "set_status",
     SetStatusOnTask,
     StatusSet,
-    f"{nodes.SET_STATUS.description} Setting a task active also claims it.",
-    route=nodes.SET_STATUS.route,
+    "Change a node's status, if its type allows. A task is done, or an issue resolved, only once a decision "
+    "or artifact has a resolves edge to it. A proposed schema is activated by someone other than its author. "
+    "Setting a task active also claims it.",
+    route="POST /v1/nodes/{id}/status",
     tool=True,
     writes=True,
 )

@@ -183,18 +183,6 @@ class SetStatus(Request):
     status: str = Field(description="The new status; empty clears it")
 
 
-SET_STATUS = Operation(
-    "set_status",
-    SetStatus,
-    Written,
-    "Change a node's status, if its type allows. A task is done, or an issue resolved, only once a decision "
-    "or artifact has a resolves edge to it. A proposed schema is activated by someone other than its author.",
-    route="POST /v1/nodes/{id}/status",
-    tool=True,
-    writes=True,
-)
-
-
 class LinkCommit(Request):
     id: NodeId
     repo: Slug

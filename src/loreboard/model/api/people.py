@@ -68,7 +68,7 @@ class Moved(Reply):
     to: str | None = Field(description="Who has it now, if anyone")
 
 
-class Refused(Reply):
+class NotHandedOver(Reply):
     id: str
     reason: str
 
@@ -78,7 +78,7 @@ class Handover(Reply):
     stewardships: list[Moved] = Field(default=[], description="By the node that is looked after")
     assignments: list[Moved] = Field(default=[], description="Unfinished work only")
     rerouted: list[Moved] = Field(default=[], description="Open questions and findings")
-    refused: list[Refused] = Field(default=[], description="Left as they were; offboard again to retry them")
+    refused: list[NotHandedOver] = Field(default=[], description="Left as they were; offboard again to retry them")
 
 
 class Offboarded(Handover):

@@ -30,7 +30,7 @@ _FILE_KEYS = ("name", "stored_name", "size", "mime_type", "uploaded_at", "chat",
 
 
 def histories(board: Board) -> Json:
-    """Return the snapshot's `cardChatsByCardId`, which leaves out the cards that have had no chat."""
+    """Return the snapshot's entry for each card that has had a chat."""
     busy = chat_log.processing(board)
     with board.core.database.reading() as connection:
         card_ids = _chatting(connection, board)

@@ -24,6 +24,8 @@ from loreboard.services.core import Core
 from loreboard.services.handlers import handles
 from loreboard.store import boards
 
+_NO_CHAT = {"messages": [], "receiving": False, "processing": False}
+
 
 @handles(LIST_BOARDS)
 def list_boards(core: Core, _actor: Actor, _request: Nothing) -> Data:
@@ -63,7 +65,7 @@ def snapshot(board: Board) -> Json:
     with board.driver.lock:
         slots = [engine.slots[stored.card.id] for stored in board.cards()]
         tokens = {token: status.published(engine, token) for slot in slots for token in slot.state.outputs}
-        current = {
+        current: Json = {
             "boardId": board.id,
             "cardDefinitions": [slot.card.document for slot in slots],
             "statusSnapshot": status.board_status(engine, board.id, now),
@@ -80,4 +82,7 @@ def snapshot(board: Board) -> Json:
                 for slot in slots
             },
         }
-    return {**current, "cardChatsByCardId": chats.histories(board)}
+    return {
+        **current,
+        "cardChatsByCardId": dict.fromkeys(current["cardRuntimeById"], _NO_CHAT) | chats.histories(board),
+    }

@@ -85,7 +85,8 @@ def revoke(core: Core, fields: Fields) -> None:
         raise OAuthError("unsupported_token_type", "revoke a personal token with DELETE /v1/me/tokens/{hash_prefix}")
     with core.database.writing() as connection:
         found = derived_tokens.find(connection, access.hash_of(secret))
-        family = found[1].family if found else access.hash_of(_split(secret)[1])
+        # A ticket shares the family of the grant that made it, but must not be able to end that.
+        family = found[1].family if found and found[1].kind != "ticket" else access.hash_of(_split(secret)[1])
         if client := oauth.client_of_grant(connection, family):
             if fields.get("client_id", client) != client:
                 raise _refused("the token is another client's")
