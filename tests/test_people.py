@@ -131,7 +131,7 @@ def test_a_person_marked_by_hand_cannot_unmark_themselves_and_can_still_be_offbo
     token = new_member(server, "hal")
     assert edit(server, "person-hal", "date:", "offboarded: 2026-01-01\ndate:", token)["code"] == "forbidden"
     assert edit(server, "person-hal", "date:", "offboarded: 2026-01-01\ndate:")["ok"]
-    assert edit(server, "person-hal", "offboarded:", "was:", token)["code"] == "forbidden"
+    assert not works(server, token)
     assert offboard(server, "person-hal").json()["tokens_revoked"] == 1
 
 

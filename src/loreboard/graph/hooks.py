@@ -9,7 +9,7 @@ from loreboard.graph import validation
 from loreboard.graph.credentials import refuse_credentials
 from loreboard.graph.draft import Draft
 from loreboard.graph.lifecycle import resolutions, successor
-from loreboard.graph.people import stewards_root
+from loreboard.graph.people import is_offboarded, stewards_root
 from loreboard.graph.schemas import Schema, read_version
 from loreboard.model.fences import all_js
 from loreboard.model.header import Edge, Value, clip, is_key
@@ -57,6 +57,8 @@ def upgraded(draft: Draft, file: NodeFile) -> NodeFile:
         # Even under an admin's write: the admin did not ask for it.
         if len({stewards_root(Node.of(one), draft.root_id) for one in (before, file)}) > 1:
             raise Forbidden(f"an upgrade by {schema.id} may not add or remove a stewards edge to {draft.root_id}")
+        if len({is_offboarded(Node.of(one)) for one in (before, file)}) > 1:
+            raise Forbidden(f"an upgrade by {schema.id} may not offboard a person, or bring one back")
         known = set(_write_errors(draft, before))
         if problems := [problem for problem in _write_errors(draft, file) if problem not in known]:
             raise Invalid(*(f"after the upgrade by {schema.id}, {problem}" for problem in problems))

@@ -8,7 +8,7 @@ from loreboard.graph import edits, lifecycle
 from loreboard.graph.credentials import refuse_credentials
 from loreboard.graph.draft import Draft, require
 from loreboard.graph.graph import GraphView
-from loreboard.graph.people import actor_for, person_node
+from loreboard.graph.people import actor_for, person_node, refuse_offboarded
 from loreboard.graph.queue.facts import is_queueable
 from loreboard.graph.staging import stage
 from loreboard.model.api.leases import (
@@ -41,6 +41,8 @@ def _take(draft: Draft, request: OnTask, held: Lease | None) -> Lease:
     person = person_node(draft, draft.actor.person)
     if person is None:
         raise NoPerson("only a token that is bound to a person node can claim a task")
+    # The request may have begun before the person was offboarded.
+    refuse_offboarded(draft, person.id)
     # Without a session the caller could be any of the person's agents, and two must not both be told yes.
     if held and (
         held.excludes(person.id, request.session) or (held.session and not (request.session or held.reserved))

@@ -91,7 +91,11 @@ def save_usage(core: Core) -> None:
 
 
 def _actor(core: Core, token: Token, head: int, via: str, credential: Credential) -> Actor:
-    core.part(Usage)[token.hash] = core.clock()
     core.replica.catch_up(head)
     with core.replica.lock:
-        return people.actor_for(core.replica.graph, token.person, via, credential)
+        # An edit or an import can set the mark without revoking anything.
+        if people.is_offboarded(core.replica.graph.nodes.get(token.person)):
+            raise Unauthorized(_REFUSED)
+        actor = people.actor_for(core.replica.graph, token.person, via, credential)
+    core.part(Usage)[token.hash] = core.clock()
+    return actor

@@ -33,7 +33,13 @@ def add_person(core: Core, actor: Actor, request: api.AddPerson) -> api.AddedPer
         person, returning = roster.add(draft, request)
         return draft.nodes[person], revision(draft.file(person)), returning
 
-    node, stored_as, returning = core.edit(actor, add)
+    def start_afresh(connection: Connection, added: tuple[Node, str, bool]) -> None:
+        # Someone who was marked by hand still has tokens, which must not come back to life.
+        person, _, returning = added
+        if returning:
+            _end_access(core, connection, person.id)
+
+    node, stored_as, returning = core.edit(actor, add, also=start_afresh)
     described = _describe(core, node, _tokens_in_force(core, node.id))
     return api.AddedPerson(**dict(described), revision=stored_as, returning=returning)
 
