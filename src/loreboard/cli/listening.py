@@ -59,7 +59,6 @@ def run(core: Core, listener: socket.socket, greeting: str) -> None:
     settings, app = core.settings, create_app(core)
     servers = {_Server(core, app): listener}
     core.url = url_of(listener, tls=bool(settings.tls_cert))
-    core.public_url = settings.public_url or core.url
     with ExitStack() as stack:
         is_local = not settings.tls_cert and ipaddress.ip_address(listener.getsockname()[0]).is_loopback
         if (settings.task_executor or settings.chat_handler) and not is_local:

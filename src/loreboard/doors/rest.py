@@ -10,6 +10,7 @@ from starlette.routing import Route
 
 from loreboard.doors import tickets
 from loreboard.doors.common import (
+    base_url,
     bearer_token,
     caller,
     capped_body,
@@ -21,6 +22,7 @@ from loreboard.doors.common import (
 from loreboard.model.api.base import Download, Operation, Reply
 from loreboard.model.api.boards import BoardOperation
 from loreboard.model.api.lenses import LENS_PAGE
+from loreboard.model.api.tickets import Ticket
 from loreboard.services.access import authenticate
 from loreboard.services.core import Core
 from loreboard.services.dispatch import OPERATIONS, perform
@@ -64,7 +66,11 @@ def _answer(core: Core, operation: Operation[Any, Any], request: Request, body: 
         fields = query | fields
     if key := request.headers.get("idempotency-key"):
         fields["idempotency_key"] = key
-    return _encoded(operation, perform(core, actor, operation, {**fields, **request.path_params}))
+    reply = perform(core, actor, operation, {**fields, **request.path_params})
+    if isinstance(reply, Ticket):
+        # The address that the server listens on, such as 0.0.0.0, may be one that nobody can open.
+        reply.url = base_url(core, request) + reply.url
+    return _encoded(operation, reply)
 
 
 def _encoded(operation: Operation[Any, Any], reply: Reply | Download) -> Response:

@@ -57,8 +57,8 @@ class Core:
         self.scripts = JavaScript()
         self._parts: dict[object, object] = {}
         self._wrote = False
-        # Set while serving: where programs on this machine, and where people, reach this process.
-        self.url = self.public_url = ""
+        # Set while serving: where programs on this machine reach this process.
+        self.url = ""
         self.stopping = threading.Event()
         # For parts that have something to shut down.
         self.closing = ExitStack()

@@ -42,6 +42,7 @@ def page_path(lens_id: str) -> str:
 
 @handles(SHARE_LENS)
 def share_lens(core: Core, actor: Actor, request: ShareLens) -> Ticket:
+    """The `url` is relative, since only the door knows what the caller calls this server."""
     if actor.person is None or not is_bound(core, actor.person):
         raise NoPerson("a shared lens is shown as its sharer sees it, and this token is bound to no person node")
     expires = expiry(request.expires.strip() or f"{DEFAULT_DAYS}d", core.clock(), MOST_DAYS)
@@ -68,7 +69,7 @@ def share_lens(core: Core, actor: Actor, request: ShareLens) -> Ticket:
         )
     return Ticket(
         ticket=secret,
-        url=f"{core.public_url}{page_path(request.lens_id)}?ticket={secret}",
+        url=f"{page_path(request.lens_id)}?ticket={secret}",
         lens_id=request.lens_id,
         params=params,
         sharer_person_id=actor.person,
