@@ -13,6 +13,8 @@ READ = "inspect.chat-messages-on-cards"
 STAGE = "stage-ai-response-and-any-attachments"
 PROBE = "__probe__echo__probe__"
 
+NO_CHAT = {"messages": [], "receiving": False, "processing": False}
+
 
 @pytest.fixture
 def board(server):
@@ -89,7 +91,7 @@ def test_each_filter_picks_the_same_messages_by_tool_and_route(talked, filters, 
 def test_a_bad_request_names_its_fault_and_stores_nothing(board, tool, args, status, cause):
     reply = board.try_tool(tool, **args)
     assert (reply.status, cause in reply.json()["error"]) == (status, True)
-    assert board.snapshot()["cardChatsByCardId"] == {}
+    assert board.snapshot()["cardChatsByCardId"] == {"plan": NO_CHAT, "costs": NO_CHAT}
 
 
 def test_without_turn_ids_each_user_message_starts_a_turn(board):
@@ -116,7 +118,7 @@ def test_a_message_records_who_wrote_it_and_when(board, bo):
     assert re.fullmatch(r"[\d-]{10}T[\d:]{8}\.\d{3}Z", message["ts"])
     assert message["updated_at"] == message["ts"]
     shown = board.snapshot()["cardChatsByCardId"]
-    assert shown == {"plan": {"messages": [message], "receiving": False, "processing": False}}
+    assert shown == {"plan": {**NO_CHAT, "messages": [message]}, "costs": NO_CHAT}
 
 
 def test_a_staged_reply_follows_notes_whose_hints_track_their_files(board):

@@ -14,6 +14,7 @@ def stewards(server, bo):
         node("spec-unowned", title="Parking spaces"),
         node("person-ada", "stewards spec-ledger"),
         node("person-cy", "stewards spec-radar"),
+        node("person-usurper", "supersedes person-cy"),
         node("person-a-gone", "stewards spec-radar", status="closed"),
         node("art-a-no-person", "stewards spec-radar"),
     )

@@ -2,7 +2,7 @@
 
 from loreboard.errors import Conflict
 from loreboard.graph.graph import GraphView
-from loreboard.graph.lifecycle import is_live
+from loreboard.graph.lifecycle import is_terminal
 from loreboard.model.node import NO_TOKEN, Actor, Credential, Node
 
 # The field that holds the day on which a person was offboarded. Only an admin may set or clear it.
@@ -23,8 +23,8 @@ def is_offboarded(node: Node | None) -> bool:
 
 
 def is_present(graph: GraphView, person: Node) -> bool:
-    """Whether anything should still be sent to a person."""
-    return is_live(graph, person) and not is_offboarded(person)
+    """Whether anything should still be sent to a person. Anyone can write a successor, so that does not count."""
+    return not is_terminal(graph, person) and not is_offboarded(person)
 
 
 def refuse_offboarded(graph: GraphView, person: str) -> None:

@@ -12,7 +12,11 @@ SESSION_CHARS = 200
 
 Session = Annotated[
     str,
-    Field(max_length=SESSION_CHARS, pattern=r"^\P{Cc}*$", description="Tells you apart from your user's other agents"),
+    Field(
+        max_length=SESSION_CHARS,
+        pattern=r"^[^\x00-\x1f\x7f]*$",
+        description="Tells you apart from your user's other agents",
+    ),
 ]
 
 
