@@ -202,7 +202,7 @@ class Engine:
         self._changes.status = True
 
     def _look_at(self, slot: Slot, now: float, work: bool) -> Fetch | Compute | None:
-        card, state = slot.card, slot.state
+        card = slot.card
         suppliers = self.wiring.suppliers(card.id)
         on_cycle = card.id in self.wiring.cycles
         if not on_cycle and not self.unsettled.isdisjoint(suppliers):
@@ -216,11 +216,18 @@ class Engine:
             self._abandon(slot)
             self._settle(slot)
             return None
+        return self._next_step(slot, requires, now, work)
+
+    def _next_step(self, slot: Slot, requires: Json, now: float, work: bool) -> Fetch | Compute | None:
+        """For a card that has all its inputs: fetch, compute, or settle."""
+        card, state = slot.card, slot.state
         fetch_key, compute_key = self.keys(slot)
         if slot.fetch and slot.fetch.key != fetch_key:
             self._abandon(slot)
         if slot.fetch is None and (state.fetched_for != fetch_key or state.incomplete or slot.due):
-            return self._start(slot, fetch_key, requires, now) if work else None
+            if not work:
+                return None
+            return self._start(slot, fetch_key, requires, now) or self._next_step(slot, requires, now, work)
         if slot.fetch and slot.fetch.awaited:
             return None
         if state.computed_for == compute_key:
@@ -246,7 +253,8 @@ class Engine:
         state.attempts, state.started_at = state.attempts + 1, now
         if not job.awaited:
             self._deliver(slot, job, now)
-            self._candidates[slot.card.id] = None
+            if job.sources:
+                self._candidates[slot.card.id] = None
         return job if job.sources else None
 
     def _deliver(self, slot: Slot, job: Fetch, now: float) -> None:
