@@ -4,6 +4,7 @@ An answer is `=` and the result, `!` and the cause of a failure, or empty for un
 """
 
 import re
+import select
 import sys
 from contextlib import suppress
 from functools import lru_cache
@@ -15,6 +16,7 @@ import orjson
 from loreboard import limits
 from loreboard.model.values import ABSENT, Json, is_too_deep, with_path
 from loreboard.sandbox.confinement import cap_memory, end_after
+from loreboard.sandbox.spinning import is_ready_soon
 
 MEMORY_BYTES = 1024 * 1024 * 1024
 # For all the results of one card together.
@@ -70,6 +72,8 @@ def _answer(mode: str, name: str, expression: str, document: Json, room: int) ->
 def main() -> None:
     cap_memory(MEMORY_BYTES)
     output = sys.stdout.buffer
+    requests = select.poll()
+    requests.register(sys.stdin, select.POLLIN)
     for line in sys.stdin.buffer:
         mode, steps, document, seconds, used = orjson.loads(line)
         for name, expression in steps:
@@ -81,6 +85,7 @@ def main() -> None:
             output.flush()
         # Now, so that the next request does not wait for it to be freed.
         del document
+        is_ready_soon(requests)
 
 
 if __name__ == "__main__":

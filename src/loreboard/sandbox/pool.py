@@ -9,6 +9,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from loreboard.sandbox.spinning import is_ready_soon
+
 _USUAL_WORKERS = 4
 # A worker ends itself when its CPU time is up. This is for one that is stuck without using any.
 _STALL_SECONDS = 10
@@ -49,7 +51,7 @@ class Worker:
             self._input.flush()
         unfinished: list[bytes] = []
         while answers:
-            if not self._readable.poll(_STALL_SECONDS * 1000):
+            if not (is_ready_soon(self._readable) or self._readable.poll(_STALL_SECONDS * 1000)):
                 raise WorkerLost(None)
             chunk = os.read(self._output.fileno(), 2**16)
             if not chunk:
