@@ -6,6 +6,7 @@ from loreboard.graph.queue.facts import BUMPS
 from loreboard.graph.staging import revision, stage
 from loreboard.model.api.nodes import Written
 from loreboard.model.api.priority import SetPriority
+from loreboard.model.dates import timestamp
 from loreboard.model.problems import quoted
 
 _CLEARING = ("", "none", "clear", "p0")
@@ -19,7 +20,7 @@ def set_priority(draft: Draft, request: SetPriority) -> Written:
     fields = {
         "priority": asked,
         "priority_by": draft.actor.author,
-        "priority_at": f"{draft.now:%Y-%m-%dT%H:%M:%SZ}",
+        "priority_at": timestamp(draft.now.timestamp()),
         "priority_via": draft.actor.via,
     }
     edited = file.with_fields(fields if asked in BUMPS else dict.fromkeys(fields))

@@ -12,12 +12,12 @@ from loreboard.services.core import Core
 from loreboard.services.handlers import HANDLERS, Handler
 
 # Importing one of these registers its operations.
-for _module in "digests reads writes capture queue questions gardening lenses runs exports identity".split():
+_FEATURES = """
+    capture catalogue digests exports gardening history identity leases lenses people questions queue reads runs
+    tickets writes boards.attachments boards.cards boards.chats boards.overview boards.preflight boards.sources
+"""
+for _module in _FEATURES.split():
     import_module(f"loreboard.services.{_module}")
-for _module in "leases history catalogue people tickets".split():
-    import_module(f"loreboard.services.{_module}")
-for _module in "overview cards preflight sources chats attachments".split():
-    import_module(f"loreboard.services.boards.{_module}")
 
 OPERATIONS = sorted(HANDLERS, key=lambda operation: operation.name)
 

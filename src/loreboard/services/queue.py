@@ -27,6 +27,7 @@ from loreboard.model.api.queue import (
     QueuePage,
     QueueWithView,
 )
+from loreboard.model.dates import timestamp
 from loreboard.model.node import Actor, Node
 from loreboard.services import leases
 from loreboard.services.activity import Recent
@@ -98,7 +99,7 @@ class _Ranker:
             activity = self._recent.activity(wanted.viewer, position)
             rows, hidden = selection.queued()
             ranking = Ranking(table, rows, activity, in_days(now))
-            fields: dict[str, Any] = {"generated_at": f"{now:%Y-%m-%dT%H:%M:%SZ}", **hidden}
+            fields: dict[str, Any] = {"generated_at": timestamp(now.timestamp()), **hidden}
             fields |= counts(ranking, list(table.types), list(table.projects)) | self._side_lists.of(
                 selection, wanted.viewer
             )

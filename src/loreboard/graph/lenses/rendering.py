@@ -13,6 +13,7 @@ from loreboard.graph.lenses.display import short
 from loreboard.graph.lenses.fields import Fields
 from loreboard.graph.lenses.params import Params
 from loreboard.graph.lenses.syntax import Slot
+from loreboard.model.dates import timestamp
 from loreboard.model.node import Node
 from loreboard.model.nodefile import NodeFile
 from loreboard.model.scripts import ScriptError, Scripts
@@ -104,7 +105,7 @@ def _view(kind: str, title: str, lens_id: str, params: Params) -> Component:
 
 
 def _custom(scripts: Scripts, script: _Script, now: datetime) -> list[Component]:
-    context = {"params": dict(sorted(script.params.items())), "now": now.strftime("%Y-%m-%dT%H:%M:%SZ")}
+    context = {"params": dict(sorted(script.params.items())), "now": timestamp(now.timestamp())}
     try:
         result = scripts.call(script.code, "render", script.nodes, context)
     except ScriptError as error:
