@@ -1,21 +1,23 @@
 """The board door: a route for each board operation, and the `{tool, args}` form."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 from urllib.parse import unquote
 
 import orjson
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
 from loreboard import limits
 from loreboard.doors.common import (
+    Endpoint,
     bearer_token,
     caller,
     capped_body,
     coded,
+    guarded,
     in_thread,
     json_object,
     json_response,
@@ -33,7 +35,6 @@ from loreboard.services.core import Core
 from loreboard.services.dispatch import OPERATIONS, perform
 
 AnyOperation = BoardOperation[Any, Any]
-Endpoint = Callable[[Request], Awaitable[Response]]
 
 BOARD = "/api/boards/{board}"
 BOARD_OPERATIONS = [operation for operation in OPERATIONS if isinstance(operation, BoardOperation)]
@@ -53,7 +54,7 @@ def routes(core: Core) -> list[Route]:
             method, path = operation.route.split()
             endpoints.setdefault(path, {})[method] = partial(_call_route, core, operation)
     return [
-        Route(prefix + path, _guarded(methods), methods=list(methods))
+        Route(prefix + path, guarded(methods, error_response), methods=list(methods))
         for prefix in ("", grants.PATH)
         for path, methods in endpoints.items()
     ]
@@ -66,18 +67,6 @@ def error_response(error: Exception) -> Response:
     fields |= {"details": failure.details} if len(failure.details) > 1 else {}
     fields |= {"revision": int(failure.revision)} if failure.revision else {}
     return with_advice(json_response(orjson.dumps(fields), status), failure)
-
-
-def _guarded(methods: dict[str, Endpoint]) -> Endpoint:
-    async def endpoint(request: Request) -> Response:
-        try:
-            return await methods["GET" if request.method == "HEAD" else request.method](request)
-        except ClientDisconnect:
-            return Response(status_code=400)
-        except Exception as error:  # noqa: BLE001 - the outermost handler
-            return error_response(error)
-
-    return endpoint
 
 
 def _actor(core: Core, request: Request, *, counted: bool = True) -> Actor:

@@ -4,12 +4,12 @@ import asyncio
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import orjson
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from loreboard import limits
@@ -24,6 +24,7 @@ from loreboard.services.throttle import Throttle
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
+Endpoint = Callable[[Request], Awaitable[Response]]
 
 _ESCAPE = re.compile(r"\\(?:ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w)|\\)", re.IGNORECASE)
 
@@ -40,6 +41,20 @@ async def in_thread(work: Callable[[], T], operation: Operation[Any, Any] | None
     elif operation and operation.writes:
         pool = _WRITERS
     return await asyncio.get_running_loop().run_in_executor(pool, work)
+
+
+def guarded(methods: Mapping[str, Endpoint], respond: Callable[[Exception], Response]) -> Endpoint:
+    """Join one path's endpoints, and give every failure to `respond`."""
+
+    async def endpoint(request: Request) -> Response:
+        try:
+            return await methods["GET" if request.method == "HEAD" else request.method](request)
+        except ClientDisconnect:
+            return Response(status_code=400)
+        except Exception as error:  # noqa: BLE001 - the outermost handler
+            return respond(error)
+
+    return endpoint
 
 
 def bearer_token(request: Request) -> str:

@@ -1,20 +1,21 @@
 """The REST door: a route for each operation that declares one."""
 
-from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
 from loreboard.doors import tickets
 from loreboard.doors.common import (
+    Endpoint,
     base_url,
     bearer_token,
     caller,
     capped_body,
     error_response,
+    guarded,
     in_thread,
     json_object,
     json_response,
@@ -29,26 +30,17 @@ from loreboard.services.dispatch import OPERATIONS, perform
 
 
 def routes(core: Core) -> list[Route]:
-    by_path: dict[str, dict[str, Operation[Any, Any]]] = {}
+    by_path: dict[str, dict[str, Endpoint]] = {}
     for operation in OPERATIONS:
         if operation.route and not isinstance(operation, BoardOperation):
             method, path = operation.route.split()
-            by_path.setdefault(path, {})[method] = operation
-    return [Route(path, _endpoint(core, methods), methods=list(methods)) for path, methods in by_path.items()]
+            by_path.setdefault(path, {})[method] = partial(_call, core, operation)
+    return [Route(path, guarded(methods, error_response), methods=list(methods)) for path, methods in by_path.items()]
 
 
-def _endpoint(core: Core, methods: dict[str, Operation[Any, Any]]) -> Callable[[Request], Awaitable[Response]]:
-    async def endpoint(request: Request) -> Response:
-        operation = methods["GET" if request.method == "HEAD" else request.method]
-        try:
-            body = await capped_body(request) if request.method in ("POST", "DELETE") else None
-            return await in_thread(lambda: _answer(core, operation, request, body), operation)
-        except ClientDisconnect:
-            return Response(status_code=400)
-        except Exception as error:  # noqa: BLE001 - the outermost handler
-            return error_response(error)
-
-    return endpoint
+async def _call(core: Core, operation: Operation[Any, Any], request: Request) -> Response:
+    body = await capped_body(request) if request.method in ("POST", "DELETE") else None
+    return await in_thread(lambda: _answer(core, operation, request, body), operation)
 
 
 def _answer(core: Core, operation: Operation[Any, Any], request: Request, body: bytes | None) -> Response:

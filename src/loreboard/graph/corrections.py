@@ -1,6 +1,5 @@
 """Corrections: standing pins, exclusions and guidance for what the compiler says."""
 
-import re
 from collections.abc import Iterable
 
 from loreboard import limits
@@ -13,7 +12,7 @@ from loreboard.graph.lifecycle import is_live
 from loreboard.model.api.digests import ProposeCorrection
 from loreboard.model.api.nodes import PutNode, Written
 from loreboard.model.header import Value, clip
-from loreboard.model.node import SLUG, Node, file_order
+from loreboard.model.node import SLUG, Node, file_order, kebab
 from loreboard.model.nodefile import NodeFile
 from loreboard.model.problems import quoted
 
@@ -61,7 +60,7 @@ def propose_correction(draft: Draft, request: ProposeCorrection) -> Written:
 
 def _next_id(draft: Draft, target: str) -> str:
     room = limits.ID_CHARS - len("-999999")
-    stem = re.sub(r"[^a-z0-9]+", "-", f"corr-{target}".lower())[:room].rstrip("-")
+    stem = kebab(f"corr-{target}")[:room].rstrip("-")
     ordinals = (name.removeprefix(f"{stem}-") for name in draft.base.corrections_of(target))
     number = 1 + max((int(text) for text in ordinals if text.isdecimal() and len(text) < 6), default=0)
     return draft.free_id(stem, number)

@@ -13,7 +13,7 @@ from loreboard.graph.routing import route, routed_edges
 from loreboard.graph.staging import revision
 from loreboard.model.api.nodes import PutNode, SetStatus
 from loreboard.model.header import clip
-from loreboard.model.node import SLUG, Actor, Node
+from loreboard.model.node import SLUG, Actor, Node, kebab
 from loreboard.model.nodefile import NodeFile
 
 GARDENER = Actor(None, "Loreboard gardener", "", "gardener")
@@ -34,7 +34,7 @@ class Fault(NamedTuple):
     @property
     def finding_id(self) -> str:
         exact = f"find-{self.check}-{self.key}"
-        plain = re.sub(r"[^a-z0-9]+", "-", exact.lower()).rstrip("-")
+        plain = kebab(exact).rstrip("-")
         if plain == exact and len(exact) <= limits.ID_CHARS:
             return exact
         return f"{plain[: limits.ID_CHARS - 9].rstrip('-')}-{hashlib.sha256(exact.encode()).hexdigest()[:8]}"

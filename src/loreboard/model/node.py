@@ -72,6 +72,11 @@ def _is_rule(kind: str, status: str) -> bool:
     return kind in ("schema", "correction") or (kind == "workflow-run" and status in ("running", "held"))
 
 
+def kebab(text: str) -> str:
+    """Return the text with each run of characters that an id cannot have as one hyphen."""
+    return re.sub(r"[^a-z0-9]+", "-", text.lower())
+
+
 def file_order(node_id: str) -> str:
     """Sort key for "first wins" rules and ties, which follow the order of file names."""
     return f"{node_id}.md"

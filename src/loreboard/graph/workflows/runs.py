@@ -1,6 +1,5 @@
 """Runs as nodes: start one on a draft, apply an event to one, and describe one."""
 
-import re
 from bisect import bisect_left
 from typing import Any
 
@@ -20,7 +19,7 @@ from loreboard.graph.workflows.templates import ABSENT
 from loreboard.graph.workflows.values import too_deep
 from loreboard.model.api.runs import Link, RunReply, Started, Timestamps, WorkItem
 from loreboard.model.header import Edge, clip
-from loreboard.model.node import Node
+from loreboard.model.node import Node, kebab
 from loreboard.model.nodefile import NodeFile
 from loreboard.model.problems import quoted
 
@@ -84,7 +83,7 @@ def _new_file(draft: Draft, run: Run, workflow: Node) -> NodeFile:
 def _next_id(draft: Draft, workflow_id: str) -> str:
     day = f"-{draft.today:%Y%m%d}-"
     room = limits.ID_CHARS - len(day) - len(str(_RUNS_A_DAY))
-    stem = re.sub(r"[^a-z0-9]+", "-", f"run-{workflow_id}".lower())[:room].rstrip("-") + day
+    stem = kebab(f"run-{workflow_id}")[:room].rstrip("-") + day
 
     def is_free(number: int) -> bool:
         return f"{stem}{number}" not in draft.base.nodes and f"{stem}{number}" not in draft.base.broken
