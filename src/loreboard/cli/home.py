@@ -36,12 +36,16 @@ def _spelt(setting: str, options: dict[str, str | None]) -> str:
     return f"LOREBOARD_{setting.upper()}"
 
 
-def open_home(home: Path | None, **options: str | None) -> Core:
+def open_home(home: Path | None) -> Core:
+    return open_core(settings_for(home))
+
+
+def open_core(settings: Settings) -> Core:
     # The graph lives as long as the process. Collecting while it loads, or ever scanning it, is wasted time.
     gc.disable()
     memory.use_one_arena()
     try:
-        return Core(settings_for(home, **options))
+        return Core(settings)
     finally:
         gc.freeze()
         gc.enable()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from loreboard.cli.home import home_option, open_home, settings_for
+from loreboard.cli.home import home_option, open_core, settings_for
 from loreboard.cli.listening import listen, run, url_of
 from loreboard.services import identity, imports
 from loreboard.services.core import Core
@@ -28,9 +28,8 @@ _DEMO_QUERY = '{"query": "how long do we hold unpaid seats?"}'
 @click.option("--allow-host", multiple=True, metavar="HOST[:PORT]", help="Let cards fetch from this private address.")
 def serve(home: Path | None, host: str, port: int, allow_host: tuple[str, ...], **exposure: str | None) -> None:
     """Serve the graph and the boards over REST and MCP."""
-    given = {"allow_hosts": ",".join(allow_host), **exposure}
-    settings = settings_for(home, **given)
-    with listen(host, port, settings) as listener, open_home(home, **given) as core:
+    settings = settings_for(home, allow_hosts=",".join(allow_host), **exposure)
+    with listen(host, port, settings) as listener, open_core(settings) as core:
         if admin := identity.first_admin(core):
             click.echo(f"Created {admin.person}. Keep this token; it is not shown again:\n\n  {admin.token}\n")
         public = f", as {settings.public_url}" if settings.public_url else ""

@@ -6,10 +6,10 @@ import click
 
 from loreboard.cli.home import home_option, open_home
 from loreboard.cli.tables import print_table
-from loreboard.model.api.tokens import LIST_TOKENS, REVOKE_TOKEN
+from loreboard.model.api.base import Nothing
+from loreboard.model.api.tokens import RevokeToken
 from loreboard.model.header import clip
-from loreboard.services import identity
-from loreboard.services.dispatch import perform
+from loreboard.services import identity, tokens
 
 
 @click.group()
@@ -45,7 +45,7 @@ def mint(home: Path | None, person: str, admin: bool, name: str, email: str, **o
 def list_(home: Path | None, as_json: bool) -> None:
     """List the tokens that are not revoked."""
     with open_home(home) as core:
-        listed = perform(core, identity.OPERATOR, LIST_TOKENS, {})
+        listed = tokens.list_tokens(core, identity.OPERATOR, Nothing())
     if as_json:
         click.echo(listed.model_dump_json())
         return
@@ -63,7 +63,7 @@ def list_(home: Path | None, as_json: bool) -> None:
 def revoke(home: Path | None, hash_prefix: str) -> None:
     """Revoke the token with this hash prefix, as `token list` shows it."""
     with open_home(home) as core:
-        revoked = perform(core, identity.OPERATOR, REVOKE_TOKEN, {"hash_prefix": hash_prefix})
+        revoked = tokens.revoke_token(core, identity.OPERATOR, RevokeToken.decode({"hash_prefix": hash_prefix}))
     click.echo(f"Revoked {revoked.hash_prefix}; OAuth grants revoked with it: {revoked.oauth_grants_revoked}")
 
 
