@@ -1,7 +1,9 @@
 """One person's hold on one task."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Literal, NamedTuple
+
+from loreboard.model.dates import timestamp
 
 State = Literal["in_progress", "reserved"]
 
@@ -35,4 +37,4 @@ def in_ms(moment: datetime) -> int:
 
 
 def iso_time(ms: int) -> str:
-    return datetime.fromtimestamp(ms / 1000, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return timestamp(ms / 1000, "milliseconds")
