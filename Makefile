@@ -2,9 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n auto --maxprocesses 6 --dist loadfile
 # Between them these use every table, so `make test` runs them on PostgreSQL too.
-ON_BOTH := services/test_writes doors/test_rest services/test_leases services/test_tokens services/test_tickets \
-	doors/test_oauth services/test_capture services/test_workflows services/test_history \
-	services/test_queue_activity services/test_retraction services/boards/test_storage \
+ON_BOTH := services/nodes/test_writes server/test_rest services/queue/test_leases services/auth/test_tokens services/auth/test_tickets \
+	server/test_oauth services/capture/test_capture services/workflows/test_workflows services/history/test_history \
+	services/queue/test_queue_activity services/nodes/test_retraction services/boards/test_storage \
 	services/boards/test_chats services/boards/test_attachments services/boards/test_sources_secrets \
 	client/test_outbox
 

@@ -23,8 +23,8 @@ from benchmarks.board_client import BoardClient
 from benchmarks.boards import chain, link
 from benchmarks.harness import Server
 from benchmarks.timing import milliseconds, print_table, report_targets, tool_call
-from loreboard.doors.boards import BOARD_OPERATIONS
 from loreboard.model.api.base import Download
+from loreboard.server.boards import BOARD_OPERATIONS
 
 RUNS = 7
 TARGET_MS = 50

@@ -16,7 +16,7 @@ from benchmarks.timing import call_tool, milliseconds, report_targets, typical
 from loreboard.model.api.history import ANALYTICS
 from loreboard.model.node import Actor
 from loreboard.model.nodefile import NodeFile, revision_of
-from loreboard.services.core import Core
+from loreboard.runtime.core import Core
 from loreboard.services.dispatch import perform
 from loreboard.settings import Settings
 from loreboard.store import log
@@ -49,11 +49,11 @@ def build(home, nodes, changes, batch):
                 new = [log.Change(node_id, revision_of(data), data) for node_id, data in islice(files, batch)]
                 at = int(start + YEAR * done / changes)
                 log.append(connection, log.ends(connection), AUTHOR, at, "Edit", new, None)
-        core.replica.catch_up()
-        while core.mirroring.state.seq < core.replica.position.seq:
-            core.mirroring.mirror.step(core.replica.position.seq, 60)
-        core.replica.index()
-        return next(iter(core.replica.graph.of_type("task"))).id
+        core.cache.catch_up()
+        while core.mirroring.state.seq < core.cache.position.seq:
+            core.mirroring.mirror.step(core.cache.position.seq, 60)
+        core.cache.index()
+        return next(iter(core.cache.graph.of_type("task"))).id
 
 
 def memory(home):

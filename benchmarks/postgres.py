@@ -95,7 +95,7 @@ class Cluster:
 
     @cached_property
     def _template(self):
-        from loreboard.store.database import Database
+        from loreboard.store.db.database import Database
 
         url = self.new_database(ENGLISH)
         Database(url).close()

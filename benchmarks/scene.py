@@ -8,7 +8,7 @@ from benchmarks import corpus, workflows
 from benchmarks.history import AUTHOR, YEAR
 from loreboard.model.header import Edge
 from loreboard.model.nodefile import NodeFile, revision_of
-from loreboard.services.core import Core
+from loreboard.runtime.core import Core
 from loreboard.settings import Settings
 from loreboard.store import log
 
@@ -39,16 +39,16 @@ def sections(blocks):
 def prepare(home, nodes=()):
     """Add the nodes that a home lacks and tie some to the hub, straight in the log. Leave the caches saved."""
     with Core(Settings(home=home)) as core:
-        graph = core.replica.graph
+        graph = core.cache.graph
         files = [(node_id, text) for node_id, text in nodes if node_id not in graph.nodes]
         _append(core, files if HUB in graph.nodes else [(HUB, compose(HUB, "decision")), *files])
         spokes = [node for node in islice(graph.nodes.values(), 0, None, HUB_SHARE) if node.id != HUB]
         due = (node for node in spokes if HUB not in node.targets("constrained-by"))
         edge = Edge("constrained-by", HUB)
-        _append(core, [(node.id, core.replica.archive.file(node).with_edge(edge).text) for node in due])
-        while core.mirroring.state.seq < core.replica.position.seq:
-            core.mirroring.mirror.step(core.replica.position.seq, 60)
-        core.replica.index()
+        _append(core, [(node.id, core.archive.file(node).with_edge(edge).text) for node in due])
+        while core.mirroring.state.seq < core.cache.position.seq:
+            core.mirroring.mirror.step(core.cache.position.seq, 60)
+        core.cache.index()
 
 
 def _append(core, files):
@@ -58,7 +58,7 @@ def _append(core, files):
             changes = [log.Change(node_id, revision_of(data), data) for node_id, data in batch]
             at = int(time.time() - YEAR * (1 - done / len(files)))
             log.append(connection, log.ends(connection), AUTHOR, at, "Edit", changes, None)
-    core.replica.catch_up()
+    core.cache.catch_up()
 
 
 class Scene:

@@ -6,7 +6,7 @@ from loreboard.model.api.nodes import GET_NODE
 from loreboard.model.api.queue import QUEUE
 from loreboard.model.node import Actor
 from loreboard.model.nodefile import NodeFile, revision_of
-from loreboard.services.core import Core, Planned
+from loreboard.runtime.core import Core, Planned
 from loreboard.services.dispatch import perform
 from loreboard.settings import Settings
 from loreboard.store.log import Change
@@ -35,7 +35,7 @@ class Home(Core):
         perform(self, person(viewer), GET_NODE, {"id": node_id})
 
     def queue(self, viewer="ann", **fields):
-        self.replica.catch_up()
+        self.cache.catch_up()
         return perform(self, person(viewer), QUEUE, fields).model_dump(mode="json")
 
     def items(self, viewer="ann", **fields):

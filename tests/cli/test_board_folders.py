@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from benchmarks.board_client import BoardClient
 from benchmarks.harness import Server, loreboard
 from loreboard.errors import Invalid
-from loreboard.store.card_yaml import read_yaml, write_yaml
+from loreboard.store.files.card_yaml import read_yaml, write_yaml
 from tests.support import ROOT
 
 

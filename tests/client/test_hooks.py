@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from loreboard.services import leases
-from loreboard.services.core import Core
+from loreboard.runtime.core import Core
+from loreboard.services.queue import leases
 from loreboard.settings import Settings
 from tests.hook_support import Agent, commit, git, repository
 from tests.support import edit, new_member, node, put, read, write_graph

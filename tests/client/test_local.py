@@ -87,18 +87,18 @@ def test_a_named_person_works_without_git_and_bad_settings_are_named(terminal, m
 
 
 @pytest.mark.sqlite_only
-def test_a_hurried_channel_leaves_making_and_indexing_to_the_background(terminal):
+def test_a_fail_fast_channel_leaves_making_and_indexing_to_the_background(terminal):
     with pytest.raises(NotReady):
-        Local(terminal.home, hurried=True)
+        Local(terminal.home, fail_fast=True)
     tended(terminal.home)
-    with closing(Local(terminal.home, hurried=True)) as channel:
+    with closing(Local(terminal.home, fail_fast=True)) as channel:
         for batch in range(3):
             channel.send("POST /v1/nodes", {"nodes": [node(f"dec-{batch}-{n}", title="Zebra") for n in range(100)]})
         with pytest.raises(NotReady):
             channel.send("POST /v1/digest", {"query": "zebra"})
         assert not (terminal.home / "graph.git").exists()
     tended(terminal.home)
-    with closing(Local(terminal.home, hurried=True)) as channel:
+    with closing(Local(terminal.home, fail_fast=True)) as channel:
         assert channel.send("GET /v1/search", {"q": "zebra"})["hits"]
         status = channel.send("GET /v1/status", {})
     assert (status["node_count"], status["mirror"]["lag"]) == (300, 0)

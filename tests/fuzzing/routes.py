@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.harness import Server
-from loreboard.services.access import hash_of
+from loreboard.services.auth.access import hash_of
 from tests.fuzzing.known import populate
 
 _CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"

@@ -1,6 +1,6 @@
 from benchmarks import corpus
-from loreboard.graph import compiler, digest_text
-from loreboard.graph.compiler import _lineage
+from loreboard.graph.digests import compiler, digest_text
+from loreboard.graph.digests.compiler import _lineage
 from loreboard.graph.graph import Graph
 from loreboard.model.header import Edge
 from loreboard.model.node import Node

@@ -13,7 +13,7 @@ from loreboard.model.node import Node
 from loreboard.model.nodefile import NodeFile
 from loreboard.model.scripts import ScriptError, Scripts
 from loreboard.store import run_journal
-from loreboard.store.database import Database
+from loreboard.store.db.database import Database
 from tests.support import node
 from tests.workflows import approval, task
 

@@ -47,8 +47,8 @@ def small_segments():
     """Make a dozen documents go through every kind of merge."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(index_module, "BATCH", 3)
-        patch.setattr(index_module, "LARGEST_QUICK_MERGE", 4)
-        patch.setattr(index_module, "LARGEST_SEGMENT", 8)
+        patch.setattr(index_module, "MAX_QUICK_MERGE_SIZE", 4)
+        patch.setattr(index_module, "MAX_SEGMENT_SIZE", 8)
         patch.setattr(postings, "_MERGE_STEP", 20)
         yield
 

@@ -12,10 +12,11 @@ import pytest
 from benchmarks.board_client import BoardClient
 from benchmarks.harness import Server
 from loreboard.errors import LoreError
-from loreboard.services import backups
+from loreboard.services.jobs import backups
 from loreboard.settings import Settings
-from loreboard.store import copies, formats, transfer
-from loreboard.store.database import Database
+from loreboard.store import copies
+from loreboard.store.db import formats, transfer
+from loreboard.store.db.database import Database
 from tests.store.test_stored_homes import HOMES
 from tests.support import edit, new_member, node, put, read
 from tests.terminal import Terminal

@@ -5,11 +5,11 @@ import time
 import pytest
 
 from benchmarks.harness import Server
+from loreboard.runtime.core import Core
 from loreboard.search import Index
-from loreboard.services.core import Core
 from loreboard.settings import Settings
-from loreboard.store import snapshot
-from loreboard.store.mirror import MOST_SET_ASIDE
+from loreboard.store.files import snapshot
+from loreboard.store.git.mirror import MAX_SET_ASIDE
 from tests.support import edit, exported_and_mirrored, git, node, put
 
 pytestmark = pytest.mark.sqlite_only
@@ -105,10 +105,10 @@ def test_a_sound_mirror_is_kept_and_those_set_aside_do_not_pile_up(sound, home):
     with Core(Settings(home=home)) as core:
         git(home / "graph.git", "gc", "-q")
         assert core.mirroring.mirror.mend(1) == ""
-        for _ in range(MOST_SET_ASIDE + 2):
+        for _ in range(MAX_SET_ASIDE + 2):
             DAMAGE["garbage HEAD"](home / "graph.git", sound)
             assert core.mirroring.mirror.mend(1)
-    assert len(list(home.glob("set-aside-*"))) == MOST_SET_ASIDE
+    assert len(list(home.glob("set-aside-*"))) == MAX_SET_ASIDE
 
 
 def test_no_flipped_bit_in_a_cache_is_believed(sound, tmp_path):

@@ -7,14 +7,14 @@ from contextlib import closing
 import pytest
 
 from benchmarks.harness import DATABASES, Server
-from loreboard.services.core import Core
-from loreboard.services.pushing import Pushing
+from loreboard.runtime.core import Core
+from loreboard.services.jobs.git_push import Pushing
 from loreboard.settings import Settings, split_remote
 from loreboard.store import copies
-from loreboard.store.database import Database
-from loreboard.store.git import GitError, environment
-from loreboard.store.mirror import Mirrored
-from loreboard.store.remote import Remote
+from loreboard.store.db.database import Database
+from loreboard.store.git.command import GitError, environment
+from loreboard.store.git.mirror import Mirrored
+from loreboard.store.git.remote import Remote
 from tests.support import git, node, put
 from tests.terminal import Terminal
 

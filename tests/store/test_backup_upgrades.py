@@ -8,8 +8,8 @@ import pytest
 
 from benchmarks.harness import loreboard
 from loreboard.errors import LoreError
-from loreboard.store import formats
-from loreboard.store.database import Database
+from loreboard.store.db import formats
+from loreboard.store.db.database import Database
 from tests.store.test_backup import recorded, rows, sql
 from tests.store.test_stored_homes import HOMES
 
@@ -19,7 +19,7 @@ KILLED_HALFWAY = """
 import os, signal, sys
 from pathlib import Path
 from sqlalchemy import Engine, event
-from loreboard.store.database import Database
+from loreboard.store.db.database import Database
 
 @event.listens_for(Engine, "after_cursor_execute")
 def die(connection, cursor, statement, *_):

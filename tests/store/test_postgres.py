@@ -14,8 +14,9 @@ from sqlalchemy import select
 from benchmarks.harness import Server
 from benchmarks.postgres import Cluster
 from loreboard.errors import Invalid, Unavailable
-from loreboard.store import counters, postgres_url
-from loreboard.store.database import Database
+from loreboard.store import counters
+from loreboard.store.db import postgres_url
+from loreboard.store.db.database import Database
 from loreboard.store.tables import entries
 from tests.replica_support import at_once, losing_a_commit, replica
 from tests.support import exported_and_mirrored, failure, node, put, read
@@ -138,7 +139,7 @@ def test_an_unanswered_commit_is_reported_as_unknown_and_its_key_makes_a_retry_s
 
 @pytest.mark.parametrize(("frozen", "told", "stored"), [(True, "503", None), (False, "stored", 1)])
 def test_a_frozen_writer_loses_the_lock_and_a_slow_one_keeps_it(postgres, monkeypatch, frozen, told, stored):
-    monkeypatch.setattr("loreboard.store.postgres_lock.SILENT_SECONDS", 1.5)
+    monkeypatch.setattr("loreboard.store.db.postgres_lock.SILENT_SECONDS", 1.5)
     monkeypatch.setattr("loreboard.limits.WRITE_LOCK_SECONDS", 60 if frozen else 2.5)
     url, pipes = postgres.migrated_database(), {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with closing(Database(url)) as database, subprocess.Popen([sys.executable, "-c", HOLDER, url], **pipes) as holder:

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from contextlib import closing
 
-from loreboard.store.database import Database
+from loreboard.store.db.database import Database
 
 LIST_TABLES = """
 import json

@@ -10,7 +10,7 @@ from alembic.migration import MigrationContext
 
 from benchmarks.harness import Server
 from loreboard.store import rewriting
-from loreboard.store.database import Database
+from loreboard.store.db.database import Database
 from loreboard.store.tables import metadata
 from tests.support import ROOT, node, read, set_status, try_put
 

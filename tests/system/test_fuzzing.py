@@ -4,8 +4,8 @@ from hypothesis import HealthCheck, Phase, example, given, settings
 from hypothesis import strategies as st
 
 from benchmarks.harness import Server
-from loreboard.doors import tools
 from loreboard.model.nodefile import NodeFile
+from loreboard.server import tools
 from tests.fuzzing import node_files, routes
 from tests.fuzzing.known import aimed, harmless, populate
 

@@ -137,9 +137,9 @@ def test_requests_sent_ahead_of_their_replies_cannot_pile_up(server):
 
 
 def test_slow_and_idle_clients_are_dropped_and_lock_nobody_out(home, monkeypatch):
-    hurried = "from loreboard import limits as l; l.REQUEST_SECONDS, l.CONNECTIONS = 0.5, 50; import runpy; "
-    hurried += "runpy.run_module('loreboard', run_name='__main__')"
-    monkeypatch.setattr(harness, "COMMAND", [sys.executable, "-c", hurried])
+    fail_fast = "from loreboard import limits as l; l.REQUEST_SECONDS, l.CONNECTIONS = 0.5, 50; import runpy; "
+    fail_fast += "runpy.run_module('loreboard', run_name='__main__')"
+    monkeypatch.setattr(harness, "COMMAND", [sys.executable, "-c", fail_fast])
     with Server(home) as server, ExitStack() as stack:
         for start in (b"GET / HTTP/1.1\r\nX: ", head("/v1/nodes", "Content-Length: 9000")):
             connection = stack.enter_context(connect(server))

@@ -21,7 +21,7 @@ PACKERS = {"gz": partial(gzip.compress, compresslevel=1), "xz": partial(lzma.com
 _READ = """
 import pathlib, resource, sys
 from loreboard.errors import LoreError
-from loreboard.store.files import read_source
+from loreboard.store.files.node_files import read_source
 resource.setrlimit(resource.RLIMIT_DATA, (150 << 20, 150 << 20))
 for path in sys.argv[1:]:
     try:

@@ -10,10 +10,10 @@ from benchmarks.board_client import BoardClient
 from benchmarks.harness import Server
 from loreboard.model.node import Actor
 from loreboard.model.nodefile import revision_of
-from loreboard.services.core import Core, Planned
+from loreboard.runtime.core import Core, Planned
 from loreboard.settings import Settings
 from loreboard.store import log
-from loreboard.store.database import Database
+from loreboard.store.db.database import Database
 from loreboard.store.tables import changes, entries
 from tests.support import exported_and_mirrored, node, put, read
 
@@ -54,12 +54,12 @@ def test_a_write_is_planned_on_the_graph_that_the_log_holds(home, others):
     with closing(Core(Settings(home=home))) as core:
 
         def add(node_id):
-            return core.commit(WRITER, lambda: Planned(sorted(core.replica.graph.nodes), "Add", [change(node_id)]))
+            return core.commit(WRITER, lambda: Planned(sorted(core.cache.graph.nodes), "Add", [change(node_id)]))
 
         add("dec-lost")
         replace_last_entry(home, others)
         assert add("dec-new") == others
-        assert sorted(core.replica.graph.nodes) == [*others, "dec-new"]
+        assert sorted(core.cache.graph.nodes) == [*others, "dec-new"]
 
 
 @pytest.mark.sqlite_only

@@ -16,7 +16,7 @@ from benchmarks.board_client import BoardClient, Events
 from benchmarks.harness import COMMAND, Server
 from benchmarks.postgres import Cluster
 from loreboard.store import leader
-from loreboard.store.database import Database
+from loreboard.store.db.database import Database
 from tests.services.boards.test_chat_handler import PUPPET, answered, chat, handler, new_board, send
 from tests.services.boards.test_live import ALLOWED, Rates, step
 from tests.support import node, put

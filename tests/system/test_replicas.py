@@ -8,8 +8,8 @@ import pytest
 
 from benchmarks.postgres import ENGLISH
 from loreboard.services.oauth.protocol import DEVICE_GRANT
-from loreboard.store.database import Database
-from loreboard.store.postgres_url import READERS
+from loreboard.store.db.database import Database
+from loreboard.store.db.postgres_url import READERS
 from tests.oauth_support import exchange, new_code, refresh, refusal, register, sign_in, works
 from tests.replica_support import at_once, replicas, until
 from tests.support import exported_and_mirrored, failure, git, new_member, node, put, read, try_put

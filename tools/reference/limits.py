@@ -15,7 +15,6 @@ TEMPLATE = Path(__file__).with_suffix(".md")
 _UNITS = {
     "BYTES": {"GiB": 2**30, "MiB": 2**20, "KiB": 2**10, "bytes": 1},
     "CHARS": {"characters": 1},
-    "PROMPT": {"characters": 1},
     "SECONDS": {"s": 1},
     "MS": {"days": 86_400_000, "ms": 1},
     "DAYS": {"days": 1},

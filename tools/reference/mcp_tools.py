@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from loreboard.doors.boards import BOARD_TOOLS
-from loreboard.doors.mcp import tool_list
-from loreboard.doors.tools import TOOLS
 from loreboard.model.api.base import Operation
+from loreboard.server.boards import BOARD_TOOLS
+from loreboard.server.mcp import tool_list
+from loreboard.server.tools import TOOLS
 from tools.reference.fields import field_table
 from tools.reference.markdown import blocks, contents, fenced, plain
 

@@ -18,7 +18,7 @@ from loreboard.model.values import Fetched, Json
 _PATIENCE_SECONDS = 30
 # The same for a change to the graph, where people expect to see it sooner.
 _GRAPH_PATIENCE_SECONDS = 5
-_MOST_BLAMED = 10
+_MAX_BLAMED = 10
 
 
 @dataclass(eq=False)
@@ -250,7 +250,7 @@ class Engine:
         slot.waiting = on_cycle or bool(missing)
         before = [] if on_cycle else [self.slots[one] for one in suppliers]
         doubtful = {one.card.id for one in before if one.state.is_doubtful()}.union(*(one.spoiled_by for one in before))
-        slot.spoiled_by = sorted(doubtful)[:_MOST_BLAMED]
+        slot.spoiled_by = sorted(doubtful)[:_MAX_BLAMED]
         if slot.waiting:
             self._abandon(slot)
             self._settle(slot)

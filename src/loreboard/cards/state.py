@@ -8,7 +8,7 @@ import orjson
 from loreboard.cards.card import present
 from loreboard.model.values import ABSENT, Fetched, Json
 
-_LONGEST_BACK_OFF = 3600
+_MAX_BACKOFF_SECONDS = 3600
 
 
 class Entry(NamedTuple):
@@ -37,7 +37,7 @@ class SourceState:
 
     def due(self, period: float) -> float:
         """Each failure in a row doubles the wait."""
-        return self.tried_at + min(period * 2 ** min(self.failures, 20), max(period, _LONGEST_BACK_OFF))
+        return self.tried_at + min(period * 2 ** min(self.failures, 20), max(period, _MAX_BACKOFF_SECONDS))
 
 
 @dataclass

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from loreboard.cards.card import Card
 
 # Every card on a cycle repeats its path.
-_LONGEST_PATH = 40
+_MAX_PATH_LENGTH = 40
 
 
 class Wiring:
@@ -88,7 +88,7 @@ class Wiring:
         # What could not be put in order is on a cycle, or after one.
         for card_id in sorted(waits):
             if card_id not in self.cycles and (path := self._way_back(card_id)):
-                self.cycles |= dict.fromkeys(path, path if len(path) <= _LONGEST_PATH else _shortened(path))
+                self.cycles |= dict.fromkeys(path, path if len(path) <= _MAX_PATH_LENGTH else _shortened(path))
 
     def _way_back(self, start: str) -> list[str]:
         came_from: dict[str, str] = {}
@@ -105,7 +105,7 @@ class Wiring:
 
 
 def _shortened(path: list[str]) -> list[str]:
-    half = _LONGEST_PATH // 2
+    half = _MAX_PATH_LENGTH // 2
     return [*path[:half], f"… {len(path) - 2 * half} more", *path[-half:]]
 
 

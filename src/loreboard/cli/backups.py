@@ -9,8 +9,8 @@ from loreboard.cli.options import home_option
 from loreboard.cli.terminal import echo_plain
 from loreboard.client.target import find_target
 from loreboard.errors import Invalid
-from loreboard.services import backups
-from loreboard.services.opening import settings_for
+from loreboard.runtime.opening import settings_for
+from loreboard.services.jobs import backups
 from loreboard.settings import Settings
 
 _file_argument = click.argument("file", type=click.Path(dir_okay=False, path_type=Path))

@@ -14,7 +14,7 @@ from loreboard.errors import NotFound
 
 _AGES = {"d": 86_400_000, "h": 3_600_000, "min": 60_000, "s": 1000}
 # Rows may each have keys of their own, and a table of them all would be quadratic.
-MOST_COLUMNS = 40
+MAX_COLUMNS = 40
 
 board = LazyGroup(
     name="board",
@@ -97,7 +97,7 @@ def _print_element(element: dict[str, Any]) -> None:
     if label:
         echo_plain(f"{label}:")
     if isinstance(value, list) and all(isinstance(row, dict) and row for row in value):
-        columns = (element["columns"] or list(dict.fromkeys(key for row in value for key in row)))[:MOST_COLUMNS]
+        columns = (element["columns"] or list(dict.fromkeys(key for row in value for key in row)))[:MAX_COLUMNS]
         return print_table([columns, *([_text(row.get(key)) for key in columns] for row in value)])
     lines = [f"{key}: {_text(one)}" for key, one in value.items()] if isinstance(value, dict) else map(_text, value)
     return echo_text("\n".join(f"- {line}" for line in lines))

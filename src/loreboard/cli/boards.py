@@ -10,10 +10,10 @@ import click
 from loreboard.cli.completion import board_ids
 from loreboard.cli.options import home_option, pairs
 from loreboard.cli.terminal import echo_plain
+from loreboard.runtime.opening import open_home
+from loreboard.services.auth.identity import OPERATOR
 from loreboard.services.boards import folders, templates
 from loreboard.services.boards.overview import board_id_for
-from loreboard.services.identity import OPERATOR
-from loreboard.services.opening import open_home
 
 
 def _board_id(_context: click.Context, _parameter: click.Parameter, name: str) -> str:

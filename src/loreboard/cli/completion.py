@@ -12,7 +12,7 @@ from loreboard.paths import has_database
 from loreboard.store.id_prefixes import ids_starting
 
 COMPLETION_SECONDS = 1
-MOST_OFFERED = 500
+MAX_OFFERED = 500
 
 
 @click.command()
@@ -52,15 +52,15 @@ def _is_name(text: str) -> bool:
 
 
 def _fetch(target: Target, route: str, **fields: Any) -> Any:
-    with closing(open_channel(target, hurried=True)) as channel:
+    with closing(open_channel(target, fail_fast=True)) as channel:
         return channel.send(route, fields, seconds=COMPLETION_SECONDS)
 
 
 @_offering
 def node_ids(target: Target, start: str) -> Iterable[str]:
     if not target.server:
-        return ids_starting(target.home, start, MOST_OFFERED)
-    return (hit["id"] for hit in _fetch(target, "GET /v1/search", q=start, limit=MOST_OFFERED)["hits"])
+        return ids_starting(target.home, start, MAX_OFFERED)
+    return (hit["id"] for hit in _fetch(target, "GET /v1/search", q=start, limit=MAX_OFFERED)["hits"])
 
 
 @_offering

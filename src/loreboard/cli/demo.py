@@ -16,12 +16,12 @@ from loreboard.cli import logs
 from loreboard.cli.browser import open_page
 from loreboard.cli.listening import listen, run, url_of
 from loreboard.errors import Invalid
-from loreboard.graph.people import actor_for
+from loreboard.graph.people.actors import actor_for
 from loreboard.model.node import Actor
-from loreboard.services import identity, sessions
+from loreboard.runtime.core import Core
+from loreboard.services.auth import identity, sessions
 from loreboard.services.boards import folders
-from loreboard.services.boards.registry import Boards
-from loreboard.services.core import Core
+from loreboard.services.boards.live.registry import Boards
 from loreboard.services.dispatch import operations, perform
 from loreboard.settings import Settings
 
@@ -78,7 +78,7 @@ class _Story:
         }
         for step in story["steps"]:
             self._go_back(step.pop("ago"))
-            actor = actor_for(core.replica.graph, f"person-{step.pop('by')}", step.pop("via", "web"))
+            actor = actor_for(core.cache.graph, f"person-{step.pop('by')}", step.pop("via", "web"))
             self._do(actor, *step.popitem())
         core.clock = time.time
         return tokens["you"]

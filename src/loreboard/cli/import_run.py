@@ -16,16 +16,16 @@ from loreboard.client.channel import open_channel
 from loreboard.client.sources import Source, default_project
 from loreboard.client.target import Target
 from loreboard.errors import Invalid
-from loreboard.graph.credentials import refuse_credentials, withheld
+from loreboard.graph.writes.credentials import refuse_credentials, withheld
 from loreboard.importers.nodes import Conversion
 from loreboard.importers.record import Problem, Reading, Record
 from loreboard.model.api.imports import Choices, Result, SourceRecord
 from loreboard.model.node import kebab
 from loreboard.paths import has_database
-from loreboard.store.files import read_source
+from loreboard.store.files.node_files import read_source
 
 if TYPE_CHECKING:
-    from loreboard.services.core import Core
+    from loreboard.runtime.core import Core
 
 PROJECT_CHARS = 200
 
@@ -94,8 +94,8 @@ def _records(target: Target, records: Iterable[SourceRecord], choices: Choices) 
     if target.server:
         with closing(open_channel(target)) as channel:
             return list(importing.send_records(channel, records, choices))
-    from loreboard.services.imports import IMPORTER
-    from loreboard.services.record_imports import import_records
+    from loreboard.services.imports.node_files import IMPORTER
+    from loreboard.services.imports.records import import_records
 
     with _home(target, choices) as core:
         return import_records(core, IMPORTER, list(records), choices)
@@ -106,17 +106,17 @@ def _graph(target: Target, path: Path, choices: Choices) -> list[Result]:
     if target.server:
         with closing(open_channel(target)) as channel:
             return list(importing.send_files(channel, path, files, choices))
-    from loreboard.services import imports
+    from loreboard.services.imports import node_files
 
-    loaded = imports.load(progress("Reading", files, len(files)))
+    loaded = node_files.load(progress("Reading", files, len(files)))
     with _home(target, choices) as core:
-        return imports.results(imports.import_files(core, path, loaded, **choices.model_dump()))
+        return node_files.results(node_files.import_files(core, path, loaded, **choices.model_dump()))
 
 
 @contextmanager
 def _home(target: Target, choices: Choices) -> Iterator["Core"]:
     """Open the home, and leave its search index saved, so that the next prompt need not wait for one."""
-    from loreboard.services.opening import open_home
+    from loreboard.runtime.opening import open_home
 
     with ExitStack() as stack:
         home = target.home
@@ -124,8 +124,8 @@ def _home(target: Target, choices: Choices) -> Iterator["Core"]:
             home = Path(stack.enter_context(TemporaryDirectory()))
         core = stack.enter_context(open_home(home))
         gc.disable()
-        before = core.replica.position
+        before = core.cache.position
         yield core
-        if core.replica.position != before:
-            core.replica.index(partial(progress, "Indexing"))
+        if core.cache.position != before:
+            core.cache.index(partial(progress, "Indexing"))
             core.save_caches(least_changes=1)

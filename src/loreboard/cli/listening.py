@@ -18,15 +18,15 @@ from starlette.types import ASGIApp
 
 from loreboard import limits
 from loreboard.cli import stopping
-from loreboard.doors.app import create_app
-from loreboard.doors.connections import Connection
-from loreboard.doors.observer import TRACE
-from loreboard.doors.web.templating import warm_up
 from loreboard.errors import LoreError
 from loreboard.outbound import halting
-from loreboard.services import warming
-from loreboard.services.core import Core
-from loreboard.services.serving import serving
+from loreboard.runtime.core import Core
+from loreboard.server.app import create_app
+from loreboard.server.connections import Connection
+from loreboard.server.observer import TRACE
+from loreboard.server.web.templating import warm_up
+from loreboard.services.jobs import warm_up as warming
+from loreboard.services.jobs.scheduler import serving
 from loreboard.settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -87,7 +87,7 @@ def run(core: Core, listener: socket.socket, greeting: str) -> None:
 
 def _log_start(core: Core, url: str) -> None:
     fields = {"version": version("loreboard"), "url": url, "home": str(core.settings.home)}
-    state = {"database": type(core.database.kind).__name__.lower(), "nodes": len(core.replica.graph.nodes)}
+    state = {"database": type(core.database.kind).__name__.lower(), "nodes": len(core.cache.graph.nodes)}
     took = {"duration_ms": round((time.monotonic() - core.started) * 1000)}
     logger.info("Started", extra={"fields": {**fields, **state, **took}})
 

@@ -13,9 +13,9 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qs, unquote
 
-from loreboard.graph.credentials import withheld
+from loreboard.graph.writes.credentials import withheld
 from loreboard.model.dates import timestamp
-from loreboard.services import tracing
+from loreboard.runtime import tracing
 from loreboard.settings import Settings
 
 WAITING_LINES = 2000

@@ -10,9 +10,9 @@ from loreboard.cli.tables import print_table
 from loreboard.cli.terminal import echo_json, echo_text
 from loreboard.model.api.people import ADD_PERSON, LIST_PEOPLE, OFFBOARD_PERSON, Offboarded
 from loreboard.model.node import plain_identity
+from loreboard.runtime.opening import open_home
+from loreboard.services.auth.identity import OPERATOR
 from loreboard.services.dispatch import perform
-from loreboard.services.identity import OPERATOR
-from loreboard.services.opening import open_home
 
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print what the admin route returns.")
 

@@ -10,7 +10,7 @@ from loreboard.cli.terminal import echo_plain
 
 _ROUTE = "POST /v1/admin/redactions"
 _SECONDS = 600
-_MOST_NAMED = 20
+_MAX_NAMED = 20
 
 
 @click.command(context_settings={"allow_extra_args": True})
@@ -77,6 +77,6 @@ def _details(redaction: Any) -> list[str]:
     lines = [f"  {kind}: {count:,}" for kind, count in redaction["counts"].items()]
     for key, label in (("nodes", "nodes"), ("renamed", "new ids"), ("cards", "cards")):
         if names := redaction[key]:
-            more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-            lines.append(f"  {label}: {', '.join(names[:_MOST_NAMED])}{more}")
+            more = f" and {len(names) - _MAX_NAMED:,} more" if len(names) > _MAX_NAMED else ""
+            lines.append(f"  {label}: {', '.join(names[:_MAX_NAMED])}{more}")
     return lines

@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 
 from loreboard.cli.options import home_option
-from loreboard.services.boards import source_secrets
-from loreboard.services.boards.source_fields import METHODS
-from loreboard.services.opening import open_home
+from loreboard.runtime.opening import open_home
+from loreboard.services.boards.sources import secrets
+from loreboard.services.boards.sources.fields import METHODS
 from loreboard.settings import Host
 
 
@@ -33,9 +33,9 @@ def set_(home: Path | None, name: str, host: Host, methods: tuple[str, ...]) -> 
     if sys.stdin.isatty():
         value = click.prompt(f"Value of {name}", hide_input=True, err=True)
     else:
-        value = sys.stdin.buffer.read(2 * source_secrets.MOST_SECRET_CHARS).decode("utf-8-sig", errors="replace")
+        value = sys.stdin.buffer.read(2 * secrets.MAX_SECRET_CHARS).decode("utf-8-sig", errors="replace")
     with open_home(home) as core:
-        source_secrets.set_secret(core, name, value.strip(), host, methods)
+        secrets.set_secret(core, name, value.strip(), host, methods)
     click.echo(f"Stored {name} for {host}. Cards use it as {{{{secret.{name}}}}}, in a URL or a header.")
 
 
@@ -44,7 +44,7 @@ def set_(home: Path | None, name: str, host: Host, methods: tuple[str, ...]) -> 
 def list_(home: Path | None) -> None:
     """List each secret's name, host and methods. Values are never shown."""
     with open_home(home) as core:
-        for one in source_secrets.stored_secrets(core).values():
+        for one in secrets.stored_secrets(core).values():
             click.echo(f"{one.name}\t{one.host}\t{','.join(one.methods)}")
 
 
@@ -54,5 +54,5 @@ def list_(home: Path | None) -> None:
 def remove(home: Path | None, name: str) -> None:
     """Remove a secret. Sources that use it fail from their next fetch."""
     with open_home(home) as core:
-        source_secrets.remove_secret(core, name)
+        secrets.remove_secret(core, name)
     click.echo(f"Removed {name}")

@@ -8,10 +8,10 @@ import click
 from loreboard.cli import logs
 from loreboard.cli.listening import listen, run, url_of
 from loreboard.cli.options import home_option
-from loreboard.services import identity, sessions
-from loreboard.services.core import Core
-from loreboard.services.opening import open_core, settings_for
-from loreboard.store.postgres_url import described
+from loreboard.runtime.core import Core
+from loreboard.runtime.opening import open_core, settings_for
+from loreboard.services.auth import identity, sessions
+from loreboard.store.db.postgres_url import described
 
 _DEFAULT_PORT = 8377
 

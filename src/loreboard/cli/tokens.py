@@ -10,8 +10,8 @@ from loreboard.cli.terminal import echo_json, echo_plain
 from loreboard.model.api.base import Nothing
 from loreboard.model.api.tokens import RevokeToken
 from loreboard.model.header import clip
-from loreboard.services import identity, tokens
-from loreboard.services.opening import open_home
+from loreboard.runtime.opening import open_home
+from loreboard.services.auth import identity, tokens
 
 
 @click.group()

@@ -18,13 +18,13 @@ def validate(path: Path, home: Path | None) -> None:
 
     Exits 1 if a file is broken; warnings alone do not.
     """
-    from loreboard.graph.folder import check_together
-    from loreboard.services import imports
-    from loreboard.services.opening import settings_for
-    from loreboard.store.files import read_source
+    from loreboard.graph.importing.folder import check_together
+    from loreboard.runtime.opening import settings_for
+    from loreboard.services.imports import node_files
+    from loreboard.store.files.node_files import read_source
 
     sources = read_source(path)
-    files = imports.load(progress("Reading", sources, len(sources)))
+    files = node_files.load(progress("Reading", sources, len(sources)))
     check_together(files, (), settings_for(home).root_id)
     for file in files:
         for error in file.errors:

@@ -20,8 +20,8 @@ class Channel(Protocol):
     def close(self) -> None: ...
 
 
-def open_channel(target: Target, *, hurried: bool = False) -> Channel:
-    """A `hurried` local channel never creates, migrates or reindexes a home, nor waits for its mirror.
+def open_channel(target: Target, *, fail_fast: bool = False) -> Channel:
+    """A `fail_fast` local channel never creates, migrates or reindexes a home, nor waits for its mirror.
 
     Where it would have to, it raises `NotReady` and has a background process do the work.
     """
@@ -34,6 +34,6 @@ def open_channel(target: Target, *, hurried: bool = False) -> Channel:
     try:
         from loreboard.client.local import Local
 
-        return Local(target.home, hurried=hurried)
+        return Local(target.home, fail_fast=fail_fast)
     finally:
         gc.enable()

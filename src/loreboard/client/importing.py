@@ -10,7 +10,7 @@ from loreboard.client.channel import Channel
 from loreboard.errors import Invalid, LoreError
 from loreboard.model.api.imports import IMPORT_FILES, IMPORT_RECORDS, Choices, Imported, Result, SourceRecord
 from loreboard.model.nodefile import NodeFile
-from loreboard.store.files import SourceFile, folder_mark
+from loreboard.store.files.node_files import SourceFile, folder_mark
 
 BATCH_BYTES = limits.REQUEST_BYTES - 4096
 # Other requests wait while a batch is merged.
@@ -26,7 +26,7 @@ def send_records(channel: Channel, records: Iterable[SourceRecord], choices: Cho
 
 
 def send_files(channel: Channel, path: Path, files: Iterable[SourceFile], choices: Choices) -> Iterator[Result]:
-    from loreboard.store.git import checkout_position
+    from loreboard.store.git.command import checkout_position
 
     items: list[Item] = []
     for name, content, fault in files:

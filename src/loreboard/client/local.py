@@ -11,31 +11,31 @@ from loreboard.client.channel import Fields
 from loreboard.errors import NotReady
 from loreboard.model.api.base import Download
 from loreboard.model.node import Actor
+from loreboard.runtime.opening import open_core, settings_for
+from loreboard.services.auth.local_user import LocalUser
 from loreboard.services.dispatch import operation_at, perform
-from loreboard.services.local_user import LocalUser
-from loreboard.services.opening import open_core, settings_for
 
-# Well below what a hurried start will replay, so that a hook seldom finds the caches too old.
+# Well below what a fail_fast start will replay, so that a hook seldom finds the caches too old.
 SAVE_AFTER_CHANGES = 50
 # A commit costs a whole tree, so on a larger graph the mirror is fed in the background.
-MOST_NODES_MIRRORED_AT_ONCE = 2000
+MAX_NODES_MIRRORED_AT_ONCE = 2000
 # Hooks send these unasked, which is no reason to make a person.
 _UNASKED = ("renew", "reserve", "release", "link_commit")
 
 
 class Local:
-    def __init__(self, home: Path, *, hurried: bool = False) -> None:
-        self._hurried, self._home = hurried, home
+    def __init__(self, home: Path, *, fail_fast: bool = False) -> None:
+        self._fail_fast, self._home = fail_fast, home
         try:
-            self.core = open_core(settings_for(home), hurried=hurried)
+            self.core = open_core(settings_for(home), fail_fast=fail_fast)
         except NotReady:
             upkeep.start(home)
             raise
-        self.core.mirroring.unattended = "skip" if hurried else "feed"
+        self.core.mirroring.unattended = "skip" if fail_fast else "feed"
 
     def actor(self, via: str, *, writes: bool) -> Actor:
         """Return who is at this machine. Their first write makes their person node."""
-        return self.core.part(LocalUser).actor(via, create=writes and not self._hurried)
+        return self.core.part(LocalUser).actor(via, create=writes and not self._fail_fast)
 
     def send(self, route: str, fields: Fields, *, seconds: float = 0, key: str = "") -> Any:
         reply = self._perform(route, {**fields, "idempotency_key": key} if key else fields).model_dump(mode="json")
@@ -46,11 +46,11 @@ class Local:
         return reply.chunks
 
     def close(self) -> None:
-        core, replica = self.core, self.core.replica
+        core, replica = self.core, self.core.cache
         to_mirror = core.wrote and shutil.which("git") is not None
-        if not self._hurried:
+        if not self._fail_fast:
             core.save_caches(SAVE_AFTER_CHANGES)
-            if to_mirror and len(replica.graph.nodes) <= MOST_NODES_MIRRORED_AT_ONCE:
+            if to_mirror and len(replica.graph.nodes) <= MAX_NODES_MIRRORED_AT_ONCE:
                 core.mirroring.flush()
                 to_mirror = False
         core.close()
@@ -61,7 +61,7 @@ class Local:
 
     def _perform(self, route: str, fields: Fields) -> Any:
         operation = operation_at(route)
-        self.core.replica.catch_up()
+        self.core.cache.catch_up()
         if operation.name == "status":
             self.core.mirroring.look()
         actor = self.actor("cli", writes=operation.writes and operation.name not in _UNASKED)

@@ -11,10 +11,10 @@ from loreboard.client.spool import Pause, Spool, Write
 from loreboard.client.target import Target
 from loreboard.errors import Invalid, LoreError, NotReady, Unreachable
 
-LONGEST_BACKOFF = 300
-LONGEST_RETRY_AFTER = 3600
+MAX_BACKOFF_SECONDS = 300
+MAX_RETRY_AFTER_SECONDS = 3600
 # A write that Loreboard itself fails on this often would otherwise hold up the rest for ever.
-MOST_FAILURES = 20
+MAX_FAILURES = 20
 _TRIES = 3
 _WHY_CHARS = 1000
 
@@ -112,21 +112,21 @@ class _Run:
             isinstance(error, Unreachable) and "http_status" not in error.beside
         ):
             raise _NotNowError
-        hopeless = error.status in (500, 501) and pause.failures + 1 >= MOST_FAILURES
+        hopeless = error.status in (500, 501) and pause.failures + 1 >= MAX_FAILURES
         if hopeless or (error.status < 500 and error.status != 429):
             self.spool.set_pause(None)
             raise error
         asked = error.beside.get("retry_after")
-        seconds = min(2**pause.failures, LONGEST_BACKOFF) if asked is None else min(asked, LONGEST_RETRY_AFTER)
+        seconds = min(2**pause.failures, MAX_BACKOFF_SECONDS) if asked is None else min(asked, MAX_RETRY_AFTER_SECONDS)
         # An outage is not the write's fault, so it counts only as far as the backoff grows.
-        failures = pause.failures + 1 if error.status in (500, 501) else min(pause.failures + 1, MOST_FAILURES // 2)
+        failures = pause.failures + 1 if error.status in (500, 501) else min(pause.failures + 1, MAX_FAILURES // 2)
         pause = Pause(failures, time.time() + seconds, asked is not None)
         self.spool.set_pause(pause)
         return pause
 
     def _wait(self, seconds: float) -> None:
         # Longer than any pause: the clock has been set back.
-        seconds = 0 if seconds > LONGEST_RETRY_AFTER else max(seconds, 0)
+        seconds = 0 if seconds > MAX_RETRY_AFTER_SECONDS else max(seconds, 0)
         if time.monotonic() + 2 * seconds >= self._deadline:
             raise _NotNowError
         time.sleep(seconds)

@@ -14,7 +14,7 @@ from loreboard.errors import Invalid, NotFound, TooLarge
 from loreboard.importers import adr, beads, github, notes
 from loreboard.importers.record import Problem, Reading
 from loreboard.model.nodefile import NodeFile
-from loreboard.store.files import check_totals, is_node_file, read_file
+from loreboard.store.files.node_files import check_totals, is_node_file, read_file
 
 STDIN = Path("-")
 _ADR_FOLDERS = ("docs/adr", "doc/adr", "docs/decisions")

@@ -14,7 +14,7 @@ from loreboard.client.disk import make_folder, write_private
 from loreboard.client.target import Target
 from loreboard.errors import Invalid, TooLarge
 
-MOST_WAITING = 10_000
+MAX_WAITING = 10_000
 
 
 class Write(NamedTuple):
@@ -55,8 +55,8 @@ class Spool:
 
     def add(self, write: Write) -> Path:
         waiting = self.files(self.folder)
-        if len(waiting) >= MOST_WAITING:
-            raise TooLarge(f"the outbox is full, with {MOST_WAITING} writes; run `loreboard outbox drain`")
+        if len(waiting) >= MAX_WAITING:
+            raise TooLarge(f"the outbox is full, with {MAX_WAITING} writes; run `loreboard outbox drain`")
         # The clock may have been set back.
         order = max(time.time_ns(), int(waiting[-1].name.partition("-")[0]) + 1 if waiting else 0)
         path = self.folder / f"{order:020}-{os.urandom(4).hex()}-{self._tag}.json"

@@ -10,7 +10,7 @@ from pydantic_core import to_jsonable_python
 from loreboard.client.channel import open_channel
 from loreboard.client.target import find_target
 from loreboard.errors import Invalid, Unreachable
-from loreboard.model.api import capture, digests, leases, nodes, questions, retraction, settling, tokens
+from loreboard.model.api import capture, digests, leases, nodes, questions, resolution, retraction, tokens
 from loreboard.model.api.base import Download, Operation, Reply, Request
 from loreboard.model.api.boards import Data
 from loreboard.model.api.history import HISTORY, History
@@ -107,8 +107,8 @@ class Client:
     def release(self, node_id: str, **fields: Any) -> leases.Released:
         return self.call(leases.RELEASE, id=node_id, **fields)
 
-    def done(self, node_id: str, reason: str, **fields: Any) -> settling.Settled:
-        return self.call(settling.RESOLVE, id=node_id, reason=reason, **fields)
+    def done(self, node_id: str, reason: str, **fields: Any) -> resolution.Settled:
+        return self.call(resolution.RESOLVE, id=node_id, reason=reason, **fields)
 
     def retract(self, node_id: str, reason: str, **fields: Any) -> nodes.Written:
         return self.call(retraction.RETRACT, id=node_id, reason=reason, **fields)

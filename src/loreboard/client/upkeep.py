@@ -25,16 +25,16 @@ def start(home: Path) -> None:
 
 
 def _tend(home: Path) -> None:
-    from loreboard.services.opening import open_core, settings_for
+    from loreboard.runtime.opening import open_core, settings_for
 
     with open_core(settings_for(home)) as core:
-        core.replica.index()
+        core.cache.index()
         core.save_caches(least_changes=1)
         core.mirroring.look()
         seen = -1
         while seen < core.mirroring.state.seq:
             seen = core.mirroring.state.seq
-            core.replica.catch_up()
+            core.cache.catch_up()
             core.mirroring.flush()
 
 

@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 REQUEST_SECONDS = 35
 # A command is stopped this long before its lease ends, or a fifth of the lease if that is less.
 REPORT_SECONDS = 10
-LONGEST_PAUSE_SECONDS = 5
+MAX_PAUSE_SECONDS = 5
 
 
 class _Item(BaseModel, extra="allow"):
@@ -162,7 +162,7 @@ class _Worker:
                 logger.warning("%s: %s, but its lease ended before the server answered", item, outcome.status)
                 return False
             await asyncio.sleep(pause)
-            pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
+            pause = min(2 * pause, MAX_PAUSE_SECONDS)
         if reply.status_code == 200:
             logger.info("%s: %s", item, outcome.status)
         else:

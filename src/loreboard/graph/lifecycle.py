@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from loreboard.graph.graph import GraphView
-from loreboard.graph.imported import whole_of
+from loreboard.graph.importing.provenance import whole_of
 from loreboard.model.api.nodes import Retraction
 from loreboard.model.node import Node, file_order
 

@@ -9,7 +9,7 @@ from loreboard.model.nodefile import with_lf
 
 FIELD_BYTES = 1000
 ALL_FIELDS_BYTES = 8000
-MOST_FIELDS = 50
+MAX_FIELDS = 50
 _SUMMARY_CHARS = 300
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -53,7 +53,7 @@ def header_and_body(record: Record, project: str) -> tuple[dict[str, Value], str
         size = len(text.encode())
         if not text:
             continue
-        if 0 < len(key) <= 64 and key not in fields and size <= min(room, FIELD_BYTES) and len(fields) < MOST_FIELDS:
+        if 0 < len(key) <= 64 and key not in fields and size <= min(room, FIELD_BYTES) and len(fields) < MAX_FIELDS:
             fields[key] = split_items(text) if key in LIST_KEYS else text
             room -= size
         else:

@@ -22,7 +22,7 @@ class _Absent(Enum):
 ABSENT: Final = _Absent.ABSENT
 
 # orjson refuses to write more levels than this.
-_DEEPEST_WRITABLE = 254
+_MAX_WRITABLE_DEPTH = 254
 # What comes before each value but the first, with any text on the way to it.
 _BEFORE_A_VALUE = re.compile(rb'(?:[^"\[{,]++|"(?:[^"\\]++|\\.)*+"?)*+(?:[\[{,]|\Z)', re.DOTALL)
 
@@ -68,7 +68,7 @@ def sized_digest(value: Any) -> tuple[int, str]:
 def is_too_deep(value: Any) -> bool:
     """Padding it to the writer's own limit is far quicker than walking it."""
     try:
-        orjson.dumps(reduce(lambda inner, _: [inner], range(_DEEPEST_WRITABLE - limits.JSON_DEPTH), value))
+        orjson.dumps(reduce(lambda inner, _: [inner], range(_MAX_WRITABLE_DEPTH - limits.JSON_DEPTH), value))
     except orjson.JSONEncodeError:
         return True
     return False

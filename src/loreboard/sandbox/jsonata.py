@@ -17,7 +17,7 @@ from loreboard.sandbox.pool import Pool, WorkerLost
 # CPU time for one step.
 STEP_SECONDS = 2
 # The first try gets this much, and as much again for each 512 KiB of input, up to the second figure.
-QUICK_SECONDS, LONGEST_QUICK_SECONDS = 0.1, 0.5
+QUICK_SECONDS, MAX_QUICK_SECONDS = 0.1, 0.5
 # Of one run's steps, this many may have a second try, and this many may be stopped before the rest are given up.
 SLOW_STEPS, STOPPED_STEPS = 5, 8
 
@@ -46,7 +46,7 @@ class _Run:
     def advance(self, pool: Pool, steps: Sequence[Step], seconds: float | None = None) -> WorkerLost | None:
         """Run the first steps of `left`. If one ends its worker, it stays first."""
         document = orjson.dumps(self._named_by(steps), default=dict)
-        seconds = seconds or min(QUICK_SECONDS * (1 + len(document) / 2**19), LONGEST_QUICK_SECONDS)
+        seconds = seconds or min(QUICK_SECONDS * (1 + len(document) / 2**19), MAX_QUICK_SECONDS)
         request = [self._mode, steps, orjson.Fragment(document), seconds, self._bytes]
         try:
             for answer in pool.ask(orjson.dumps(request, option=orjson.OPT_APPEND_NEWLINE), len(steps), self.is_wanted):

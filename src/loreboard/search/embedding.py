@@ -19,7 +19,7 @@ Vectors = NDArray[np.int8]
 
 # The model is trained so that a prefix of each vector works alone. Half ranks as well as the whole.
 DIMENSIONS = 128
-_LONGEST_TEXT = 2_000
+_MAX_TEXT_CHARS = 2_000
 # Components of a unit vector stay under 0.4 or so, which this stretches over a signed byte.
 _SCALE = 300
 
@@ -30,7 +30,7 @@ def embed(text: str) -> Vectors:
     """Return the direction of the text's mean token vector; zeros for an empty text."""
     with _loading:
         tokenizer, table = _model()
-    encodable = text[:_LONGEST_TEXT].encode(errors="replace").decode()
+    encodable = text[:_MAX_TEXT_CHARS].encode(errors="replace").decode()
     tokens = tokenizer.encode(encodable, add_special_tokens=False).ids
     total = table.take(tokens, axis=0).astype(np.float32).sum(axis=0)
     total *= _SCALE / (float(total @ total) ** 0.5 or 1)

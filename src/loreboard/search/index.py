@@ -15,12 +15,12 @@ from loreboard.search.snapshot import Snapshot
 
 # Sizes in documents. Capping a segment caps the time and memory of any merge, however large the graph.
 BATCH = 512
-LARGEST_QUICK_MERGE = 2_048
-LARGEST_SEGMENT = 16_384
+MAX_QUICK_MERGE_SIZE = 2_048
+MAX_SEGMENT_SIZE = 16_384
 # A write merges the newest segments until each is this many times the next, so there are always few.
 GROWTH = 6
 # Even the smallest merge costs half as much as indexing a node, so single writes share one.
-MOST_SINGLES = 2
+MAX_SINGLES = 2
 
 
 class Index:
@@ -42,7 +42,7 @@ class Index:
         added = 0
         while batch := {document.id: document for document in islice(stream, BATCH)}:
             added += self._add(batch.values())
-            if added >= LARGEST_SEGMENT:
+            if added >= MAX_SEGMENT_SIZE:
                 self._compact()
                 added = 0
         if added >= BATCH:
@@ -53,7 +53,7 @@ class Index:
         """Load the model, and fill the caches of word keys from texts like those to come."""
         embed("")
         for text in texts:
-            terms.packed_keys(text[: prompt.LONGEST_PASSAGE])
+            terms.packed_keys(text[: prompt.MAX_PASSAGE_CHARS])
 
     def remove(self, node_id: str) -> None:
         with self._writing:
@@ -123,7 +123,7 @@ class Index:
                 added = Segment.build(changed)
                 older = [segment.without(added.ids) for segment in segments]
                 newest = [added]
-                due = added.size > 1 or sum(segment.size == 1 for segment in older) >= MOST_SINGLES
+                due = added.size > 1 or sum(segment.size == 1 for segment in older) >= MAX_SINGLES
                 while due and older and self._worth_merging(older[-1], sum(one.size for one in newest)):
                     newest.insert(0, older.pop())
                 self._snapshot = Snapshot([*older, Segment.merge(newest) if len(newest) > 1 else added])
@@ -132,7 +132,7 @@ class Index:
     def _worth_merging(self, segment: Segment, newer: int) -> bool:
         return (
             segment.size < GROWTH * newer
-            and len(segment.ids) + newer <= LARGEST_QUICK_MERGE
+            and len(segment.ids) + newer <= MAX_QUICK_MERGE_SIZE
             and not any(segment.postings is claimed.postings for claimed in self._claimed)
         )
 
@@ -164,7 +164,7 @@ class Index:
 def _next_to_compact(segments: list[Segment]) -> list[Segment]:
     """Choose the smallest segments that fit in one, or else one that is largely replaced documents."""
     group: list[Segment] = []
-    room = LARGEST_SEGMENT
+    room = MAX_SEGMENT_SIZE
     for segment in sorted(segments, key=lambda segment: segment.size):
         if (room := room - segment.size) >= 0:
             group.append(segment)

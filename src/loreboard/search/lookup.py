@@ -74,8 +74,8 @@ class Overlap:
     """What a prompt has in common with a node, in terms that a person can check."""
 
     def __init__(self, text: str) -> None:
-        text = prompt.clipped(text, prompt.LONGEST_PROMPT)
-        self._vector = embed(terms.fold(prompt.clipped(text, prompt.LONGEST_PASSAGE)))
+        text = prompt.clipped(text, prompt.MAX_PROMPT_CHARS)
+        self._vector = embed(terms.fold(prompt.clipped(text, prompt.MAX_PASSAGE_CHARS)))
         self._chunks = list(dict.fromkeys(text.split()))
         packed = [terms.packed_keys(chunk) for chunk in self._chunks]
         keys = terms.unpack(b"".join(packed))

@@ -12,10 +12,10 @@ from loreboard.search.terms import Keys
 from loreboard.search.wordlists import FILLER_WORDS, REPLIES
 
 # Lengths in characters.
-LONGEST_PROMPT = 64_000
-LONGEST_PASSAGE = 8_192
-LONGEST_SENTENCE = 500
-MOST_SENTENCES = 48
+MAX_PROMPT_CHARS = 64_000
+MAX_PASSAGE_CHARS = 8_192
+MAX_SENTENCE_CHARS = 500
+MAX_SENTENCES = 48
 
 _FILLER_STRESS = 0.5
 # Capped, because a pasted log repeats its words without end.
@@ -24,7 +24,7 @@ _REPEAT_STRESS = {1: 1.0, 2: 1.4, 3: 1.7}
 _PASTED_ODDS = 0.02
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|[\n。！？]")
-_STRETCH = re.compile(rf"\S.{{0,{LONGEST_SENTENCE}}}(?!\S)|\S{{1,{LONGEST_SENTENCE}}}")
+_STRETCH = re.compile(rf"\S.{{0,{MAX_SENTENCE_CHARS}}}(?!\S)|\S{{1,{MAX_SENTENCE_CHARS}}}")
 _CODE_MARKS = re.compile(r"[\d=(){}\[\]<>_/\\|;:\"]")
 _ONE_PLAIN_WORD = re.compile(r"\W*+[A-Za-z]*+[\s.!?:,*]*")
 _HYPHENATED = re.compile(r"[a-z0-9-]+")
@@ -41,7 +41,7 @@ class Passage(NamedTuple):
 
 
 def passage(text: str) -> Passage:
-    text = terms.fold(clipped(text, LONGEST_PASSAGE))
+    text = terms.fold(clipped(text, MAX_PASSAGE_CHARS))
     keys = terms.unpack(terms.packed_keys(text))
     stems = keys[keys & terms.KIND_BITS == terms.STEM]
     counts = Counter(keys.tolist() + terms.pair_keys(stems).tolist())
@@ -65,7 +65,7 @@ def sentences(prompt: str) -> dict[str, float]:
         text: (_PASTED_ODDS if _is_pasted(text) else 1) / min(position + 1, len(found) - position)
         for position, text in enumerate(found)
     }
-    return dict(sorted(odds.items(), key=lambda item: -item[1])[:MOST_SENTENCES])
+    return dict(sorted(odds.items(), key=lambda item: -item[1])[:MAX_SENTENCES])
 
 
 def possible_ids(prompt: str) -> set[str]:

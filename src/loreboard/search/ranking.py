@@ -13,7 +13,7 @@ from loreboard.search.snapshot import Snapshot
 # Scores here are shares of the best hit's.
 WEAKEST_HIT = 0.4
 LENDERS = 10
-MOST_LINKS = 32
+MAX_LINKS = 32
 LENT_SHARE = 0.25
 # A node that matched nothing borrows as if it scored this, and is kept if a top hit lends to it.
 UNMATCHED = 0.3
@@ -42,7 +42,7 @@ class Reading(NamedTuple):
 
 
 def search(snapshot: Snapshot, query: str, links: Links, favoured: Collection[str], limit: int) -> Ranking:
-    query = prompt.clipped(query, prompt.LONGEST_PROMPT)
+    query = prompt.clipped(query, prompt.MAX_PROMPT_CHARS)
     evidence, scores = _combined(_readings(snapshot, query, favoured))
     scores = _with_loans(snapshot, scores, links)
     if cited := [node_id for node_id in prompt.possible_ids(query) if node_id in snapshot]:
@@ -74,7 +74,7 @@ def similar(
 def _readings(snapshot: Snapshot, query: str, favoured: Collection[str]) -> list[Reading]:
     """Read a short prompt whole. Read it by sentences if it is long, or if the whole found too little."""
     readings = []
-    if len(query) <= prompt.LONGEST_SENTENCE:
+    if len(query) <= prompt.MAX_SENTENCE_CHARS:
         readings.append(_read(snapshot, query, favoured))
         if readings[0].evidence >= 1:
             return readings
@@ -111,7 +111,7 @@ def _with_loans(snapshot: Snapshot, scores: dict[str, float], links: Links) -> d
     """Raise the nodes that top hits point at, in proportion to their own scores, so hubs do not take over."""
     loans: dict[str, float] = {}
     for lender, score in _ordered(scores)[:LENDERS]:
-        for target in set(islice(links(lender), MOST_LINKS)) - {lender}:
+        for target in set(islice(links(lender), MAX_LINKS)) - {lender}:
             loans[target] = loans.get(target, 0) + LENT_SHARE * score**3 * scores.get(target, UNMATCHED)
     return scores | {
         target: scores.get(target, 0) + loan

@@ -22,8 +22,8 @@ Keys = NDArray[np.uint64]
 WORD, STEM, PAIR, NAME = range(4)
 KIND_BITS = np.uint64(3)
 
-_LONGEST_WORD = 120
-_LONGEST_CACHED = 40
+_MAX_WORD_CHARS = 120
+_MAX_CACHED_CHARS = 40
 
 # Scripts written without spaces (or, in Korean, with particles attached) are indexed as letter pairs.
 _UNSPACED = "\u0e00-\u0eff\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
@@ -62,7 +62,9 @@ def fold(text: str) -> str:
 
 def packed_keys(text: str) -> bytes:
     """Return the keys of the text's words, stems and names in reading order, eight bytes each."""
-    return b"".join([_cached_keys(chunk) if len(chunk) <= _LONGEST_CACHED else _keys(chunk) for chunk in text.split()])
+    return b"".join(
+        [_cached_keys(chunk) if len(chunk) <= _MAX_CACHED_CHARS else _keys(chunk) for chunk in text.split()]
+    )
 
 
 def unpack(packed: bytes) -> Keys:
@@ -85,7 +87,7 @@ def _keys(chunk: str) -> bytes:
             keys += _unspaced_keys(run)
         else:
             for token in _TOKEN.findall(run):
-                keys += _token_keys(token[:_LONGEST_WORD].strip("_"))
+                keys += _token_keys(token[:_MAX_WORD_CHARS].strip("_"))
     return b"".join(keys)
 
 

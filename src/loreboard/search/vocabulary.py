@@ -8,8 +8,8 @@ from heapq import nlargest
 
 from loreboard.search.terms import fold
 
-MOST_WORDS = 300_000
-LONGEST_WORD = 40
+MAX_WORDS = 300_000
+MAX_WORD_CHARS = 40
 
 WORD = re.compile(r"[^\W_]+")
 _FEW = 64
@@ -48,7 +48,7 @@ class Vocabulary:
             for word in words_of(chunk):
                 if word in self._counts:
                     self._counts[word] += count
-                elif len(word) <= LONGEST_WORD and len(self._counts) < MOST_WORDS:
+                elif len(word) <= MAX_WORD_CHARS and len(self._counts) < MAX_WORDS:
                     self._counts[word] = count
                     new.append(word)
         self._words.add(new)

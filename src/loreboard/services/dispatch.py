@@ -1,6 +1,6 @@
 """Every operation that the server offers, and the checks that all of them share."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -8,35 +8,44 @@ from typing import Any
 from loreboard.errors import Forbidden, NotFound
 from loreboard.model.api.base import In, Operation, Out
 from loreboard.model.node import Actor
-from loreboard.services import identity, receipts, tracing
-from loreboard.services.core import Core
-from loreboard.services.handlers import HANDLERS, Handler
+from loreboard.runtime import idempotency, tracing
+from loreboard.runtime.core import Core
+from loreboard.services.auth import identity
+from loreboard.services.handlers import Handler
 
-# Importing one of these registers its operations. What hooks need comes first, so that they load no more.
-_FEATURES = """
-    digests queue leases identity reads writes search capture retraction questions
-    agent_writes browsing catalogue explanations exports gardening history lenses people runs taking tickets
-    boards.overview boards.attachments boards.cards boards.chats boards.drafts boards.preflight boards.recording
-    boards.sources boards.views
-    redaction.operations imports record_imports
+# Every module with handlers. They load on demand in this order, so what hooks need comes first.
+MODULES = """
+    digests.query queue.ranking queue.leases auth.identity nodes.reads nodes.writes nodes.search
+    capture.operations nodes.retraction queue.questions queue.claim_next history.operations history.agent_writes
+    nodes.browsing nodes.catalogue nodes.exports digests.explanations lenses.operations workflows.runs jobs.gardener
+    auth.people auth.tickets auth.tokens imports.node_files imports.records redaction.operations
+    boards.overview boards.cards boards.card_drafts boards.history boards.inspection boards.actions boards.views
+    boards.attachments boards.preflight boards.recording boards.chat.operations boards.sources.callbacks
 """.split()
 _HANDLE_SECRETS = ("mint_token", "mint_own_token", "share_lens", "redact")
 
 
 def operations() -> list[Operation[Any, Any]]:
-    for feature in _FEATURES:
-        import_module(f"loreboard.services.{feature}")
-    return sorted(HANDLERS, key=lambda operation: operation.name)
+    return sorted((operation for operation, _ in _handlers()), key=lambda operation: operation.name)
 
 
 @cache
 def operation_at(route: str) -> Operation[Any, Any]:
-    """Find an operation by its declared route, loading only as many features as that takes."""
-    for feature in _FEATURES:
-        import_module(f"loreboard.services.{feature}")
-        if found := next((operation for operation in list(HANDLERS) if operation.route == route), None):
-            return found
+    """Find an operation by its declared route, loading only as many modules as that takes."""
+    for operation, _ in _handlers():
+        if operation.route == route:
+            return operation
     raise NotFound(f"there is no route {route}")
+
+
+@cache
+def _handler_of(wanted: Operation[Any, Any]) -> Handler[Any, Any]:
+    return next(handler for operation, handler in _handlers() if operation is wanted)
+
+
+def _handlers() -> Iterator[tuple[Operation[Any, Any], Handler[Any, Any]]]:
+    for module in MODULES:
+        yield from import_module(f"loreboard.services.{module}").handles.items()
 
 
 def perform(core: Core, actor: Actor, operation: Operation[In, Out], fields: Mapping[str, Any]) -> Out:
@@ -47,13 +56,11 @@ def perform(core: Core, actor: Actor, operation: Operation[In, Out], fields: Map
         raise Forbidden("this token is read-only")
     if operation.admin and not identity.is_admin(core, actor):
         raise Forbidden(f"only an admin may do this: a person with a stewards edge to {core.settings.root_id}")
-    if operation not in HANDLERS:
-        operations()
-    handler: Handler[In, Out] = HANDLERS[operation]
+    handler: Handler[In, Out] = _handler_of(operation)
     request, key = operation.input.decode(fields), fields.get("idempotency_key")
     if not (key and _takes_receipt(operation)):
         return handler(core, actor, request)
-    reply: Out = receipts.once(core.database, actor, operation, request, key, lambda: handler(core, actor, request))
+    reply: Out = idempotency.once(core.database, actor, operation, request, key, lambda: handler(core, actor, request))
     return reply
 
 

@@ -7,7 +7,7 @@ from loreboard.store.tables import Int64, changes, entries, metadata
 
 # How far back the list looks. Marks older than that are deleted.
 ENTRIES = 5000
-MOST_CHANGES = 2000
+MAX_CHANGES = 2000
 
 AGENT_DOORS = ("mcp", "rest", "capture")
 
@@ -30,7 +30,7 @@ _RECENT = (
     select(changes.c.id, changes.c.seq, changes.c.node_id)
     .where(changes.c.seq.in_(_BY_AGENTS))
     .order_by(changes.c.seq.desc(), changes.c.id.desc())
-    .limit(MOST_CHANGES)
+    .limit(MAX_CHANGES)
     .subquery()
 )
 _NEWEST = func.max(_RECENT.c.id)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import BigInteger, Column, Connection, Table, Text, bindparam, delete, select
 
-from loreboard.store.ring import Ring
+from loreboard.store.db.ring import Ring
 from loreboard.store.tables import Int64, metadata
 
 # Each table keeps this many of its newest rows.

@@ -7,7 +7,7 @@ from sqlalchemy import BigInteger, Column, Connection, Table, Text, delete, inse
 from loreboard.store.tables import Int64, metadata
 
 # Some 27 years of daily backups under new names. Past it, the oldest are forgotten.
-MOST_COPIES = 10_000
+MAX_COPIES = 10_000
 
 copies = Table(
     "copies",
@@ -39,7 +39,7 @@ def record(connection: Connection, copy: Copy) -> None:
     """Replaces what was known of the same place."""
     forget(connection, copy.kind, copy.place)
     connection.execute(insert(copies), copy._asdict())
-    surplus = select(copies.c.kind, copies.c.place).order_by(copies.c.at.desc()).offset(MOST_COPIES)
+    surplus = select(copies.c.kind, copies.c.place).order_by(copies.c.at.desc()).offset(MAX_COPIES)
     connection.execute(delete(copies).where(tuple_(copies.c.kind, copies.c.place).in_(surplus)))
 
 

@@ -14,10 +14,10 @@ def ids_starting(home: Path, start: str, most: int) -> list[str]:
     if url := database_url():
         import psycopg
 
-        from loreboard.store.postgres_url import parameters
+        from loreboard.store.db.postgres_url import parameters
 
-        hurried: dict[str, Any] = {**parameters(url), "connect_timeout": 2}
-        database, query = psycopg.connect(**hurried), query.replace("?", "%s")
+        fail_fast: dict[str, Any] = {**parameters(url), "connect_timeout": 2}
+        database, query = psycopg.connect(**fail_fast), query.replace("?", "%s")
     else:
         import sqlite3
 

@@ -12,7 +12,7 @@ from loreboard.model.node import Actor
 from loreboard.store import log
 from loreboard.store.attachments import PART_BYTES, parts
 from loreboard.store.boards import boards
-from loreboard.store.database import Database
+from loreboard.store.db.database import Database
 from loreboard.store.tables import changes, entries, metadata
 
 Row = Mapping[str, Any]

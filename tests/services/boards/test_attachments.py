@@ -15,10 +15,10 @@ from benchmarks.harness import Server
 from loreboard import limits
 from loreboard.cards import attachments as rules
 from loreboard.errors import TooLarge
+from loreboard.runtime.core import Core
 from loreboard.services.boards import uploads
-from loreboard.services.boards.chat_log import SERVER
-from loreboard.services.boards.registry import open_board
-from loreboard.services.core import Core
+from loreboard.services.boards.chat.log import SERVER
+from loreboard.services.boards.live.registry import open_board
 from loreboard.settings import Settings
 from loreboard.store import attachments
 from tests.support import call_tool

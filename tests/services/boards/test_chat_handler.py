@@ -11,7 +11,7 @@ import pytest
 
 from benchmarks.board_client import BoardClient
 from benchmarks.harness import Server
-from loreboard.services.boards.chat_handler import RUNNING_HANDLERS, UNANSWERED_MESSAGES
+from loreboard.services.boards.chat.handler import RUNNING_HANDLERS, UNANSWERED_MESSAGES
 from tests.support import ROOT
 
 EXAMPLE = ROOT / "examples" / "chat_handler.py"

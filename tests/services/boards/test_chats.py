@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.board_client import BoardClient
 from benchmarks.harness import Server
-from loreboard.services.boards.chat_log import MESSAGE_BYTES, SHOWN_BYTES
+from loreboard.services.boards.chat.log import MESSAGE_BYTES, SHOWN_BYTES
 from loreboard.store.chats import HISTORY_BYTES
 from tests.support import call_tool
 

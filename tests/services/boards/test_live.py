@@ -11,7 +11,7 @@ import pytest
 from benchmarks.board_client import BoardClient
 from benchmarks.harness import Server
 from loreboard.model.api import cards as api
-from loreboard.services.boards.streams import Streams
+from loreboard.services.boards.live.streams import Streams
 from tests.support import new_member
 
 ALLOWED = ["--allow-host", "127.0.0.1"]

@@ -7,9 +7,9 @@ import pytest
 from benchmarks.board_client import BoardClient
 from benchmarks.harness import Server, loreboard
 from loreboard.errors import SourceFailed
-from loreboard.services.boards import source_graph
-from loreboard.services.boards.source_graph_fields import graph_source
-from loreboard.services.core import Core
+from loreboard.runtime.core import Core
+from loreboard.services.boards.sources import graph as source_graph
+from loreboard.services.boards.sources.graph_fields import graph_source
 from loreboard.settings import Settings
 from tests.mock_source import MockSource, failure_of, issues_of, live, preflight, result_of, source_card
 from tests.support import call_tool, node, put, write_graph

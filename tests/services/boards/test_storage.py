@@ -9,11 +9,11 @@ from benchmarks.board_client import BoardClient
 from benchmarks.harness import Server
 from loreboard.errors import LoreError
 from loreboard.model.api.boards import CreateBoard
-from loreboard.services.boards.board import Removal
-from loreboard.services.boards.chat_log import SERVER
+from loreboard.runtime.core import Core
+from loreboard.services.boards.chat.log import SERVER
+from loreboard.services.boards.live.board import Removal
+from loreboard.services.boards.live.registry import Boards, open_board
 from loreboard.services.boards.overview import create_board
-from loreboard.services.boards.registry import Boards, open_board
-from loreboard.services.core import Core
 from loreboard.settings import Settings
 from loreboard.store import boards
 from tests.services.boards.test_live import step

@@ -8,7 +8,7 @@ from typing import Any
 
 Keys = Sequence[str | int]
 
-DEEPEST = 100
+MAX_DEPTH = 100
 _GAP = re.compile(r"(?:[ \t\r\n]+|//[^\r\n]*|/\*.*?\*/)*+", re.DOTALL)
 _SCALARS = json.JSONDecoder()
 
@@ -132,8 +132,8 @@ def _parse(text: str, start: int, depth: int) -> _Span:
     if closer is None:
         value, end = _SCALARS.raw_decode(text, start)
         return _Span(value, start, end)
-    if depth > DEEPEST:
-        raise json.JSONDecodeError(f"Nested more than {DEEPEST} deep", text, start)
+    if depth > MAX_DEPTH:
+        raise json.JSONDecodeError(f"Nested more than {MAX_DEPTH} deep", text, start)
     members: list[_Member] = []
     at = _skip(text, start + 1)
     while not text.startswith(closer, at):

@@ -43,7 +43,7 @@ class Call:
     @cached_property
     def channel(self) -> Channel:
         """Opened on first use, since most tool calls need none and a local one is slow to load."""
-        return open_channel(self.target, hurried=True)
+        return open_channel(self.target, fail_fast=True)
 
     def seconds_left(self) -> float:
         return max(self._deadline - time.monotonic() - _SPARE_SECONDS, 0.01)

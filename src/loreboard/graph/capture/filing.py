@@ -7,14 +7,15 @@ from itertools import chain, count
 
 from loreboard import limits
 from loreboard.errors import Invalid, TransitionDenied
-from loreboard.graph import edits, routing, validation
 from loreboard.graph.capture import drafter, proposals, replies, vocabulary
 from loreboard.graph.capture.proposals import Proposal
 from loreboard.graph.capture.surroundings import PENDING, Surroundings
 from loreboard.graph.capture.wording import slug_of
-from loreboard.graph.credentials import refuse_credentials
-from loreboard.graph.draft import Draft
-from loreboard.graph.staging import stage
+from loreboard.graph.people import routing
+from loreboard.graph.writes import edits, validation
+from loreboard.graph.writes.credentials import refuse_credentials
+from loreboard.graph.writes.draft import Draft
+from loreboard.graph.writes.staging import stage
 from loreboard.model.api.capture import Capture, Captured, Context
 from loreboard.model.api.nodes import AddEdge
 from loreboard.model.dates import is_iso_date, read_date

@@ -12,16 +12,16 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from loreboard import limits
 from loreboard.errors import Invalid
 from loreboard.graph.capture import vocabulary
-from loreboard.graph.credentials import refuse_credentials
 from loreboard.graph.lifecycle import CLOSING_EDGES
 from loreboard.graph.registry import Registry
+from loreboard.graph.writes.credentials import refuse_credentials
 from loreboard.model.header import LIST_KEYS, Edge, clip
 from loreboard.model.node import Node
 from loreboard.model.problems import describe, quoted
 
-MOST_NODES = 4
-MOST_EDGES = 6
-MOST_FIELDS = 12
+MAX_NODES = 4
+MAX_EDGES = 6
+MAX_FIELDS = 12
 
 # These retire or hold up their target, and a small model gives them at random.
 _WEIGHTY_EDGES = (*CLOSING_EDGES, "blocks")
@@ -66,12 +66,12 @@ class Proposal(BaseModel):
     type: Annotated[str, _lowered]
     title: str = Field(min_length=1)
     summary: str = Field(min_length=1)
-    edges: list[Link] = Field(default=[], max_length=MOST_EDGES)
-    fields: dict[str, str] = Field(default={}, max_length=MOST_FIELDS)
+    edges: list[Link] = Field(default=[], max_length=MAX_EDGES)
+    fields: dict[str, str] = Field(default={}, max_length=MAX_FIELDS)
 
 
 class _Answer(BaseModel):
-    nodes: list[Proposal] = Field(max_length=MOST_NODES)
+    nodes: list[Proposal] = Field(max_length=MAX_NODES)
 
 
 def instructions(registry: Registry) -> str:
@@ -109,10 +109,10 @@ def answer_schema(registry: Registry, shown: Sequence[Node]) -> dict[str, Any]:
             "type": {"type": "string", "enum": list(vocabulary.edge_types(registry))},
             "to": {"type": "string", "enum": [one.id for one in shown]},
         }
-        node["edges"] = _list_of(edge, MOST_EDGES)
+        node["edges"] = _list_of(edge, MAX_EDGES)
     if _own_types(registry):
         node["fields"] = {"type": "object", "additionalProperties": {"type": "string", "maxLength": 200}}
-    return _object({"nodes": _list_of(node, MOST_NODES)})
+    return _object({"nodes": _list_of(node, MAX_NODES)})
 
 
 def read_answer(answer: str) -> list[Proposal]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from loreboard.graph.capture.surroundings import PENDING, Resemblance, Surroundings
-from loreboard.graph.draft import Draft
+from loreboard.graph.writes.draft import Draft
 from loreboard.model.api.capture import Capture, Captured, CapturedNode
 from loreboard.model.node import Node
 from loreboard.model.problems import quoted

@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from loreboard.graph.capture.wording import difference, statement
-from loreboard.graph.draft import Draft
 from loreboard.graph.graph import GraphView
 from loreboard.graph.lifecycle import is_live, lagging_resolution
+from loreboard.graph.writes.draft import Draft
 from loreboard.model.node import Node
 
 PENDING = "capture-pending"
@@ -14,10 +14,10 @@ PENDING = "capture-pending"
 # Likeness runs from 0 to 1.
 RESEMBLES = 0.6
 RELATED = 0.25
-MOST_RESEMBLED = 3
-MOST_RELATED = 3
+MAX_RESEMBLED = 3
+MAX_RELATED = 3
 # A longer body is no statement that a capture could repeat in other words.
-_LONGEST_STATEMENT = 4000
+_MAX_STATEMENT_CHARS = 4000
 
 
 class Found(NamedTuple):
@@ -59,15 +59,15 @@ def survey(
     closest: dict[str, tuple[float, str]] = {}
     for node in near:
         body = draft.file(node.id).body
-        wordings = dict.fromkeys([node.summary, body] if 0 < len(body) <= _LONGEST_STATEMENT else [node.summary])
+        wordings = dict.fromkeys([node.summary, body] if 0 < len(body) <= _MAX_STATEMENT_CHARS else [node.summary])
         closest[node.id] = max((found.likeness(wording), wording) for wording in (*wordings, node.title))
         stands_in = node.type in (*types, PENDING) and _covers(draft, node, project, is_work)
         if stands_in and words and any(_says(wording, text, words) for wording in wordings):
             return Surroundings(node, [], [], [], near)
     alike = sorted((node for node in near if closest[node.id][0] >= RESEMBLES), key=lambda node: -closest[node.id][0])
-    resembled = [Resemblance(one.id, one.title, difference(text, closest[one.id][1])) for one in alike[:MOST_RESEMBLED]]
+    resembled = [Resemblance(one.id, one.title, difference(text, closest[one.id][1])) for one in alike[:MAX_RESEMBLED]]
     related = [node_id for node_id in found.relevant if node_id in closest and closest[node_id][0] >= RELATED]
-    return Surroundings(None, resembled, related[:MOST_RELATED], list(found.cited), near)
+    return Surroundings(None, resembled, related[:MAX_RELATED], list(found.cited), near)
 
 
 def _says(wording: str, text: str, words: list[str]) -> bool:

@@ -4,13 +4,13 @@ import re
 from collections.abc import Mapping
 
 from loreboard.errors import Conflict, Forbidden, Invalid, NotFound
-from loreboard.graph import edits
-from loreboard.graph.draft import Draft, require
 from loreboard.graph.lenses import query
 from loreboard.graph.lenses.definition import read_lens
 from loreboard.graph.lenses.fields import Fields
 from loreboard.graph.lenses.params import Params
-from loreboard.graph.staging import revision
+from loreboard.graph.writes import edits
+from loreboard.graph.writes.draft import Draft, require
+from loreboard.graph.writes.staging import revision
 from loreboard.model.api.nodes import PutNode, Written
 from loreboard.model.node import Node
 from loreboard.model.nodefile import NodeFile

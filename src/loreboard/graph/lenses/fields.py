@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from loreboard.graph import lifecycle
 from loreboard.graph.graph import Graph
-from loreboard.graph.imported import parts_of
+from loreboard.graph.importing.provenance import parts_of
 from loreboard.model.dates import read_date
 from loreboard.model.header import LIST_KEYS, Value, split_items
 from loreboard.model.node import Node

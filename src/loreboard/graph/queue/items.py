@@ -5,7 +5,7 @@ from typing import Any
 
 from loreboard.graph import lifecycle
 from loreboard.graph.graph import GraphView
-from loreboard.graph.people import actor_for
+from loreboard.graph.people.actors import actor_for
 from loreboard.graph.queue.facts import day_of
 from loreboard.graph.queue.ranking import BUILT_IN, SUGGESTIONS, Ranking, plain
 from loreboard.model.header import clip

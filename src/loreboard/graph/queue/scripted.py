@@ -9,10 +9,10 @@ from loreboard.graph.queue.ranking import BUILT_IN, plain
 from loreboard.model.node import Node
 from loreboard.model.scripts import ScriptError
 
-MOST_SIGNALS = 32
+MAX_SIGNALS = 32
 NAME_CHARS = 64
 # Holding a signal to this keeps sums finite, and exact in hundredths.
-LARGEST_SIGNAL = 10**9
+MAX_SIGNAL = 10**9
 
 # Taken, even where an item does not show them.
 _RESERVED = (*BUILT_IN, SIGNALS_ERROR)
@@ -30,12 +30,12 @@ def extra_signals(answer: object, taken: Container[str]) -> dict[str, Any]:
     if not isinstance(answer, dict):
         return {} if answer is None else {SIGNALS_ERROR: "queueSignals must return an object of numbers"}
     numbers = {
-        name: plain(max(-LARGEST_SIGNAL, min(value, LARGEST_SIGNAL)))
+        name: plain(max(-MAX_SIGNAL, min(value, MAX_SIGNAL)))
         for name, value in answer.items()
         if _is_number(value) and name not in taken and name not in _RESERVED
     }
-    if len(numbers) > MOST_SIGNALS or any(len(name) > NAME_CHARS for name in numbers):
-        return {SIGNALS_ERROR: f"at most {MOST_SIGNALS} signals, with names of at most {NAME_CHARS} characters"}
+    if len(numbers) > MAX_SIGNALS or any(len(name) > NAME_CHARS for name in numbers):
+        return {SIGNALS_ERROR: f"at most {MAX_SIGNALS} signals, with names of at most {NAME_CHARS} characters"}
     return numbers
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from loreboard.graph.graph import Graph
-from loreboard.graph.people import person_node
+from loreboard.graph.people.actors import person_node
 from loreboard.graph.projects import Projects
 from loreboard.graph.queue.facts import QUESTION, day_of
 from loreboard.graph.queue.ordering import first

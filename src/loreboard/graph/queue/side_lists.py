@@ -7,7 +7,7 @@ from loreboard.graph.queue.selection import Selection
 from loreboard.model.api.queue import SIDE_LIST_ENTRIES, Routed
 from loreboard.model.node import Node
 
-_MOST_KEPT = 5000
+_MAX_KEPT = 5000
 
 
 class SideLists:
@@ -18,7 +18,7 @@ class SideLists:
         self._kept: dict[tuple[int, str], Routed] = {}
 
     def of(self, selection: Selection, viewer: str) -> dict[str, Any]:
-        if len(self._kept) > _MOST_KEPT:
+        if len(self._kept) > _MAX_KEPT:
             self._kept.clear()
         lists = {
             "questions": selection.side_list(QUESTION, SIDE_LIST_ENTRIES),

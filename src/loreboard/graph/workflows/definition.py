@@ -22,7 +22,7 @@ STEPS = 50
 RETRIES = 10
 LIVE_RUNS = 1000
 DEFAULT_LEASE_MS = 15 * 60 * 1000
-LONGEST_LEASE_MS = 7 * 24 * 60 * 60 * 1000
+MAX_LEASE_MS = 7 * 24 * 60 * 60 * 1000
 # Only an import can bring in a body this large. Every write of a run repeats it.
 DEFINITION_CHARS = 32 * 1024
 
@@ -51,7 +51,7 @@ class Step(_Strict):
     inputs: dict[str, Any] = Field(default_factory=dict)
     when: dict[str, Any] = Field(default_factory=dict)
     retries: int = Field(default=0, ge=0, le=RETRIES)
-    lease_ms: int = Field(default=DEFAULT_LEASE_MS, ge=1, le=LONGEST_LEASE_MS)
+    lease_ms: int = Field(default=DEFAULT_LEASE_MS, ge=1, le=MAX_LEASE_MS)
 
     @model_validator(mode="after")
     def _check(self) -> Self:

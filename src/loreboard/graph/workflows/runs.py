@@ -5,17 +5,17 @@ from typing import Any
 
 from loreboard import limits
 from loreboard.errors import Conflict, Invalid, NotFound, NotReady
-from loreboard.graph.draft import Draft, require
 from loreboard.graph.graph import Graph
-from loreboard.graph.people import person_node
+from loreboard.graph.people.actors import person_node
 from loreboard.graph.registry import in_force
-from loreboard.graph.staging import revision, stage
 from loreboard.graph.workflows import engine
 from loreboard.graph.workflows.definition import Plan, read_definition
 from loreboard.graph.workflows.progress import stored_record, stored_state
 from loreboard.graph.workflows.record import LIVE, RECORD_NESTING, Run, read_run, with_run
 from loreboard.graph.workflows.steps import Results
 from loreboard.graph.workflows.values import too_deep
+from loreboard.graph.writes.draft import Draft, require
+from loreboard.graph.writes.staging import revision, stage
 from loreboard.model.api.runs import Link, RunReply, Started, Timestamps, WorkItem
 from loreboard.model.header import Edge, clip
 from loreboard.model.node import Node, kebab

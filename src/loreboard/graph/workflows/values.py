@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from loreboard.errors import Invalid
-from loreboard.graph.credentials import refuse_credentials
+from loreboard.graph.writes.credentials import refuse_credentials
 
 NESTING = 32
 RUN_INPUT_BYTES = 32 * 1024

@@ -8,10 +8,10 @@ from pydantic.alias_generators import to_camel
 from loreboard.model.api.base import NodeId, Omitted, Operation, Reply, Request
 from loreboard.model.api.nodes import Retraction
 
-MOST_CHANGES = 500
-MOST_VERSIONS = 200
-MOST_WEEKS = 520
-MOST_BOTTLENECKS = 100
+MAX_CHANGES = 500
+MAX_VERSIONS = 200
+MAX_WEEKS = 520
+MAX_BOTTLENECKS = 100
 
 _NO_COMMIT = "(no commit yet)"
 
@@ -26,7 +26,7 @@ class _Query(Request):
 class GetChanges(_Query):
     since: str = Field(default="", max_length=100, description='A commit, an ISO date or time, or "2 days ago"')
     project: str = Field(default="", max_length=200, description="A repo's slug, or a proj- id")
-    limit: int = Field(default=100, ge=1, description=f"Up to {MOST_CHANGES}")
+    limit: int = Field(default=100, ge=1, description=f"Up to {MAX_CHANGES}")
 
 
 class _FromTheLog(Reply):
@@ -82,7 +82,7 @@ RECENT_CHANGES = Operation(
 
 class GetHistory(_Query):
     id: NodeId
-    limit: int = Field(default=50, ge=1, description=f"Up to {MOST_VERSIONS}")
+    limit: int = Field(default=50, ge=1, description=f"Up to {MAX_VERSIONS}")
 
 
 class Record(Reply):
@@ -165,8 +165,8 @@ NODE_HISTORY: Operation[GetHistoryOrVersion, Reply] = Operation(
 class GetAnalytics(_Query):
     project: str = Field(default="", max_length=200, description="A repo's slug, or a proj- id")
     type: str = Field(default="", max_length=2000, description="Node types, with commas. By default, kinds of work")
-    weeks: int = Field(default=12, ge=1, le=MOST_WEEKS, description="ISO weeks to cover, this one included")
-    top: int = Field(default=10, ge=0, le=MOST_BOTTLENECKS, description="How many of the oldest open nodes to list")
+    weeks: int = Field(default=12, ge=1, le=MAX_WEEKS, description="ISO weeks to cover, this one included")
+    top: int = Field(default=10, ge=0, le=MAX_BOTTLENECKS, description="How many of the oldest open nodes to list")
     aging: int = Field(default=30, ge=0, le=36_500, description="Days after which open work counts as aging")
 
 

@@ -9,7 +9,7 @@ from loreboard.model.api.base import Failure, NodeId, Omitted, Operation, Reply,
 
 IfExists = Literal["error", "skip", "update"]
 
-MOST_IDS = 100
+MAX_IDS = 100
 
 
 class GetNode(Request):
@@ -76,7 +76,7 @@ GET_NODE = Operation(
 
 class GetNodes(Request):
     ids: list[Annotated[str, Field(max_length=255)]] = Field(
-        default=[], max_length=MOST_IDS, description="The nodes to read. Leave it out when you give cursor"
+        default=[], max_length=MAX_IDS, description="The nodes to read. Leave it out when you give cursor"
     )
     cursor: str = Field(default="", description="Instead of ids: the last page's next_cursor")
 

@@ -10,9 +10,9 @@ from loreboard.model.api.leases import Session
 from loreboard.model.lease import State
 
 DEFAULT_ITEMS = 20
-MOST_ITEMS = 100
+MAX_ITEMS = 100
 SIDE_LIST_ENTRIES = 100
-MOST_TYPES = 100
+MAX_TYPES = 100
 
 
 class _Scope(Request):
@@ -22,7 +22,7 @@ class _Scope(Request):
 
 
 class QueuePage(_Scope):
-    limit: int = Field(default=DEFAULT_ITEMS, ge=0, description=f"At most {MOST_ITEMS} are sent")
+    limit: int = Field(default=DEFAULT_ITEMS, ge=0, description=f"At most {MAX_ITEMS} are sent")
     offset: int = Field(default=0, ge=0, lt=2**53, description="Items to skip: a reply's next_offset")
 
     @field_validator("limit", "offset", mode="before")
@@ -41,8 +41,8 @@ class GetQueue(QueueFilters, QueuePage):
 
 
 class MyQueue(QueuePage):
-    types: list[str] = Field(default=[], max_length=MOST_TYPES, description="Only these node types")
-    exclude_types: list[str] = Field(default=[], max_length=MOST_TYPES, description="Node types to leave out")
+    types: list[str] = Field(default=[], max_length=MAX_TYPES, description="Only these node types")
+    exclude_types: list[str] = Field(default=[], max_length=MAX_TYPES, description="Node types to leave out")
 
 
 class QueueItem(Reply):

@@ -5,14 +5,14 @@ from pydantic import Field
 from loreboard.model.api.base import Nothing, Operation, Reply, Request
 from loreboard.model.api.digests import Digest, QueryGraph
 
-MOST_HITS = 50
+MAX_HITS = 50
 
 
 class Search(Request):
     q: str = Field(default="", description="Words or an id; the last may be unfinished. Empty lists recent nodes")
     type: str = Field(default="", description="Only nodes of this type")
     project: str = Field(default="", description="Only this repo's nodes, or this project's")
-    limit: int = Field(default=20, ge=1, description=f"At most {MOST_HITS} are returned")
+    limit: int = Field(default=20, ge=1, description=f"At most {MAX_HITS} are returned")
 
 
 class Sketch(Reply):

@@ -10,11 +10,14 @@ from loreboard.model.dates import timestamp
 from loreboard.model.node import Actor
 from loreboard.model.problems import quoted
 from loreboard.model.values import Json
-from loreboard.services.boards import chat_handler, saving
-from loreboard.services.boards.board import Board
-from loreboard.services.boards.registry import open_board
-from loreboard.services.core import Core
-from loreboard.services.handlers import handles
+from loreboard.runtime.core import Core
+from loreboard.services.boards import saving
+from loreboard.services.boards.chat import handler
+from loreboard.services.boards.live.board import Board
+from loreboard.services.boards.live.registry import open_board
+from loreboard.services.handlers import Handlers
+
+handles = Handlers()
 
 
 @handles(CARD_ACTION)
@@ -54,5 +57,5 @@ def _moment(name: str, seconds: float) -> Json:
 _ACTIONS: dict[str, Callable[[Board, Actor, str, Json], object]] = {
     "action": _press,
     "file-upload": _record_files,
-    "chat-send": chat_handler.send,
+    "chat-send": handler.send,
 }

@@ -17,13 +17,15 @@ from loreboard.model.api.base import Download
 from loreboard.model.api.boards import Data
 from loreboard.model.node import Actor
 from loreboard.model.values import Json
+from loreboard.runtime.core import Core
 from loreboard.services.boards import uploads
-from loreboard.services.boards.chats import file_notes
-from loreboard.services.boards.registry import open_board
-from loreboard.services.core import Core
-from loreboard.services.handlers import handles
+from loreboard.services.boards.chat.operations import file_notes
+from loreboard.services.boards.live.registry import open_board
+from loreboard.services.handlers import Handlers
 from loreboard.store import attachments
 from loreboard.store.attachments import PART_BYTES, Attachment
+
+handles = Handlers()
 
 # Of a file, in one MCP result. JSON may double text, and the door would cut a larger result.
 SHOWN_BYTES = RESULT_BYTES * 45 // 100

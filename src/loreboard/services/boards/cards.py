@@ -16,11 +16,13 @@ from loreboard.model.api.cards import (
     UpsertCard,
 )
 from loreboard.model.node import Actor
+from loreboard.runtime.core import Core
 from loreboard.services.boards import actions, history, inspection, saving
-from loreboard.services.boards.board import Board, Removal, Stored
-from loreboard.services.boards.registry import open_board
-from loreboard.services.core import Core
-from loreboard.services.handlers import handles
+from loreboard.services.boards.live.board import Board, Removal, Stored
+from loreboard.services.boards.live.registry import open_board
+from loreboard.services.handlers import Handlers
+
+handles = Handlers()
 
 # Importing these registers their operations.
 __all__ = ["actions", "history", "inspection"]

@@ -12,13 +12,13 @@ from loreboard.model.api.boards import CreateBoard
 from loreboard.model.node import Actor
 from loreboard.model.problems import quoted
 from loreboard.model.values import Json, read_path
+from loreboard.runtime.core import Core
 from loreboard.services.boards import saving
-from loreboard.services.boards.board import Board, Removal
+from loreboard.services.boards.live.board import Board, Removal
+from loreboard.services.boards.live.registry import open_board
 from loreboard.services.boards.overview import create_board
-from loreboard.services.boards.registry import open_board
-from loreboard.services.core import Core
-from loreboard.store import card_files
-from loreboard.store.card_files import CardFile
+from loreboard.store.files import card_files
+from loreboard.store.files.card_files import CardFile
 
 
 class Outcome(NamedTuple):

@@ -9,12 +9,14 @@ from loreboard.model.api.cards import CARD_HISTORY, RESTORE_CARD, ReadHistory, R
 from loreboard.model.dates import timestamp
 from loreboard.model.node import Actor
 from loreboard.model.values import Json
+from loreboard.runtime.core import Core
 from loreboard.services.boards import saving
-from loreboard.services.boards.board import Board
-from loreboard.services.boards.registry import open_board
-from loreboard.services.core import Core
-from loreboard.services.handlers import handles
+from loreboard.services.boards.live.board import Board
+from loreboard.services.boards.live.registry import open_board
+from loreboard.services.handlers import Handlers
 from loreboard.store import boards
+
+handles = Handlers()
 
 
 @handles(CARD_HISTORY)

@@ -12,10 +12,12 @@ from loreboard.model.api.boards import BoardRequest, CardRequest, Data
 from loreboard.model.api.cards import INSPECT_CARD, RUNTIME_STATUS
 from loreboard.model.node import Actor
 from loreboard.model.values import Json
+from loreboard.runtime.core import Core
 from loreboard.services.boards.history import changes
-from loreboard.services.boards.registry import open_board
-from loreboard.services.core import Core
-from loreboard.services.handlers import handles
+from loreboard.services.boards.live.registry import open_board
+from loreboard.services.handlers import Handlers
+
+handles = Handlers()
 
 _LISTED = (
     "status error requires requires_satisfied requires_missing provides_declared provides_runtime revision stale errors"

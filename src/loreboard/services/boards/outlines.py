@@ -4,9 +4,9 @@ from collections import Counter
 from typing import NamedTuple
 
 from loreboard.cards.outline import Outline, outline, state_of
-from loreboard.services.boards.board import Board
-from loreboard.services.boards.registry import open_board
-from loreboard.services.core import Core
+from loreboard.runtime.core import Core
+from loreboard.services.boards.live.board import Board
+from loreboard.services.boards.live.registry import open_board
 from loreboard.store import boards
 
 

@@ -17,12 +17,14 @@ from loreboard.model.api.boards import (
 )
 from loreboard.model.node import Actor
 from loreboard.model.values import Json
-from loreboard.services.boards import chats
-from loreboard.services.boards.board import Board
-from loreboard.services.boards.registry import open_board
-from loreboard.services.core import Core
-from loreboard.services.handlers import handles
+from loreboard.runtime.core import Core
+from loreboard.services.boards.chat import operations as chats
+from loreboard.services.boards.live.board import Board
+from loreboard.services.boards.live.registry import open_board
+from loreboard.services.handlers import Handlers
 from loreboard.store import boards
+
+handles = Handlers()
 
 _NO_CHAT = {"messages": [], "receiving": False, "processing": False}
 

@@ -14,13 +14,15 @@ from loreboard.model.api import preflight as api
 from loreboard.model.api.boards import BoardRequest, Data
 from loreboard.model.node import Actor
 from loreboard.model.values import Fetched, Json, is_too_deep
-from loreboard.services.boards.background import Background
-from loreboard.services.boards.expressions import expressions
-from loreboard.services.boards.registry import open_board
-from loreboard.services.boards.sources import Sources
+from loreboard.runtime.core import Core
+from loreboard.runtime.event_loop import Background
+from loreboard.services.boards.live.expressions import expressions
+from loreboard.services.boards.live.registry import open_board
+from loreboard.services.boards.sources.fetching import Sources
 from loreboard.services.boards.validation import card_issues, harm_in
-from loreboard.services.core import Core
-from loreboard.services.handlers import handles
+from loreboard.services.handlers import Handlers
+
+handles = Handlers()
 
 
 @handles(api.SOURCE_KINDS)

@@ -6,8 +6,8 @@ from loreboard import limits
 from loreboard.cards import record, status
 from loreboard.cards.outline import title_of
 from loreboard.errors import Conflict, Invalid, NotFound
-from loreboard.graph.draft import Draft, require
-from loreboard.graph.edits import put_node
+from loreboard.graph.writes.draft import Draft, require
+from loreboard.graph.writes.edits import put_node
 from loreboard.model.api.boards import Data
 from loreboard.model.api.nodes import PutNode, Written
 from loreboard.model.api.recording import NOTE_BYTES, RECORD_CARD, RecordCard
@@ -16,9 +16,11 @@ from loreboard.model.header import Edge, clip, printable
 from loreboard.model.node import Actor
 from loreboard.model.nodefile import NodeFile
 from loreboard.model.values import Json
-from loreboard.services.boards.registry import open_board
-from loreboard.services.core import Core
-from loreboard.services.handlers import handles
+from loreboard.runtime.core import Core
+from loreboard.services.boards.live.registry import open_board
+from loreboard.services.handlers import Handlers
+
+handles = Handlers()
 
 
 class _Reading(NamedTuple):

@@ -6,7 +6,7 @@ from loreboard.cards.patch import keeping_files
 from loreboard.errors import Invalid
 from loreboard.model.node import Actor
 from loreboard.model.values import Json
-from loreboard.services.boards.board import Board, Stored
+from loreboard.services.boards.live.board import Board, Stored
 from loreboard.services.boards.validation import card_issues, harm_in
 
 

@@ -7,11 +7,11 @@ from loreboard.errors import Invalid, NotFound
 from loreboard.model.node import Actor
 from loreboard.model.problems import quoted
 from loreboard.model.values import Json, read_path, with_path
+from loreboard.runtime.core import Core
 from loreboard.services.boards import folders
-from loreboard.services.boards.registry import open_board
-from loreboard.services.boards.source_secrets import stored_secrets
-from loreboard.services.core import Core
-from loreboard.store import card_files
+from loreboard.services.boards.live.registry import open_board
+from loreboard.services.boards.sources.secrets import stored_secrets
+from loreboard.store.files import card_files
 
 _ROOT = files("loreboard") / "board_templates"
 _SETTINGS = "card_data.settings"

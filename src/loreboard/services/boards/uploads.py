@@ -16,9 +16,9 @@ from loreboard.model.api.attachments import FileContent
 from loreboard.model.dates import timestamp
 from loreboard.model.node import Actor
 from loreboard.model.values import Json, with_path
-from loreboard.services.boards.board import Board, Stored
-from loreboard.services.boards.chat_log import Watchers
-from loreboard.services.core import Core
+from loreboard.runtime.core import Core
+from loreboard.services.boards.chat.log import Watchers
+from loreboard.services.boards.live.board import Board, Stored
 from loreboard.store import attachments, chats
 from loreboard.store.attachments import PART_BYTES, Attachment
 

@@ -8,10 +8,10 @@ from loreboard.cards.cut import holds_cut_mark
 from loreboard.cards.sizes import size_issues
 from loreboard.cards.validation import changed_part, definition_issues
 from loreboard.model.values import Json, is_too_deep
-from loreboard.services.boards.background import Background
-from loreboard.services.boards.expressions import expressions
-from loreboard.services.boards.sources import Sources
-from loreboard.services.core import Core
+from loreboard.runtime.core import Core
+from loreboard.runtime.event_loop import Background
+from loreboard.services.boards.live.expressions import expressions
+from loreboard.services.boards.sources.fetching import Sources
 
 
 def harm_in(given: Json) -> str | None:

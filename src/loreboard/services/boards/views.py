@@ -7,10 +7,12 @@ from loreboard.cards.views import rendered_view
 from loreboard.model.api.boards import BOARD_VIEWS, BoardRequest, Data
 from loreboard.model.node import Actor
 from loreboard.model.values import Json
-from loreboard.services.boards.faces import Face, faces
-from loreboard.services.boards.registry import open_board
-from loreboard.services.core import Core
-from loreboard.services.handlers import handles
+from loreboard.runtime.core import Core
+from loreboard.services.boards.live.registry import open_board
+from loreboard.services.boards.view_models import Face, faces
+from loreboard.services.handlers import Handlers
+
+handles = Handlers()
 
 
 @handles(BOARD_VIEWS)

@@ -6,8 +6,8 @@ from typing import Any
 
 from mcp.shared.auth import OAuthClientInformationFull, OAuthClientMetadata
 
-from loreboard.graph.credentials import withheld
-from loreboard.services.core import Core
+from loreboard.graph.writes.credentials import withheld
+from loreboard.runtime.core import Core
 from loreboard.services.oauth import redirects
 from loreboard.services.oauth.protocol import GRANT_TYPES, OAuthError, parsed
 from loreboard.store import oauth

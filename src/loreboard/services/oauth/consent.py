@@ -8,10 +8,10 @@ from mcp.server.auth.handlers.authorize import AuthorizationRequest
 from pydantic import AnyUrl
 
 from loreboard.errors import Unauthorized
-from loreboard.services import access
-from loreboard.services.core import Core
+from loreboard.runtime.core import Core
+from loreboard.services.auth import access
+from loreboard.services.auth.rate_limits import Throttle
 from loreboard.services.oauth.protocol import Fields, OAuthError, check_resource, parsed, required
-from loreboard.services.throttle import Throttle
 from loreboard.store import oauth
 
 CODE_SECONDS = 600

@@ -9,12 +9,12 @@ from pydantic import BaseModel
 from sqlalchemy import Connection
 
 from loreboard.errors import NotFound
-from loreboard.services.access import hash_of
-from loreboard.services.core import Core
+from loreboard.runtime.core import Core
+from loreboard.services.auth.access import hash_of
+from loreboard.services.auth.rate_limits import Throttle
 from loreboard.services.oauth import clients, grants
 from loreboard.services.oauth.consent import Approval
 from loreboard.services.oauth.protocol import Fields, OAuthError, check_resource, required
-from loreboard.services.throttle import Throttle
 from loreboard.store import oauth
 
 DEVICE_SECONDS = 900

@@ -10,11 +10,11 @@ import orjson
 
 from loreboard.errors import RateLimited
 from loreboard.outbound.guard import GuardedTransport
-from loreboard.services.boards.background import Background
-from loreboard.services.core import Core
+from loreboard.runtime.core import Core
+from loreboard.runtime.event_loop import Background
+from loreboard.services.auth.rate_limits import Throttle
 from loreboard.services.oauth.clients import described
 from loreboard.services.oauth.protocol import OAuthError, normal_url
-from loreboard.services.throttle import Throttle
 from loreboard.settings import parse_hosts
 from loreboard.store.oauth import Client
 

@@ -14,8 +14,8 @@ from mcp.shared.auth import OAuthToken
 from sqlalchemy import Connection
 
 from loreboard.errors import Unauthorized
-from loreboard.services import access
-from loreboard.services.core import Core
+from loreboard.runtime.core import Core
+from loreboard.services.auth import access
 from loreboard.services.oauth.consent import Approval
 from loreboard.services.oauth.protocol import Fields, OAuthError, normal_url, parsed, required
 from loreboard.store import derived_tokens, oauth, tokens

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from loreboard.graph.eraser import Eraser
+from loreboard.graph.history.eraser import Eraser
 
-LARGEST_FILE = 64 * 1024 * 1024
+MAX_FILE_BYTES = 64 * 1024 * 1024
 
 # What hooks remember of a conversation, and who works at this machine.
 _REWRITTEN = ("hooks", "local-person")
@@ -21,7 +21,7 @@ def erase(home: Path, eraser: Eraser, passed: Collection[Path], *, dry_run: bool
             continue
         for path in top.rglob("*") if top.is_dir() else [top]:
             with suppress(FileNotFoundError):
-                if path in passed or not path.is_file() or not 0 < path.stat().st_size <= LARGEST_FILE:
+                if path in passed or not path.is_file() or not 0 < path.stat().st_size <= MAX_FILE_BYTES:
                     continue
                 text = path.read_bytes().decode(errors="surrogateescape")
                 if (erased := eraser.text(text)) == text:

@@ -8,18 +8,20 @@ from sqlalchemy import Connection
 
 from loreboard import limits
 from loreboard.errors import Conflict, Invalid, NotFound
-from loreboard.graph.eraser import Eraser, marker_of
+from loreboard.graph.history.eraser import Eraser, marker_of
 from loreboard.model.api.base import Nothing
 from loreboard.model.api.redactions import LIST_REDACTIONS, REDACT, Holder, Redact, Redacted, Redaction, Redactions
 from loreboard.model.dates import timestamp
 from loreboard.model.header import one_line
 from loreboard.model.node import Actor
-from loreboard.services.boards.registry import Boards
-from loreboard.services.core import Core
-from loreboard.services.handlers import handles
+from loreboard.runtime.core import Core
+from loreboard.services.boards.live.registry import Boards
+from loreboard.services.handlers import Handlers
 from loreboard.services.redaction import home_files
 from loreboard.services.redaction.survey import Survey
 from loreboard.store import copies, log, redactions, rewriting
+
+handles = Handlers()
 
 # Work that was under way may store the text just after we have looked, so we look again.
 _ROUNDS = 3
@@ -60,7 +62,7 @@ def redact(core: Core, actor: Actor, request: Redact) -> Redacted:
         cards=[],
         counts={},
     )
-    holders, keepsakes = _holders(core, survey), core.aftermath.keepsakes()
+    holders, stale_copies = _holders(core, survey), core.redaction_cleanup.stale_copies()
     if request.dry_run:
         audit, left = _counted(audit, survey), sorted(survey.left)
     else:
@@ -69,12 +71,12 @@ def redact(core: Core, actor: Actor, request: Redact) -> Redacted:
             with suppress(TimeoutError):
                 held.enter_context(core.mirroring.mirror.held(limits.CLEARING_WAIT_SECONDS))
             audit, left = _erase(core, actor, audit, survey, epoch)
-    left += home_files.erase(core.settings.home, eraser, keepsakes, dry_run=request.dry_run)
+    left += home_files.erase(core.settings.home, eraser, stale_copies, dry_run=request.dry_run)
     return Redacted(
         **dict(audit),
         status="dry_run" if request.dry_run else "incomplete" if left else "erased",
         remaining=left,
-        deleted=[str(path) for path in keepsakes],
+        deleted=[str(path) for path in stale_copies],
         copies=holders,
         reminders=_REMINDERS + (_ON_POSTGRES if core.settings.database_url else []),
     )
@@ -86,8 +88,8 @@ def _first_survey(core: Core, eraser: Eraser, request: Redact) -> Survey:
         raise Invalid("only: name the node to confine it to, as id")
     if eraser.text(core.settings.root_id) != core.settings.root_id:
         raise Invalid("text: it is part of the root node's id, without which nobody is an admin")
-    with core.replica.lock:
-        if request.id and request.id not in core.replica.graph.nodes:
+    with core.read() as graph:
+        if request.id and request.id not in graph.nodes:
             raise NotFound("id: there is no such node")
     survey = Survey(core.database, eraser, request.id if request.only else "")
     survey.take()
@@ -113,8 +115,8 @@ def _erase(
             audit = _counted(audit, survey)
             epoch = _rewrite(connection, actor, audit, survey, int(core.clock()))
         core.wrote = True
-        core.replica.catch_up()
-        unfinished = core.aftermath.finish(limits.WRITE_LOCK_SECONDS)
+        core.cache.catch_up()
+        unfinished = core.redaction_cleanup.finish(limits.WRITE_LOCK_SECONDS)
         # For nodes that arrived while we waited for the lock.
         survey.eraser.rename(survey.nodes.values())
         survey = Survey(core.database, survey.eraser, survey.only)
@@ -152,7 +154,7 @@ def _holders(core: Core, survey: Survey) -> list[Holder]:
     """A remote has only the log. A backup has cards too, and nothing says since when a card has held the text."""
     in_log = min((hit.row["seq"] for hit in survey.in_log()), default=survey.seen.seq + 1)
     since = {"remote": in_log, "backup": 0 if any(hit.card for hit in survey.hits) or not survey.in_log() else in_log}
-    doomed = {str(path.resolve()) for path in core.aftermath.keepsakes()}
+    doomed = {str(path.resolve()) for path in core.redaction_cleanup.stale_copies()}
     with core.database.reading() as connection:
         given = [one for one in copies.listed(connection) if one.seq >= since[one.kind] and one.place not in doomed]
     return [Holder(kind=one.kind, place=survey.eraser.text(one.place), at=timestamp(one.at)) for one in given]

@@ -3,8 +3,8 @@
 import orjson
 from sqlalchemy import Connection
 
-from loreboard.graph.eraser import could_become
 from loreboard.graph.graph import Graph
+from loreboard.graph.history.eraser import could_become
 from loreboard.model.node import Node
 from loreboard.store import redactions
 

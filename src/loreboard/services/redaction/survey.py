@@ -9,10 +9,10 @@ import orjson
 from sqlalchemy import Connection, Table
 
 from loreboard.errors import Invalid
-from loreboard.graph.eraser import Eraser
+from loreboard.graph.history.eraser import Eraser
 from loreboard.model.nodefile import revision_of
 from loreboard.store import log, rewriting
-from loreboard.store.database import Database
+from loreboard.store.db.database import Database
 from loreboard.store.rewriting import Row
 from loreboard.store.tables import changes, entries
 

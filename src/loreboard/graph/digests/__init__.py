@@ -1,0 +1,1 @@
+"""Choosing and printing the nodes that an agent is told."""

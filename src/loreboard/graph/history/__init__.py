@@ -1,0 +1,1 @@
+"""Rules about the past: dates of work, analytics, and erasing a text."""

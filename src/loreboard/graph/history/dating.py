@@ -1,0 +1,94 @@
+"""When a node was created and when it was finished, read from its stored versions."""
+
+import calendar
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple, Protocol
+
+from loreboard.graph import lifecycle
+from loreboard.graph.graph import GraphView
+from loreboard.graph.history.analytics import Basis, Span
+from loreboard.model.dates import read_date
+from loreboard.model.node import Node
+from loreboard.model.nodefile import NodeFile
+
+_HEADER_END = re.compile(rb"[\r\n]---")
+_STATUS_LINES = re.compile(rb"[\r\n]status[ \t]*:[^\r\n]*(?:[\r\n]+[ \t][^\r\n]*)*", re.IGNORECASE)
+
+
+class Stored(Protocol):
+    @property
+    def at(self) -> int: ...
+
+    @property
+    def imported(self) -> bool: ...
+
+    @property
+    def content(self) -> bytes: ...
+
+
+class Standing(NamedTuple):
+    """What the graph says of a node now."""
+
+    node: Node
+    terminal: bool
+    # The nodes that resolve or supersede it, each with the type of its edge.
+    closers: list[tuple[Node, str]]
+
+
+def standing(graph: GraphView, node: Node) -> Standing:
+    closers: list[tuple[Node, str]] = list(lifecycle.resolutions(graph, node))
+    if newer := lifecycle.successor(graph, node.id):
+        closers.append((graph.nodes[newer], "supersedes"))
+    return Standing(node, lifecycle.is_terminal(graph, node), closers)
+
+
+def created(node: Node, first: Stored) -> int:
+    """An import says only when a file came here, so its header's date is nearer the truth."""
+    day = read_date(node.date) if first.imported else None
+    return min(calendar.timegm(day.timetuple()), first.at) if day else first.at
+
+
+def transition(versions: Sequence[Stored], terminal: Collection[str]) -> int | None:
+    """Return when a node last became terminal, or None if it was imported so."""
+    return _since(versions, lambda content: _status(content) in terminal)
+
+
+def linked(source: Node, edge_type: str, to: str, versions: Sequence[Stored]) -> int:
+    """Return when a node gained an edge that it has now."""
+
+    def has_edge(content: bytes) -> bool:
+        return to.encode() in content and (edge_type, to) in Node.of(NodeFile.decode(content)).edges
+
+    return _since(versions, has_edge) or created(source, versions[0])
+
+
+def span(found: Standing, born: int, transitions: Mapping[str, int | None], links: Sequence[int]) -> Span:
+    """Date a node by the best evidence there is. Nothing is finished before it was created."""
+    if at := transitions.get(found.node.id):
+        return Span(found.node, born, max(at, born), Basis.TRANSITION)
+    if links:
+        return Span(found.node, born, max(min(links), born), Basis.EDGE)
+    return Span(found.node, born, born, Basis.FALLBACK) if found.terminal else Span(found.node, born)
+
+
+def _since(versions: Sequence[Stored], holds: Callable[[bytes], bool]) -> int | None:
+    """Return since when something that is true of the last version has been so without a break."""
+    place = len(versions) - 1
+    while place and holds(versions[place - 1].content):
+        place -= 1
+    return None if place == 0 and versions[0].imported else versions[place].at
+
+
+def _status(content: bytes) -> str:
+    """Only the status lines are parsed, since a whole header costs ten times as much."""
+    start = content.index(b"---") + 3
+    end = _HEADER_END.search(content, start)
+    lines = _STATUS_LINES.findall(content, start, end.start() if end else start)
+    return _read_status(b"".join(lines)[:500])
+
+
+@lru_cache(maxsize=256)
+def _read_status(lines: bytes) -> str:
+    return NodeFile(f"---{lines.decode(errors='replace')}\n---").get("status").lower()

@@ -1,0 +1,175 @@
+"""Finds one text in every spelling that we store, and puts a marker in its place. No error here quotes the text."""
+
+import re
+from collections.abc import Iterable
+from itertools import groupby
+from typing import Any
+
+from loreboard import limits
+from loreboard.errors import Invalid, TooLarge
+from loreboard.graph.capture.wording import slug_of
+from loreboard.graph.writes.validation import load_errors
+from loreboard.model.header import one_line
+from loreboard.model.node import Node, kebab
+from loreboard.model.nodefile import NodeFile
+
+# Anything shorter turns up by chance inside words, dates and hashes.
+SHORTEST_TEXT = 6
+MAX_TEXT_CHARS = 16_000
+
+# JSON inside JSON doubles the backslashes each time.
+_BREAK = r"\\{1,7}[nrt]"
+_GAP = rf"(?:\s|{_BREAK}|%20)(?:\s|>|{_BREAK})*+"
+# Our stored JSON needs its field names.
+_FIELD_NAME = re.compile(r"[a-z][a-zA-Z_]*")
+# What capture adds to an id that is taken.
+_ID_SUFFIX = re.compile(r"(?:-[0-9a-f]{6})?(?:-\d+)?")
+
+
+def marker_of(number: int) -> str:
+    """One plain word, so that it is as valid in an id, an edge or a list as in JSON or prose."""
+    return f"redacted-{number}"
+
+
+class Eraser:
+    def __init__(self, text: str, marker: str) -> None:
+        if len(text) > MAX_TEXT_CHARS:
+            raise TooLarge(f"text: it has more than {MAX_TEXT_CHARS} characters; redact it in parts")
+        flat = one_line(text)
+        if len(flat.replace(" ", "")) < SHORTEST_TEXT:
+            raise Invalid(
+                f"text: give at least {SHORTEST_TEXT} characters besides spaces; add some of what is around it"
+            )
+        self.marker = marker
+        self._flat, self._slug = flat.lower(), slug_of(flat)
+        spellings = [_spelling(flat)]
+        # As in an id, unless that would drop letters.
+        if flat.isascii() and len(as_id := kebab(flat).strip("-")) >= SHORTEST_TEXT and "-" in as_id:
+            spellings.append(rf"(?<![a-z0-9]){as_id}(?![a-z0-9])")
+        self._whole = re.compile("|".join(spellings), re.IGNORECASE)
+        head = flat[:SHORTEST_TEXT]
+        self._clipped = re.compile(rf"{re.escape(head)}[^…\n]{{0,{limits.SUMMARY_CHARS}}}+(?=…)", re.IGNORECASE)
+        # Every spelling has one of these, and looking for them is many times quicker than the patterns.
+        self._needles = [max(re.findall(rb"[a-z0-9]*", head.encode().lower()), key=len)]
+        self._renamed: dict[str, str] = {}
+        if self._whole.search(marker):
+            raise Invalid("text: it is part of the marker that would replace it")
+
+    def rename(self, node_ids: Iterable[str]) -> bool:
+        """Learn which of these ids were made from the text's first words. Return whether any is new."""
+        new = {one: to for one in node_ids if self.text(one) == one and (to := self._without_slug(one)) != one}
+        self._renamed |= new
+        self._needles += [one.lower().encode() for one in new]
+        return bool(new)
+
+    def may_be_in(self, content: bytes) -> bool:
+        lowered = content.lower()
+        return any(needle in lowered for needle in self._needles)
+
+    def is_in(self, content: bytes) -> bool:
+        return self.may_be_in(content) and bool(self._whole.search(content.decode(errors="surrogateescape")))
+
+    def is_field_in(self, stored_json: bytes) -> bool:
+        """Whether it is in a key that `json` leaves alone."""
+        keys = set(re.findall(f'"({_FIELD_NAME.pattern})":', stored_json.decode(errors="replace")))
+        return any(map(self._whole.search, keys))
+
+    def text(self, text: str) -> str:
+        for old, new in self._renamed.items():
+            if old in text:
+                text = re.sub(rf"(?<![a-z0-9]){re.escape(old)}(?![a-z0-9])", new, text)
+        text = self._whole.sub(self.marker, text)
+        return self._clipped.sub(self._unclipped, text) if "…" in text else text
+
+    def json(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return self.text(value)
+        if isinstance(value, list):
+            return [self.json(item) for item in value]
+        if isinstance(value, dict):
+            return {key if _FIELD_NAME.fullmatch(key) else self.text(key): self.json(one) for key, one in value.items()}
+        return self.marker if isinstance(value, int | float) and str(value) == self._flat else value
+
+    def overwritten(self, content: bytes) -> bytes:
+        """For a file of any format, which keeps its length."""
+
+        def filler(found: re.Match[str]) -> str:
+            size = len(found[0].encode(errors="surrogateescape"))
+            return (self.marker if size >= len(self.marker) else "").ljust(size, "_")
+
+        return self._whole.sub(filler, content.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+
+    def version(self, node_id: str, content: bytes) -> bytes:
+        """Erase from one version of a node. Raises `Invalid` if it would no longer be the same node."""
+        before = content.decode()
+        if (after := self.text(before)) == before:
+            return content
+        try:
+            harm = self._harm(NodeFile(before), NodeFile(after))
+        except Invalid:
+            harm = "the lines around its header"
+        if harm:
+            raise Invalid(f"text: erasing it from {self.text(node_id)} would damage {harm}; nothing was erased")
+        return after.encode()
+
+    def _harm(self, before: NodeFile, after: NodeFile) -> str:
+        old, new = Node.of(before, as_written=True), Node.of(after, as_written=True)
+        kept = {
+            "the keys of its header": list(before.fields) == list(after.fields),
+            "its id": new.id == self.text(old.id),
+            "its type, status or date": (old.type, old.status, old.date) == (new.type, new.status, new.date),
+            "its edges": [edge.type for edge in before.edges] == [edge.type for edge in after.edges],
+            "what it needs to load": not any(load_errors(after, new)) or any(load_errors(before, old)),
+        }
+        return next((what for what, is_kept in kept.items() if not is_kept), "")
+
+    def _unclipped(self, found: re.Match[str]) -> str:
+        """A title or summary may end in the middle of the text."""
+        run = found[0]
+        starts = (at for at in range(len(run) - SHORTEST_TEXT + 1) if self._flat.startswith(run[at:].lower()))
+        return run if (start := next(starts, None)) is None else run[:start] + self.marker
+
+    def _without_slug(self, node_id: str) -> str:
+        """An id leaves out filler words, and may end in the middle of the text."""
+        for length in range(len(self._slug), SHORTEST_TEXT - 1, -1):
+            before, found, after = node_id.partition(f"-{self._slug[:length]}")
+            if found and (_ID_SUFFIX.fullmatch(after) or (length == len(self._slug) and after[0] == "-")):
+                return f"{before}-{self.marker}{after}"
+        return node_id
+
+
+def could_become(old: str, erased: str) -> bool:
+    """Whether redactions could have made `erased` of `old`."""
+    first, *rest = re.split(r"redacted-\d+", erased)
+    if not rest:
+        return old == erased
+    *middle, last = rest
+    place = len(first)
+    for piece in middle:
+        if (place := old.find(piece, place)) < 0:
+            return False
+        place += len(piece)
+    return old.startswith(first) and old[place:].endswith(last)
+
+
+def _spelling(flat: str) -> str:
+    """Each piece is atomic, so that no input makes the pattern backtrack."""
+    first, *words = flat.split(" ")
+    gaps = (r"\s++" if word[0] in ">\\" else _GAP for word in words)
+    return _word(first) + "".join(gap + _word(word) for gap, word in zip(gaps, words, strict=True))
+
+
+def _word(word: str) -> str:
+    runs = ((char, len(list(run))) for char, run in groupby(word))
+    return "".join(rf"(?>\\{{{n},{8 * n}}}|(?:%5c){{{n}}})" if char == "\\" else _char(char) * n for char, n in runs)
+
+
+def _char(char: str) -> str:
+    if char.isascii() and char.isalnum():
+        return char
+    forms = [(r"\\{0,7}" if char in "\"'/" else "") + re.escape(char)]
+    for cased in dict.fromkeys([char, char.lower(), char.upper()]):
+        units = cased.encode("utf-16-be").hex(" ", 2).split()
+        forms += ["".join(rf"\\{{0,7}}u{unit}" for unit in units), "%" + cased.encode().hex("%")]
+    # Only a percent sign is the start of its own escape.
+    return f"(?:{'|'.join(forms)})" if char == "%" else f"(?>{'|'.join(forms)})"

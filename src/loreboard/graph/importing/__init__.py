@@ -1,0 +1,1 @@
+"""Staging imported files and records, and merging them with edits made here."""

@@ -1,0 +1,218 @@
+"""Stage another tool's records: each with all of its parts or not at all, under the rules of any write."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import islice
+
+from loreboard import limits
+from loreboard.errors import Conflict, Invalid, LoreError
+from loreboard.graph.importing import merging
+from loreboard.graph.importing.provenance import BASE, LINKS, PARTS, is_part_id, parts_stem, stated_inbound
+from loreboard.graph.people.actors import is_present, name_of
+from loreboard.graph.writes import edits, validation
+from loreboard.graph.writes.credentials import refuse_credentials, withheld
+from loreboard.graph.writes.draft import Draft
+from loreboard.graph.writes.staging import stage
+from loreboard.model.api.imports import Choices, Result, SourceNode, SourceRecord, Verdict
+from loreboard.model.api.nodes import AddEdge, NameEdge
+from loreboard.model.dates import timestamp
+from loreboard.model.header import Value, split_items
+from loreboard.model.node import RETRACTION_FIELDS, Node
+from loreboard.model.nodefile import NodeFile
+
+# The folder or repository that a record is from. Another one may use the same numbers.
+PLACE = "imported_from"
+_RETIRED = "its source no longer has this part"
+_NAMESAKES = 3
+_NOT_FIELDS = frozenset({"id", "edges", BASE, LINKS, PARTS})
+
+
+class Importer:
+    def __init__(self, draft: Draft, choices: Choices, batch: Iterable[SourceRecord]) -> None:
+        self._draft, self._choices = draft, choices
+        self._batch = {record.nodes[0].id for record in batch}
+
+    def take(self, record: SourceRecord) -> Result:
+        warnings: list[str] = []
+        outcome: Verdict
+        try:
+            outcome, cause = self._take(record, warnings), ""
+        except LoreError as error:
+            outcome = "broken" if isinstance(error, Invalid) else "refused"
+            cause = withheld("; ".join(error.details or [error.message]))
+        node_id = withheld(record.nodes[0].id) if cause else record.nodes[0].id
+        result = Result(origin=record.origin, id=node_id, outcome=outcome, cause=cause, warnings=warnings)
+        # A document's id comes from its file name, so a rename makes a new one.
+        if outcome == "created" and (node := self._draft.nodes[node_id]).type in ("decision", "artifact"):
+            result.namesakes = self._titled.get((node.project, node.title), [])[:_NAMESAKES]
+        return result
+
+    def _take(self, record: SourceRecord, warnings: list[str]) -> Verdict:
+        draft, nodes = self._draft, self._completed(record)
+        old = draft.nodes.get(nodes[0].id)
+        if old and all(self._is_current(node) for node in nodes):
+            return "unchanged"
+        place = nodes[0].fields.get(PLACE)
+        if old and place and old.text(PLACE) not in ("", place) and not self._choices.force:
+            raise Conflict(
+                f"{old.id} came from {old.text(PLACE)}; give this source its own --project, "
+                "or use --update --force if it has moved"
+            )
+        if old and not self._choices.update:
+            return "differs"
+        files = [self._file(node, record, old, warnings) for node in nodes if not self._is_current(node)]
+        files += self._retired(old, nodes)
+        gated = old is not None and old.status != files[0].get("status") and not self._began_as_record(old)
+        stage(draft, files[0], files[1:], summary=f"Import {nodes[0].id}", gated=gated)
+        self._link_inbound(nodes[0].id, stated_inbound(old), warnings)
+        absent = (other for other in record.elsewhere if other not in draft.nodes)
+        warnings += [f"it is linked with {other}, which is not imported yet" for other in absent]
+        return "updated" if old else "created"
+
+    def _completed(self, record: SourceRecord) -> list[SourceNode]:
+        """Add to the record's own node what only the graph knows, and what later imports need to know."""
+        main, *parts = record.nodes
+        if len({node.id for node in record.nodes}) < len(record.nodes):
+            raise Invalid("two of its nodes have the same id")
+        if any(not _NOT_FIELDS.isdisjoint(map(str.lower, node.fields)) for node in record.nodes):
+            raise Invalid(f"these cannot be among the fields: {', '.join(sorted(_NOT_FIELDS))}")
+        fields = dict(main.fields)
+        kept_edges, kept_inbound = self._links_out_of_sight(main.id) if record.has_unresolved_links else ([], [])
+        if inbound := {*record.inbound, *kept_inbound}:
+            fields[LINKS] = ", ".join(sorted(map(" ".join, inbound)))
+        if parts:
+            fields[PARTS] = f"{len(parts)} {parts[-1].id}"
+        matches = (self._people.get(name.casefold(), ()) for name in split_items(str(fields.get("assignees", ""))))
+        assigned = [("assigned", person) for found in matches if len(found) == 1 for person in found]
+        edges = list(dict.fromkeys([*main.edges, *assigned, *kept_edges]))[: limits.EDGES]
+        return [main.model_copy(update={"fields": fields, "edges": edges}), *parts]
+
+    def _links_out_of_sight(self, node_id: str) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
+        """Return the edges from and to a record that it stated earlier, and whose other end this batch lacks.
+
+        An import of fewer files cannot resolve those links, which does not mean that the source dropped them.
+        """
+        draft = self._draft
+        if (old := draft.nodes.get(node_id)) is None:
+            return [], []
+
+        def is_unseen(other: str) -> bool:
+            is_record = other in draft.nodes and BASE in draft.nodes[other].extra
+            # Parts are told by their ids, since a retracted one has no edge to its record.
+            return is_record and other not in self._batch and not is_part_id(other)
+
+        marks = old.text(BASE).split()
+        held = (Node.of(draft.file(node_id), as_written=True) if old.retracted else old).edges
+        edges = [(kind, to) for kind, to in held if merging.edge_mark(kind, to) in marks and is_unseen(to)]
+        return edges, [(kind, source) for kind, source in stated_inbound(old) if is_unseen(source)]
+
+    def _began_as_record(self, node: Node) -> bool:
+        """Only such work may be closed by its source's word. Anyone can write the header, so history is asked."""
+        stored = self._draft.base.nodes.get(node.id)
+        first = deque(self._draft.archive.versions(stored) if stored else (), maxlen=1)
+        return all(one.file.get(BASE) and one.file.get("authored_via") == "import" for one in first)
+
+    def _is_current(self, source: SourceNode) -> bool:
+        stored = self._draft.nodes.get(source.id)
+        return stored is not None and stored.text(BASE) == merging.base_of(source) and not _is_retired(stored)
+
+    def _file(self, source: SourceNode, record: SourceRecord, main: Node | None, warnings: list[str]) -> NodeFile:
+        draft = self._draft
+        stored = draft.nodes.get(source.id)
+        if stored is None:
+            file = self._new_file(source, record, main, warnings)
+        else:
+            file, conflicts = merging.merged(draft, draft.file(source.id), source)
+            if conflicts and not self._choices.force:
+                raise Conflict(
+                    f"{source.id} has changed both here and in the source ({', '.join(conflicts)}); "
+                    "--force takes the source's"
+                )
+            if _is_retired(stored):
+                file = file.with_fields(dict.fromkeys(RETRACTION_FIELDS))
+        refuse_credentials(file.text)
+        node, body = Node.of(file), draft.file(source.id).body if stored else ""
+        is_new = stored is None or stored.type != node.type
+        errors = validation.write_errors(file, node, draft.registry, is_new=is_new, stored_body=body)
+        if problems := list(islice(errors, limits.PROBLEMS)):
+            raise Invalid(*problems)
+        return file
+
+    def _new_file(self, source: SourceNode, record: SourceRecord, main: Node | None, warnings: list[str]) -> NodeFile:
+        draft = self._draft
+        # Stamped now, so that staging need not write the header again.
+        fields: dict[str, Value] = {"author": draft.actor.author, "authored_via": draft.actor.via}
+        if "date" not in source.fields:
+            fields["date"] = draft.today.isoformat()
+        if main and main.retracted:
+            fields |= {key: main.text(key) for key in RETRACTION_FIELDS if main.text(key)}
+        stated = [*record.implied, *self._awaited.get(source.id, ())] if source.id == record.nodes[0].id else []
+        edges = [edge for edge in dict.fromkeys(stated) if edge not in source.edges]
+        room = limits.EDGES - len(source.edges)
+        if len(edges) > room:
+            warnings.append(f"other records give it more than the {limits.EDGES} edges that a node can have")
+        return merging.created(source, fields, edges[:room])
+
+    def _retired(self, old: Node | None, nodes: list[SourceNode]) -> list[NodeFile]:
+        """Return the parts that a text which has become shorter leaves behind, retracted."""
+        draft = self._draft
+        stem = parts_stem(old) if old else ""
+        fields = {"retracted": timestamp(draft.now.timestamp()), "retracted_reason": _RETIRED} if stem else {}
+        files, number = [], len(nodes) + 1
+        while stem and (part := draft.nodes.get(f"{stem}-{number}")):
+            if part.text(BASE) and not part.retracted:
+                files.append(draft.file(part.id).with_fields(fields))
+            number += 1
+        return files
+
+    def _link_inbound(self, node_id: str, before: list[tuple[str, str]], warnings: list[str]) -> None:
+        """Make the changes that this record asks for in other nodes' edges."""
+        draft = self._draft
+        now = stated_inbound(draft.nodes[node_id])
+        for kind, source in sorted({*before} ^ {*now}):
+            other, is_wanted = draft.nodes.get(source), (kind, source) in now
+            if other is None or is_wanted == ((kind, node_id) in other.edges):
+                continue
+            try:
+                if is_wanted:
+                    edits.add_edge(draft, AddEdge(id=source, type=kind, to=node_id))
+                elif merging.edge_mark(kind, node_id) not in other.text(BASE).split():
+                    edits.remove_edge(draft, NameEdge(id=source, type=kind, to=node_id))
+            except LoreError as error:
+                warnings.append(f"the link {source} {kind} {node_id} is left as it was: {error.message}")
+
+    @cached_property
+    def _awaited(self) -> dict[str, list[tuple[str, str]]]:
+        """The edges that records imported earlier give to nodes that had not arrived."""
+        graph = self._draft.base
+        awaited = defaultdict(list)
+        for node in graph.nodes.values():
+            if LINKS in node.extra and not node.retracted:
+                for kind, source in stated_inbound(node):
+                    # Anyone can write that field, so it must not be a way to have an admin grant something.
+                    if source not in graph.nodes and kind != "stewards" and kind in graph.registry.edge_types:
+                        awaited[source].append((kind, node.id))
+        return awaited
+
+    @cached_property
+    def _titled(self) -> dict[tuple[str, str], list[str]]:
+        titled = defaultdict(list)
+        for node in self._draft.base.nodes.values():
+            if BASE in node.extra and not node.retracted:
+                titled[node.project, node.title].append(node.id)
+        return titled
+
+    @cached_property
+    def _people(self) -> dict[str, set[str]]:
+        people = defaultdict(set)
+        for person in self._draft.base.of_type("person"):
+            if is_present(self._draft, person):
+                names = person.id.removeprefix("person-"), name_of(person), person.text("email"), person.text("github")
+                for name in names:
+                    people[name.casefold()].add(person.id)
+        return people
+
+
+def _is_retired(node: Node) -> bool:
+    return node.retracted and node.text("retracted_reason") == _RETIRED

@@ -1,0 +1,1 @@
+"""People: who they are, joining and leaving, and routing questions to them."""

@@ -1,0 +1,121 @@
+"""What changes in the graph when a person leaves. An edit that is refused is reported, and the rest go ahead."""
+
+from collections.abc import Callable
+from functools import partial
+
+from loreboard import limits
+from loreboard.errors import Conflict, Forbidden, Invalid, LoreError, NotFound
+from loreboard.graph.lifecycle import is_live, resolutions
+from loreboard.graph.people import actors, roster
+from loreboard.graph.people.routing import route
+from loreboard.graph.writes.draft import Draft
+from loreboard.graph.writes.staging import stage
+from loreboard.model.api.people import Handover, Moved, NotHandedOver
+from loreboard.model.header import Edge
+from loreboard.model.node import Node
+from loreboard.model.nodefile import NodeFile
+from loreboard.model.problems import quoted
+
+
+def offboard(draft: Draft, person: str, successor: str | None, *, has_tokens: bool) -> Handover:
+    """Someone who `has_tokens` can be offboarded without a person node: access must not depend on having one."""
+    node = actors.person_node(draft, person)
+    if node is None and not has_tokens:
+        raise NotFound(f"there is no person {person}")
+    _check(draft, person, successor)
+    leaving = _Leaving(draft, person, successor)
+    if node:
+        leaving.hand_over_stewardships(node)
+    if node or person not in draft.nodes:
+        leaving.mark(node)
+    leaving.hand_over_work()
+    return leaving.report
+
+
+def _check(draft: Draft, person: str, successor: str | None) -> None:
+    # Asked again here, or two admins could offboard each other at the same moment.
+    if not actors.is_admin(draft, draft.actor, draft.root_id):
+        raise Forbidden("only an admin may offboard a person")
+    if draft.actor.person and actors.admins(draft, draft.root_id) == [person]:
+        raise Conflict(f"{person} is the last admin; make another first, or use `loreboard person offboard`")
+    if successor is None:
+        return
+    heir = actors.person_node(draft, successor)
+    if heir is None:
+        raise Invalid(f"reassign: there is no person {quoted(successor)}")
+    if successor == person or not actors.is_present(draft, heir):
+        raise Invalid(f"reassign: {successor} is leaving or has left; name someone who stays")
+
+
+class _Leaving:
+    def __init__(self, draft: Draft, person: str, successor: str | None) -> None:
+        self._draft, self._person, self._successor = draft, person, successor
+        self.report = Handover()
+
+    def hand_over_stewardships(self, node: Node) -> None:
+        for target in node.targets("stewards"):
+            if target == self._draft.root_id:
+                self.report.admin_removed = True
+            else:
+                self._attempt(self.report.stewardships, target, self._successor, partial(self._inherit, target))
+
+    def mark(self, node: Node | None) -> None:
+        """Stage the person's node past every schema, so that none can keep them an admin."""
+        draft, person = self._draft, self._person
+        # One that could not be handed over stays on record for the next try, and routes nothing.
+        ended = {draft.root_id, *(moved.id for moved in self.report.stewardships)}
+        if node and actors.is_offboarded(node) and ended.isdisjoint(node.targets("stewards")):
+            return
+        today = draft.today.isoformat()
+        file = roster.rewritten(
+            draft.file(person) if node else roster.person_file(person, "", "", []).with_fields({"date": today}),
+            {
+                actors.OFFBOARDED: (node and node.text(actors.OFFBOARDED)) or today,
+                "author": draft.actor.author,
+                "authored_via": draft.actor.via,
+            },
+            lambda edge: edge.type.lower() == "stewards" and edge.to in ended,
+        )
+        draft.stage(file, Node.of(file))
+        draft.summaries.insert(0, f"Offboard {person}")
+
+    def hand_over_work(self) -> None:
+        for node in self._open("assigned"):
+            self._move(self.report.assignments, node, "assigned", self._successor)
+        for node in self._open("routed-to"):
+            found = route(self._draft, node.targets("mentions", "relates-to"), node.text("asker"))
+            self._move(self.report.rerouted, node, "routed-to", found.person if found else self._successor)
+
+    def _open(self, edge_type: str) -> list[Node]:
+        draft = self._draft
+        nodes = (draft.nodes[source] for source in sorted(draft.sources(edge_type, self._person)))
+        return [node for node in nodes if is_live(draft, node) and not any(resolutions(draft, node))]
+
+    def _inherit(self, target: str) -> None:
+        if self._successor and ("stewards", target) not in self._draft.nodes[self._successor].edges:
+            file = self._draft.file(self._successor)
+            if len(file.edges) >= limits.EDGES:
+                raise Invalid(f"{self._successor} has {len(file.edges)} edges; the limit is {limits.EDGES}")
+            summary = f"Link {self._successor} stewards {target}"
+            stage(self._draft, file.with_edge(Edge("stewards", target)), summary=summary)
+
+    def _move(self, done: list[Moved], node: Node, edge_type: str, to: str | None) -> None:
+        def edit() -> None:
+            file = _redirected(self._draft.file(node.id), edge_type, self._person, to)
+            stage(self._draft, file, summary=f"Move {node.id} from {self._person} to {to or 'nobody'}")
+
+        self._attempt(done, node.id, to, edit)
+
+    def _attempt(self, done: list[Moved], node_id: str, to: str | None, edit: Callable[[], None]) -> None:
+        try:
+            edit()
+        except LoreError as error:
+            self.report.refused.append(NotHandedOver(id=node_id, reason=error.message))
+        else:
+            done.append(Moved(id=node_id, to=to))
+
+
+def _redirected(file: NodeFile, edge_type: str, old: str, new: str | None) -> NodeFile:
+    edges = {edge.to: edge for edge in file.edges if edge.type.lower() == edge_type}
+    file = file.without_edges(lambda edge: (edge.type.lower(), edge.to) == (edge_type, old))
+    return file if new is None or new in edges else file.with_edge(Edge(edge_type, new, edges[old].attrs))

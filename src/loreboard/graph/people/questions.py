@@ -1,0 +1,54 @@
+"""Turn a question into a routed node."""
+
+import re
+from collections.abc import Sequence
+
+from loreboard import limits
+from loreboard.errors import Invalid
+from loreboard.graph.people.actors import person_node
+from loreboard.graph.people.routing import route, routed_edges
+from loreboard.graph.writes.credentials import refuse_credentials
+from loreboard.graph.writes.draft import Draft
+from loreboard.graph.writes.edits import put_node
+from loreboard.model.api.nodes import PutNode
+from loreboard.model.api.questions import Asked, AskQuestion
+from loreboard.model.header import clip, printable
+from loreboard.model.node import SLUG
+from loreboard.model.nodefile import NodeFile
+from loreboard.model.problems import quoted
+
+_PICKS_LINKED = 6
+_PLACEHOLDER = re.compile(r"(<[^<>]*>)?")
+
+
+def ask(draft: Draft, request: AskQuestion, picks: Sequence[str]) -> Asked:
+    """`picks` are the nodes that a digest of the question's text would hold."""
+    refuse_credentials(" ".join([request.title, *request.mentions, request.text]))
+    problems = [f"mentions: {quoted(name)} is not a node id" for name in request.mentions if not SLUG.fullmatch(name)]
+    line = printable(request.text)
+    if _PLACEHOLDER.fullmatch(line):
+        problems.append("text: give the question itself")
+    if problems:
+        raise Invalid(*problems)
+
+    asker = person_node(draft, draft.actor.person)
+    picks = [node_id for node_id in picks if SLUG.fullmatch(node_id) and node_id not in request.mentions]
+    found = route(draft, [*request.mentions, *picks], draft.actor.person)
+    about = list(dict.fromkeys([*request.mentions, *picks[:_PICKS_LINKED]]))
+    near = [*filter(None, map(draft.nodes.get, about)), *filter(None, [asker])]
+    project = request.project or next((node.project for node in near if node.project), "")
+    fields = {
+        "id": draft.free_id(f"question-{draft.today}"),
+        "type": "question",
+        "project": project,
+        "title": printable(request.title) or clip(line, 100),
+        "summary": clip(line, limits.SUMMARY_CHARS),
+        "status": "open",
+        "asker": draft.actor.person,
+        "date": draft.today.isoformat(),
+    }
+    edges = routed_edges("mentions", about, found)
+    file = NodeFile.compose_given(fields, request.text)
+    written = put_node(draft, PutNode(node=file.with_edges(edges).text))
+    person, via = found or (None, None)
+    return Asked(**dict(written), routed_to=person, via=via, asker=draft.actor.person, project=project or None)

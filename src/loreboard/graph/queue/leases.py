@@ -1,0 +1,179 @@
+"""Who may take, keep and give back a task.
+
+Each rule gets the node's unexpired lease, if it has one, and returns a reply with the lease to store in its place.
+"""
+
+from loreboard.errors import Conflict, LeaseLost, LoreError, NoPerson
+from loreboard.graph import lifecycle
+from loreboard.graph.graph import GraphView
+from loreboard.graph.people.actors import actor_for, person_node, refuse_offboarded
+from loreboard.graph.queue.facts import is_queueable
+from loreboard.graph.writes import edits
+from loreboard.graph.writes.credentials import refuse_credentials
+from loreboard.graph.writes.draft import Draft, require
+from loreboard.graph.writes.staging import stage
+from loreboard.model.api.leases import (
+    Extend,
+    Leased,
+    LeaseView,
+    NotLeased,
+    OnTask,
+    Released,
+    SetStatusOnTask,
+    StatusSet,
+)
+from loreboard.model.api.nodes import AddEdge
+from loreboard.model.lease import Lease, in_ms, iso_time
+from loreboard.model.node import Node
+
+LEASE_MS = 45 * 60 * 1000
+RESERVATION_MS = MAX_MS = 48 * 60 * 60 * 1000
+
+
+def claim(draft: Draft, request: OnTask, held: Lease | None) -> tuple[Leased, Lease]:
+    lease = _take(draft, request, held)
+    edge = edits.add_edge(draft, AddEdge(id=request.id, type="assigned", to=lease.person))
+    return Leased(status="claimed", lease=_view(draft, lease), edge=edge.status), lease
+
+
+def claim_free(draft: Draft, request: OnTask, held: Lease | None) -> tuple[Leased, Lease]:
+    """Refuses the caller's own lease too: someone who asks for the next task twice wants two."""
+    if held:
+        raise _taken(Conflict, draft, held)
+    return claim(draft, request, None)
+
+
+def _take(draft: Draft, request: OnTask, held: Lease | None) -> Lease:
+    if reason := why_closed(draft, _task(draft, request)):
+        raise Conflict(f"{request.id} cannot be claimed: {reason}")
+    person = person_node(draft, draft.actor.person)
+    if person is None:
+        raise NoPerson("only a token that is bound to a person node can claim a task")
+    # The request may have begun before the person was offboarded.
+    refuse_offboarded(draft, person.id)
+    # Without a session the caller could be any of the person's agents, and two must not both be told yes.
+    if held and (
+        held.excludes(person.id, request.session) or (held.session and not (request.session or held.reserved))
+    ):
+        raise _taken(Conflict, draft, held)
+    now = in_ms(draft.now)
+    return _running(held or Lease(request.id, person.id, "", False, now, now), request.session, now + LEASE_MS)
+
+
+def renew(draft: Draft, request: OnTask, held: Lease | None) -> tuple[Leased, Lease]:
+    lease = _running(_own(draft, request, held), request.session, in_ms(draft.now) + LEASE_MS)
+    return Leased(status="renewed", lease=_view(draft, lease)), lease
+
+
+def extend(draft: Draft, request: Extend, held: Lease | None) -> tuple[Leased, Lease]:
+    own = _own(draft, request, held)
+    lease = _running(own, request.session, max(own.expires, in_ms(draft.now) + min(request.ms, MAX_MS)))
+    reply = Leased(status="extended", lease=_view(draft, lease))
+    if request.ms > MAX_MS:
+        reply.capped_to_max, reply.claim_ttl_max_ms = True, MAX_MS
+    return reply, lease
+
+
+def reserve(draft: Draft, request: OnTask, held: Lease | None) -> tuple[Leased, Lease]:
+    own = _own(draft, request, held)
+    lease = own._replace(
+        session=request.session or own.session, reserved=True, expires=in_ms(draft.now) + RESERVATION_MS
+    )
+    return Leased(status="reserved", lease=_view(draft, lease), grace_window_ms=RESERVATION_MS), lease
+
+
+def release(draft: Draft, request: OnTask, held: Lease | None) -> tuple[Released, None]:
+    node, person = _task(draft, request), draft.actor.person
+    if held and held.excludes(person, request.session) and not why_closed(draft, node):
+        raise _taken(Conflict, draft, held)
+    if ("assigned", person) not in node.edges:
+        return Released(id=node.id, edge="skipped"), None
+    file = draft.file(node.id).without_edges(lambda edge: (edge.type.lower(), edge.to) == ("assigned", person))
+    return Released(id=node.id, edge=stage(draft, file, summary=f"Release {node.id} from {person}").status), None
+
+
+def set_status(draft: Draft, request: SetStatusOnTask, held: Lease | None) -> tuple[StatusSet, Lease | None]:
+    """Work that becomes active is also leased, if it can be. Either way the file changes only in its status."""
+    reply = StatusSet(**dict(edits.set_status(draft, request)))
+    node = draft.nodes[request.id]
+    if why_closed(draft, node):
+        return reply, None
+    # A lease from before the node was closed does not come back with it.
+    held = None if why_closed(draft.base, draft.base.nodes[node.id]) else held
+    if node.status != "active":
+        return reply, held
+    try:
+        lease = _take(draft, OnTask(id=node.id, session=request.session), held)
+    except LoreError as error:
+        reply.lease = NotLeased(error=error.code, message=error.message, holder=held.person if held else None)
+        return reply, held
+    reply.lease = _view(draft, lease)
+    return reply, lease
+
+
+def why_closed(graph: GraphView, node: Node) -> str:
+    """Say why a node is no open work, or return "" if it is."""
+    if successor := lifecycle.successor(graph, node.id):
+        return f"{successor} supersedes it"
+    if lifecycle.is_terminal(graph, node):
+        return f"it is {node.status}"
+    if resolution := next(lifecycle.resolutions(graph, node), None):
+        return f"{resolution.by.id} {resolution.edge} it"
+    return "" if is_queueable(graph, node) else f"this {node.type} is not work for the queue"
+
+
+def closed_or_reopened(draft: Draft) -> list[str]:
+    """Return the nodes whose leases end with this write."""
+    stored = draft.base.nodes
+    versions = [node for node_id in draft.files for node in (draft.nodes[node_id], stored.get(node_id)) if node]
+    near = {*draft.files, *(to for node in versions for to in node.targets(*lifecycle.CLOSING_EDGES))}
+    return [
+        node_id
+        for node_id in near
+        if node_id in stored
+        and bool(why_closed(draft, draft.nodes[node_id])) != bool(why_closed(draft.base, stored[node_id]))
+    ]
+
+
+def _task(draft: Draft, request: OnTask) -> Node:
+    refuse_credentials(request.session)
+    require(draft.base, request.id)
+    return draft.nodes[request.id]
+
+
+def _own(draft: Draft, request: OnTask, held: Lease | None) -> Lease:
+    if reason := why_closed(draft, _task(draft, request)):
+        raise LeaseLost(f"there is no lease on {request.id}: {reason}")
+    if held is None:
+        raise LeaseLost(f"you hold no lease on {request.id}, or it has lapsed; claim the task again")
+    if held.excludes(draft.actor.person, request.session):
+        raise _taken(LeaseLost, draft, held)
+    return held
+
+
+def _running(lease: Lease, session: str, until: int) -> Lease:
+    """A reservation gives up its session and its long term. Any other lease keeps both."""
+    if lease.reserved:
+        return lease._replace(session=session, reserved=False, expires=until)
+    return lease._replace(session=session or lease.session, expires=max(lease.expires, until))
+
+
+def _taken(kind: type[LoreError], draft: Draft, held: Lease) -> LoreError:
+    view = _view(draft, held)
+    own = "; another of your sessions has it, so release it first if that one has stopped"
+    error = kind(view.as_text() + (own if held.person == draft.actor.person else ""), [f"holder: {held.person}"])
+    error.beside = {"holder": view.model_dump()}
+    return error
+
+
+def _view(graph: GraphView, lease: Lease) -> LeaseView:
+    return LeaseView(
+        node_id=lease.node_id,
+        by=lease.person,
+        by_name=actor_for(graph, lease.person, "").name,
+        session=lease.session or None,
+        state=lease.state,
+        expires=lease.expires,
+        expires_at=iso_time(lease.expires),
+        claimed_at=iso_time(lease.claimed),
+    )

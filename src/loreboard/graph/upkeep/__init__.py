@@ -1,0 +1,1 @@
+"""What the server checks and records by itself: findings and repository fingerprints."""

@@ -1,0 +1,1 @@
+"""How a write is staged, validated and authorised."""

@@ -1,0 +1,112 @@
+"""Resolve work, triage a capture, or review a proposal. Each stages all of its files, or raises."""
+
+from loreboard import limits
+from loreboard.errors import Conflict, Invalid
+from loreboard.graph import lifecycle
+from loreboard.graph.capture import filing, vocabulary
+from loreboard.graph.capture.surroundings import PENDING
+from loreboard.graph.schemas import NodeType
+from loreboard.graph.writes import edits
+from loreboard.graph.writes.authority import REVIEWED_TYPES
+from loreboard.graph.writes.credentials import refuse_credentials
+from loreboard.graph.writes.draft import Draft, require
+from loreboard.model.api.nodes import AddEdge, PutNode, SetStatus, Written
+from loreboard.model.api.resolution import Resolve, Review, Settled, Triage
+from loreboard.model.header import Edge, clip, printable
+from loreboard.model.node import Node
+from loreboard.model.nodefile import NodeFile
+from loreboard.model.problems import quoted
+
+_INSTEAD = {
+    "schema": "activate or reject it",
+    "workflow": "activate or reject it",
+    "workflow-run": "complete its steps, or cancel it",
+    PENDING: "triage it",
+}
+
+
+def resolve(draft: Draft, request: Resolve) -> Settled:
+    refuse_credentials(f"{request.id} {request.title} {request.reason}")
+    node = _standing(draft, request.id)
+    kind = draft.registry.node_type(node.type)
+    if not printable(request.reason):
+        raise Invalid("reason: say what was done, or give the answer")
+    if node.type in _INSTEAD or not (kind.queueable or node.type in ("question", "finding")):
+        raise Conflict(f"a {node.type} is not work that can be resolved; {_INSTEAD.get(node.type, 'supersede it')}")
+    notes = [found.by for found in lifecycle.resolutions(draft, node)]
+    note = next((one.id for one in notes if one.summary == _summary(request.reason)), None)
+    if lifecycle.is_terminal(draft, node) and (note or notes or node.status not in _final_statuses(kind)):
+        written = edits.unchanged(draft.file(node.id))
+        written.warnings += [] if note else [f"{node.id} is already {node.status}, so this reason was not stored"]
+        return _settled(draft, written, note)
+    added = None if note else _write_note(draft, node, request)
+    if status := next(iter(_final_statuses(kind)), None):
+        written = edits.set_status(draft, SetStatus(id=node.id, status=status))
+    else:
+        written = edits.unchanged(draft.file(node.id))
+    if added:
+        written.status = "updated"
+        written.warnings += added.warnings
+    return _settled(draft, written, added.id if added else note)
+
+
+def _final_statuses(kind: NodeType) -> list[str]:
+    """Return the statuses that say a node of this type was dealt with, the most fitting first."""
+    rules = kind.status
+    named = [*rules.needs_resolver, *rules.terminal, "resolved", "done", "answered", "completed", "closed"]
+    ending = lifecycle.TERMINAL.union(rules.terminal).difference(lifecycle.NON_RESOLVING, rules.non_resolving)
+    return [status for status in named if status in ending and (not rules.allowed or status in rules.allowed)]
+
+
+def _summary(reason: str) -> str:
+    return clip(printable(reason), limits.SUMMARY_CHARS)
+
+
+def _write_note(draft: Draft, node: Node, request: Resolve) -> Written:
+    noun, edge = ("answer", "answers") if node.type == "question" else ("resolution", "resolves")
+    fields = {
+        "id": draft.note_id("artifact", f"{noun}-{node.id}"),
+        "type": "artifact",
+        "project": node.project,
+        "title": printable(request.title) or clip(f"{noun.title()}: {printable(node.title)}", limits.TITLE_CHARS),
+        "summary": _summary(request.reason),
+        "date": draft.today.isoformat(),
+    }
+    file = NodeFile.compose_given(fields, request.reason)
+    return edits.put_node(draft, PutNode(node=file.with_edge(Edge(edge, node.id)).text))
+
+
+def triage(draft: Draft, request: Triage) -> Settled:
+    refuse_credentials(f"{request.id} {request.type} {request.title}")
+    node, types = _standing(draft, request.id), vocabulary.node_types(draft.registry)
+    if node.type != PENDING:
+        raise Conflict(f"{node.id} is a {node.type}, not a pending capture")
+    if not request.dismiss and request.type not in types:
+        raise Invalid(f"type: {quoted(request.type)} is not one of {', '.join(types)}; or send dismiss")
+    if not lifecycle.is_live(draft, node):
+        raise Conflict(f"{node.id} has already been sorted")
+    filed = None if request.dismiss else filing.file_sorted(draft, node, request.type, request.title)
+    written = edits.set_status(draft, SetStatus(id=node.id, status="merged" if filed else "rejected"))
+    return _settled(draft, written, filed)
+
+
+def review(draft: Draft, request: Review) -> Written:
+    node, person = _standing(draft, request.id), draft.actor.person or ""
+    edits.as_seen(draft, node.id, request.revision)
+    if node.type in REVIEWED_TYPES and node.status == "proposed":
+        return edits.set_status(draft, SetStatus(id=node.id, status="active" if request.approve else "rejected"))
+    if person not in node.targets("review-requested"):
+        raise Conflict(f"{node.id} is not a proposed schema or workflow, and does not ask for your review")
+    verdict = "reviewed-by" if request.approve else "changes-requested-by"
+    return edits.add_edge(draft, AddEdge(id=node.id, type=verdict, to=person))
+
+
+def _standing(draft: Draft, node_id: str) -> Node:
+    node = require(draft.base, node_id)
+    if node.retracted:
+        raise Conflict(f"{node.id} is retracted; restore it first")
+    return node
+
+
+def _settled(draft: Draft, written: Written, note: str | None) -> Settled:
+    return Settled(**dict(written), node_status=draft.nodes[written.id].status, note=note)

@@ -1,0 +1,96 @@
+"""The last steps of every write, whatever asked for it: upgrade, stamp, check, and stage on the draft."""
+
+from collections.abc import Sequence
+
+from loreboard.errors import Invalid
+from loreboard.graph.writes import authority, schema_code
+from loreboard.graph.writes.draft import Draft
+from loreboard.model.api.nodes import Written
+from loreboard.model.node import Node
+from loreboard.model.nodefile import NodeFile, revision_of
+
+
+def stage(
+    draft: Draft,
+    file: NodeFile,
+    others: Sequence[NodeFile] = (),
+    *,
+    summary: str,
+    gated: bool = False,
+    whole: bool = False,
+    hooked: bool = True,
+) -> Written:
+    """Stage a file, with any others that change along with it; or raise, and stage none.
+
+    A `gated` write must pass its type's status rules. Unless the file is written `whole`, it is not refused
+    for a fault that it had before. Unless it is `hooked`, no schema's code runs.
+    """
+    files = [_stamped(draft, schema_code.upgraded(draft, one) if hooked else one) for one in (file, *others)]
+    nodes = [Node.of(one) for one in files]
+    for one, node in zip(files, nodes, strict=True):
+        stored = draft.nodes.get(node.id)
+        _check_authority(draft, stored, one, node)
+        if hooked:
+            _validate(draft, one, excuse_old=stored is not None and not (whole and one is files[0]))
+    old = draft.nodes.get(nodes[0].id)
+    # The others gain only an edge, but their upgrade can change anything.
+    reviews = [
+        authority.review(draft, draft.nodes.get(node.id), node, one) for one, node in zip(files, nodes, strict=True)
+    ]
+    for place, review in enumerate(reviews):
+        if review is authority.Review.PROPOSED:
+            files[place] = files[place].with_fields({"status": "proposed"})
+            nodes[place] = Node.of(files[place])
+    if old and gated and reviews[0] is not authority.Review.PROPOSED:
+        authority.check_gate(draft, _as_written(files[0], nodes[0]))
+    for one, node in zip(files, nodes, strict=True):
+        if hooked and node.id in draft.nodes:
+            schema_code.check_transition(draft, one, node)
+
+    if others or old is None or files[0].text != draft.file(old.id).text:
+        for one, node in zip(files, nodes, strict=True):
+            draft.stage(one, node)
+        draft.summaries.append(summary)
+    draft.counts.update("solo_approvals" for review in reviews if review is authority.Review.SOLO)
+    return Written(
+        status="updated" if old else "created",
+        id=nodes[0].id,
+        revision=revision(files[0]),
+        warnings=[
+            review.value if node is nodes[0] else f"{node.id}: {review.value}"
+            for node, review in zip(nodes, reviews, strict=True)
+            if review
+        ],
+    )
+
+
+def _stamped(draft: Draft, file: NodeFile) -> NodeFile:
+    stamp = {"author": draft.actor.author, "authored_via": draft.actor.via}
+    if file.get("retracted") and Node.of(file).retracted:
+        old = draft.nodes.get(file.get("id"))
+        stamp["retracted_by"] = (old and old.retracted and old.text("retracted_by")) or draft.actor.author
+    return file.with_fields(stamp)
+
+
+def _check_authority(draft: Draft, stored: Node | None, file: NodeFile, node: Node) -> None:
+    was = _as_written(draft.file(node.id), stored) if stored and stored.retracted else stored
+    authority.check_permission(draft, was, _as_written(file, node))
+    authority.check_retraction(draft, stored, node, _as_written(file, node))
+
+
+def _as_written(file: NodeFile, node: Node) -> Node:
+    """Rules judge what a retraction hides too, or undoing one would let that in unchecked."""
+    return Node.of(file, as_written=True) if node.retracted else node
+
+
+def _validate(draft: Draft, file: NodeFile, *, excuse_old: bool) -> None:
+    problems = schema_code.validation_errors(draft, file)
+    if problems and excuse_old:
+        known = schema_code.validation_errors(draft, draft.file(file.get("id")))
+        problems = [problem for problem in problems if problem not in known]
+    if problems:
+        raise Invalid(*problems)
+
+
+def revision(file: NodeFile) -> str:
+    return revision_of(file.text.encode())

@@ -1,0 +1,113 @@
+"""When the git mirror is fed: in batches spaced by their cost, and at once when someone waits for it."""
+
+import logging
+import threading
+import time
+from typing import Literal
+
+from loreboard import limits
+from loreboard.errors import LoreError
+from loreboard.runtime.graph_cache import GraphCache
+from loreboard.store.git.command import GitError
+from loreboard.store.git.mirror import Mirror, Mirrored
+
+logger = logging.getLogger(__name__)
+
+# Each batch stores a whole tree, so the mirror rests this many times as long as a batch took.
+_REST_FACTOR = 25
+# What that comes to for a single commit, known before the first batch.
+_REST_PER_NODE = 1 / 2500
+_MIN_REST_SECONDS, _MAX_REST_SECONDS = 1.0, 30.0
+# A check reads the whole repository, so one that keeps failing is checked no more often than this.
+_CHECK_SECONDS = 60
+
+
+class Mirroring:
+    """A failing mirror is logged and retried. It never fails or delays a write."""
+
+    def __init__(self, mirror: Mirror, replica: GraphCache) -> None:
+        self.mirror = mirror
+        self._replica = replica
+        self._wanted = threading.Event()
+        self._tried = threading.Condition()
+        self._attempts = 0
+        self._stopping = False
+        self._next_check = 0.0
+        self.error: str | None = None
+        # Where no thread calls `run`: whether someone who waits for the mirror feeds it, or does without.
+        self.unattended: Literal["feed", "skip"] | None = None
+
+    @property
+    def state(self) -> Mirrored:
+        return self.mirror.state
+
+    def run(self) -> None:
+        """Follow the log until `stop` is called."""
+        threading.Thread(target=self.check, name="mirror-check", daemon=True).start()
+        while not self._stopping:
+            self._wanted.clear()
+            started = time.monotonic()
+            self.flush()
+            rest = max(_REST_FACTOR * (time.monotonic() - started), _REST_PER_NODE * len(self._replica.graph.nodes))
+            self._wanted.wait(min(max(rest, _MIN_REST_SECONDS), _MAX_REST_SECONDS))
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._wanted.set()
+
+    def trouble(self) -> str:
+        """Say why the mirror is not level. The error itself may hold paths, and is in the status."""
+        return f"the git mirror is {'failing (see /v1/status)' if self.error else 'still catching up'}"
+
+    def look(self) -> None:
+        self.mirror.look()
+
+    def check(self) -> None:
+        """Have a damaged mirror rebuilt."""
+        try:
+            if damage := self.mirror.mend(limits.MIRROR_WAIT_SECONDS):
+                logger.warning("The git mirror was damaged, and is being rebuilt: %s", damage)
+                self._wanted.set()
+        except (GitError, LoreError, OSError) as error:
+            logger.warning("The git mirror could not be checked: %s", error)
+
+    def flush(self) -> None:
+        """Feed the mirror in this thread, until it is level with the log or the time for that is up."""
+        deadline = time.monotonic() + limits.MIRROR_WAIT_SECONDS
+        upto = self._replica.position.seq
+        try:
+            while self.state.seq < upto and (left := deadline - time.monotonic()) > 0:
+                self.mirror.step(upto, left)
+            self.error = None
+            if self.state.seq < upto:
+                self._wanted.set()
+        except (GitError, LoreError, OSError) as error:
+            # Once for each spell, since git's message may name a new scratch file each time.
+            if self.error is None:
+                logger.warning("The git mirror is behind, and will be retried: %s", error)
+            self.error = str(error)
+            if isinstance(error, GitError) and time.monotonic() >= self._next_check:
+                self._next_check = time.monotonic() + _CHECK_SECONDS
+                self.check()
+        with self._tried:
+            self._attempts += 1
+            self._tried.notify_all()
+
+    def wait_for(self, seq: int, seconds: float | None = None) -> Mirrored | None:
+        """Have `run` reach this entry now. Return None if it fails or takes too long."""
+        if self.unattended and self.state.seq < seq:
+            self.look()
+            if self.unattended == "feed":
+                self.flush()
+            return self.state if self.state.seq >= seq else None
+        if (state := self.state).seq >= seq:
+            return state
+        with self._tried:
+            before = self._attempts
+            self._wanted.set()
+            self._tried.wait_for(
+                lambda: self.state.seq >= seq or (self.error is not None and self._attempts > before),
+                seconds or limits.MIRROR_WAIT_SECONDS,
+            )
+        state = self.state
+        return state if state.seq >= seq else None

@@ -1,0 +1,68 @@
+"""JSON replies, and the one place where a failure becomes one."""
+
+import errno
+import logging
+from collections.abc import Awaitable, Callable, Mapping
+
+import orjson
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+
+from loreboard.errors import LoreError, RateLimited, StorageFull, Unauthorized
+from loreboard.graph.writes.credentials import withheld
+from loreboard.runtime import tracing
+
+logger = logging.getLogger(__name__)
+Endpoint = Callable[[Request], Awaitable[Response]]
+
+
+def guarded(methods: Mapping[str, Endpoint], respond: Callable[[Exception], Response]) -> Endpoint:
+    """Join one path's endpoints, and give every failure to `respond`."""
+
+    async def endpoint(request: Request) -> Response:
+        try:
+            return await methods["GET" if request.method == "HEAD" else request.method](request)
+        except ClientDisconnect:
+            return Response(status_code=400)
+        except Exception as error:  # noqa: BLE001 - the outermost handler
+            return respond(error)
+
+    return endpoint
+
+
+def json_response(content: bytes | str, status: int = 200) -> Response:
+    return Response(content, status, media_type="application/json")
+
+
+def coded(error: Exception) -> LoreError:
+    """Return the error to show a caller. What went wrong inside is logged, and never shown."""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        error = StorageFull(error.strerror)
+    if not isinstance(error, LoreError) or error.status == 500:
+        logger.error("A request failed", exc_info=error)
+    if not isinstance(error, LoreError):
+        error = LoreError("the server failed; its log has the cause")
+    if trace := tracing.current.get():
+        trace.error = error.code
+        if error.status == 500 and "request_id" not in error.beside:
+            # In the message too, since pages and agents show nothing else.
+            error.message, error.beside["request_id"] = f"{error.message} (request {trace.id})", trace.id
+    # A token pasted in the wrong place would otherwise come back into an agent's transcript.
+    error.message, error.details = withheld(error.message), list(map(withheld, error.details))
+    return error
+
+
+def error_response(error: Exception) -> Response:
+    failure = coded(error)
+    response = json_response(orjson.dumps(failure.envelope()), failure.status)
+    # The address may hold a token.
+    response.headers["Referrer-Policy"] = "no-referrer"
+    return with_advice(response, failure)
+
+
+def with_advice(response: Response, failure: LoreError) -> Response:
+    if isinstance(failure, Unauthorized):
+        response.headers["WWW-Authenticate"] = "Bearer"
+    elif isinstance(failure, RateLimited):
+        response.headers["Retry-After"] = str(failure.seconds)
+    return response

@@ -1,0 +1,114 @@
+"""The tools of a server, called with the user's login. Only an outage loads our own declarations of them."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import closing
+from typing import Any
+
+import mcp_types as types
+from mcp.shared.exceptions import MCPError
+
+from loreboard.client import outbox
+from loreboard.client.channel import Channel, open_channel
+from loreboard.client.target import Target, find_target
+from loreboard.errors import LoreError, RateLimited, Unauthorized, Unreachable
+from loreboard.server import protocol
+
+# Hosts give a server about ten seconds to start.
+PROBE_SECONDS = 4
+CALL_SECONDS = 110
+
+_Fields = dict[str, Any]
+# Writes that mean the same when they arrive late, each with its route and its fields as that route takes them.
+_SPOOLED: dict[str, tuple[str, Callable[[_Fields], _Fields]]] = {
+    "capture": ("POST /v1/capture", lambda fields: {"text": fields.pop("text"), "context": fields}),
+    "put_node": ("POST /v1/nodes", lambda fields: {"nodes": [fields]}),
+    "add_edge": ("POST /v1/nodes/{id}/edges", dict),
+    "ask_question": ("POST /v1/questions", dict),
+    "propose_correction": ("POST /v1/corrections", dict),
+}
+
+
+class ForwardedTools:
+    def __init__(self, target: Target) -> None:
+        self._target = target
+
+    async def list(self) -> types.ListToolsResult:
+        return await asyncio.to_thread(self._list)
+
+    async def call(self, params: types.CallToolRequestParams) -> types.CallToolResult:
+        return await asyncio.to_thread(self._call, params.name, params.arguments or {})
+
+    def _list(self) -> types.ListToolsResult:
+        try:
+            with self._channel() as channel:
+                return types.ListToolsResult.model_validate(_ask(channel, "tools/list", {}, PROBE_SECONDS))
+        except LoreError:
+            # A host asks once. With no list, the agent could neither learn the cause nor carry on afterwards.
+            from loreboard.server.mcp import tool_list
+
+            return tool_list(None)
+
+    def _call(self, name: str, arguments: _Fields) -> types.CallToolResult:
+        try:
+            with self._channel() as channel:
+                waiting = outbox.drain(self._target, channel, seconds=PROBE_SECONDS, eager=name in _SPOOLED).waiting
+                if name in _SPOOLED and (waiting or not _answers(channel)):
+                    return self._spool(name, arguments)
+                return self._forward(channel, name, arguments)
+        except Unauthorized as error:
+            cure = f"The user can mend this with `loreboard login {self._target.server}`"
+            return protocol.failed(Unauthorized(f"{self._target.server} refused the token: {error.message}. {cure}"))
+        except LoreError as error:
+            return protocol.failed(error)
+        except OSError as error:
+            return protocol.failed(LoreError(f"the outbox cannot be used, so nothing was sent or kept: {error}"))
+
+    def _forward(self, channel: Channel, name: str, arguments: _Fields) -> types.CallToolResult:
+        try:
+            reply = _ask(channel, "tools/call", {"name": name, "arguments": arguments}, CALL_SECONDS)
+        except Unreachable as error:
+            # It may have been applied. The server knows a capture when it comes again, but not the other writes.
+            if name == "capture":
+                return self._spool(name, arguments)
+            advice = "Carry on without it for now. If this was a write, check for it before you repeat it"
+            raise Unreachable(f"{error.message}. {advice}") from None
+        return types.CallToolResult.model_validate(reply)
+
+    def _spool(self, name: str, arguments: _Fields) -> types.CallToolResult:
+        from loreboard.server import tools
+
+        operation, (route, shaped) = tools.TOOLS[name], _SPOOLED[name]
+        request = operation.input.decode(tools.decode_arguments(operation, arguments))
+        outbox.spool(self._target, route, shaped(request.model_dump(mode="json", exclude_unset=True)))
+        said = (
+            f"{self._target.server} cannot take this now, so it waits in the outbox on this machine and will be "
+            "sent when the server is back. It is not in the graph yet. There is no need to repeat it."
+        )
+        return protocol.result(f"spooled: {said}", {"status": "spooled", "summary": said})
+
+    def _channel(self) -> closing[Channel]:
+        # A new login counts without a restart of the host.
+        if (found := find_target()).server == self._target.server:
+            self._target = found
+        return closing(open_channel(self._target))
+
+
+def _answers(channel: Channel) -> bool:
+    """Ask first, because a write that fails on its way may have been applied, and must not be spooled as well."""
+    try:
+        channel.send("GET /v1/me", {}, seconds=PROBE_SECONDS)
+    except LoreError as error:
+        if error.status < 500 and not isinstance(error, RateLimited):
+            raise
+        return False
+    return True
+
+
+def _ask(channel: Channel, method: str, params: _Fields, seconds: float) -> Any:
+    match channel.send("POST /mcp", {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}, seconds=seconds):
+        case {"result": result}:
+            return result
+        case {"error": {"code": int(code), "message": str(message)}}:
+            raise MCPError(code, message)
+    raise Unreachable("the server's answer was not MCP")

@@ -1,0 +1,36 @@
+"""The tools on the local home, in this process."""
+
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+import mcp_types as types
+
+from loreboard.client.local import Local
+from loreboard.model.api.base import Operation
+from loreboard.model.api.boards import BoardOperation
+from loreboard.model.node import Actor
+from loreboard.runtime.leadership import Leadership, Rank
+from loreboard.server import mcp
+from loreboard.server.threads import in_thread
+from loreboard.services.boards.live.registry import Boards
+from loreboard.services.jobs.scheduler import serving
+
+
+class LocalTools:
+    def __init__(self, home: Path, stack: ExitStack) -> None:
+        self._local = stack.enter_context(closing(Local(home)))
+        self._core = self._local.core
+        stack.enter_context(serving(self._core, Rank.AGENT))
+
+    async def list(self) -> types.ListToolsResult:
+        return await in_thread(lambda: mcp.tool_list(mcp.registry_of(self._core)))
+
+    async def call(self, params: types.CallToolRequestParams) -> types.CallToolResult:
+        return await mcp.call_tool(self._core, self._prepare, params)
+
+    def _prepare(self, operation: Operation[Any, Any]) -> Actor:
+        self._core.cache.catch_up()
+        if isinstance(operation, BoardOperation) and self._core.part(Leadership).rank == Rank.AGENT:
+            self._core.part(Boards).tick()
+        return self._local.actor("mcp", writes=operation.writes)

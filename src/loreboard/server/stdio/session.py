@@ -1,0 +1,83 @@
+"""One host's session. The tools are opened behind the greeting, since loading a graph takes a while."""
+
+import asyncio
+import logging
+from contextlib import ExitStack
+from typing import Any, Protocol
+
+import mcp_types as types
+from mcp.server.stdio import stdio_server
+from mcp.shared.exceptions import MCPError
+from mcp.shared.message import SessionMessage
+
+from loreboard.client.target import Target
+from loreboard.errors import LoreError
+from loreboard.server import protocol
+from loreboard.server.stdio.lines import lines, take_stdin
+
+logger = logging.getLogger(__name__)
+
+# These make a node, and would otherwise leave it in no project.
+_TAKE_PROJECT = ("capture", "ask_question")
+
+
+class Tools(Protocol):
+    async def list(self) -> types.ListToolsResult: ...
+
+    async def call(self, params: types.CallToolRequestParams) -> types.CallToolResult: ...
+
+
+class _Session:
+    def __init__(self, target: Target, project: str, closing: ExitStack) -> None:
+        self._target, self._project, self._closing = target, project, closing
+        self._opening: asyncio.Future[Tools | LoreError] | None = None
+
+    async def list_tools(self, _context: protocol.Context, _params: object) -> types.ListToolsResult:
+        if isinstance(tools := await self._tools(), LoreError):
+            raise MCPError(types.INTERNAL_ERROR, str(tools))
+        return await tools.list()
+
+    async def call_tool(self, _context: protocol.Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+        if isinstance(tools := await self._tools(), LoreError):
+            return protocol.failed(tools)
+        arguments = params.arguments or {}
+        if self._project and params.name in _TAKE_PROJECT and not arguments.get("project"):
+            params.arguments = arguments | {"project": self._project}
+        return await tools.call(params)
+
+    async def _tools(self) -> Tools | LoreError:
+        if self._opening is None or (self._opening.done() and isinstance(self._opening.result(), LoreError)):
+            self._opening = asyncio.get_running_loop().run_in_executor(None, self._open)
+        return await asyncio.shield(self._opening)
+
+    def _open(self) -> Tools | LoreError:
+        if self._target.server:
+            from loreboard.server.stdio.forwarded import ForwardedTools
+
+            return ForwardedTools(self._target)
+        from loreboard.server.stdio.local import LocalTools
+
+        try:
+            return LocalTools(self._target.home, self._closing)
+        except Exception as error:
+            logger.exception("The home could not be opened")
+            return LoreError(f"{self._target.home} could not be opened: {error}; `loreboard doctor` says more")
+
+
+def serve(target: Target, project: str) -> None:
+    """Answer until standard input closes. Meanwhile the SDK sends any stray output to standard error."""
+
+    async def run(session: _Session) -> None:
+        server = protocol.make_server(session.list_tools, session.call_tool)
+
+        async def refuse(cause: str) -> None:
+            error = types.ErrorData(code=types.INVALID_REQUEST, message=cause)
+            await replies.send(SessionMessage(types.JSONRPCError(jsonrpc="2.0", id=None, error=error)))
+
+        # The SDK only iterates over its input.
+        stdin: Any = lines(take_stdin(), refuse)
+        async with stdio_server(stdin) as (requests, replies):
+            await server.run(requests, replies, server.create_initialization_options())
+
+    with ExitStack() as closing:
+        asyncio.run(run(_Session(target, project, closing)))

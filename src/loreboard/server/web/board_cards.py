@@ -1,0 +1,53 @@
+"""A board's cards as HTML, each drawn once for all who are looking."""
+
+from functools import partial
+from weakref import WeakKeyDictionary
+
+from markupsafe import Markup
+
+from loreboard.model.values import digest
+from loreboard.server.web.elements import draw_view
+from loreboard.server.web.templating import render
+from loreboard.services.boards.live.board import Board
+from loreboard.services.boards.view_models import Face, is_node
+
+_DRAWN: WeakKeyDictionary[Face, dict[bool, Markup]] = WeakKeyDictionary()
+
+
+def element_id(face: Face) -> str:
+    return f"c{digest(face.card.id)}"
+
+
+def drawn(board: Board, face: Face, *, editable: bool) -> Markup:
+    copies = _DRAWN.setdefault(face, {})
+    if editable not in copies:
+        copies[editable] = _draw(board, face, editable)
+    return copies[editable]
+
+
+def _draw(board: Board, face: Face, editable: bool) -> Markup:
+    card, document = face.card, face.card.document
+    # What a card requires may have come from the graph too.
+    may_name_nodes = bool(card.requires) or any("graph" in source for source in card.sources)
+    names_node = partial(is_node, board.core)
+    view = draw_view(
+        document,
+        face.values,
+        board=board.id,
+        editable=editable,
+        is_node=lambda text: may_name_nodes and names_node(text),
+    )
+    meta, features = document.get("meta", {}), document.get("view", {}).get("features", {})
+    return Markup(
+        render(
+            "boards/card",
+            id=element_id(face),
+            board=board.id,
+            face=face,
+            title=meta.get("title") or card.id,
+            prominence=meta.get("presentation", {}).get("prominence", "standard"),
+            features=features,
+            view=view,
+            editable=editable,
+        )
+    )

@@ -1,0 +1,145 @@
+"""The elements that edit `card_data`. Each shows what is at its target, so it never saves one thing over another."""
+
+import re
+from itertools import islice
+from typing import Any, NamedTuple
+
+from markupsafe import Markup
+
+from loreboard.model.values import Json
+from loreboard.server.web.elements import shown
+from loreboard.server.web.elements.element import (
+    DEFAULT_ROWS,
+    MAX_COLUMNS,
+    Element,
+    as_list,
+    as_object,
+    is_number,
+    json_of,
+    text_of,
+)
+
+MAX_CHOICES = 500
+_NUMERAL = re.compile(r"-?[0-9]{1,15}(\.[0-9]+)?")
+_TYPES = {bool: "boolean", int: "number", float: "number", list: "json", dict: "json"}
+_DECLARED = {"array": "json", "object": "json"} | {name: name for name in ("string", "number", "integer", "boolean")}
+
+
+class Target(NamedTuple):
+    # "" if the element cannot be edited.
+    path: str
+    value: Any
+    # JSON for the first edit to start from, while the bound value is standing in for a target that is empty.
+    initial: str = ""
+
+
+class Field(NamedTuple):
+    key: str
+    title: str
+    type: str
+    schema: Json
+    choices: list[Any]
+    required: bool
+
+    def holding(self, value: Any) -> str:
+        """Return the kind of control for a value. One of the wrong type must not show as blank, or lose its lines."""
+        if self.choices:
+            return "choice"
+        if isinstance(value, dict | list):
+            return "json"
+        if isinstance(value, str) and self.type in ("number", "integer") and _NUMERAL.fullmatch(value):
+            return self.type
+        if isinstance(value, str) and value:
+            is_date = self.schema.get("format") == "date" and len(value) == 10 and value[4::3] == "--"
+            return "date" if is_date else "lines" if "\n" in value else "string"
+        if value not in (None, "") and (self.type == "boolean") != isinstance(value, bool):
+            return _TYPES[type(value)]
+        return "date" if self.schema.get("format") == "date" else self.type
+
+
+def _target(element: Element, fallback: str = "") -> Target:
+    paths = (element.options.get("writeTo"), element.options.get("bind"), fallback)
+    path = next((one for one in paths if isinstance(one, str) and one.partition(".")[0] == "card_data"), "")
+    written, bound = element.at(path), element.value
+    if written is not None:
+        return Target(path * element.editable, written)
+    return Target(path * element.editable, bound, json_of(bound) if path and bound is not None else "")
+
+
+def _field(key: str, schema: Any, example: Any, required: Any = (), choices: Any = None) -> Field:
+    schema = as_object(schema)
+    kind = _DECLARED.get(text_of(schema.get("type"))) or _TYPES.get(type(example), "string")
+    limits = {name: schema[name] for name in ("minimum", "maximum") if is_number(schema.get(name))}
+    words = {name: text_of(schema.get(name)) for name in ("format", "description", "placeholder")}
+    listed = (as_list(choices) or as_list(schema.get("enum")))[:MAX_CHOICES]
+    needed = schema.get("required") is True or key in as_list(required)
+    return Field(key, text_of(schema.get("title") or key), kind, limits | words, listed, needed)
+
+
+def _properties(schema: Any) -> Json:
+    schema = as_object(schema)
+    bare = {key: one for key, one in schema.items() if isinstance(one, dict)}
+    return as_object(schema["properties"]) if "properties" in schema else bare
+
+
+def editable_table(element: Element) -> Markup:
+    target, schema = _target(element), element.options.get("schema")
+    if not target.path or not isinstance(target.value, list | None):
+        return shown.table(element.showing(target.value))
+    rows, declared = as_list(target.value), _properties(schema)
+    # Without a schema, a column has the type of its first value.
+    sample = map(as_object, reversed(rows[:DEFAULT_ROWS]))
+    examples = {key: one for row in sample for key, one in row.items() if one is not None}
+    names = element.columns(rows, known=declared)
+    fields = [_field(name, declared.get(name), examples.get(name)) for name in names]
+    if not fields:
+        return shown.table(element.showing(rows)) if rows else element.nothing("No rows, and no columns to add one by")
+    width = sum(2 + len(field.choices) for field in fields)
+    part = rows[: element.most_rows(width)]
+    allowed = {name: element.options.get(name) is not False for name in ("addRow", "deleteRow")}
+    return element.draw(
+        "inputs.table", target=target, fields=fields, rows=part, hidden=len(rows) - len(part), **allowed
+    )
+
+
+def form(element: Element) -> Markup:
+    target, schema = _target(element, "card_data"), element.options.get("fields")
+    if not isinstance(target.value, dict | None):
+        return shown.listing(element.showing(target.value))
+    values = as_object(element.value) | as_object(target.value)
+    declared = _properties(schema) or {key: {} for key in values if (target.path, key) != ("card_data", "files")}
+    required = as_object(schema).get("required")
+    fields = [_field(key, one, values.get(key), required) for key, one in islice(declared.items(), MAX_COLUMNS)]
+    if not fields:
+        return element.nothing("This form has no fields")
+    return element.draw("inputs.form", target=target, fields=fields, values=values)
+
+
+def filters(element: Element) -> Markup:
+    """Its bound value holds the choices, and its target what is chosen."""
+    path = text_of(element.options.get("writeTo"), 500) or "card_data"
+    choices, declared = as_object(element.value), _properties(element.options.get("fields"))
+    # JSONata gives one match as the item itself.
+    listed = {key: one if isinstance(one, list | None) else [one] for key, one in choices.items()}
+    keys = islice(declared | listed, MAX_COLUMNS)
+    fields = [_field(key, declared.get(key), "", choices=listed.get(key)) for key in keys]
+    if not fields:
+        return element.nothing("Nothing to filter by yet")
+    target = Target(path * element.editable, as_object(element.at(path)))
+    return element.draw("inputs.filters", target=target, fields=fields)
+
+
+def notes(element: Element) -> Markup:
+    target = _target(element, "card_data.notes")
+    if not target.path or not isinstance(target.value, str | None) or len(target.value or "") > 5 * element.room:
+        return shown.listing(element.showing(target.value))
+    return element.draw("inputs.notes", target=target)
+
+
+def todo(element: Element) -> Markup:
+    target = _target(element)
+    if not isinstance(target.value, list | None):
+        return shown.listing(element.showing(target.value))
+    items = as_list(target.value)
+    part, done = items[: element.most_rows(3)], sum(bool(as_object(item).get("done")) for item in items)
+    return element.draw("inputs.todo", target=target, items=part, done=done, total=len(items))

@@ -1,0 +1,69 @@
+"""Home: what waits for the viewer, the queue, and what has changed."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
+
+from starlette.responses import Response
+
+from loreboard.model.api.agent_writes import AGENT_WRITES, AgentWrites
+from loreboard.model.api.queue import QUEUE, Queue
+from loreboard.server.web.paging import Paged, paged
+from loreboard.server.web.routing import Visit, page
+from loreboard.services.history import agent_writes
+from loreboard.services.queue import inbox
+
+QUEUE_ROWS = 15
+WAITING_ROWS = 3
+WRITE_ROWS = 5
+CHANGE_ROWS = 8
+
+# These have panels of their own.
+_APART = "question,finding,capture-pending,schema,workflow"
+_ANY_LENGTH = range(10**8)
+
+_List = TypeVar("_List", Queue, AgentWrites)
+
+
+@page("/", like=QUEUE)
+def home(visit: Visit) -> Response:
+    core, project, mine = visit.core, visit["project"], visit["whose"] == "mine"
+    filters = {"project": project, "assignee": "me" if mine else "", "exclude_type": _APART}
+    queue, work = _fetched(visit, "page", QUEUE_ROWS, lambda **span: visit.call(QUEUE, **filters, **span))
+    by_agents, written = _fetched(visit, "writes", WRITE_ROWS, lambda **span: visit.call(AGENT_WRITES, **span))
+    routed = {
+        name: paged(visit, name, getattr(queue, name), WAITING_ROWS)
+        for name in ("questions", "reviews", "pending", "findings")
+    }
+    proposed = paged(visit, "proposals", inbox.proposed(core), WAITING_ROWS)
+    ready = paged(visit, "steps", inbox.approvals(core), WAITING_ROWS)
+    outline = inbox.outline(core)
+    return visit.show(
+        "home/page",
+        section="Home",
+        outline=outline,
+        project=project,
+        projects=sorted({*outline.projects, project} - {""}),
+        mine=mine,
+        queue=queue,
+        work=work,
+        by_agents=by_agents,
+        written=written,
+        changes=agent_writes.latest(core, CHANGE_ROWS),
+        readings={entry.id: inbox.read(core, entry.id) for entry in routed["reviews"].rows},
+        proposals=_filled(proposed, partial(inbox.proposal, core, visit.actor)),
+        steps=_filled(ready, partial(inbox.step, core)),
+        **routed,
+    )
+
+
+def _filled(shown: Paged[Any], read: Callable[[Any], object]) -> Paged[object]:
+    return Paged([read(row) for row in shown.rows], shown.total, shown.start, shown.previous, shown.next)
+
+
+def _fetched(visit: Visit, key: str, size: int, fetch: Callable[..., _List]) -> tuple[_List, Paged[int]]:
+    """Fetch one page of a list whose length only the reply tells. Past its end, fetch the last page."""
+    asked = paged(visit, key, _ANY_LENGTH, size).start
+    reply = fetch(offset=asked, limit=size)
+    shown = paged(visit, key, range(reply.count), size)
+    return (reply if shown.start == asked else fetch(offset=shown.start, limit=size)), shown

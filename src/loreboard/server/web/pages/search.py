@@ -1,0 +1,33 @@
+"""Search, beside what an agent would be told for the same words."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from starlette.responses import Response
+
+from loreboard.model.api.search import EXPLAIN_DIGEST, SEARCH, SEARCH_FILTERS
+from loreboard.server.web.routing import Visit, page
+
+_FIELDS = ("q", "type", "project", "mode", "root")
+
+
+@page("/search")
+def search(visit: Visit) -> Response:
+    found = _found(visit, visit.request.query_params)
+    return visit.show("search/page", section="Search", filters=visit.call(SEARCH_FILTERS), **found)
+
+
+@page("/search/results", "POST")
+def results(visit: Visit) -> Response:
+    """A prompt can be too long for an address."""
+    return visit.show("search/results", **_found(visit, visit.body))
+
+
+def _found(visit: Visit, given: Mapping[str, Any]) -> dict[str, Any]:
+    asked = {name: given.get(name) or "" for name in _FIELDS}
+    hits = visit.call(SEARCH, **asked)
+    told, root = None, "" if asked["q"].strip() else asked["root"]
+    if asked["q"].strip() or root:
+        mode = asked["mode"] or None
+        told = visit.call(EXPLAIN_DIGEST, query=asked["q"], root_id=root, project=asked["project"], mode=mode)
+    return {"asked": asked | {"root": root}, "hits": hits, "told": told}

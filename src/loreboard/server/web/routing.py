@@ -1,0 +1,92 @@
+"""How a page is declared, and what it is given: who is looking, and a way to perform operations as them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+from urllib.parse import urlencode
+
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from starlette.routing import Route
+
+from loreboard import limits
+from loreboard.errors import Unauthorized
+from loreboard.model.api.base import In, Operation, Out
+from loreboard.model.node import Actor
+from loreboard.runtime.core import Core
+from loreboard.server import bodies, callers, cookies, replies, threads
+from loreboard.server.web.templating import HEADERS, html
+from loreboard.services.auth import sessions
+from loreboard.services.dispatch import perform
+
+
+@dataclass(frozen=True)
+class Visit:
+    core: Core
+    request: Request
+    actor: Actor
+    # The JSON body of a POST.
+    body: dict[str, Any]
+
+    def __getitem__(self, name: str) -> str:
+        """Return a part of the path, or else of the query, or else ""."""
+        return self.request.path_params.get(name) or self.request.query_params.get(name, "")
+
+    def call(self, operation: Operation[In, Out], /, **fields: Any) -> Out:
+        return perform(self.core, self.actor, operation, fields)
+
+    def show(self, template: str, status: int = 200, /, **values: Any) -> Response:
+        csrf = cookies.csrf_token(cookies.session_of(self.core, self.request))
+        can_write = not self.actor.credential.read_only
+        return html(template, status, me=self.actor, csrf=csrf, can_write=can_write, **values)
+
+
+Draw = Callable[[Visit], Response]
+_PAGES: dict[str, tuple[str, Draw, Operation[Any, Any] | None]] = {}
+
+
+def page(path: str, method: str = "GET", *, like: Operation[Any, Any] | None = None) -> Callable[[Draw], Draw]:
+    """Declare a page, or a part of one. It runs in the same thread pool as the operation `like`."""
+
+    def register(draw: Draw) -> Draw:
+        _PAGES[path] = method, draw, like
+        return draw
+
+    return register
+
+
+def routes(core: Core) -> list[Route]:
+    return [
+        Route(path, replies.guarded({method: partial(_serve, core, draw, like)}, problem), methods=[method])
+        for path, (method, draw, like) in _PAGES.items()
+    ]
+
+
+async def _serve(core: Core, draw: Draw, like: Operation[Any, Any] | None, request: Request) -> Response:
+    if request.method != "POST":
+        return await threads.in_thread(lambda: _navigate(core, draw, request), like)
+    actor = await threads.at_once(lambda: callers.caller(core, request, "web"))
+    body = await bodies.capped_body(request, limits.CARD_BYTES)
+    return await threads.in_thread(lambda: draw(Visit(core, request, actor, bodies.json_object(body))), like)
+
+
+def _navigate(core: Core, draw: Draw, request: Request) -> Response:
+    """A link from anywhere may open a page, so drawing one must change nothing."""
+    session = cookies.session_of(core, request)
+    try:
+        actor = callers.caller(core, request, "web", partial(sessions.holder, core, session) if session else None)
+    except Unauthorized:
+        wanted = request.scope["raw_path"].decode("latin-1") + (f"?{request.url.query}" if request.url.query else "")
+        return RedirectResponse("/sign-in" + (f"?{urlencode({'next': wanted})}" * (wanted != "/")), 303, HEADERS)
+    visit = Visit(core, request, actor, {})
+    try:
+        return draw(visit)
+    except Exception as error:  # noqa: BLE001 - the outermost handler
+        failure = replies.coded(error)
+        return visit.show("problem", failure.status, failure=failure)
+
+
+def problem(error: Exception) -> Response:
+    failure = replies.coded(error)
+    return replies.with_advice(html("problem", failure.status, failure=failure), failure)

@@ -1,0 +1,67 @@
+"""Signing in with a pasted token or a one-time link, and signing out."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from urllib.parse import parse_qsl
+
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from starlette.routing import Route
+
+from loreboard.errors import Forbidden, RateLimited, Unauthorized
+from loreboard.model.node import Actor
+from loreboard.runtime.core import Core
+from loreboard.server import bodies, callers, cookies, replies, threads
+from loreboard.server.web.routing import problem
+from loreboard.server.web.templating import HEADERS, html
+from loreboard.services.auth import access, sessions
+
+_FORM_BYTES = 16 * 1024
+# Browsers read "//host" and "/\host" as another site.
+_OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
+_DEAD_LINK = "That link has been used, or has expired. Paste a token, or restart the server for a new link."
+
+
+def routes(core: Core) -> list[Route]:
+    signing_in = replies.guarded({"GET": partial(_arrive, core), "POST": partial(_paste, core)}, problem)
+    signing_out = replies.guarded({"POST": partial(_leave, core)}, replies.error_response)
+    return [Route("/sign-in", signing_in, methods=["GET", "POST"]), Route("/sign-out", signing_out, methods=["POST"])]
+
+
+async def _arrive(core: Core, request: Request) -> Response:
+    code, wanted = request.query_params.get("code", ""), request.query_params.get("next", "")
+    if not code or request.method == "HEAD":
+        return html("sign_in", wanted=wanted, trouble="")
+    return await threads.in_thread(
+        lambda: _enter(core, request, lambda: sessions.redeem(core, code), wanted, _DEAD_LINK)
+    )
+
+
+async def _paste(core: Core, request: Request) -> Response:
+    # Another site could otherwise sign its visitor in as someone else.
+    if request.headers.get("sec-fetch-site", "same-origin") != "same-origin":
+        raise Forbidden("sign in from this server's own page")
+    form = dict(parse_qsl((await bodies.capped_body(request, _FORM_BYTES)).decode(errors="replace")))
+    check = partial(access.authenticate, core, form.get("token", "").strip(), "web")
+    refusal = "That token is unknown, revoked or expired."
+    return await threads.in_thread(lambda: _enter(core, request, check, form.get("next", ""), refusal))
+
+
+def _enter(core: Core, request: Request, check: Callable[[], Actor], wanted: str, refusal: str) -> Response:
+    try:
+        session = sessions.begin(core, callers.caller(core, request, "web", check))
+    except (Unauthorized, Forbidden, RateLimited) as error:
+        trouble = refusal if isinstance(error, Unauthorized) else f"{error.message.capitalize()}."
+        return replies.with_advice(html("sign_in", error.status, wanted=wanted, trouble=trouble), error)
+    response = RedirectResponse(wanted if _OWN_PATH.fullmatch(wanted) else "/", 303, HEADERS)
+    cookies.keep(core, request, response, session)
+    return response
+
+
+async def _leave(core: Core, request: Request) -> Response:
+    await threads.in_thread(lambda: callers.caller(core, request, "web"))
+    await threads.in_thread(lambda: sessions.end(core, cookies.session_of(core, request)))
+    response = replies.json_response("{}")
+    cookies.keep(core, request, response, "")
+    return response

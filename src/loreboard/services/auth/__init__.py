@@ -1,0 +1,1 @@
+"""Who may call: tokens, sessions, lens tickets, rate limits and people."""

@@ -1,0 +1,130 @@
+"""Lens tickets. A ticket's audience is its lens with its params, so its holder sees that one view."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+from urllib.parse import parse_qsl, quote, urlencode
+
+from sqlalchemy import Connection
+
+from loreboard.errors import Conflict, Forbidden, Invalid, NoPerson, NotFound, Unauthorized
+from loreboard.graph.lenses.params import as_text
+from loreboard.model.api.base import Download, Nothing
+from loreboard.model.api.lenses import GetLensPage, RenderLens
+from loreboard.model.api.tickets import SHARE_LENS, UNSHARE_LENS, LensRequest, ShareLens, Ticket, Unshared
+from loreboard.model.dates import timestamp
+from loreboard.model.node import Actor
+from loreboard.model.problems import quoted
+from loreboard.runtime.core import Core
+from loreboard.services.auth import access
+from loreboard.services.auth.tokens import expiry, is_bound, personal_token
+from loreboard.services.handlers import Handlers
+from loreboard.services.lenses import operations as lenses
+from loreboard.store import derived_tokens, tickets
+
+handles = Handlers()
+
+DEFAULT_DAYS, MAX_DAYS = 7, 30
+TICKETS_PER_TOKEN = 200
+
+# These mean something else in the render route's query.
+_NOT_PARAMS = frozenset({"lens_id", "format", "token", "ticket"})
+
+
+class Pass(NamedTuple):
+    """What a ticket opens, as whom, and until when."""
+
+    sharer: Actor
+    lens_id: str
+    params: dict[str, str]
+    expires: int
+
+
+def page_path(lens_id: str) -> str:
+    return f"/v1/lens/{quote(lens_id)}/render"
+
+
+@handles(SHARE_LENS)
+def share_lens(core: Core, actor: Actor, request: ShareLens) -> Ticket:
+    """The `url` is relative, since only the door knows what the caller calls this server."""
+    if actor.person is None or not is_bound(core, actor.person):
+        raise NoPerson("a shared lens is shown as its sharer sees it, and this token is bound to no person node")
+    expires = expiry(request.expires.strip() or f"{DEFAULT_DAYS}d", core.clock(), MAX_DAYS)
+    params = _params(core, actor, request)
+    parent = actor.credential.personal
+    with core.database.writing() as connection:
+        expires, now = min(expires, personal_token(connection, actor).expires or expires), int(core.clock())
+        if expires <= now:
+            raise Invalid("expires must be in the future")
+        if tickets.count(connection, parent, now) >= TICKETS_PER_TOKEN:
+            raise Conflict(
+                f"this token has {TICKETS_PER_TOKEN} tickets in force, which is the limit; "
+                "DELETE /v1/lens/{lens_id}/ticket ends those to one lens"
+            )
+        secret = access.issue(
+            core,
+            connection,
+            "ticket",
+            parent=parent,
+            family=_family(connection, actor),
+            audience=quote(request.lens_id) + (f"?{urlencode(params)}" if params else ""),
+            seconds=expires - now,
+            read_only=True,
+        )
+    return Ticket(
+        ticket=secret,
+        url=f"{page_path(request.lens_id)}?ticket={secret}",
+        lens_id=request.lens_id,
+        params=params,
+        sharer_person_id=actor.person,
+        exp=timestamp(expires),
+    )
+
+
+@handles(UNSHARE_LENS)
+def unshare_lens(core: Core, actor: Actor, request: LensRequest) -> Unshared:
+    with core.database.writing() as connection:
+        ended = tickets.end(connection, actor.person or "", quote(request.lens_id), core.clock())
+    return Unshared(lens_id=request.lens_id, tickets_revoked=ended)
+
+
+def admit(core: Core, secret: str, lens_id: str) -> Pass:
+    """Raises `Unauthorized` unless this is a ticket to this lens, and in force."""
+    with core.database.reading() as connection:
+        found = derived_tokens.find(connection, access.hash_of(secret))
+    lens, _, query = found[1].audience.partition("?") if found else ("", "", "")
+    if found is None or lens != quote(lens_id):
+        raise Unauthorized("this link has ended, or is for another lens; ask for a new one")
+    sharer = access.authenticate_derived(core, secret, "ticket", found[1].audience, "rest")
+    return Pass(sharer, lens_id, dict(parse_qsl(query)), found[1].expires)
+
+
+def shared_page(core: Core, held: Pass, query: Mapping[str, str]) -> Download:
+    """Render with the ticket's params. Pairs that the lens does not take, such as a mailer adds, are ignored."""
+    if others := {name for name, value in query.items() if value != held.params.get(name, "")} - _NOT_PARAMS:
+        entries = lenses.list_lenses(core, held.sharer, Nothing()).lenses
+        taken = {name.rstrip("?") for entry in entries if entry.id == held.lens_id for name in entry.params}
+        if changed := others & (taken | held.params.keys()):
+            raise Forbidden(f"this link shows the lens as it was shared, so {quoted(min(changed))} cannot be changed")
+    request = GetLensPage.decode({**held.params, "lens_id": held.lens_id, "format": query.get("format")})
+    try:
+        return lenses.lens_page(core, held.sharer, request)
+    except NotFound:
+        # The usual error lists the other lenses.
+        raise NotFound("the lens that was shared is gone") from None
+
+
+def _params(core: Core, actor: Actor, request: ShareLens) -> dict[str, str]:
+    """Render once, so that a missing param or a broken lens stops the sharer, and not whoever opens the link."""
+    if reserved := _NOT_PARAMS & request.params.keys():
+        raise Invalid(f"{min(reserved)} cannot be a param of a shared lens")
+    lenses.render_lens(core, actor, RenderLens(lens_id=request.lens_id, params=request.params))
+    return {name: text for name, value in sorted(request.params.items()) if (text := as_text(value))}
+
+
+def _family(connection: Connection, actor: Actor) -> str:
+    """A ticket made through an OAuth grant joins that grant's family, and so ends with it."""
+    if actor.credential.is_personal:
+        return f"tickets-{actor.credential.personal}"
+    if (found := derived_tokens.find(connection, actor.credential.token)) is None:
+        raise Unauthorized("the token has just been revoked")
+    return found[1].family

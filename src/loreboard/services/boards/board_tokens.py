@@ -1,0 +1,38 @@
+"""Short-lived access to one board, for an external program that the operator has registered."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from loreboard.errors import Unauthorized
+from loreboard.model.node import Actor
+from loreboard.runtime.core import Core
+
+PATH = "/grant/{grant}"
+
+
+class Grants:
+    """They live in this process only, as does the program that holds one."""
+
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._open: dict[str, tuple[str, Actor]] = {}
+
+    @contextmanager
+    def server_url(self, board: str, holder: str) -> Iterator[str]:
+        """Yield a base URL under which this board's routes need no token, until the block ends.
+
+        The credential is in the path, since existing programs only append to the URL that they are given.
+        """
+        grant = f"spor_oat_{secrets.token_hex(24)}"
+        self._open[grant] = board, Actor(None, holder, "", "program")
+        try:
+            yield self._core.url + PATH.format(grant=grant)
+        finally:
+            del self._open[grant]
+
+    def holder(self, grant: str, board: str | None) -> Actor:
+        granted, actor = self._open.get(grant, (None, None))
+        if actor is None or granted != board:
+            raise Unauthorized("this serverUrl has expired, or is for another board")
+        return actor

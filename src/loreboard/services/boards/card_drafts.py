@@ -1,0 +1,148 @@
+"""A card as text: reading it, trying it against the live board, and saving it."""
+
+from contextlib import suppress
+
+import orjson
+
+from loreboard.cards.card import Card, present
+from loreboard.cards.patch import keeping_files, without_files
+from loreboard.cards.state import SourceState
+from loreboard.errors import Invalid
+from loreboard.model.api import card_drafts as api
+from loreboard.model.api.boards import Data
+from loreboard.model.dates import timestamp
+from loreboard.model.node import Actor
+from loreboard.model.problems import quoted
+from loreboard.model.values import Fetched, Json, digest, is_too_deep
+from loreboard.runtime.core import Core
+from loreboard.services.boards import history, preflight, saving
+from loreboard.services.boards.live.board import Board
+from loreboard.services.boards.live.expressions import expressions
+from loreboard.services.boards.live.registry import open_board
+from loreboard.services.handlers import Handlers
+from loreboard.store.files.card_files import card_text, read_card
+
+handles = Handlers()
+
+# The editor sends fetched results back with each preview, so that the server need keep none.
+TRIED_BYTES = 2 * 1024 * 1024
+
+
+def text_of(document: Json, form: str = "yaml") -> str:
+    """Attachments are left out, since a save keeps them."""
+    return card_text(without_files(document), form)
+
+
+@handles(api.PREVIEW_DRAFT)
+def preview_draft(core: Core, _actor: Actor, request: api.CardDraft) -> api.Preview:
+    board = open_board(core, request.board)
+    try:
+        document = _document(request)
+    except Invalid as error:
+        return api.Preview(issues=[error.message])
+    stored = board.find(document["id"])
+    card = Card(keeping_files(document, stored.card.document) if stored else document)
+    with board.driver.lock:
+        requires, missing = board.driver.engine.inputs(card)
+        slot = board.driver.engine.slots.get(request.card_id)
+        saved, previous = (dict(slot.state.sources), slot.state.computed) if slot else ({}, {})
+        unchanged = slot.card.sources if slot else []
+    tried = _tried(request)
+    results = [_result(source, tried, saved, source in unchanged) for source in card.sources]
+    fetched = {source.name: value[0] for source, value in results if value}
+    namespaces, tokens = card.run(expressions(core), requires, fetched, previous, core.clock())
+    return api.Preview(
+        issues=preflight.refusals(core, board.id, card.document),
+        document=card.document,
+        namespaces=namespaces,
+        errors=tokens.errors,
+        missing=missing,
+        sources=[source for source, _ in results],
+        provides=present(tokens.values) if card.provides else {},
+        rival=_rival(board, card, request),
+    )
+
+
+@handles(api.FETCH_DRAFT)
+def fetch_draft_sources(core: Core, _actor: Actor, request: api.CardDraft) -> Data:
+    """Results are named by their source's definition, so that editing a source drops its result."""
+    board, card = open_board(core, request.board), Card(_document(request))
+    with board.driver.lock:
+        requires, _ = board.driver.engine.inputs(card)
+    wanted = [(source, card.projections(expressions(core), source, requires).values) for source in card.sources]
+    tried: Json = {}
+    room = TRIED_BYTES
+    for source, result in zip(card.sources, preflight.fetch_all(core, board.id, wanted), strict=True):
+        if not isinstance(result, Fetched):
+            tried[digest(source)] = {"error": result}
+        elif (size := len(orjson.dumps(result.value))) > room:
+            tried[digest(source)] = {"error": f"it answered with {size} bytes, too many to preview; save to see them"}
+        else:
+            tried[digest(source)], room = {"value": result.value, "at": timestamp(core.clock())}, room - size
+    return Data(data={"tried": orjson.dumps(tried).decode()})
+
+
+@handles(api.CONVERT_DRAFT)
+def convert_draft(_core: Core, _actor: Actor, request: api.ConvertDraft) -> Data:
+    return Data(data={"text": card_text(_read(request.text), request.form)})
+
+
+@handles(api.SAVE_DRAFT)
+def save_draft(core: Core, actor: Actor, request: api.CardDraft) -> Data:
+    board, document = open_board(core, request.board), _document(request)
+    revision = saving.save(board, actor, document["id"], document, action="upsert", revision=request.revision)
+    return Data(data={"id": document["id"], "revision": revision})
+
+
+def _form(text: str) -> str:
+    return "json" if text.lstrip().startswith("{") else "yaml"
+
+
+def _read(text: str) -> Json:
+    document = read_card(text, _form(text))
+    if issues := preflight.too_large(document):
+        raise Invalid(issues[0])
+    return document
+
+
+def _document(request: api.CardDraft) -> Json:
+    document = _read(request.text)
+    if request.card_id not in ("", document["id"]):
+        raise Invalid(f"/id: must stay {quoted(request.card_id)}; for another id, duplicate the card")
+    return document
+
+
+def _tried(request: api.CardDraft) -> dict[str, Json]:
+    with suppress(orjson.JSONDecodeError):
+        tried = orjson.loads(request.tried)
+        if isinstance(tried, dict) and all(
+            isinstance(one, dict) and not is_too_deep(one.get("value")) for one in tried.values()
+        ):
+            return tried
+    raise Invalid("tried: must be what fetching the draft's sources answered")
+
+
+def _result(
+    source: Json, tried: dict[str, Json], saved: dict[str, SourceState], is_unchanged: bool
+) -> tuple[api.DraftSource, list[object]]:
+    """Return what is known of a source, and a list that holds its value if it has one."""
+    name = str(source.get("bindTo", ""))
+    if (one := tried.get(digest(source))) is not None:
+        if "value" in one:
+            return api.DraftSource(name=name, state="fetched", at=str(one.get("at", ""))), [one["value"]]
+        return api.DraftSource(name=name, state="failed", error=str(one.get("error", ""))), []
+    last = saved.get(name, SourceState())
+    error = (last.error or "") if is_unchanged else ""
+    if last.at is None:
+        return api.DraftSource(name=name, state="failed" if error else "unfetched", error=error), []
+    known = api.DraftSource(name=name, state="saved" if is_unchanged else "changed", at=timestamp(last.at), error=error)
+    return known, [last.value]
+
+
+def _rival(board: Board, card: Card, request: api.CardDraft) -> api.Rival | None:
+    stored = board.find(card.id)
+    if stored is None or stored.row.revision == request.revision or (stored.row.removed and not request.revision):
+        return None
+    change = next(one for one in history.changes(board, card.id) if one["revision"] <= stored.row.revision)
+    theirs, mine = (text_of(one.document, _form(request.text)) for one in (stored.card, card))
+    return api.Rival(change=change, is_removed=stored.row.removed, text=theirs, draft=mine)

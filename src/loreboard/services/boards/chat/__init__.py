@@ -1,0 +1,1 @@
+"""A card's chat, and the operator's program that answers it."""

@@ -1,0 +1,168 @@
+"""The `chat-send` action, and running the operator's chat handler for it."""
+
+import asyncio
+import logging
+import shlex
+import threading
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+import orjson
+
+from loreboard.cards.chat import probe_text
+from loreboard.errors import Conflict, Invalid, LoreError, OutcomeUnknown
+from loreboard.model.api.chats import Send, StageReply
+from loreboard.model.node import Actor
+from loreboard.model.values import Json
+from loreboard.outbound.programs import ProgramFailed, run_program
+from loreboard.runtime.core import Core
+from loreboard.runtime.event_loop import Background
+from loreboard.runtime.heartbeat import Heartbeat
+from loreboard.services.boards.board_tokens import Grants
+from loreboard.services.boards.chat import log
+from loreboard.services.boards.chat import operations as chats
+from loreboard.services.boards.chat.log import SERVER
+from loreboard.services.boards.live.board import Board
+from loreboard.store.chats import Claim, Run
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+# In one server process: handlers at once, and messages that are being answered or wait for that.
+RUNNING_HANDLERS = 4
+UNANSWERED_MESSAGES = 64
+
+_ATTACH = "echoattach__"
+# Long enough for a watcher to see the flag go on.
+_PROBE_SECONDS = 0.25
+# Between looks at another process's run, or at a database that has failed.
+_RETRY_SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class _Run:
+    board: Board
+    card_id: str
+    asked: Json
+    is_probe: bool
+
+    @property
+    def stored(self) -> Run:
+        return Run(self.asked["id"], self.card_id, self.asked["turn"], self.board.core.part(Heartbeat).name)
+
+    def ahead(self) -> list[str] | None:
+        """Return the card's earlier unanswered messages, or None if this one has been given up."""
+        queue = [run.run for run in log.live_runs(self.board) if run.card_id == self.card_id]
+        return queue[: queue.index(self.asked["id"])] if self.asked["id"] in queue else None
+
+    def resume(self) -> None:
+        """The handler of an earlier message may have cleared the flag."""
+        if self.card_id not in log.processing(self.board):
+            ours = Claim(self.asked["id"], self.asked["turn"])
+            log.record(self.board, self.card_id, reclaim=lambda claim: claim or ours)
+
+
+def send(board: Board, actor: Actor, card_id: str, payload: Json) -> None:
+    """Store a user's message and start on the reply, without waiting for it."""
+    board.card(card_id)
+    said = Send.decode(payload)
+    probe = probe_text(text := said.text.strip())
+    if probe is None and not board.core.settings.chat_handler:
+        raise Conflict(f"chat handler is not configured for card: {card_id}")
+    if not (text or said.files):
+        raise Invalid("chat-send requires text or files")
+    turn, files = said.turn_id or uuid.uuid4().hex[:12], [chats.reference(one) for one in said.files]
+    asked = log.message(board, actor, "user", text if probe is None else probe, turn, files)
+    board.core.part(_Runner).start(_Run(board, card_id, asked, probe is not None))
+
+
+class _Runner:
+    """A card's messages are answered one at a time, in order, so that each handler sees the replies before its own."""
+
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._room = threading.Semaphore(UNANSWERED_MESSAGES)
+        self._handlers = asyncio.Semaphore(RUNNING_HANDLERS)
+        # By message id, for this process's runs.
+        self._ended: dict[str, asyncio.Event] = {}
+
+    def start(self, run: _Run) -> None:
+        if not self._room.acquire(blocking=False):
+            raise Conflict(f"{UNANSWERED_MESSAGES} chat messages are waiting for a reply; try again later")
+        try:
+            log.begin_run(run.board, run.stored, run.asked)
+        except OutcomeUnknown:
+            # If it was stored after all, later messages wait for it.
+            self._core.part(Background).submit(self._answer(run))
+            raise
+        except BaseException:
+            self._room.release()
+            raise
+        self._core.part(Background).submit(self._answer(run))
+
+    async def _answer(self, run: _Run) -> None:
+        """If this is cancelled the process is ending, and others give the run up as they would after a crash."""
+        self._ended[run.asked["id"]] = asyncio.Event()
+        try:
+            note = await self._failure_of(run) if await self._turn(run) else ""
+        except Exception:
+            logger.exception("A chat message on card %r of board %s went unanswered", run.card_id, run.board.id)
+            note = "The chat handler failed: the server's log has the cause"
+        try:
+            await _persist(lambda: log.end_run(run.board, run.stored, note))
+        finally:
+            self._ended.pop(run.asked["id"]).set()
+            self._room.release()
+
+    async def _turn(self, run: _Run) -> bool:
+        """Wait for the card's earlier messages, in any process. Return whether this one is still to be answered."""
+        while ahead := await _persist(run.ahead):
+            ended = self._ended.get(ahead[-1])
+            await (ended.wait() if ended else asyncio.sleep(_RETRY_SECONDS))
+        if ahead is not None:
+            await _persist(run.resume)
+        return ahead is not None
+
+    async def _failure_of(self, run: _Run) -> str:
+        try:
+            await (_echo(run) if run.is_probe else self._call_handler(run))
+        except (ProgramFailed, LoreError, OSError) as error:
+            return f"The chat handler failed: {error}"
+        return ""
+
+    async def _call_handler(self, run: _Run) -> None:
+        settings = self._core.settings
+        given = {"boardId": run.board.id, "cardId": run.card_id, "lastChatEntryId": run.asked["id"]}
+        async with self._handlers:
+            with self._core.part(Grants).server_url(run.board.id, "chat handler") as url:
+                stdin = orjson.dumps(given | {"turnId": run.asked["turn"], "serverUrl": url})
+                done = await run_program(shlex.split(settings.chat_handler), stdin=stdin, seconds=settings.chat_seconds)
+        if done.code:
+            # What it printed may hold the operator's secrets, so it is not for the chat.
+            printed = done.stderr.decode(errors="replace").replace(url.rpartition("/")[2], "…")
+            logger.warning("The chat handler exited with status %d, having printed:\n%s", done.code, printed)
+            raise ProgramFailed(f"exited with status {done.code}; the server's log has what it printed")
+
+
+async def _persist(step: Callable[[], T]) -> T:
+    """Outlast a failure of the database, since only this process can end its runs while it lives."""
+    while True:
+        try:
+            return await asyncio.to_thread(step)
+        except LoreError:
+            await asyncio.sleep(_RETRY_SECONDS)
+
+
+async def _echo(run: _Run) -> None:
+    """Stand in for a handler, so that a client can be tested with none."""
+    text = run.asked["text"].removeprefix(_ATTACH)
+    reply = StageReply(card_id=run.card_id, text=f"Echo: {text}", turn_id=run.asked["turn"])
+    if text != run.asked["text"]:
+        reply.files = [{"file_name": "echo.txt", "content_type": "text/plain", "text": reply.text}]
+    note = log.message(run.board, SERVER, "system", "in-progress", run.asked["turn"])
+    await asyncio.to_thread(log.record, run.board, run.card_id, [note])
+    await asyncio.sleep(_PROBE_SECONDS)
+    await asyncio.to_thread(chats.say, run.board, SERVER, "assistant", reply)

@@ -1,0 +1,301 @@
+"""One board in this process: its stored cards, kept level with the database, and the one way to change them."""
+
+import threading
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import orjson
+from sqlalchemy import Connection
+
+from loreboard import limits
+from loreboard.cards.card import Card
+from loreboard.cards.state import CardState, Entry
+from loreboard.errors import Conflict, NotFound, TooLarge
+from loreboard.model.node import Actor
+from loreboard.model.values import Json
+from loreboard.runtime.core import Core
+from loreboard.runtime.leadership import Deposed, Leadership
+from loreboard.services.boards.live.driver import Driver
+from loreboard.store import boards, log, redactions
+from loreboard.store.boards import CardRow
+
+T = TypeVar("T")
+
+_CARD_LOCKS = 64
+
+
+class Stored(NamedTuple):
+    card: Card
+    row: CardRow
+
+
+class Removal:
+    """What an edit returns to take its card off the board. The definition stays readable."""
+
+
+class _Moved(Exception):
+    """Another process changed the card between our reading and writing it."""
+
+
+class Board:
+    def __init__(self, core: Core, board_id: str) -> None:
+        self.core, self.id = core, board_id
+        self.driver = Driver(core, board_id)
+        self.streams = self.driver.streams
+        self._leadership = core.part(Leadership)
+        # Called with the seq we were at, when other processes have changed the board.
+        self.followers: list[Callable[[int], None]] = []
+        # Only the live ones, since any number may have been removed.
+        self._cards: dict[str, Stored] = {}
+        self._seq, self.epoch = -1, log.START
+        # Edits of one card take turns, so that each is worked out only once.
+        self._editing = [threading.Lock() for _ in range(_CARD_LOCKS)]
+        self._committing = threading.Lock()
+        # The seq after which `followers` have yet to be told, if a failure of the database stopped them.
+        self._untold: int | None = None
+
+    def find(self, card_id: str) -> Stored | None:
+        """Return a card, even one that has been removed."""
+        if stored := self._cards.get(card_id):
+            return stored
+        with self.core.database.reading() as connection:
+            found = boards.find_card(connection, self.id, card_id)
+        return Stored(Card(orjson.loads(found[1])), found[0]) if found else None
+
+    def has(self, card_id: str) -> bool:
+        return card_id in self._cards
+
+    def card(self, card_id: str) -> Stored:
+        if (stored := self._cards.get(card_id)) is None:
+            raise NotFound(f"Card not found: {card_id[:200]}")
+        return stored
+
+    def cards(self) -> list[Stored]:
+        """Return the live cards in the order they were registered."""
+        return sorted(self._cards.copy().values(), key=lambda stored: stored.row.place)
+
+    def change(
+        self,
+        actor: Actor,
+        card_id: str,
+        edit: Callable[[Stored | None], Json | Removal | None],
+        *,
+        action: str,
+        restart: bool = True,
+        revision: int | None = None,
+        also: Callable[[Connection, int], object] | None = None,
+    ) -> Stored | None:
+        """Store what `edit` makes of a card, and bring the board up to date. It is durable when this returns.
+
+        `edit` gets the stored card, even a removed one, and returns a new valid document, or None to change nothing.
+        It may run again, so it must have no other effect. Without `restart` the card keeps its fetched results.
+        `revision`, if given, must be the card's current one, or 0 for a card that is not on the board. `also` writes
+        other tables in the same transaction, and gets the board's new seq.
+        """
+        with self._editing[hash(card_id) % _CARD_LOCKS]:
+            while True:
+                old = self.find(card_id)
+                _check_revision(card_id, old, revision)
+                if (result := edit(old)) is None:
+                    return old
+                try:
+                    backlog = self.driver.backlog()
+                    new = self._store(actor, card_id, old, result, action, restart, also)
+                    break
+                except _Moved:
+                    continue
+        self.driver.drive(backlog)
+        return new
+
+    def retrigger(self, card_id: str) -> None:
+        def write(connection: Connection, seq: int) -> Stored:
+            card, row = self.card(card_id)
+            row = row._replace(run=row.run + 1, retriggered=row.run + 1)
+            boards.set_card(connection, self.id, seq, row)
+            return Stored(card, row)
+
+        backlog = self.driver.backlog()
+        self.commit(write, self._apply)
+        self.driver.drive(backlog)
+
+    def commit(self, write: Callable[[Connection, int], T], then: Callable[[T], object] = lambda _: None) -> T:
+        """Write in one transaction that raises the board's seq, having caught up. `then` applies it in memory."""
+        with self._committing:
+            with self.core.database.writing() as connection:
+                seq = boards.next_seq(connection, self.id)
+                self._forget_lost(seq - 1)
+                self._catch_up(seq - 1)
+                result = write(connection, seq)
+            with self.driver.lock:
+                if self._seq < seq:
+                    then(result)
+                    self._seq = seq
+        return result
+
+    def catch_up(self, seq: int) -> bool:
+        """Apply what other processes have written, up to the board's stored seq. Return whether there was any."""
+        # Most often we are ahead only because an edit has come since `seq` was read.
+        if seq < (ours := self._seq) and self._stored_seq() < ours:
+            with self._committing:
+                self._forget_lost(seq := self._stored_seq())
+        if seq <= self._seq and self._untold is None:
+            return False
+        # Most often it is our own commit, which is about to be applied.
+        with self._committing:
+            behind = seq > self._seq
+            self._catch_up(seq)
+        return behind
+
+    def enter(self, generation: int) -> None:
+        """Lead in this generation, or with 0 follow. Either way, start from what the last leader saved."""
+        driver = self.driver
+        with self._committing:
+            if generation == driver.generation:
+                return
+            with self.core.database.reading() as connection:
+                seq = boards.seq_of(connection, self.id) or 0
+                # A leader does not read saved values, and its own may have been refused.
+                saved = dict(boards.states_since(connection, self.id, -1)) if driver.generation else None
+            self._catch_up(seq)
+            with driver.lock:
+                if saved is not None:
+                    for card_id in driver.engine.slots:
+                        state = CardState.load(saved[card_id]) if card_id in saved else CardState()
+                        driver.engine.restore(card_id, state)
+                driver.generation, driver.unsaved = generation, set()
+                driver.engine.reconsider()
+
+    def save(self) -> None:
+        """Store the values that have changed, so that a restart, and other processes, show them."""
+        driver, leadership = self.driver, self._leadership
+        if not (driver.unsaved and driver.generation):
+            return
+        with driver.lock:
+            generation, epoch = driver.generation, self.epoch
+            taken = driver.unsaved & driver.engine.slots.keys()
+            saved = [(card_id, driver.engine.slots[card_id].state.dump()) for card_id in taken]
+            driver.unsaved = set()
+
+        def write(connection: Connection, seq: int) -> None:
+            leadership.fence(connection, generation)
+            # Values from before a redaction may hold what it erased.
+            if epoch == self.epoch:
+                boards.save_states(connection, self.id, seq, (one for one in saved if one[0] in driver.engine.slots))
+
+        try:
+            self.commit(write)
+        except Deposed:
+            leadership.look()
+        except BaseException:
+            with driver.lock:
+                driver.unsaved |= taken
+            raise
+
+    def _store(
+        self,
+        actor: Actor,
+        card_id: str,
+        old: Stored | None,
+        result: Json | Removal,
+        action: str,
+        restart: bool,
+        also: Callable[[Connection, int], object] | None,
+    ) -> Stored:
+        removed = isinstance(result, Removal)
+        card = (old or self.card(card_id)).card if isinstance(result, Removal) else Card(result)
+        definition = orjson.dumps(card.document)
+        if len(definition) > limits.CARD_BYTES:
+            raise TooLarge(f"the card would have {len(definition)} bytes; the limit is {limits.CARD_BYTES}")
+
+        def write(connection: Connection, seq: int) -> Stored:
+            last = old.row if old else CardRow(card_id, 0, 0, 0, 0, True)
+            if last.removed:
+                moved = boards.revision_of(connection, self.id, card_id) != last.revision
+            else:
+                moved = self._cards.get(card_id) is not old
+            if moved:
+                raise _Moved
+            if last.removed and not removed and len(self.driver.engine.slots) >= limits.BOARD_CARDS:
+                raise TooLarge(f"the board already has {limits.BOARD_CARDS} cards")
+            place = seq if last.removed else last.place
+            row = CardRow(card_id, place, last.revision + 1, last.run + restart, last.retriggered, removed)
+            version = boards.Version(
+                row.revision, int(self.core.clock()), actor.person, actor.author, actor.via, action
+            )
+            boards.set_card(connection, self.id, seq, row)
+            boards.add_version(connection, self.id, card_id, version, definition)
+            if also:
+                also(connection, seq)
+            return Stored(card, row)
+
+        return self.commit(write, self._apply)
+
+    def _stored_seq(self) -> int:
+        with self.core.database.reading() as connection:
+            return boards.seq_of(connection, self.id) or 0
+
+    def _forget_lost(self, seq: int) -> None:
+        """If the database has gone back in time, have the next catch-up read everything, as after a redaction."""
+        if seq < self._seq:
+            self._seq, self.epoch = -1, log.Position(-1, "")
+
+    def _catch_up(self, seq: int) -> None:
+        if seq > (after := self._seq):
+            self._read_changes(after, seq)
+            self._untold = after if self._untold is None else self._untold
+        if self._untold is not None:
+            for follower in self.followers:
+                follower(self._untold)
+            self._untold = None
+
+    def _read_changes(self, after: int, seq: int) -> None:
+        driver = self.driver
+        with self.core.database.reading() as connection:
+            epoch = redactions.epoch(connection)
+            after = after if epoch == self.epoch else -1
+            changed = boards.cards_since(connection, self.id, after)
+            saved = [] if driver.generation and epoch == self.epoch else boards.states_since(connection, self.id, after)
+        if epoch != self.epoch:
+            # Or a card could be filled again from the old graph, or from old replies.
+            self.core.cache.catch_up()
+        with driver.lock:
+            if epoch != self.epoch:
+                self._forget_cards({row.card_id for row, _ in changed})
+                self.epoch = epoch
+            for row, definition in changed:
+                self._apply(Stored(Card(orjson.loads(definition) if definition else {"id": row.card_id}), row))
+            for card_id, state in saved:
+                driver.engine.restore(card_id, CardState.load(state))
+            # So that a reader finds the board settled, even before it does any work.
+            driver.engine.next_job(self.core.clock(), work=False)
+            if driver.generation:
+                driver.engine.reconsider()
+            self._seq = seq
+
+    def _forget_cards(self, stored: set[str]) -> None:
+        """After a redaction. Watchers are told only of the cards whose ids are gone; the rest are about to return."""
+        for card_id, (card, row) in list(self._cards.items()):
+            self.driver.engine.remove(card_id)
+            if card_id not in stored:
+                self._apply(Stored(card, row._replace(removed=True)))
+
+    def _apply(self, stored: Stored) -> None:
+        card, row = stored
+        old, engine = self._cards.get(card.id), self.driver.engine
+        # Another process may have removed and revived it since we last looked.
+        if row.removed or (old and old.row.place != row.place):
+            engine.remove(card.id)
+        if row.removed:
+            self._cards.pop(card.id, None)
+            self.driver.notice(card.id, {"kind": "card_removed", "cardId": card.id})
+        else:
+            self._cards[card.id] = stored
+            engine.put(card, Entry(*row[1:-1]), self.core.clock())
+            self.driver.notice(card.id, {"kind": "card_refreshed", "cardId": card.id, "card": card.document})
+
+
+def _check_revision(card_id: str, stored: Stored | None, revision: int | None) -> None:
+    current = stored.row.revision if stored else 0
+    if revision is not None and revision != current and not (revision == 0 and stored and stored.row.removed):
+        message = f"card {card_id[:200]} is at revision {current}, not {revision}; read it again and retry"
+        raise Conflict(message, revision=str(current))

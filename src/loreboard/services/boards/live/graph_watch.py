@@ -1,0 +1,134 @@
+"""Keeps `graph` sources level with the graph.
+
+It reads each one aside from the engine and hands over only a result that differs. So a write that does not concern
+a card costs it no run, no event and no save.
+"""
+
+import logging
+import threading
+import time
+from typing import Any, NamedTuple
+
+from loreboard.cards.jobs import Renewable
+from loreboard.cards.state import SourceState
+from loreboard.errors import SourceFailed
+from loreboard.model.values import Fetched, digest
+from loreboard.runtime.core import Core
+from loreboard.runtime.event_loop import Background
+from loreboard.services.boards.live.driver import Driver, with_causes
+from loreboard.services.boards.live.expressions import expressions
+from loreboard.services.boards.live.registry import Boards
+from loreboard.services.boards.sources.fetching import Sources
+from loreboard.services.boards.sources.graph import is_same, read_graph
+from loreboard.services.boards.sources.graph_fields import GraphSource
+from loreboard.services.queue import leases
+
+logger = logging.getLogger(__name__)
+
+# For what wakes nobody: leases, other processes, and cards that were busy.
+_LOOK_SECONDS = 0.2
+# Ages, deadlines and heat move without a write.
+_AGE_SECONDS = 60
+# Lets a write's reply leave before we compete with it for the interpreter.
+_YIELD_SECONDS = 0.005
+# While writes follow each other more closely than that, cards are refreshed only this often.
+_BURST_SECONDS = 0.4
+# Reading takes at most this share of the time, once a quiet spell's credit is spent.
+_SHARE = 0.1
+_CREDIT_SECONDS = 0.5
+
+
+class _Checked(NamedTuple):
+    """A source's state, and what the world was like when that was found to be right."""
+
+    state: SourceState
+    world: tuple[Any, ...]
+
+
+class GraphWatch:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._wake = threading.Event()
+        self._checked: dict[tuple[Driver, str, str], _Checked] = {}
+        self._rest_until = 0.0
+        self._watch()
+        core.cache.on_epoch.append(self._watch)
+
+    def _watch(self) -> None:
+        # All that a write does for boards.
+        self._core.cache.graph.watchers.append(lambda _old, _new: self._wake.set())
+
+    def run(self) -> None:
+        while not self._core.stopping.wait(max(self._rest_until - time.monotonic(), 0)):
+            if self._wake.wait(_LOOK_SECONDS):
+                self._wait_for_a_pause()
+            try:
+                self._look()
+            except Exception:
+                logger.exception("Graph sources could not be refreshed, and will be tried again")
+                self._rest_until = time.monotonic() + 1
+
+    def _wait_for_a_pause(self) -> None:
+        deadline = time.monotonic() + _BURST_SECONDS
+        while self._wake.is_set() and time.monotonic() < deadline:
+            self._wake.clear()
+            time.sleep(_YIELD_SECONDS)
+
+    def _look(self) -> None:
+        core = self._core
+        found = {
+            (driver, one.card.id, one.source["bindTo"]): one
+            for driver in core.part(Boards).led()
+            for one in driver.renewable()
+        }
+        self._checked = {key: checked for key, checked in self._checked.items() if key in found}
+        if not found:
+            return
+        core.cache.catch_up()
+        with core.read():
+            seq = core.cache.position.seq
+        world = (seq, core.clock() // _AGE_SECONDS, leases.live(core))
+        # Cards that ask the same question share one answer.
+        answers: dict[str, Fetched | str] = {}
+        for key, one in found.items():
+            last = self._checked.get(key)
+            if not one.ready or (last and last.state is one.state and last.world == world):
+                continue
+            started = time.monotonic()
+            if state := self._renew(key[0], one, answers):
+                self._checked[key] = _Checked(state, world)
+            # A first read may build an index, which says nothing of what the next will cost.
+            if last:
+                rested = max(self._rest_until, started - _CREDIT_SECONDS)
+                self._rest_until = rested + (time.monotonic() - started) / _SHARE
+
+    def _renew(self, driver: Driver, one: Renewable, answers: dict[str, Fetched | str]) -> SourceState | None:
+        """Return the state that is now right, or None if the card moved on meanwhile."""
+        core = self._core
+        try:
+            source = core.part(Background).run(core.part(Sources).fields(one.source))
+        except SourceFailed:
+            return one.state
+        # A task executor may have taken the kind over.
+        if not isinstance(source, GraphSource):
+            return one.state
+        projected = one.card.projections(expressions(core), one.source, one.requires)
+        if (question := digest([*source, projected.values])) not in answers:
+            answers[question] = self._answer(source, projected.values)
+        answer, state = answers[question], one.state
+        if isinstance(answer, str):
+            answer = with_causes(answer, projected)
+            return state if answer == state.error else driver.renew(one, answer)
+        if state.error or not is_same(source, state.value, answer.value):
+            return driver.renew(one, answer)
+        state.at = answer.at
+        return state
+
+    def _answer(self, source: GraphSource, projections: dict[str, Any]) -> Fetched | str:
+        try:
+            return Fetched(read_graph(self._core, source, projections), self._core.clock())
+        except SourceFailed as error:
+            return error.message
+        except Exception:
+            logger.exception("A graph source could not be read")
+            return "the server failed while reading the graph; its log has the cause"

@@ -1,0 +1,1 @@
+"""Where cards get their data: one module for each kind of source."""

@@ -1,0 +1,97 @@
+"""What a person sees of each card. A card keeps the same `Face` until something that shows has changed."""
+
+import time
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import lru_cache
+
+from loreboard.cards import status
+from loreboard.cards.card import Card
+from loreboard.cards.engine import Engine, Slot
+from loreboard.cards.layout import Placing, placing
+from loreboard.model.dates import timestamp
+from loreboard.model.node import SLUG
+from loreboard.model.values import Json, with_path
+from loreboard.runtime.core import Core
+from loreboard.services.boards.live.board import Board
+from loreboard.store import chats
+
+REMEMBERED_BOARDS = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Face:
+    key: object
+    # Microseconds, so that a browser can tell the newer of two.
+    made: int
+    card: Card
+    placing: Placing
+    # The four namespaces. A failing step stands at its last good result.
+    values: Json
+    computed_for: str
+    busy: bool
+    stale: bool
+    errors: list[Json]
+    # Each token that it waits for, and the card that is to supply it, if any.
+    missing: dict[str, str | None]
+    # When its oldest source was fetched or, with none, when its values were last good.
+    dated: str
+    messages: int
+
+
+def faces(board: Board, only: Collection[str] | None = None) -> list[Face]:
+    """Return the faces of the board's cards, in reading order."""
+    with board.core.database.reading() as connection:
+        messages = chats.totals(connection, board.id)
+    engine, known, now = board.driver.engine, _known(board, board.epoch), board.core.clock()
+    with board.driver.lock:
+        for card_id in known.keys() - engine.slots.keys():
+            del known[card_id]
+        slots = [slot for card_id, slot in engine.slots.items() if only is None or card_id in only]
+        found = [_face(engine, slot, known, messages.get(slot.card.id, 0), now) for slot in slots]
+    return sorted(found, key=lambda face: face.placing.order)
+
+
+def is_node(core: Core, text: str) -> bool:
+    if not SLUG.fullmatch(text):
+        return False
+    with core.read() as graph:
+        return text in graph.nodes
+
+
+@lru_cache(REMEMBERED_BOARDS)
+def _known(_board: Board, _epoch: object) -> dict[str, Face]:
+    return {}
+
+
+def _face(engine: Engine, slot: Slot, known: dict[str, Face], messages: int, now: float) -> Face:
+    card, state = slot.card, slot.state
+    busy, last = card.id in engine.unsettled, known.get(card.id)
+    missing = {token: engine.wiring.supplier(token) for token in engine.inputs(card)[1]} if slot.waiting else {}
+    before = [(one, engine.slots[one].state.computed_for) for one in slot.spoiled_by if one in engine.slots]
+    progress = (state.computed_for, state.deliveries, state.good_at, engine.wiring.cycles.get(card.id))
+    key = (slot.entry, progress, busy, missing, before, messages)
+    if last and last.key == key:
+        return last
+    # Until it has worked from its new inputs it shows the old ones, and so never a mix.
+    is_behind = busy and last and last.computed_for == state.computed_for
+    requires = last.values["requires"] if last and is_behind else engine.inputs(card)[0]
+    computed = state.computed
+    for name, value in status.last_good(slot).items():
+        computed = with_path(computed, name, value)
+    dated = min((one.at for one in state.sources.values() if one.at), default=state.good_at)
+    known[card.id] = Face(
+        key=key,
+        made=time.time_ns() // 1000,
+        card=card,
+        placing=placing(card.document, slot.entry.place),
+        values=card.namespaces(requires, state.fetched(), computed),
+        computed_for=state.computed_for,
+        busy=busy,
+        stale=bool(slot.waiting or slot.spoiled_by or state.is_doubtful()),
+        errors=status.health(engine, slot, now)["errors"],
+        missing=missing,
+        dated=timestamp(dated) if dated else "",
+        messages=messages,
+    )
+    return known[card.id]

@@ -1,0 +1,1 @@
+"""Turning plain sentences into nodes."""

@@ -1,0 +1,174 @@
+"""Capture: look for the text in the graph, have it drafted, and store it exactly once."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, cached_property, partial
+from typing import TypeVar
+
+from sqlalchemy import Connection
+
+from loreboard.errors import Forbidden, IngestionUnavailable, Invalid, LoreError, TransitionDenied
+from loreboard.graph.capture import filing, proposals, vocabulary
+from loreboard.graph.capture.surroundings import Found, Surroundings, survey
+from loreboard.graph.writes.credentials import refuse_credentials
+from loreboard.graph.writes.draft import Draft, require
+from loreboard.model.api.capture import (
+    CAPTURE,
+    POST_CAPTURE,
+    REPORT_DISTILL,
+    Capture,
+    CaptureArguments,
+    Captured,
+    Context,
+    DistillReport,
+    Reported,
+)
+from loreboard.model.api.overview import Ingestion
+from loreboard.model.header import clip
+from loreboard.model.node import Actor, Node
+from loreboard.outbound.models import ModelError, Question, Unreachable
+from loreboard.runtime.core import Core
+from loreboard.search import gate, prompt
+from loreboard.search.likeness import likeness_to
+from loreboard.services.capture.model import CaptureModel
+from loreboard.services.capture.retries import Running, Ticket
+from loreboard.services.handlers import Handlers
+from loreboard.services.queue import activity
+from loreboard.store import agent_writes, captures
+
+handles = Handlers()
+
+_T = TypeVar("_T")
+
+_MAX_SIMILAR = 8
+_MAX_RELEVANT = 5
+_MAX_CITED = 8
+# As a share of the best hit's score.
+_WEAKEST_RELEVANT = 0.7
+_ECHOED_CHARS = 4000
+_REFUSALS = (Invalid, Forbidden, TransitionDenied)
+
+
+def ingestion(core: Core) -> Ingestion:
+    model = core.part(CaptureModel)
+    return Ingestion(drafter=model.name, error=model.error)
+
+
+@handles(POST_CAPTURE)
+def capture(core: Core, actor: Actor, request: Capture) -> Captured:
+    job = _Job(core, actor, filing.checked(request))
+    return core.part(Running).once(job.ticket.name, job.run)
+
+
+@handles(CAPTURE)
+def capture_from_tool(core: Core, actor: Actor, arguments: CaptureArguments) -> Captured:
+    return capture(core, actor, Capture(text=arguments.text, context=Context(**arguments.model_dump(exclude={"text"}))))
+
+
+@handles(REPORT_DISTILL)
+def report_distill(core: Core, actor: Actor, report: DistillReport) -> Reported:
+    refuse_credentials(f"{report.project} {report.session}")
+    with core.database.writing() as connection:
+        captures.add_report(connection, {**report.model_dump(), "at": int(core.clock()), "person": actor.person})
+    return Reported()
+
+
+class _Job:
+    def __init__(self, core: Core, actor: Actor, request: Capture) -> None:
+        self._core, self._actor, self._request = core, replace(actor, via="capture"), request
+        self._by_hand = actor.via == "web"
+        self.ticket = Ticket(core, self._actor, request)
+
+    def run(self) -> Captured:
+        try:
+            return self._ask_model() if self._core.settings.model_api else self._store(filing.file_by_wording)
+        except _REFUSALS as error:
+            # If the fault is the request's own, such as an unknown node, this raises it again.
+            return self._keep_pending(_problems(error))
+
+    def _ask_model(self) -> Captured:
+        prepared = self._store(self._question)
+        if isinstance(prepared, Captured):
+            return prepared
+        question, shown = prepared
+        refusals: list[str] = []
+        for _ in range(2):
+            try:
+                answer = self._core.part(CaptureModel).ask(question)
+            except ModelError as error:
+                if isinstance(error, Unreachable) and not refusals:
+                    message = f"the capture model is unavailable: {error}. Nothing was stored, so send the text again"
+                    raise IngestionUnavailable(message) from None
+                return self._keep_pending([*refusals, f"the model failed: {error}"])
+            try:
+                if drafted := proposals.read_answer(answer):
+                    return self._store(partial(filing.file_proposals, drafted=drafted, shown=shown))
+                return self._keep_pending(["the model found no type that fits"])
+            except _REFUSALS as error:
+                problems = _problems(error)
+                refusals = [f"the model's draft was refused: {problem}" for problem in problems]
+            # An API refuses an empty turn.
+            turns = [*question.turns, clip(answer, _ECHOED_CHARS) or "(nothing)", proposals.correction(problems)]
+            question = question._replace(turns=turns)
+        return self._keep_pending(refusals)
+
+    def _keep_pending(self, reasons: Sequence[str]) -> Captured:
+        return self._store(partial(filing.file_pending, reasons=reasons))
+
+    def _store(self, file: Callable[[Draft, Capture, Surroundings], _T]) -> Captured | _T:
+        """Run `file` in a write, unless the text is there by now. That is checked in the same transaction."""
+        request, ticket = self._request, self.ticket
+
+        def change(draft: Draft) -> tuple[Captured | _T, bool]:
+            if first := ticket.first_result(draft):
+                return first, True
+            if request.context.blocks:
+                require(draft.base, request.context.blocks)
+            types, found = vocabulary.node_types(draft.registry), self._search(draft)
+            around = survey(draft, request.text, request.context.project, found, types, is_work=filing.is_work(request))
+            repeat = around.same and filing.file_repeat(draft, request, around.same)
+            return repeat or file(draft, request, around), False
+
+        def also(connection: Connection, outcome: tuple[Captured | _T, bool]) -> None:
+            assert isinstance(outcome[0], Captured)
+            ticket.keep(connection, outcome[0])
+            # The log will say only "capture", which would pass for an agent's write.
+            for node_id in outcome[0].ids if self._by_hand and not outcome[0].duplicate_of else ():
+                agent_writes.keep(connection, node_id)
+
+        result, is_retry = self._core.edit(self._actor, change, also)
+        if isinstance(result, Captured) and not is_retry:
+            if result.duplicate_of:
+                ticket.keep_unwritten(result)
+            if request.context.during in self._core.cache.graph.nodes:
+                activity.record(self._core, self._actor, request.context.during, own_work=True)
+        return result
+
+    def _search(self, draft: Draft) -> Found:
+        text, project, index = self._request.text, self._request.context.project, self._core.cache.index()
+        favoured = draft.projects.scope(project) if project else frozenset()
+        cited = sorted(name for name in prompt.possible_ids(text) if name in draft.nodes)[:_MAX_CITED]
+        # A longer text would be searched for sentence by sentence, and its opening gives the subject.
+        opening = text[: prompt.MAX_SENTENCE_CHARS]
+        hits, top_sim = index.search(opening, links=lambda _: (), favoured=favoured, limit=_MAX_RELEVANT)
+        relevant = [name for name, score in hits if top_sim >= gate.GATE and score >= _WEAKEST_RELEVANT * hits[0][1]]
+        similar = [name for name, _ in index.similar(text, favoured=favoured, limit=_MAX_SIMILAR)]
+        return Found(similar, relevant, cited, self._likeness)
+
+    @cached_property
+    def _likeness(self) -> Callable[[str], float]:
+        """It remembers, because a write that lost a race runs again while holding the write lock."""
+        return cache(likeness_to(self._request.text))
+
+    @staticmethod
+    def _question(draft: Draft, request: Capture, around: Surroundings) -> tuple[Question, dict[str, Node]]:
+        named = [name for name in (request.context.during, *around.cited) if name in draft.nodes]
+        by_id = {node.id: node for node in (*(draft.nodes[name] for name in named), *around.near)}
+        shown = list(by_id.values())
+        note = proposals.note(request.text, shown, is_work=filing.is_work(request))
+        schema = proposals.answer_schema(draft.registry, shown)
+        return Question(proposals.instructions(draft.registry), [note], schema), by_id
+
+
+def _problems(error: LoreError) -> list[str]:
+    return error.details or [error.message]

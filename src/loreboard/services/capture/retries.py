@@ -1,0 +1,87 @@
+"""How a retried capture is known: by a stored receipt, or by a twin that is still running."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from hashlib import sha256
+
+import orjson
+from sqlalchemy import Connection
+
+from loreboard.graph.capture import replies
+from loreboard.graph.capture.surroundings import PENDING, holds
+from loreboard.graph.writes.draft import Draft
+from loreboard.model.api.capture import Capture, Captured
+from loreboard.model.node import Actor
+from loreboard.runtime.core import Core
+from loreboard.store import captures
+
+
+class Ticket:
+    """A request's identity: its sender, with their key or else all that they sent."""
+
+    def __init__(self, core: Core, actor: Actor, request: Capture) -> None:
+        self._database = core.database
+        self._text = request.text
+        self._keyed = bool(request.idempotency_key)
+        self._key = _hash([actor.person, request.idempotency_key or [request.text, request.context.model_dump()]])
+        self._text_hash = _hash(request.text)
+        self.name = self._key + self._text_hash
+
+    def first_result(self, draft: Draft) -> Captured | None:
+        with self._database.reading() as connection:
+            receipt = captures.find_receipt(connection, self._key)
+        if receipt is None:
+            return None
+        first = Captured.model_validate_json(receipt.reply)
+        if receipt.text_hash != self._text_hash:
+            first.warnings.append("this text was NOT stored: its idempotency_key belongs to another; send a new key")
+        if self._keyed:
+            return first
+        node = draft.nodes.get(first.ids[0])
+        # A pending text is sorted only once.
+        if node is None or node.type == PENDING:
+            return replies.as_repeat(first)
+        # Words said again after their node was closed, replaced or rewritten are news.
+        stands = holds(draft, node) and draft.file(node.id).body.startswith(self._text)
+        return replies.as_repeat(first) if stands else None
+
+    def keep(self, connection: Connection, result: Captured) -> None:
+        captures.keep_receipt(connection, captures.Receipt(self._key, self._text_hash, result.model_dump_json()))
+
+    def keep_unwritten(self, result: Captured) -> None:
+        """Hold a key to a result that changed no node. Without a key, the duplicate check finds it again."""
+        if self._keyed:
+            with self._database.writing() as connection:
+                if captures.find_receipt(connection, self._key) is None:
+                    self.keep(connection, result)
+
+
+class Running:
+    """Makes a retry wait for its twin in this process, so that a model is asked once."""
+
+    def __init__(self, _core: Core) -> None:
+        self._lock = threading.Lock()
+        self._runs: dict[str, Future[Captured]] = {}
+
+    def once(self, name: str, run: Callable[[], Captured]) -> Captured:
+        mine: Future[Captured] = Future()
+        with self._lock:
+            first = self._runs.setdefault(name, mine)
+        if first is not mine:
+            # Its failure is ours too. After its success, a run finds the receipt.
+            first.result()
+            return run()
+        try:
+            mine.set_result(run())
+        except BaseException as error:
+            mine.set_exception(error)
+            raise
+        finally:
+            with self._lock:
+                del self._runs[name]
+        return mine.result()
+
+
+def _hash(value: object) -> str:
+    return sha256(orjson.dumps(value)).hexdigest()[:32]

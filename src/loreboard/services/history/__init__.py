@@ -1,0 +1,1 @@
+"""Earlier versions, recent changes, analytics and the review of agents' writes."""

@@ -1,0 +1,1 @@
+"""Importing node files and other tools' records."""

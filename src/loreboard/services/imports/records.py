@@ -1,0 +1,42 @@
+"""Bring in other tools' records, for the command on this machine and for a server's callers alike."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from loreboard.graph.importing.records import Importer
+from loreboard.graph.writes.draft import Draft
+from loreboard.model.api.imports import IMPORT_RECORDS, Choices, Imported, ImportRecords, Result, SourceRecord
+from loreboard.model.node import Actor, Node
+from loreboard.runtime.core import Core
+from loreboard.services.handlers import Handlers
+from loreboard.services.redaction import returning
+from loreboard.store.imports import mark_newest
+
+handles = Handlers()
+
+
+@handles(IMPORT_RECORDS)
+def import_batch(core: Core, actor: Actor, request: ImportRecords) -> Imported:
+    return Imported(results=import_records(core, replace(actor, via="import"), request.records, request))
+
+
+def import_records(core: Core, actor: Actor, records: Sequence[SourceRecord], choices: Choices) -> list[Result]:
+    def change(draft: Draft) -> list[Result]:
+        with core.database.reading() as connection:
+            renamed = [] if choices.force else returning.renamed_nodes(connection, draft.base)
+        importer = Importer(draft, choices, records)
+        results = [_refusal(draft, record, renamed) or importer.take(record) for record in records]
+        if choices.dry_run:
+            draft.files.clear()
+        draft.summaries[:] = [f"Import {len(draft.files)} node{'' if len(draft.files) == 1 else 's'}"]
+        return results
+
+    return core.edit(actor, change, also=lambda connection, _: mark_newest(connection, "records"))
+
+
+def _refusal(draft: Draft, record: SourceRecord, renamed: list[Node]) -> Result | None:
+    main = record.nodes[0]
+    title, date = (str(main.fields.get(key, "")) for key in ("title", "date"))
+    if main.id in draft.nodes or not returning.is_among(renamed, main.id, title, date):
+        return None
+    return Result(origin=record.origin, id=main.id, outcome="refused", cause=returning.CAUSE)

@@ -1,0 +1,1 @@
+"""Upkeep: the periodic jobs and their scheduler, warm-up, git pushes and backups."""

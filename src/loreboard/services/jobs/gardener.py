@@ -1,0 +1,109 @@
+"""The gardener's sweep, in short steps so that requests go on beside it."""
+
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from typing import TypeVar
+
+from loreboard.errors import LoreError
+from loreboard.graph.graph import Graph
+from loreboard.graph.lifecycle import is_live
+from loreboard.graph.upkeep import findings, gardener
+from loreboard.graph.upkeep.findings import Fault
+from loreboard.graph.writes.draft import Draft
+from loreboard.model.api.base import Nothing
+from loreboard.model.api.gardener import GARDENER, Sweep
+from loreboard.model.dates import timestamp
+from loreboard.model.node import Actor, Node
+from loreboard.model.nodefile import body_of
+from loreboard.runtime.core import Core
+from loreboard.services.handlers import Handlers
+from loreboard.services.queue import activity
+
+handles = Handlers()
+
+T = TypeVar("T")
+
+_CHECKS_PER_STEP = 1000
+_WRITES_PER_STEP = 100
+
+
+class _Gardener:
+    def __init__(self, _core: Core) -> None:
+        self.sweeping = threading.Lock()
+        # Kept between sweeps, so that each version of a decision is read once.
+        self.gated: dict[int, tuple[str, ...]] = {}
+
+
+@handles(GARDENER)
+def on_request(core: Core, _actor: Actor, _request: Nothing) -> Sweep:
+    return sweep(core)
+
+
+def sweep(core: Core) -> Sweep:
+    state = core.view(_Gardener)
+    with state.sweeping:
+        with core.read() as graph:
+            nodes = list(graph.nodes.values())
+        state.gated = _gated(core, nodes, state.gated)
+        evidence = gardener.Evidence(core.now().date(), activity.active_nodes(core, gardener.COLD_DAYS), state.gated)
+        found: dict[str, Fault] = {}
+        for some in _steps(nodes, _CHECKS_PER_STEP):
+            with core.read():
+                found |= {fault.finding_id: fault for node in some for fault in gardener.faults(graph, node, evidence)}
+        with core.read():
+            cleared = [node.id for node in nodes if node.id not in found and _has_cleared(core, node)]
+            due = [fault for finding_id, fault in found.items() if findings.is_due(graph.nodes.get(finding_id))]
+        outcomes: dict[str, bool | LoreError] = {}
+        work: list[str | Fault] = [*cleared, *due]
+        for step in _steps(work, _WRITES_PER_STEP):
+            outcomes |= core.edit(findings.GARDENER, partial(_write, graph, step))
+    return Sweep(
+        checked=len(nodes),
+        filed=sorted(one for one in found if outcomes.get(one) is True),
+        resolved=sorted(one for one in cleared if outcomes.get(one) is True),
+        skipped=sorted(one for one in found if not outcomes.get(one)),
+        warnings=[f"{one}: {outcome.message}" for one, outcome in outcomes.items() if isinstance(outcome, LoreError)],
+        generated_at=timestamp(core.clock()),
+    )
+
+
+def _steps(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
+    for start in range(0, len(items), size):
+        yield items[start : start + size]
+        # Locks are not fair: without a pause this thread would take it straight back.
+        time.sleep(0.0002)
+
+
+def _gated(core: Core, nodes: Iterable[Node], known: dict[int, tuple[str, ...]]) -> dict[int, tuple[str, ...]]:
+    changes = [node.change for node in nodes if node.type == "decision"]
+    unread = core.archive.pages(change for change in changes if change not in known)
+    read = {one.id: gardener.gated_names(body_of(one.content.decode())) for page in unread for one in page}
+    return {change: known[change] for change in changes if change in known} | read
+
+
+def _has_cleared(core: Core, node: Node) -> bool:
+    """Whether a finding that the sweep did not come upon is the gardener's to resolve."""
+    check, graph = findings.check_of(node), core.cache.graph
+    if check is None or not is_live(graph, node):
+        return False
+    return check != "alias" or graph.projects.repo(node.text("slug")) is not None
+
+
+def _write(swept: Graph, work: Iterable[str | Fault], draft: Draft) -> dict[str, bool | LoreError]:
+    """Resolve the findings named by id and file the faults. One that a schema refuses stops no other."""
+    outcomes: dict[str, bool | LoreError] = {}
+    # What was found before a redaction may quote what it erased. The next sweep finds it again.
+    if draft.base is not swept:
+        return outcomes
+    for item in work:
+        finding_id = item if isinstance(item, str) else item.finding_id
+        try:
+            if isinstance(item, str):
+                outcomes[finding_id] = findings.resolve_finding(draft, item)
+            else:
+                outcomes[finding_id] = findings.file_finding(draft, item)
+        except LoreError as error:
+            outcomes[finding_id] = error
+    return outcomes

@@ -1,0 +1,44 @@
+"""Builds what the queue, search, lenses and analytics keep in memory, so that their first users do not wait for it."""
+
+import gc
+import logging
+import threading
+from collections.abc import Callable
+
+from loreboard import memory
+from loreboard.errors import LoreError
+from loreboard.runtime.core import Core
+from loreboard.services.history import operations as history
+from loreboard.services.lenses import operations as lenses
+from loreboard.services.nodes import search
+from loreboard.services.queue import ranking
+
+logger = logging.getLogger(__name__)
+
+# The first requests after a start go first.
+_PAUSE_SECONDS = 0.25
+
+
+def start(core: Core) -> None:
+    # The queue's table needs the graph to hold still, so building it later would hold up every request.
+    _attempt(ranking.warm_up, core)
+    gc.freeze()
+    threading.Thread(target=_while_serving, args=[core], daemon=True).start()
+
+
+def _while_serving(core: Core) -> None:
+    """None of these holds the graph's lock for more than a moment."""
+    for warm_up in (search.warm_up, lenses.warm_up, history.warm_up):
+        if core.stopping.wait(_PAUSE_SECONDS):
+            return
+        _attempt(warm_up, core)
+    # Like the graph, all this lives as long as the process, and each scan of it would stop every thread.
+    gc.freeze()
+
+
+def _attempt(warm_up: Callable[[Core], None], core: Core) -> None:
+    try:
+        warm_up(core)
+    except LoreError as error:
+        logger.warning("An index will be built when it is first used: %s", error)
+    memory.release()

@@ -1,0 +1,1 @@
+"""Reading, searching, writing and exporting nodes."""

@@ -1,0 +1,102 @@
+"""One node as a person reads and edits it. Looking is not work on it, so no activity is recorded."""
+
+from itertools import islice
+
+from loreboard import limits
+from loreboard.errors import Invalid
+from loreboard.graph import lifecycle
+from loreboard.graph.graph import Graph, linked_commits
+from loreboard.graph.lenses.catalog import built_in
+from loreboard.graph.sketches import INBOUND_SHOWN, edge_groups, lineage, sketch
+from loreboard.graph.writes import edits, validation
+from loreboard.graph.writes.draft import require
+from loreboard.graph.writes.starters import starters
+from loreboard.model.api import browsing as api
+from loreboard.model.api.base import Nothing
+from loreboard.model.dates import timestamp
+from loreboard.model.node import Actor, Node
+from loreboard.model.nodefile import NodeFile, revision_of
+from loreboard.runtime.core import Core
+from loreboard.search.prompt import MAX_PROMPT_CHARS, possible_ids
+from loreboard.services.handlers import Handlers
+from loreboard.services.history.operations import message_about
+from loreboard.store import history, log
+
+handles = Handlers()
+
+
+@handles(api.VIEW_NODE)
+def view_node(core: Core, _actor: Actor, request: api.ViewNode) -> api.NodeView:
+    with core.read() as graph:
+        node = require(graph, request.id)
+        file = core.archive.file(node)
+        newer = lifecycle.Replacements(graph).current(node.id)
+        resolution = lifecycle.lagging_resolution(graph, node)
+        edge_types = graph.registry.edge_types
+        return api.NodeView(
+            **dict(_document(graph, node, file)),
+            raw=file.text,
+            revision=revision_of(file.text.encode()),
+            successor=sketch(graph, graph.nodes[newer]) if newer else None,
+            resolver=sketch(graph, resolution.by) if resolution else None,
+            findings=[sketch(graph, one) for one in lifecycle.open_findings(graph, node.id)[:INBOUND_SHOWN]],
+            groups=edge_groups(graph, node, request),
+            built_in_lenses=list(built_in()),
+            lineage=lineage(graph, node),
+            commits=linked_commits(node),
+            statuses=list(graph.registry.node_type(node.type).status.allowed),
+            edge_labels=sorted([*edge_types, *filter(None, (kind.inverse_label for kind in edge_types.values()))]),
+        )
+
+
+def _document(graph: Graph, node: Node, file: NodeFile) -> api.Document:
+    mentioned = [name for name in possible_ids(file.body[:MAX_PROMPT_CHARS]) if name in graph.nodes and name != node.id]
+    return api.Document(node=sketch(graph, node), fields=file.fields, body=file.body, mentioned=mentioned)
+
+
+@handles(api.LIST_EDITIONS)
+def list_editions(core: Core, _actor: Actor, request: api.ListEditions) -> api.Editions:
+    with core.read() as graph:
+        node = sketch(graph, require(graph, request.id))
+    with core.database.reading() as connection:
+        events = history.of_node(connection, request.id, request.skip + request.limit + 1)[request.skip :]
+        texts = [log.content(connection, event.change).decode() for event in events]
+    editions = [
+        api.Edition(
+            revision=event.revision,
+            who=event.actor.name,
+            via=event.actor.via,
+            at=timestamp(event.at),
+            message=message_about(request.id, event),
+            text=text,
+            before=before,
+        )
+        for event, text, before in zip(events[: request.limit], texts, [*texts[1:], None], strict=False)
+    ]
+    return api.Editions(node=node, editions=editions, skipped=request.skip, has_older=len(events) > request.limit)
+
+
+@handles(api.PREVIEW_NODE)
+def preview_node(core: Core, _actor: Actor, request: api.PreviewNode) -> api.Preview:
+    """A schema's hooks and the rules about who may write are left to the write itself."""
+    try:
+        file = edits.read_written(request.text)
+    except Invalid as error:
+        return api.Preview(document=None, problems=error.details, warnings=[])
+    node = Node.of(file, as_written=True)
+    with core.read() as graph:
+        old = graph.nodes.get(node.id)
+        is_new, stored = old is None or old.type != node.type, core.archive.file(old).body if old else ""
+        errors = validation.write_errors(file, node, graph.registry, is_new=is_new, stored_body=stored)
+        warnings = [*validation.file_warnings(file), *validation.graph_warnings(node, graph, graph.nodes.__contains__)]
+        return api.Preview(
+            document=_document(graph, node, file),
+            problems=list(islice(errors, limits.PROBLEMS)),
+            warnings=warnings[: limits.PROBLEMS],
+        )
+
+
+@handles(api.STARTERS)
+def list_starters(core: Core, _actor: Actor, _request: Nothing) -> api.Starters:
+    with core.read() as graph:
+        return api.Starters(by_type=starters(graph.registry, core.now().date()))

@@ -1,0 +1,128 @@
+"""Search for people: by words, the start of a word, or an id."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from operator import attrgetter
+
+from loreboard.errors import Invalid
+from loreboard.graph.graph import Graph
+from loreboard.graph.sketches import sketch
+from loreboard.model.api.base import Nothing
+from loreboard.model.api.search import MAX_HITS, SEARCH, SEARCH_FILTERS, Filters, Hit, Hits, Search
+from loreboard.model.node import Actor, Node
+from loreboard.model.nodefile import body_of
+from loreboard.model.problems import quoted
+from loreboard.runtime.core import Core
+from loreboard.search import prompt
+from loreboard.search.lookup import Wanted
+from loreboard.search.vocabulary import Sorted, Vocabulary, words_of
+from loreboard.services.handlers import Handlers
+
+handles = Handlers()
+
+COMPLETIONS = 32
+# Every title, summary and id adds to the words that can be completed, and so do this many of the newest bodies.
+BODIES_LEARNT = 1000
+# Of each type that the index leaves out, this many nodes are matched by their titles.
+UNINDEXED_SCANNED = 500
+MAX_PROJECTS = 200
+_SMALL_TYPE = 5000
+_UNINDEXED_SCORE = 0.9
+_NEWEST = attrgetter("change")
+
+
+class Prefixes:
+    """The graph's words and ids. A write only notes its node, and the next search reads it."""
+
+    def __init__(self, core: Core) -> None:
+        self._replica, self._lock = core.cache, threading.Lock()
+        self._words, self._ids = Vocabulary(), Sorted()
+        self._unread = dict(core.cache.graph.nodes)
+        self._new_ids = list(self._unread)
+        core.cache.graph.watchers.append(self._note)
+
+    def _note(self, old: Node | None, node: Node) -> None:
+        self._unread[node.id] = node
+        if old is None:
+            self._new_ids.append(node.id)
+
+    def complete(self, text: str) -> tuple[list[str], list[str]]:
+        """Return the words that the text's last may become, and the ids that the whole may."""
+        with self._lock:
+            self._catch_up()
+            last = words_of(text[-100:])[-1:] if text[-1].isalnum() else []
+            words = self._words.completions(last[0], COMPLETIONS) if last else []
+            return words, self._ids.starting_with(text.strip().lower()) if "-" in text else []
+
+    def _catch_up(self) -> None:
+        with self._replica.lock:
+            nodes, ids = sorted(self._unread.values(), key=_NEWEST), self._new_ids
+            self._unread, self._new_ids = {}, []
+        self._ids.add(ids)
+        pages = self._replica.archive.pages(node.change for node in nodes[-BODIES_LEARNT:])
+        bodies = (body_of(one.content.decode())[: prompt.MAX_PASSAGE_CHARS] for page in pages for one in page)
+        self._words.learn(chain((f"{node.id.replace('-', ' ')} {node.title} {node.summary}" for node in nodes), bodies))
+
+
+def warm_up(core: Core) -> None:
+    core.view(Prefixes).complete(" ")
+
+
+@handles(SEARCH)
+def search(core: Core, _actor: Actor, request: Search) -> Hits:
+    text, limit = prompt.clipped(request.q, prompt.MAX_PASSAGE_CHARS), min(request.limit, MAX_HITS)
+    kind, project = request.type.strip().lower(), request.project.strip()
+    completions, ids = core.view(Prefixes).complete(text) if text.strip() else ([], [])
+    with core.read() as graph:
+        if kind and kind not in graph.registry.node_types and not graph.of_type(kind):
+            raise Invalid(f"type: there is no node type {quoted(kind)}; the types are {', '.join(_types(graph))}")
+        stamps = graph.projects.named(project) if project else frozenset()
+
+        def accepts(node: Node) -> bool:
+            fits = (not kind or node.type == kind) and (not stamps or node.project in stamps)
+            return fits and (not node.retracted or node.id == text.strip())
+
+        found: Iterable[tuple[str, float]]
+        if text.strip():
+            few = graph.of_type(kind) if kind and len(graph.of_type(kind)) <= _SMALL_TYPE else None
+            among = None if few is None else [node.id for node in few]
+            wanted = Wanted(lambda node_id: accepts(graph.nodes[node_id]), among, stamps)
+            matches = [*core.cache.index().look_up(text, completions, wanted), *_unindexed(graph, text, kind)]
+            named = chain(sorted(prompt.possible_ids(text) & graph.nodes.keys()), ids)
+            found = chain(((node_id, 1.0) for node_id in named), sorted(matches, key=lambda hit: -hit[1]))
+        else:
+            nodes = sorted(graph.of_type(kind) if kind else graph.nodes.values(), key=_NEWEST)
+            found = ((node.id, 0.0) for node in reversed(nodes) if kind or node.type != "workflow-run")
+        hits = list(islice(_hits(graph, found, accepts), limit + 1))
+    return Hits(hits=hits[:limit], truncated=len(hits) > limit or len(hits) == MAX_HITS)
+
+
+def _hits(graph: Graph, found: Iterable[tuple[str, float]], accepts: Callable[[Node], bool]) -> Iterator[Hit]:
+    seen = set()
+    for node_id, score in found:
+        if node_id not in seen and accepts(node := graph.nodes[node_id]):
+            seen.add(node_id)
+            yield Hit(**dict(sketch(graph, node)), score=round(score, 4))
+
+
+def _unindexed(graph: Graph, text: str, kind: str) -> Iterator[tuple[str, float]]:
+    """Lenses, corrections and the like are kept from agents, but a person may look for one by its title."""
+    starts = [f" {word}" for word in words_of(text)]
+    for name in [kind] if kind else sorted(graph.registry.hidden_types - {"correction"}):
+        for node in list(graph.of_type(name))[-UNINDEXED_SCANNED:]:
+            if starts and not graph.searchable(node):
+                title = " ".join(["", *words_of(f"{node.id} {node.title}")])
+                if all(start in title for start in starts):
+                    yield node.id, _UNINDEXED_SCORE
+
+
+@handles(SEARCH_FILTERS)
+def filters(core: Core, _actor: Actor, _request: Nothing) -> Filters:
+    with core.read() as graph:
+        stamps = [name for name, count in graph.project_counts.most_common(MAX_PROJECTS) if name and count]
+        return Filters(types=[name for name in _types(graph) if graph.of_type(name)], projects=sorted(stamps))
+
+
+def _types(graph: Graph) -> list[str]:
+    return sorted(graph.registry.node_types)

@@ -1,0 +1,93 @@
+"""What waits for one person's decision, with the text they must read before they make it."""
+
+import json
+from operator import attrgetter
+from typing import NamedTuple
+
+from loreboard.graph import lifecycle
+from loreboard.graph.capture import vocabulary
+from loreboard.graph.people.actors import person_node
+from loreboard.graph.workflows.record import read_run
+from loreboard.graph.writes.authority import REVIEWED_TYPES, wrote_substance
+from loreboard.graph.writes.staging import revision
+from loreboard.model.api.runs import WorkItem
+from loreboard.model.node import Actor, Node
+from loreboard.model.nodefile import NodeFile
+from loreboard.runtime.core import Core
+from loreboard.services.workflows.live_runs import LiveRuns
+
+
+class Reading(NamedTuple):
+    node: Node
+    file: NodeFile
+    revision: str
+
+
+class Proposal(NamedTuple):
+    reading: Reading
+    # Whether it takes someone else to activate it.
+    is_own: bool
+
+
+class Step(NamedTuple):
+    run: Node
+    item: WorkItem
+    # What the decision rests on, as text.
+    evidence: str
+
+
+class Outline(NamedTuple):
+    # It holds nothing but people.
+    is_new: bool
+    projects: list[str]
+    capturable_types: list[str]
+
+
+def outline(core: Core) -> Outline:
+    with core.read() as graph:
+        return Outline(
+            len(graph.nodes) == len(graph.of_type("person")),
+            sorted(name for name, count in graph.project_counts.items() if name and count),
+            list(vocabulary.node_types(graph.registry)),
+        )
+
+
+def read(core: Core, node_id: str) -> Reading:
+    """Unlike `get_node` this is no activity, or looking at the queue would reorder it."""
+    with core.read() as graph:
+        node = graph.nodes[node_id]
+    file = core.archive.file(node)
+    return Reading(node, file, revision(file))
+
+
+def proposed(core: Core) -> list[str]:
+    """Return the schemas and workflows that wait to be activated, newest first."""
+    with core.read() as graph:
+        nodes = (node for kind in REVIEWED_TYPES for node in graph.of_type(kind) if node.status == "proposed")
+        live = [node for node in nodes if lifecycle.is_live(graph, node)]
+    return [node.id for node in sorted(live, key=attrgetter("change"), reverse=True)]
+
+
+def proposal(core: Core, actor: Actor, node_id: str) -> Proposal:
+    reading = read(core, node_id)
+    with core.read() as graph:
+        viewer = person_node(graph, actor.person)
+    if viewer is None or (core.settings.solo and reading.node.type == "schema"):
+        return Proposal(reading, is_own=False)
+    return Proposal(reading, wrote_substance(core.archive, viewer, reading.node, reading.file))
+
+
+def approvals(core: Core) -> list[WorkItem]:
+    """Return the approval steps that are ready, oldest run first."""
+    now = core.now()
+    return [one.item for one in core.view(LiveRuns).offers() if one.item.kind == "approval" and one.is_open(now)]
+
+
+def step(core: Core, item: WorkItem) -> Step:
+    with core.read() as graph:
+        node = graph.nodes[item.run_id]
+    run = read_run(node, node.rule)
+    results = {name: one.result for name, one in run.state.steps.items() if one.result is not None} if run else {}
+    parts = {"inputs of this step": item.inputs, "inputs of the run": run and run.inputs, "results so far": results}
+    told = (f"{name}: {json.dumps(part, indent=2, ensure_ascii=False)}" for name, part in parts.items() if part)
+    return Step(node, item, "\n\n".join(told) or "The run has no inputs or results yet.")

@@ -1,0 +1,165 @@
+"""Operations on workflow runs. The server only keeps their state; workers do the steps."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import Connection
+
+from loreboard.graph.workflows import engine, runs, values
+from loreboard.graph.workflows.record import LIVE, Run, read_run
+from loreboard.graph.workflows.steps import offers
+from loreboard.graph.writes.credentials import refuse_credentials
+from loreboard.graph.writes.draft import Draft
+from loreboard.model.api import runs as api
+from loreboard.model.node import Actor, Node
+from loreboard.runtime import idempotency
+from loreboard.runtime.core import Core
+from loreboard.services.handlers import Handlers
+from loreboard.services.workflows.live_runs import LiveRuns, journaled_results
+from loreboard.store import run_journal
+
+handles = Handlers()
+
+
+def _as_engine(actor: Actor) -> Actor:
+    return replace(actor, via="workflow")
+
+
+@handles(api.START_RUN)
+def start_run(core: Core, actor: Actor, request: api.StartRun) -> api.Started:
+    values.check_inputs(request.inputs)
+    live = core.view(LiveRuns)
+    return core.edit(
+        _as_engine(actor), lambda draft: runs.start(draft, request.id, request.inputs, live.of(request.id))
+    )
+
+
+@handles(api.RUN_WORKFLOW)
+def run_workflow(core: Core, actor: Actor, request: api.RunWorkflow) -> api.Started:
+    return start_run(core, actor, api.StartRun(id=request.workflow_id, inputs=request.inputs))
+
+
+@handles(api.LIST_WORK)
+def list_work(core: Core, _actor: Actor, request: api.ListWork) -> api.Work:
+    wanted = {label.strip() for label in request.capability.split(",")} - {""}
+    now = core.now()
+    items = [
+        offer.item
+        for offer in core.view(LiveRuns).offers()
+        if (not wanted or offer.item.capability in wanted) and offer.item.kind == "task" and offer.is_open(now)
+    ]
+    shown = items[: request.limit]
+    return api.Work(work=shown, count=len(shown), more=len(items) - len(shown) or None, generated_at=now)
+
+
+@handles(api.CLAIM_STEP)
+def claim_step(core: Core, actor: Actor, request: api.ClaimStep) -> api.Claimed:
+    event, results = engine.Claim(request.sid, request.iteration), journaled_results(core, request.id)
+
+    # The whole reply is the edit's result, so that a worker who repeats its key after a crash learns its lease.
+    def claim(draft: Draft) -> api.Claimed:
+        run = runs.apply(draft, request.id, event, results)
+        lease = run.state.steps[request.sid].lease
+        assert lease is not None
+        return api.Claimed(run_id=run.id, step=request.sid, lease=lease, state=run.outline())
+
+    return core.edit(_as_engine(actor), claim)
+
+
+@handles(api.COMPLETE_STEP)
+def complete_step(core: Core, actor: Actor, request: api.CompleteStep) -> api.Completed:
+    return _report(core, actor, request, request.result, lambda _: request.lease)
+
+
+@handles(api.DECIDE_STEP)
+def decide_step(core: Core, actor: Actor, request: api.DecideStep) -> api.Completed:
+    claim, results = engine.Claim(request.sid, request.iteration), journaled_results(core, request.id)
+    return _report(core, actor, request, None, lambda draft: runs.claim_approval(draft, request.id, claim, results))
+
+
+def _report(
+    core: Core, actor: Actor, request: api.CompleteStep | api.DecideStep, given: Any, lease_in: Callable[[Draft], int]
+) -> api.Completed:
+    result, result_warnings = values.safe_result(given)
+    log, log_warnings = values.safe_log(request.log)
+    stored = journaled_results(core, request.id)
+
+    def change(draft: Draft) -> tuple[Run, int]:
+        lease = lease_in(draft)
+        event = engine.Complete(request.sid, lease, request.status, result, request.iteration)
+        # This verdict reaches the journal only with the commit.
+        return runs.apply(draft, request.id, event, lambda one: result if one == lease else stored(one)), lease
+
+    def record(connection: Connection, outcome: tuple[Run, int]) -> None:
+        run, lease = outcome
+        entry = api.JournalEntry(
+            step=request.sid,
+            generation=lease,
+            status=request.status,
+            completed_by=actor.person or actor.name,
+            at=run.last_event_at,
+            result=result,
+            log=log,
+        )
+        needed = run.state.steps[request.sid].journaled == lease
+        run_journal.add(connection, run.id, request.sid, lease, entry.model_dump_json().encode(), needed=needed)
+        _release_if_over(connection, run)
+        idempotency.keep(connection, reply(run))
+
+    def reply(run: Run) -> api.Completed:
+        state = engine.as_of(run, core.now()).outline()
+        warnings = [*result_warnings, *log_warnings]
+        return api.Completed(run_id=run.id, step=request.sid, status=request.status, state=state, warnings=warnings)
+
+    return reply(core.edit(_as_engine(actor), change, record)[0])
+
+
+@handles(api.CANCEL_RUN)
+def cancel_run(core: Core, actor: Actor, request: api.CancelRun) -> api.RunReply:
+    refuse_credentials(request.reason)
+    core.edit(
+        _as_engine(actor),
+        lambda draft: runs.cancel(draft, request.id, request.reason),
+        lambda connection, _: run_journal.release(connection, request.id),
+    )
+    return get_run(core, actor, request)
+
+
+@handles(api.RESUME_RUN)
+def resume_run(core: Core, actor: Actor, request: api.RunRequest) -> api.RunReply:
+    results = journaled_results(core, request.id)
+    core.edit(
+        _as_engine(actor), lambda draft: runs.apply(draft, request.id, engine.Resume(), results), _release_if_over
+    )
+    return get_run(core, actor, request)
+
+
+def _release_if_over(connection: Connection, run: Run) -> None:
+    if run.state.status not in LIVE:
+        run_journal.release(connection, run.id)
+
+
+@handles(api.GET_RUN)
+def get_run(core: Core, _actor: Actor, request: api.RunRequest) -> api.RunReply:
+    node = _run_node(core, request.id)
+    file, now = core.archive.file(node), core.now()
+    run = read_run(node, file.body)
+    if run is None:
+        return runs.describe(node, file, None, [])
+    on_offer = offers(run, journaled_results(core, run.id))
+    approvals = [offer.item for offer in on_offer if offer.item.kind == "approval" and offer.is_open(now)]
+    return runs.describe(node, file, engine.as_of(run, now), approvals)
+
+
+@handles(api.READ_JOURNAL)
+def read_journal(core: Core, _actor: Actor, request: api.ReadJournal) -> api.Journal:
+    node = _run_node(core, request.id)
+    with core.database.reading() as connection:
+        entries, more = run_journal.page(connection, node.id, request.step, request.after)
+    return api.Journal(run_id=node.id, entries=list(map(api.JournalEntry.model_validate_json, entries)), next=more)
+
+
+def _run_node(core: Core, run_id: str) -> Node:
+    with core.read() as graph:
+        return runs.require_type(graph, run_id, "workflow-run")

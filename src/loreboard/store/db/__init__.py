@@ -1,0 +1,1 @@
+"""SQLite and PostgreSQL themselves: connections, locks, upgrades and backups."""

@@ -1,0 +1,178 @@
+"""What is particular to PostgreSQL. Importing it needs the postgres extra."""
+
+import logging
+import select
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
+
+import psycopg
+from sqlalchemy import Connection, create_engine, event
+from sqlalchemy.exc import DBAPIError, DisconnectionError
+
+from loreboard import limits
+from loreboard.errors import Invalid, LoreError, OutcomeUnknown, StorageFull, Unavailable
+from loreboard.store.db import postgres_types, postgres_url
+from loreboard.store.db.liveness import LockedSession
+from loreboard.store.db.postgres_lock import CHANNEL, WriteLock
+from loreboard.store.db.postgres_url import READERS
+
+logger = logging.getLogger(__name__)
+
+READER_WAIT_SECONDS = 30
+_START_LOCK = int.from_bytes(b"lorenew")
+
+# Every setting of synchronous_commit but `off` is durable, and a stricter one is kept.
+# The tcp_ settings make the server let go of the locks of a machine that has vanished.
+_CONFIGURE = f"""
+    SELECT set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), false);
+    SET lock_timeout = '{limits.WRITE_LOCK_SECONDS}s'; SET idle_in_transaction_session_timeout = 0; SET jit = off;
+    SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3
+"""
+_OLDER_SNAPSHOTS = """
+    SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend'
+    AND backend_xmin IS NOT NULL AND xact_start < %s
+"""
+_UNREACHABLE = "the database is not available; try again shortly"
+
+
+class Postgres:
+    BEGIN_SNAPSHOT = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+    NOW = "SELECT extract(epoch FROM clock_timestamp())"
+
+    def __init__(self, url: str) -> None:
+        self._parameters, self._name = postgres_url.parameters(url), postgres_url.described(url)
+        self.write_lock = WriteLock().held
+        self._readers = threading.Semaphore(READERS)
+        self._depths: Counter[int] = Counter()
+        self._down = False
+        self.engine = create_engine(
+            "postgresql+psycopg://",
+            connect_args=self._parameters,
+            isolation_level="AUTOCOMMIT",
+            pool_size=READERS + 2,
+            # `admitted` is the bound. One here would let threads that each hold a connection wait for a second.
+            max_overflow=-1,
+            pool_use_lifo=True,
+            hide_parameters=True,
+            use_native_hstore=False,
+        )
+        event.listen(self.engine, "connect", self._configure, insert=True)
+        event.listen(self.engine, "checkout", _refuse_closed)
+        try:
+            self.engine.connect().close()
+        except DBAPIError as error:
+            raise Unavailable(f"cannot open {self._name}: {_reason(error.orig)}") from None
+
+    def sign_of_life(self, name: str, silent_seconds: float) -> LockedSession:
+        return LockedSession(self.engine, name, silent_seconds)
+
+    def exists(self) -> bool:
+        return True
+
+    def opening(self) -> AbstractContextManager[object]:
+        """The write lock is enough for migrations."""
+        return nullcontext()
+
+    @contextmanager
+    def first_start(self) -> Iterator[None]:
+        with self.session() as connection:
+            connection.execute("SELECT pg_advisory_lock(%s)", [_START_LOCK])
+            yield
+
+    @contextmanager
+    def session(self) -> Iterator[psycopg.Connection[Any]]:
+        """A connection outside the pool, for what must end when it closes."""
+        try:
+            with psycopg.connect(**self._parameters, autocommit=True) as connection:
+                connection.execute(_CONFIGURE)
+                yield connection
+        except psycopg.Error as error:
+            raise Unavailable(f"cannot use {self._name}: {_reason(error)}") from None
+
+    def listen(self) -> Iterator[bool]:
+        with self.session() as connection:
+            connection.execute(f"LISTEN {CHANNEL}")
+            # Whatever was committed until now went unheard.
+            yield True
+            while True:
+                yield bool(list(connection.notifies(timeout=1, stop_after=1)))
+
+    @contextmanager
+    def admitted(self, *, writer: bool) -> Iterator[None]:
+        """Wait for a turn to hold a connection. A thread that holds one already never waits."""
+        thread = threading.get_ident()
+        counted = not (writer or self._depths[thread])
+        if counted and not self._readers.acquire(timeout=READER_WAIT_SECONDS):
+            raise Unavailable("the database is too busy; try again shortly")
+        self._depths[thread] += 1
+        try:
+            yield
+        finally:
+            self._depths[thread] -= 1
+            if not self._depths[thread]:
+                del self._depths[thread]
+            if counted:
+                self._readers.release()
+
+    def clear_unused(self, connection: Connection) -> None:
+        """Write every table afresh. A plain VACUUM would leave the bytes of dead rows where they are."""
+        now = connection.exec_driver_sql("SELECT now()").scalar()
+        deadline = time.monotonic() + limits.CLEARING_WAIT_SECONDS
+        while connection.exec_driver_sql(_OLDER_SNAPSHOTS, (now,)).scalar():
+            if time.monotonic() > deadline:
+                raise LoreError("a long read, such as a backup, still uses the database's old rows")
+            time.sleep(0.05)
+        ours = "SELECT quote_ident(tablename) FROM pg_tables WHERE schemaname = current_schema()"
+        with self.session() as session:
+            # Requests queue behind us while we wait for a table.
+            session.execute("SELECT set_config('lock_timeout', %s, false)", [f"{limits.CLEARING_WAIT_SECONDS}s"])
+            # The planner's statistics hold samples of values. Only the database's owner may clear those.
+            for table in [*connection.exec_driver_sql(ours).scalars(), "pg_statistic"]:
+                session.execute(f"VACUUM (FULL, ANALYZE) {table}")
+
+    def failure(self, error: DBAPIError, *, committing: bool = False) -> LoreError:
+        """Callers are not told where the database is. The log is, once for each outage."""
+        cause = error.orig
+        if isinstance(cause, psycopg.errors.DiskFull) and not committing:
+            return StorageFull("PostgreSQL could not write a file")
+        if isinstance(cause, psycopg.errors.NumericValueOutOfRange):
+            return Invalid("a number is too large")
+        if isinstance(cause, psycopg.errors.ProgramLimitExceeded):
+            return Invalid("a name or id is too long to store")
+        if not (error.connection_invalidated or isinstance(cause, psycopg.OperationalError)):
+            return LoreError(f"the database failed: {_reason(cause)}")
+        if not self._down:
+            logger.warning("Cannot use %s: %s", self._name, _reason(cause))
+        # Only a new connection clears it, so it is set only when one is sure to be made.
+        self._down = error.connection_invalidated or error.statement is None
+        if committing:
+            return OutcomeUnknown("the database failed while committing, so this write may or may not be stored")
+        return Unavailable(_UNREACHABLE)
+
+    def _configure(self, connection: psycopg.Connection[Any], _record: object) -> None:
+        if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
+            connection.close()
+            raise Invalid(f"{self._name} is in {encoding}; create one with ENCODING 'UTF8' TEMPLATE template0")
+        connection.autocommit = True
+        connection.execute(_CONFIGURE)
+        postgres_types.adapt(connection)
+        if self._down:
+            self._down = False
+            logger.warning("Connected again to %s", self._name)
+
+
+def _refuse_closed(connection: psycopg.Connection[Any], _record: object, _proxy: object) -> None:
+    """An idle connection has nothing to read unless the server has ended it. Unlike a ping, this costs no trip."""
+    waiting = select.poll()
+    waiting.register(connection.fileno(), select.POLLIN)
+    if waiting.poll(0):
+        raise DisconnectionError
+
+
+def _reason(error: BaseException | None) -> str:
+    """Only the first line: later ones may quote a row."""
+    return " ".join(str(error).partition("\n")[0].split())

@@ -1,0 +1,1 @@
+"""Node files, card files and the graph snapshot on disk."""

@@ -1,0 +1,1 @@
+"""The git mirror and its remote."""

@@ -1,0 +1,135 @@
+"""`loreboard mcp`, through the SDK's stdio client."""
+
+import asyncio
+import json
+import re
+import socket
+import subprocess
+from contextlib import asynccontextmanager
+
+from mcp import Client, StdioServerParameters
+from mcp.client.stdio import stdio_client
+
+from benchmarks.harness import Server
+from loreboard.client import login
+from loreboard.client.doctor.proofs import INITIALIZE
+from loreboard.server import protocol, widget
+from tests.support import mcp_client, node, put, read
+from tests.terminal import Terminal
+
+DECISION = "We decided to keep sessions in Redis, because it survives a restart of the web servers."
+
+
+@asynccontextmanager
+async def host(terminal, mode="legacy", **env):
+    command = StdioServerParameters(command="loreboard", args=["mcp"], env=terminal.env | env, cwd=terminal.cwd)
+    with (terminal.user / "stderr").open("a") as errors:
+        async with Client(stdio_client(command, errors), mode=mode) as client:
+            yield client
+
+
+async def called(client, name, **arguments):
+    result = await client.call_tool(name, arguments)
+    assert not result.is_error, result.content[0].text
+    return result.structured_content
+
+
+def test_local_hosts_and_a_server_share_one_home_and_its_boards(tmp_path):
+    terminal = Terminal(tmp_path)
+    card = {"id": "sum", "card_data": {"a": 20}, "compute": [{"bindTo": "twice", "expr": "card_data.a * 2 + 1001"}]}
+
+    async def session():
+        unset = {"LOREBOARD_SERVER": "$LOREBOARD_SERVER", "SPOR_SERVER": ""}
+        async with host(terminal) as one, host(terminal, "auto", **unset) as two:
+            assert one.instructions == protocol.INSTRUCTIONS
+            assert "<script" in (await two.read_resource(widget.URI)).contents[0].text
+            await two.list_tools()
+            [made] = (await called(one, "capture", text=DECISION))["ids"]
+            assert (await called(two, "get_node", id=made))["frontmatter"]["project"] == "shop"
+            await called(one, "put_node", node=node("dec-exact"))
+            assert (await called(two, "get_node", id="dec-exact"))["frontmatter"]["authored_via"] == "mcp"
+
+            await called(one, "manage_upsert_card", card_id="sum", candidate_card_content=card)
+            assert "1041" in str(await called(one, "inspect_card_definition_and_runtime", card_id="sum"))
+            await called(two, "manage_patch_card", card_id="sum", patch={"card_data": {"a": 3000}})
+            async with asyncio.timeout(30):
+                while "7001" not in str(await called(two, "inspect_card_definition_and_runtime", card_id="sum")):
+                    await asyncio.sleep(0.05)
+
+            token = terminal.run("token", "mint", "--person", "person-ops", "--admin").stdout.strip()
+            with Server(terminal.home, token, terminal.env) as server:
+                put(server, node("dec-served"))
+                await called(two, "get_node", id="dec-served")
+                async with mcp_client(server) as direct:
+                    assert (await direct.list_tools()).tools == (await one.list_tools()).tools
+
+    asyncio.run(session())
+    assert (terminal.user / "stderr").read_text() == ""
+
+
+def test_it_prints_only_protocol_and_ends_with_its_input(tmp_path):
+    terminal = Terminal(tmp_path)
+    assert terminal.run("mcp").stdout == ""
+    lines = terminal.run("mcp", stdin=f"{json.dumps(INITIALIZE)}\nnot JSON\n").stdout.splitlines()
+    assert "loreboard" in [json.loads(line).get("result", {}).get("serverInfo", {}).get("name") for line in lines]
+
+
+def test_remote_calls_are_forwarded_and_a_refused_token_says_what_to_do(tmp_path, server):
+    terminal = Terminal(tmp_path, server)
+
+    async def session():
+        async with host(terminal, "auto") as client, mcp_client(server) as direct:
+            assert (await direct.list_tools()).tools == (await client.list_tools()).tools
+            [made] = (await called(client, "capture", text=DECISION))["ids"]
+            assert read(server, made)["frontmatter"]["project"] == "shop"
+            missing = await client.call_tool("get_node", {"id": "dec-none"})
+            assert missing.structured_content["error"]["code"] == "not_found"
+        async with host(terminal, LOREBOARD_TOKEN="spor_pat_wrong") as client:
+            refused = await client.call_tool("capture", {"text": DECISION})
+            assert refused.is_error
+            assert f"loreboard login {server.url}" in refused.content[0].text
+
+    asyncio.run(session())
+
+
+def test_writes_made_while_the_server_is_down_arrive_when_it_is_back(tmp_path):
+    terminal, home = Terminal(tmp_path), tmp_path / "served"
+    token = terminal.run("token", "mint", "--person", "person-ops", "--admin", "--home", home).stdout.strip()
+    with socket.create_server(("127.0.0.1", 0)) as reserved:
+        port = reserved.getsockname()[1]
+
+    async def session():
+        async with host(terminal, LOREBOARD_SERVER=f"http://127.0.0.1:{port}", LOREBOARD_TOKEN=token) as client:
+            assert "capture" in [tool.name for tool in (await client.list_tools()).tools]
+            assert (await client.call_tool("my_queue", {})).content[0].text.startswith("unreachable: ")
+            assert "text" in (await client.call_tool("capture", {})).content[0].text
+            for name, arguments in [
+                ("capture", {"text": DECISION}),
+                ("put_node", {"node": node("dec-late")}),
+                ("add_edge", {"id": "dec-late", "type": "relates-to", "to": "person-ops"}),
+                ("ask_question", {"text": "Who owns the Redis cluster?"}),
+            ]:
+                assert (await called(client, name, **arguments))["status"] == "spooled"
+            with Server(home, token, terminal.env, ["--port", str(port)]) as server:
+                assert "person-ops" in str((await called(client, "get_node", id="dec-late"))["frontmatter"]["edges"])
+                assert server.get("/v1/status")["projects"] == {"shop": 2}
+
+    asyncio.run(session())
+
+
+def test_a_saved_login_is_renewed_whenever_its_token_expires_under_a_running_host(tmp_path, server):
+    terminal = Terminal(tmp_path)
+    with subprocess.Popen(["loreboard", "login", server.url], env=terminal.env, stderr=subprocess.PIPE) as process:
+        code = re.search(r"code (\S+)\.", process.stderr.readline().decode())[1]
+        assert server.request("POST", "/oauth/device", {"user_code": code, "token": server.token}).status == 200
+
+    async def session():
+        async with host(terminal) as client:
+            for name in ("dec-renewed", "dec-renewed-again"):
+                expired = login.load(terminal.home)._replace(token=f"spor_oat_{name}")
+                login.save(terminal.home, expired)
+                await called(client, "put_node", node=node(name))
+                assert read(server, name)["frontmatter"]["authored_via"] == "mcp"
+                assert login.load(terminal.home).refresh_token not in ("", expired.refresh_token)
+
+    asyncio.run(session())

@@ -1,0 +1,10 @@
+import pytest
+
+from tests.server.web.support import signed_in
+
+
+@pytest.fixture
+def page(browser, server):
+    """A page signed in as the first admin."""
+    with signed_in(browser, server) as opened:
+        yield opened

@@ -1,0 +1,91 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.server.web.support import MARKUP, assert_inert, assert_usable
+from tests.support import node, put, read
+
+# Playwright's fill lays the page out again after each line.
+PASTE = "(box, text) => { box.value = text; box.dispatchEvent(new Event('input', {bubbles: true})) }"
+PROMPT = "how long do we hold unpaid seats"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def graph(server):
+    put(
+        server,
+        node("norm-receipts", title="Every charge gets a receipt"),
+        node("norm-tone", title="Write plainly"),
+        node("dec-first", title="Never hold unpaid seats", project="harbor"),
+        node("dec-hold", "supersedes dec-first", "constrained-by norm-receipts", title="Reserve for ten minutes"),
+        node("task-postgres", title=f"Upgrade Postgres {MARKUP}", summary=MARKUP, project=MARKUP),
+        node("task-poster", title="Print a poster of seats"),
+    )
+
+
+def digest(server, prompt=PROMPT):
+    return server.post("/v1/digest", {"query": prompt})
+
+
+def test_typing_finds_nodes_and_the_keyboard_opens_one(page):
+    page.goto("/search")
+    page.keyboard.type("post")
+    expect(page.locator("#hits li")).to_have_count(2)
+    expect(page).to_have_url(re.compile(r"\?q=post$"))
+    assert_inert(page)
+    second = page.locator("#hits .title a").nth(1).get_attribute("href")
+    for key in ("ArrowDown", "ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    expect(page).to_have_url(second)
+    page.go_back()
+    page.get_by_label("Type", exact=True).select_option("norm")
+    expect(page.get_by_text("No node matches")).to_be_visible()
+
+
+def test_a_slow_reply_never_replaces_a_newer_one(page):
+    page.goto("/search")
+    held = []
+    page.route("**/search/results", lambda route: held.append(route), times=1)
+    with page.expect_request("**/search/results"):
+        page.locator("[data-search]").fill("receipt")
+    with page.expect_event("requestfailed"):
+        page.locator("[data-search]").fill("plainly")
+    expect(page.locator("#hits .title")).to_have_text(["Write plainly"])
+
+
+def test_the_digest_is_the_agents_own_with_reasons(page, server):
+    page.goto(f"/search?q={PROMPT}")
+    assert page.locator("#digest").text_content() == digest(server)["text"]
+    for reason in ("Successor of dec-first", "Constrains dec-hold", "Words: hold unpaid seats", "Similarity 0."):
+        expect(page.locator("#reasons")).to_contain_text(reason)
+    assert_usable(page)
+    page.get_by_label("Full briefing").check()
+    expect(page.locator("#reasons")).to_contain_text("A standing norm")
+
+    page.goto("/search?q=ok thanks")
+    expect(page.get_by_text("Nothing would be injected")).to_be_visible()
+    long = f"{PROMPT}?\n" + "at line 12: ECONNRESET(4);\n" * 3000
+    page.locator("[data-search]").evaluate(PASTE, long)
+    expect(page).to_have_url("/search")
+    page.reload()
+    expect(page.locator("#digest")).to_have_text(digest(server, long)["text"])
+
+
+def test_one_click_corrects_only_digests_like_this_one_and_can_be_undone(page, server):
+    before = digest(server)["node_ids"]
+    page.goto(f"/search?q={PROMPT}")
+    page.get_by_label("Exclude Every charge").click()
+    expect(page.locator("#corrections")).to_contain_text("For prompts that closely match dec-first")
+    assert "norm-receipts" not in digest(server)["node_ids"]
+    assert "norm-receipts" in digest(server, "receipt")["node_ids"]
+    page.get_by_label("Undo corr-dec-first-1").click()
+    expect(page.locator("#corrections")).to_have_count(0)
+    assert digest(server)["node_ids"] == before
+
+    page.get_by_label("A pin or exclusion applies").select_option("global")
+    page.locator("#hits").get_by_label("Pin Print a poster").click()
+    expect(page.locator("#reasons li").first).to_contain_text("Pinned by corr-global-1")
+    assert read(server, "corr-global-1")["frontmatter"]["authored_via"] == "web"
+    page.locator("[data-search]").fill("receipt")
+    expect(page.get_by_label("A pin or exclusion applies")).to_have_value("norm-receipts")
