@@ -24,7 +24,7 @@ from benchmarks.boards import chain, link
 from benchmarks.harness import Server
 from benchmarks.timing import milliseconds, print_table, report_targets, tool_call
 from loreboard.model.api.base import Download
-from loreboard.server.boards import BOARD_OPERATIONS
+from loreboard.server.rest.boards import BOARD_OPERATIONS
 
 RUNS = 7
 TARGET_MS = 50

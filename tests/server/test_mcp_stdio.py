@@ -13,7 +13,7 @@ from mcp.client.stdio import stdio_client
 from benchmarks.harness import Server
 from loreboard.client import login
 from loreboard.client.doctor.proofs import INITIALIZE
-from loreboard.server import protocol, widget
+from loreboard.server.mcp import protocol
 from tests.support import mcp_client, node, put, read
 from tests.terminal import Terminal
 
@@ -42,7 +42,7 @@ def test_local_hosts_and_a_server_share_one_home_and_its_boards(tmp_path):
         unset = {"LOREBOARD_SERVER": "$LOREBOARD_SERVER", "SPOR_SERVER": ""}
         async with host(terminal) as one, host(terminal, "auto", **unset) as two:
             assert one.instructions == protocol.INSTRUCTIONS
-            assert "<script" in (await two.read_resource(widget.URI)).contents[0].text
+            assert "<script" in (await two.read_resource(protocol.WIDGET_URI)).contents[0].text
             await two.list_tools()
             [made] = (await called(one, "capture", text=DECISION))["ids"]
             assert (await called(two, "get_node", id=made))["frontmatter"]["project"] == "shop"

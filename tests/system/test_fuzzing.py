@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from benchmarks.harness import Server
 from loreboard.model.nodefile import NodeFile
-from loreboard.server import tools
+from loreboard.server.mcp import tools
 from tests.fuzzing import node_files, routes
 from tests.fuzzing.known import aimed, harmless, populate
 

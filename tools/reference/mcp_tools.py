@@ -3,9 +3,9 @@
 from typing import Any
 
 from loreboard.model.api.base import Operation
-from loreboard.server.boards import BOARD_TOOLS
-from loreboard.server.mcp import tool_list
-from loreboard.server.tools import TOOLS
+from loreboard.server.mcp.http import tool_list
+from loreboard.server.mcp.tools import TOOLS
+from loreboard.server.rest.boards import BOARD_TOOLS
 from tools.reference.fields import field_table
 from tools.reference.markdown import blocks, contents, fenced, plain
 

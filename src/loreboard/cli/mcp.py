@@ -16,7 +16,7 @@ from loreboard.client.target import find_target
 @home_option
 def mcp(home: Path | None) -> None:
     """Serve the tools to an agent over standard input and output."""
-    from loreboard.server.stdio.session import serve
+    from loreboard.server.mcp.stdio import serve
 
     # What a host makes of a variable that it was asked to pass on, and that is not set.
     for name in MODE_VARIABLES:

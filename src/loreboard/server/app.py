@@ -13,13 +13,14 @@ from starlette.routing import Route
 
 from loreboard.errors import LoreError, MethodNotAllowed, NotFound, Unimplemented
 from loreboard.runtime.core import Core
-from loreboard.server import boards, oauth, openapi, rest, web
+from loreboard.server import oauth, web
+from loreboard.server.admission import at_once
 from loreboard.server.exposure import Exposure
-from loreboard.server.mcp import McpEndpoint
+from loreboard.server.mcp.http import McpEndpoint
 from loreboard.server.metrics import Metrics
 from loreboard.server.observer import Observer
 from loreboard.server.replies import json_response
-from loreboard.server.threads import at_once
+from loreboard.server.rest import boards, graph, openapi
 from loreboard.server.web.routing import problem
 
 # Routes of later Spor servers. Its client would show a 404 from these as "no such node".
@@ -46,7 +47,7 @@ def create_app(core: Core) -> Starlette:
 
     app = Starlette(
         routes=[
-            *rest.routes(core),
+            *graph.routes(core),
             *boards.routes(core),
             *oauth.routes(core),
             *web.routes(core),

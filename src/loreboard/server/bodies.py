@@ -10,7 +10,7 @@ from starlette.requests import Request
 from loreboard import limits
 from loreboard.errors import Invalid, TooLarge
 from loreboard.model.values import is_too_wide
-from loreboard.server.threads import at_once
+from loreboard.server.admission import at_once
 
 _ESCAPE = re.compile(r"\\(?:ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w)|\\)", re.IGNORECASE)
 

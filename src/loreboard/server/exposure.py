@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from loreboard.client.wire import is_loopback
 from loreboard.errors import Forbidden, LoreError, Misdirected
 from loreboard.model.header import split_items
-from loreboard.server import boards
+from loreboard.server.rest import boards
 from loreboard.settings import Settings
 
 # Any page may call these, as an MCP client that runs in a browser must. None takes a cookie.

@@ -14,9 +14,9 @@ from starlette.routing import Route
 from loreboard.runtime.core import Core
 from loreboard.runtime.leadership import Leadership
 from loreboard.sandbox import pool
+from loreboard.server.admission import in_thread
 from loreboard.server.callers import caller
 from loreboard.server.replies import error_response, guarded
-from loreboard.server.threads import in_thread
 from loreboard.services.jobs import retention
 from loreboard.store import boards
 

@@ -9,8 +9,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from loreboard.errors import Stopping
 from loreboard.runtime import tracing
-from loreboard.server import boards
 from loreboard.server.metrics import Metrics
+from loreboard.server.rest import boards
 from loreboard.services.boards import board_tokens
 from loreboard.services.dispatch import operations
 

@@ -12,7 +12,9 @@ from sqlalchemy import (
     Text,
     bindparam,
     delete,
+    func,
     insert,
+    or_,
     select,
     update,
 )
@@ -96,3 +98,18 @@ def trim_family(connection: Connection, family: str, kind: Kind, most: int) -> N
     newest_first = _C.spent.is_(None).desc(), _C.expires.desc()
     surplus = select(_C.hash).where(_C.family == family, _C.kind == kind).order_by(*newest_first).offset(most)
     connection.execute(delete(derived_tokens).where(_C.hash.in_(surplus)))
+
+
+def count_tickets(connection: Connection, parent: str, now: float) -> int:
+    """Return how many tickets of one personal token are in force."""
+    found = select(func.count()).where(_C.parent == parent, _C.kind == "ticket", _C.expires > now)
+    return connection.execute(found).scalar_one()
+
+
+def end_tickets(connection: Connection, person: str, lens: str, now: float) -> int:
+    """Delete a person's tickets to a lens, whatever their params. Return how many were in force."""
+    theirs = _C.parent.in_(select(tokens.c.hash).where(tokens.c.person == person))
+    to_lens = or_(_C.audience == lens, _C.audience.startswith(f"{lens}?", autoescape=True))
+    return connection.execute(
+        delete(derived_tokens).where(theirs, to_lens, _C.kind == "ticket", _C.expires > now)
+    ).rowcount

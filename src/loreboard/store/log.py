@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, islice
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Text, bindparam, cast, func, insert, select
+from sqlalchemy import Connection, Text, bindparam, cast, func, insert, select, update
 
 from loreboard.model.node import Actor
 from loreboard.store.tables import changes, entries
@@ -183,3 +183,8 @@ def replay(connection: Connection, after: int, upto: int) -> Iterator[tuple[Entr
     for seq, files in groupby(stored, key=lambda change: seqs[change.id]):
         _, uid, at, *who, message, _ = headings[seq]
         yield Entry(Position(seq, uid), at, Actor(*who), message), ((one.node_id, one.content) for one in files)
+
+
+def mark_imported(connection: Connection, source: str) -> None:
+    """Record that the entry just appended is an import, so that its nodes are as old as their dates say."""
+    connection.execute(update(entries).where(entries.c.seq == head(connection)).values(source=source))

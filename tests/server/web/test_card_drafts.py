@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from benchmarks.board_client import BoardClient
 from benchmarks.harness import Server, mint
-from loreboard.server.web.layers import lay_out
+from loreboard.server.web.diagram_layout import lay_out
 from loreboard.server.web.starters import STARTERS
 from tests.server.web.support import signed_in
 

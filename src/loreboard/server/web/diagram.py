@@ -8,7 +8,7 @@ from unicodedata import east_asian_width
 
 from markupsafe import Markup
 
-from loreboard.server.web.layers import Layout, lay_out
+from loreboard.server.web.diagram_layout import Layout, lay_out
 
 _TONES = ("active", "positive", "warning", "danger", "queued")
 _WIDTH, _HEIGHT, _ROW, _MARGIN = 184, 62, 78, 16

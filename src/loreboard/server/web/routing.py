@@ -1,9 +1,10 @@
 """How a page is declared, and what it is given: who is looking, and a way to perform operations as them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from math import ceil
+from typing import Any, Generic, TypeVar
 from urllib.parse import urlencode
 
 from starlette.requests import Request
@@ -15,10 +16,12 @@ from loreboard.errors import Unauthorized
 from loreboard.model.api.base import In, Operation, Out
 from loreboard.model.node import Actor
 from loreboard.runtime.core import Core
-from loreboard.server import bodies, callers, cookies, replies, threads
+from loreboard.server import admission, bodies, callers, cookies, replies
 from loreboard.server.web.templating import HEADERS, html
 from loreboard.services.auth import sessions
 from loreboard.services.dispatch import perform
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -65,10 +68,10 @@ def routes(core: Core) -> list[Route]:
 
 async def _serve(core: Core, draw: Draw, like: Operation[Any, Any] | None, request: Request) -> Response:
     if request.method != "POST":
-        return await threads.in_thread(lambda: _navigate(core, draw, request), like)
-    actor = await threads.at_once(lambda: callers.caller(core, request, "web"))
+        return await admission.in_thread(lambda: _navigate(core, draw, request), like)
+    actor = await admission.at_once(lambda: callers.caller(core, request, "web"))
     body = await bodies.capped_body(request, limits.CARD_BYTES)
-    return await threads.in_thread(lambda: draw(Visit(core, request, actor, bodies.json_object(body))), like)
+    return await admission.in_thread(lambda: draw(Visit(core, request, actor, bodies.json_object(body))), like)
 
 
 def _navigate(core: Core, draw: Draw, request: Request) -> Response:
@@ -90,3 +93,25 @@ def _navigate(core: Core, draw: Draw, request: Request) -> Response:
 def problem(error: Exception) -> Response:
     failure = replies.coded(error)
     return replies.with_advice(html("problem", failure.status, failure=failure), failure)
+
+
+@dataclass(frozen=True)
+class Paged(Generic[T]):
+    rows: Sequence[T]
+    total: int
+    start: int
+    # Addresses, or "" at an end.
+    previous: str
+    next: str
+
+
+def paged(visit: Visit, key: str, rows: Sequence[T], size: int) -> Paged[T]:
+    """A page past the end is the last one, as a list can shrink under its reader."""
+    last = max(1, ceil(len(rows) / size))
+    number = min(max(int(visit[key][:9]), 1), last) if visit[key].isdecimal() else 1
+
+    def address(other: int) -> str:
+        return f"?{visit.request.url.include_query_params(**{key: other}).query}" if 1 <= other <= last else ""
+
+    start = (number - 1) * size
+    return Paged(rows[start : start + size], len(rows), start, address(number - 1), address(number + 1))

@@ -12,7 +12,7 @@ from starlette.routing import Route
 from loreboard.errors import Forbidden, RateLimited, Unauthorized
 from loreboard.model.node import Actor
 from loreboard.runtime.core import Core
-from loreboard.server import bodies, callers, cookies, replies, threads
+from loreboard.server import admission, bodies, callers, cookies, replies
 from loreboard.server.web.routing import problem
 from loreboard.server.web.templating import HEADERS, html
 from loreboard.services.auth import access, sessions
@@ -33,7 +33,7 @@ async def _arrive(core: Core, request: Request) -> Response:
     code, wanted = request.query_params.get("code", ""), request.query_params.get("next", "")
     if not code or request.method == "HEAD":
         return html("sign_in", wanted=wanted, trouble="")
-    return await threads.in_thread(
+    return await admission.in_thread(
         lambda: _enter(core, request, lambda: sessions.redeem(core, code), wanted, _DEAD_LINK)
     )
 
@@ -45,7 +45,7 @@ async def _paste(core: Core, request: Request) -> Response:
     form = dict(parse_qsl((await bodies.capped_body(request, _FORM_BYTES)).decode(errors="replace")))
     check = partial(access.authenticate, core, form.get("token", "").strip(), "web")
     refusal = "That token is unknown, revoked or expired."
-    return await threads.in_thread(lambda: _enter(core, request, check, form.get("next", ""), refusal))
+    return await admission.in_thread(lambda: _enter(core, request, check, form.get("next", ""), refusal))
 
 
 def _enter(core: Core, request: Request, check: Callable[[], Actor], wanted: str, refusal: str) -> Response:
@@ -60,8 +60,8 @@ def _enter(core: Core, request: Request, check: Callable[[], Actor], wanted: str
 
 
 async def _leave(core: Core, request: Request) -> Response:
-    await threads.in_thread(lambda: callers.caller(core, request, "web"))
-    await threads.in_thread(lambda: sessions.end(core, cookies.session_of(core, request)))
+    await admission.in_thread(lambda: callers.caller(core, request, "web"))
+    await admission.in_thread(lambda: sessions.end(core, cookies.session_of(core, request)))
     response = replies.json_response("{}")
     cookies.keep(core, request, response, "")
     return response

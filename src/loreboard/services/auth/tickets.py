@@ -19,7 +19,7 @@ from loreboard.services.auth import access
 from loreboard.services.auth.tokens import expiry, is_bound, personal_token
 from loreboard.services.handlers import Handlers
 from loreboard.services.lenses import operations as lenses
-from loreboard.store import derived_tokens, tickets
+from loreboard.store import derived_tokens
 
 handles = Handlers()
 
@@ -55,7 +55,7 @@ def share_lens(core: Core, actor: Actor, request: ShareLens) -> Ticket:
         expires, now = min(expires, personal_token(connection, actor).expires or expires), int(core.clock())
         if expires <= now:
             raise Invalid("expires must be in the future")
-        if tickets.count(connection, parent, now) >= TICKETS_PER_TOKEN:
+        if derived_tokens.count_tickets(connection, parent, now) >= TICKETS_PER_TOKEN:
             raise Conflict(
                 f"this token has {TICKETS_PER_TOKEN} tickets in force, which is the limit; "
                 "DELETE /v1/lens/{lens_id}/ticket ends those to one lens"
@@ -83,7 +83,7 @@ def share_lens(core: Core, actor: Actor, request: ShareLens) -> Ticket:
 @handles(UNSHARE_LENS)
 def unshare_lens(core: Core, actor: Actor, request: LensRequest) -> Unshared:
     with core.database.writing() as connection:
-        ended = tickets.end(connection, actor.person or "", quote(request.lens_id), core.clock())
+        ended = derived_tokens.end_tickets(connection, actor.person or "", quote(request.lens_id), core.clock())
     return Unshared(lens_id=request.lens_id, tickets_revoked=ended)
 
 

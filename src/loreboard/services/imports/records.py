@@ -10,7 +10,7 @@ from loreboard.model.node import Actor, Node
 from loreboard.runtime.core import Core
 from loreboard.services.handlers import Handlers
 from loreboard.services.redaction import returning
-from loreboard.store.imports import mark_newest
+from loreboard.store.log import mark_imported
 
 handles = Handlers()
 
@@ -31,7 +31,7 @@ def import_records(core: Core, actor: Actor, records: Sequence[SourceRecord], ch
         draft.summaries[:] = [f"Import {len(draft.files)} node{'' if len(draft.files) == 1 else 's'}"]
         return results
 
-    return core.edit(actor, change, also=lambda connection, _: mark_newest(connection, "records"))
+    return core.edit(actor, change, also=lambda connection, _: mark_imported(connection, "records"))
 
 
 def _refusal(draft: Draft, record: SourceRecord, renamed: list[Node]) -> Result | None:

@@ -10,12 +10,15 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import psycopg
-from sqlalchemy import Connection, create_engine, event
+from psycopg.abc import Buffer
+from psycopg.adapt import Dumper, Loader
+from sqlalchemy import Column, Connection, Integer, Text, create_engine, event
 from sqlalchemy.exc import DBAPIError, DisconnectionError
+from sqlalchemy.ext.compiler import compiles
 
 from loreboard import limits
 from loreboard.errors import Invalid, LoreError, OutcomeUnknown, StorageFull, Unavailable
-from loreboard.store.db import postgres_types, postgres_url
+from loreboard.store.db import postgres_url
 from loreboard.store.db.liveness import LockedSession
 from loreboard.store.db.postgres_lock import CHANNEL, WriteLock
 from loreboard.store.db.postgres_url import READERS
@@ -159,7 +162,7 @@ class Postgres:
             raise Invalid(f"{self._name} is in {encoding}; create one with ENCODING 'UTF8' TEMPLATE template0")
         connection.autocommit = True
         connection.execute(_CONFIGURE)
-        postgres_types.adapt(connection)
+        adapt(connection)
         if self._down:
             self._down = False
             logger.warning("Connected again to %s", self._name)
@@ -176,3 +179,41 @@ def _refuse_closed(connection: psycopg.Connection[Any], _record: object, _proxy:
 def _reason(error: BaseException | None) -> str:
     """Only the first line: later ones may quote a row."""
     return " ".join(str(error).partition("\n")[0].split())
+
+
+@compiles(Integer, "postgresql")
+def _integer(_type: Integer, _compiler: object, **context: Any) -> str:
+    """Columns have 64 bits, as SQLite's do. Casts are left alone, because SQLAlchemy's own queries need them."""
+    return "BIGINT" if _defines_column(context) else "INTEGER"
+
+
+@compiles(Text, "postgresql")
+def _text(_type: Text, _compiler: object, **context: Any) -> str:
+    """Columns sort by bytes, whatever the database's language."""
+    return 'TEXT COLLATE "C"' if _defines_column(context) else "TEXT"
+
+
+def _defines_column(context: dict[str, Any]) -> bool:
+    return isinstance(context.get("type_expression"), Column)
+
+
+# PostgreSQL's text cannot hold NUL. Part of the stored format, and chosen so that the order of texts is kept.
+_ESCAPE, _FOR_NUL, _FOR_ESCAPE = b"\1", b"\1\2", b"\1\3"
+
+
+class _TextDumper(Dumper):
+    def dump(self, obj: str) -> bytes:
+        return obj.encode().replace(_ESCAPE, _FOR_ESCAPE).replace(b"\0", _FOR_NUL)
+
+
+class _TextLoader(Loader):
+    def load(self, data: Buffer) -> str:
+        text = str(data, "utf-8")
+        if "\1" in text:
+            return bytes(data).replace(_FOR_NUL, b"\0").replace(_FOR_ESCAPE, _ESCAPE).decode()
+        return text
+
+
+def adapt(connection: psycopg.Connection[Any]) -> None:
+    connection.adapters.register_dumper(str, _TextDumper)
+    connection.adapters.register_loader("text", _TextLoader)

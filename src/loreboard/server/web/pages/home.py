@@ -8,8 +8,7 @@ from starlette.responses import Response
 
 from loreboard.model.api.agent_writes import AGENT_WRITES, AgentWrites
 from loreboard.model.api.queue import QUEUE, Queue
-from loreboard.server.web.paging import Paged, paged
-from loreboard.server.web.routing import Visit, page
+from loreboard.server.web.routing import Paged, Visit, page, paged
 from loreboard.services.history import agent_writes
 from loreboard.services.queue import inbox
 

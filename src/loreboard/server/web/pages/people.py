@@ -7,8 +7,7 @@ from starlette.responses import Response
 from loreboard.client import hosts
 from loreboard.model.api.tokens import LIST_OWN_TOKENS, LIST_TOKENS, ME
 from loreboard.server import callers
-from loreboard.server.web.paging import paged
-from loreboard.server.web.routing import Visit, page
+from loreboard.server.web.routing import Visit, page, paged
 from loreboard.services.auth import people
 
 ROWS = 50

@@ -11,8 +11,7 @@ from loreboard.graph.workflows.definition import STEPS, Step
 from loreboard.graph.workflows.record import LIVE
 from loreboard.model.api.runs import GET_RUN, READ_JOURNAL, RunReply
 from loreboard.server.web.diagram import Box, Link, draw_diagram
-from loreboard.server.web.paging import paged
-from loreboard.server.web.routing import Visit, page
+from loreboard.server.web.routing import Visit, page, paged
 from loreboard.services.workflows import views
 
 ROWS = 20

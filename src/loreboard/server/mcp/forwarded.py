@@ -12,7 +12,7 @@ from loreboard.client import outbox
 from loreboard.client.channel import Channel, open_channel
 from loreboard.client.target import Target, find_target
 from loreboard.errors import LoreError, RateLimited, Unauthorized, Unreachable
-from loreboard.server import protocol
+from loreboard.server.mcp import protocol
 
 # Hosts give a server about ten seconds to start.
 PROBE_SECONDS = 4
@@ -45,7 +45,7 @@ class ForwardedTools:
                 return types.ListToolsResult.model_validate(_ask(channel, "tools/list", {}, PROBE_SECONDS))
         except LoreError:
             # A host asks once. With no list, the agent could neither learn the cause nor carry on afterwards.
-            from loreboard.server.mcp import tool_list
+            from loreboard.server.mcp.http import tool_list
 
             return tool_list(None)
 
@@ -76,7 +76,7 @@ class ForwardedTools:
         return types.CallToolResult.model_validate(reply)
 
     def _spool(self, name: str, arguments: _Fields) -> types.CallToolResult:
-        from loreboard.server import tools
+        from loreboard.server.mcp import tools
 
         operation, (route, shaped) = tools.TOOLS[name], _SPOOLED[name]
         request = operation.input.decode(tools.decode_arguments(operation, arguments))

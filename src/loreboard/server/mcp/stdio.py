@@ -2,21 +2,24 @@
 
 import asyncio
 import logging
+import os
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import ExitStack
-from typing import Any, Protocol
+from typing import Any, BinaryIO, Protocol
 
 import mcp_types as types
 from mcp.server.stdio import stdio_server
 from mcp.shared.exceptions import MCPError
 from mcp.shared.message import SessionMessage
 
+from loreboard import limits
 from loreboard.client.target import Target
 from loreboard.errors import LoreError
-from loreboard.server import protocol
-from loreboard.server.stdio.lines import lines, take_stdin
+from loreboard.server.mcp import protocol
 
 logger = logging.getLogger(__name__)
 
+_PIECE_BYTES = 1024 * 1024
 # These make a node, and would otherwise leave it in no project.
 _TAKE_PROJECT = ("capture", "ask_question")
 
@@ -52,10 +55,10 @@ class _Session:
 
     def _open(self) -> Tools | LoreError:
         if self._target.server:
-            from loreboard.server.stdio.forwarded import ForwardedTools
+            from loreboard.server.mcp.forwarded import ForwardedTools
 
             return ForwardedTools(self._target)
-        from loreboard.server.stdio.local import LocalTools
+        from loreboard.server.mcp.local import LocalTools
 
         try:
             return LocalTools(self._target.home, self._closing)
@@ -81,3 +84,22 @@ def serve(target: Target, project: str) -> None:
 
     with ExitStack() as closing:
         asyncio.run(run(_Session(target, project, closing)))
+
+
+def take_stdin() -> BinaryIO:
+    """Leave nothing in its place, so that no program we start can read the host's messages."""
+    taken = os.fdopen(os.dup(0), "rb")
+    nothing = os.open(os.devnull, os.O_RDONLY)
+    os.dup2(nothing, 0)
+    os.close(nothing)
+    return taken
+
+
+async def lines(stream: BinaryIO, refuse: Callable[[str], Awaitable[None]]) -> AsyncIterator[str]:
+    while line := await asyncio.to_thread(stream.readline, limits.TOOL_CALL_BYTES + 1):
+        if len(line) <= limits.TOOL_CALL_BYTES:
+            yield line.decode(errors="replace")
+            continue
+        await refuse(f"a message may have at most {limits.TOOL_CALL_BYTES} bytes")
+        while line and not line.endswith(b"\n"):
+            line = await asyncio.to_thread(stream.readline, _PIECE_BYTES)

@@ -17,11 +17,11 @@ from loreboard.model.api.boards import BoardOperation, Data
 from loreboard.model.node import Actor
 from loreboard.model.problems import quoted
 from loreboard.runtime.core import Core
-from loreboard.server import protocol, tools, widget
+from loreboard.server.admission import at_once, in_thread
 from loreboard.server.bodies import capped_body
 from loreboard.server.callers import base_url, caller
+from loreboard.server.mcp import protocol, tools
 from loreboard.server.replies import coded, error_response
-from loreboard.server.threads import at_once, in_thread
 from loreboard.services.dispatch import perform
 
 # For `?tools=`: whether a listed tool is a board's.
@@ -90,7 +90,7 @@ def tool_list(registry: Registry | None, half: str = "") -> types.ListToolsResul
             name=name,
             description=tools.description(operation, registry) if registry else operation.description,
             input_schema=tools.input_schema(operation),
-            _meta={"ui": {"resourceUri": widget.URI}} if operation.widget else None,
+            _meta={"ui": {"resourceUri": protocol.WIDGET_URI}} if operation.widget else None,
             annotations=types.ToolAnnotations(
                 read_only_hint=not operation.writes, destructive_hint=False, open_world_hint=False
             ),

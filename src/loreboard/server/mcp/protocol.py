@@ -7,12 +7,19 @@ from typing import Any
 import mcp_types as types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
+from mcp.shared.exceptions import MCPError
 
 from loreboard.errors import LoreError
-from loreboard.server import widget
+from loreboard.graph.lenses import pages
+from loreboard.model.problems import quoted
 
 Context = ServerRequestContext[Any, Any]
 
+WIDGET_URI = "ui://spor/view-tree.html"
+
+_WIDGET_TYPE = "text/html;profile=mcp-app"
+# It names no domains, so a host allows it no network at all.
+_WIDGET_META = {"ui": {"prefersBorder": True}}
 INSTRUCTIONS = """\
 Loreboard is this team's shared memory: a graph of its decisions, tasks, issues and norms. Work in a loop.
 
@@ -45,8 +52,8 @@ def make_server(
         get_tool_input_schema=schema_of,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
-        on_list_resources=widget.list_resources,
-        on_read_resource=widget.read_resource,
+        on_list_resources=list_resources,
+        on_read_resource=read_resource,
     )
 
 
@@ -58,3 +65,20 @@ def result(text: str, payload: dict[str, Any], *, is_error: bool = False) -> typ
 def failed(failure: LoreError) -> types.CallToolResult:
     revision = f"\ncurrent revision: {failure.revision}" if failure.revision else ""
     return result(f"{failure.code}: {failure}{revision}", failure.envelope(), is_error=True)
+
+
+async def list_resources(_context: object, _params: object) -> types.ListResourcesResult:
+    description = "Draws the result of my_queue or render_lens."
+    resource = types.Resource(
+        uri=WIDGET_URI, name="view-tree", description=description, mime_type=_WIDGET_TYPE, _meta=_WIDGET_META
+    )
+    return types.ListResourcesResult(resources=[resource])
+
+
+async def read_resource(_context: object, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
+    if params.uri != WIDGET_URI:
+        raise MCPError(types.INVALID_PARAMS, f"there is no resource {quoted(params.uri)}")
+    content = types.TextResourceContents(
+        uri=WIDGET_URI, mime_type=_WIDGET_TYPE, text=pages.widget(), _meta=_WIDGET_META
+    )
+    return types.ReadResourceResult(contents=[content])

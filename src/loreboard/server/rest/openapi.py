@@ -10,7 +10,7 @@ from pydantic.json_schema import models_json_schema
 from loreboard.model.api.base import Download, ErrorEnvelope, Operation, Request
 from loreboard.model.api.boards import BoardOperation, Data
 from loreboard.model.api.nodes import Batch
-from loreboard.server.boards import BOARD
+from loreboard.server.rest.boards import BOARD
 from loreboard.services.dispatch import operations
 
 _REFERENCE = "#/components/schemas/{model}"

@@ -17,12 +17,12 @@ from loreboard.model.api.boards import BoardOperation
 from loreboard.model.node import Actor
 from loreboard.runtime.core import Core
 from loreboard.server import replies
+from loreboard.server.admission import at_once, in_thread
 from loreboard.server.bodies import json_object, vouched_body
 from loreboard.server.callers import caller, identify
-from loreboard.server.events import event_stream
+from loreboard.server.mcp.tools import decode_arguments, snake_keys
 from loreboard.server.replies import Endpoint, coded, guarded, json_response, with_advice
-from loreboard.server.threads import at_once, in_thread
-from loreboard.server.tools import decode_arguments, snake_keys
+from loreboard.server.rest.events import event_stream
 from loreboard.services.boards import board_tokens
 from loreboard.services.dispatch import operations, perform
 

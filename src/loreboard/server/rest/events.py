@@ -12,8 +12,8 @@ from starlette.responses import Response, StreamingResponse
 from loreboard.errors import Invalid, LoreError
 from loreboard.model.node import Actor
 from loreboard.runtime.core import Core
+from loreboard.server.admission import in_thread
 from loreboard.server.streaming import MEDIA_TYPE, Pace
-from loreboard.server.threads import in_thread
 from loreboard.services.boards.live.board import Board
 from loreboard.services.boards.live.registry import open_board
 from loreboard.services.boards.live.streams import Client

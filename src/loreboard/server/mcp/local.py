@@ -11,8 +11,8 @@ from loreboard.model.api.base import Operation
 from loreboard.model.api.boards import BoardOperation
 from loreboard.model.node import Actor
 from loreboard.runtime.leadership import Leadership, Rank
-from loreboard.server import mcp
-from loreboard.server.threads import in_thread
+from loreboard.server.admission import in_thread
+from loreboard.server.mcp import http
 from loreboard.services.boards.live.registry import Boards
 from loreboard.services.jobs.scheduler import serving
 
@@ -24,10 +24,10 @@ class LocalTools:
         stack.enter_context(serving(self._core, Rank.AGENT))
 
     async def list(self) -> types.ListToolsResult:
-        return await in_thread(lambda: mcp.tool_list(mcp.registry_of(self._core)))
+        return await in_thread(lambda: http.tool_list(http.registry_of(self._core)))
 
     async def call(self, params: types.CallToolRequestParams) -> types.CallToolResult:
-        return await mcp.call_tool(self._core, self._prepare, params)
+        return await http.call_tool(self._core, self._prepare, params)
 
     def _prepare(self, operation: Operation[Any, Any]) -> Actor:
         self._core.cache.catch_up()
