@@ -26,7 +26,8 @@ from tests.terminal import Terminal
 HOLDER = """
 import sys
 from loreboard.errors import LoreError
-from loreboard.store import counters, database, postgres_lock
+from loreboard.store import counters
+from loreboard.store.db import database, postgres_lock
 postgres_lock.SILENT_SECONDS = 1
 try:
     with database.Database(sys.argv[1]).writing() as connection:
