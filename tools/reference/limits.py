@@ -6,7 +6,7 @@ from pathlib import Path
 from string import Formatter
 from typing import Any
 
-from loreboard.cards.sizes import COUNTS
+from loreboard.cards.validation import COUNTS
 from loreboard.settings import Settings
 
 TEMPLATE = Path(__file__).with_suffix(".md")

@@ -8,10 +8,10 @@ import orjson
 RESULT_BYTES = 40_000
 
 # Less room than this would hold a mark and nothing else.
-_LEAST_ROOM = 200
+_MIN_ROOM = 200
 _MARK_ROOM = 64
 # A few rows that are whole say more than many that are cut, whereas an object should keep its keys.
-_FEWEST_ITEMS = 10
+_MIN_ITEMS = 10
 _MARK = re.compile(rb"\[loreboard cut \d+ of \d+ (?:items|keys|characters)\]")
 
 
@@ -30,12 +30,12 @@ def _fitted(value: Any, size: int, room: int) -> Any:
     if isinstance(value, str):
         return _cut_text(value, room)
     if isinstance(value, list):
-        kept = _first_that_fit(value, [1] * min(len(value), room), room, max(room // _FEWEST_ITEMS, _LEAST_ROOM))
+        kept = _first_that_fit(value, [1] * min(len(value), room), room, max(room // _MIN_ITEMS, _MIN_ROOM))
         return kept + [_mark(len(kept), len(value), "items")] * (len(kept) < len(value))
     if isinstance(value, dict):
         keys = list(value)
         overheads = [len(orjson.dumps(key)) + 2 for key in keys[:room]]
-        kept = _first_that_fit(list(value.values()), overheads, room, _LEAST_ROOM)
+        kept = _first_that_fit(list(value.values()), overheads, room, _MIN_ROOM)
         rest = {_mark(len(kept), len(value), "keys"): None} if len(kept) < len(value) else {}
         return dict(zip(keys, kept, strict=False)) | rest
     return value

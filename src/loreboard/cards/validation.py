@@ -1,19 +1,79 @@
 """What is wrong with a card, as far as that can be told without asking about its sources."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import get_close_matches
+from typing import Any
 
-from loreboard.cards.format import NAMESPACES
-from loreboard.cards.parts import texts
-from loreboard.cards.sizes import EXPRESSIONS
-from loreboard.cards.structure import structure_issues
-from loreboard.model.references import references
-from loreboard.model.values import ABSENT, Expressions, Json
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from loreboard import limits
+from loreboard.cards.format import DOCUMENT, NAMESPACES, Document, File
+from loreboard.model.references import EXPRESSION_CHARS, references
+from loreboard.model.values import ABSENT, Expressions, Json, is_too_deep
 
 _PROJECTED = ("card_data", "requires")
 _IN_VIEW = ("visible", "data/bind", "data/viewBind", "data/buttons/*/disabled")
 _READ_PATHS = ("provides/*/ref", "series/*/ref", *(f"view/elements/*/{place}" for place in _IN_VIEW))
 _INDEX = re.compile(r"\[\d+\]")
+COUNTS = {
+    "requires": 1000,
+    "provides": 1000,
+    "compute": 100,
+    "series": 20,
+    "source_defs": 32,
+    "source_defs/*/projections": 50,
+    "view/elements": 200,
+}
+NAME_LEVELS = 16
+CARD_EXPRESSION_CHARS = 256_000
+EXPRESSIONS = ("compute/*/expr", "source_defs/*/projections/?")
+_MESSAGES = {
+    "string_type": "must be string",
+    "int_type": "must be integer",
+    "float_type": "must be number",
+    "bool_type": "must be boolean",
+    "list_type": "must be array",
+    "dict_type": "must be object",
+    "greater_than_equal": "must be >= {ge}",
+    "less_than_equal": "must be <= {le}",
+    "string_too_short": "must NOT have fewer than {min_length} characters",
+    "string_too_long": "must NOT have more than {max_length} characters",
+    "too_short": "must NOT have fewer than {min_length} items",
+    "too_long": "must NOT have more than {max_length} items",
+    "string_pattern_mismatch": 'must match pattern "{pattern}"',
+    "value_error": "{error}",
+}
+# What belongs under a key, for when it is missing or of the wrong type.
+_EXAMPLES = {
+    "id": 'a short name, such as "total"',
+    "bindTo": "the name that its value is given",
+    "outputFile": 'any name that no other source of the card has, such as "rates.json"',
+    "expr": 'JSONata, such as "$sum(requires.orders.amount)"',
+    "ref": 'a dot path, such as "computed_values.total"',
+    "kind": 'such as "metric", "table", "chart" or "text"',
+    "requires": 'names of tokens that other cards provide, such as ["orders"]',
+    "provides": 'such as [{"bindTo": "total", "ref": "computed_values.total"}]',
+    "compute": 'such as [{"bindTo": "total", "expr": "$sum(card_data.rows.amount)"}]',
+    "series": 'such as [{"bindTo": "trend", "ref": "computed_values.total"}]',
+    "source_defs": 'such as [{"bindTo": "rates", "outputFile": "rates.json", "urls": {"url": "https://…"}}]',
+    "elements": 'such as [{"kind": "metric", "data": {"bind": "computed_values.total"}}]',
+    "columns": 'field names, such as ["name", "amount"]',
+    "files": "card_data.files is reserved for attachments",
+}
+_CARD_KEYS = [key for key in Document.__annotations__ if key not in ("private", "when_is_task_completed")]
+_LIKELY_KEYS = {
+    "sources": "source_defs",
+    "source": "source_defs",
+    "data": "card_data",
+    "title": "meta.title",
+    "tags": "meta.tags",
+    "elements": "view.elements",
+    "layout": "view.layout",
+    "inputs": "requires",
+    "outputs": "provides",
+}
 
 
 def changed_part(document: Json, before: Json | None) -> Json:
@@ -83,3 +143,104 @@ def _series_issues(document: Json) -> Iterator[str]:
         if any(f"{name}.".startswith(f"{other}.") or other.startswith(f"{name}.") for other in taken):
             yield f'{at}: bindTo "{name}" must be unique across compute and series, which share computed_values'
         taken.append(name)
+
+
+def size_issues(document: Json) -> list[str]:
+    """Return the first limit that a card passes, if any."""
+    if is_too_deep(document):
+        return [f"/: must NOT be nested more than {limits.JSON_DEPTH} levels deep"]
+    # Most edits change only the data, which has no other limit here.
+    if document.keys() <= {"id", "card_data"}:
+        return []
+    return [first] if (first := next(_excesses(document), None)) else []
+
+
+def _excesses(document: Json) -> Iterator[str]:
+    for pattern, most in COUNTS.items():
+        for at, items in parts(document, pattern):
+            if isinstance(items, list | dict) and len(items) > most:
+                yield f"{at}: must NOT have more than {most} items; split the card in two"
+    for at, name in texts(document, "compute/*/bindTo", "series/*/bindTo"):
+        if name.count(".") >= NAME_LEVELS:
+            yield f"{at}: must NOT have more than {NAME_LEVELS} parts between dots"
+    expressions = texts(document, *EXPRESSIONS)
+    for at, expression in expressions:
+        if len(expression) > EXPRESSION_CHARS:
+            yield f"{at}: must NOT have more than {EXPRESSION_CHARS} characters; keep data in card_data"
+    if sum(len(expression) for _, expression in expressions) > CARD_EXPRESSION_CHARS:
+        yield f"/: its expressions must NOT have more than {CARD_EXPRESSION_CHARS} characters in all"
+
+
+def structure_issues(document: Json) -> list[str]:
+    issues = []
+    try:
+        DOCUMENT.validate_python(document)
+    except ValidationError as error:
+        issues = [_issue(found) for found in error.errors(include_url=False)[: limits.PROBLEMS]]
+    if "source_defs" in document:
+        issues += _repeats(document)
+    return issues
+
+
+def _issue(error: ErrorDetails) -> str:
+    *parent, key = error["loc"]
+    kind, context = error["type"], error.get("ctx", {})
+    advice = f" ({_EXAMPLES[key]})" if isinstance(key, str) and key in _EXAMPLES else ""
+    if kind == "missing":
+        return f"{pointer(parent) or '/'}: must have required property '{key}'{advice}"
+    if kind == "extra_forbidden":
+        allowed = list(File.__annotations__) if parent else _CARD_KEYS
+        advice = f"{_EXAMPLES['files']}; " if parent else _guess(str(key), allowed, _LIKELY_KEYS.get(str(key)))
+        advice = f'found "{str(key)[:100]}"; {advice}allowed: {", ".join(allowed)}'
+        return f"{pointer(parent) or '/'}: must NOT have additional properties ({advice})"
+    if kind == "literal_error":
+        allowed = context["expected"].split("'")[1::2]
+        guess = _guess(error["input"], allowed) if isinstance(error["input"], str) else ""
+        message = f"must be equal to one of the allowed values ({guess}allowed: {', '.join(allowed)})"
+    elif kind in _MESSAGES:
+        message = _MESSAGES[kind].format(**context) + (advice if kind.endswith(("_type", "too_short")) else "")
+    else:
+        message = error["msg"]
+    return f"{pointer(error['loc'])}: {message}"
+
+
+def _guess(given: str, allowed: list[str], likely: str | None = None) -> str:
+    likely = likely or next(iter(get_close_matches(given[:100].lower(), allowed, 1)), None)
+    return f'did you mean "{likely}"? ' if likely else ""
+
+
+def _repeats(document: Json) -> Iterator[str]:
+    for key in ("bindTo", "outputFile"):
+        seen = set()
+        for at, name in texts(document, f"source_defs/*/{key}"):
+            if name in seen:
+                yield f'{at}: {key} "{name[:200]}" must be unique across all source_defs'
+            seen.add(name)
+
+
+def parts(document: Any, pattern: str) -> list[tuple[str, Any]]:
+    """Follow a pattern such as `compute/*/expr`, where `*` is every item of an array and `?` every field."""
+    found = [("", document)]
+    for step in pattern.split("/"):
+        found = [(at + pointer([key]), child) for at, value in found for key, child in _children(value, step)]
+        if not found:
+            break
+    return found
+
+
+def texts(document: Any, *patterns: str) -> list[tuple[str, str]]:
+    return [(at, value) for pattern in patterns for at, value in parts(document, pattern) if isinstance(value, str)]
+
+
+def pointer(keys: Iterable[str | int]) -> str:
+    return "".join("/" + str(key)[:100].replace("~", "~0").replace("/", "~1") for key in keys)
+
+
+def _children(value: Any, step: str) -> Iterable[tuple[str | int, Any]]:
+    if step == "*":
+        return enumerate(value) if isinstance(value, list) else ()
+    if not isinstance(value, dict):
+        return ()
+    if step == "?":
+        return value.items()
+    return [(step, value[step])] if step in value else ()

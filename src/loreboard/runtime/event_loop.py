@@ -12,7 +12,7 @@ from loreboard.runtime.core import Core
 T = TypeVar("T")
 
 
-class Background:
+class EventLoop:
     def __init__(self, core: Core) -> None:
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, name="background", daemon=True).start()

@@ -9,7 +9,7 @@ from typing import Any
 import quickjs  # type: ignore[import-untyped]
 
 from loreboard import limits
-from loreboard.sandbox.confinement import cap_memory, end_after
+from loreboard.sandbox.process import cap_memory, end_after
 
 _HARDEN = (Path(__file__).parent / "harden.js").read_text(encoding="utf-8")
 

@@ -15,8 +15,7 @@ import orjson
 
 from loreboard import limits
 from loreboard.model.values import ABSENT, Json, is_too_deep, with_path
-from loreboard.sandbox.confinement import cap_memory, end_after
-from loreboard.sandbox.spinning import is_ready_soon
+from loreboard.sandbox.process import cap_memory, end_after, is_ready_soon
 
 MEMORY_BYTES = 1024 * 1024 * 1024
 # For all the results of one card together.

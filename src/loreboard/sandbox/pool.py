@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from weakref import WeakSet
 
-from loreboard.sandbox.spinning import is_ready_soon
+from loreboard.sandbox.process import is_ready_soon
 
 logger = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ import pytest
 from benchmarks.board_client import BoardClient
 from benchmarks.harness import Server, loreboard
 from loreboard.outbound.results import RESULT_BYTES
-from loreboard.services.boards.sources.cache import Kept, ReplyCache
+from loreboard.outbound.web import Kept, ReplyCache
 from tests.mock_source import MockSource, failure_of, issues_of, live, preflight, result_of, source_card
 
 

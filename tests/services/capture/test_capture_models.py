@@ -15,8 +15,7 @@ import pytest
 from benchmarks.harness import Server
 from loreboard.errors import Invalid
 from loreboard.outbound.model_apis import Anthropic, OpenAi
-from loreboard.outbound.model_command import Command
-from loreboard.outbound.models import REPLY_BYTES, Question, Unanswerable, Unreachable
+from loreboard.outbound.models import REPLY_BYTES, Command, Question, Unanswerable, Unreachable
 from loreboard.runtime.opening import settings_for
 from loreboard.settings import Settings
 from tests.services.capture.test_capture import capture, node_count, send, stored

@@ -68,7 +68,7 @@ def responder_for(path: str) -> Callable[[Exception], Response]:
 
 def _actor(core: Core, request: Request, *, counted: bool = True, cost: int = 1) -> Actor:
     if grant := request.path_params.get("grant"):
-        return core.part(board_tokens.Grants).holder(grant, request.path_params.get("board"))
+        return core.part(board_tokens.BoardTokens).holder(grant, request.path_params.get("board"))
     return caller(core, request, "rest", cost=cost) if counted else identify(core, request, "rest")
 
 

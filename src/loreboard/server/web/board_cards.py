@@ -9,30 +9,30 @@ from loreboard.model.values import digest
 from loreboard.server.web.elements import draw_view
 from loreboard.server.web.templating import render
 from loreboard.services.boards.live.board import Board
-from loreboard.services.boards.view_models import Face, is_node
+from loreboard.services.boards.view_models import CardViewModel, is_node
 
-_DRAWN: WeakKeyDictionary[Face, dict[bool, Markup]] = WeakKeyDictionary()
-
-
-def element_id(face: Face) -> str:
-    return f"c{digest(face.card.id)}"
+_DRAWN: WeakKeyDictionary[CardViewModel, dict[bool, Markup]] = WeakKeyDictionary()
 
 
-def drawn(board: Board, face: Face, *, editable: bool) -> Markup:
-    copies = _DRAWN.setdefault(face, {})
+def element_id(view_model: CardViewModel) -> str:
+    return f"c{digest(view_model.card.id)}"
+
+
+def drawn(board: Board, view_model: CardViewModel, *, editable: bool) -> Markup:
+    copies = _DRAWN.setdefault(view_model, {})
     if editable not in copies:
-        copies[editable] = _draw(board, face, editable)
+        copies[editable] = _draw(board, view_model, editable)
     return copies[editable]
 
 
-def _draw(board: Board, face: Face, editable: bool) -> Markup:
-    card, document = face.card, face.card.document
+def _draw(board: Board, view_model: CardViewModel, editable: bool) -> Markup:
+    card, document = view_model.card, view_model.card.document
     # What a card requires may have come from the graph too.
     may_name_nodes = bool(card.requires) or any("graph" in source for source in card.sources)
     names_node = partial(is_node, board.core)
     view = draw_view(
         document,
-        face.values,
+        view_model.values,
         board=board.id,
         editable=editable,
         is_node=lambda text: may_name_nodes and names_node(text),
@@ -41,9 +41,9 @@ def _draw(board: Board, face: Face, editable: bool) -> Markup:
     return Markup(
         render(
             "boards/card",
-            id=element_id(face),
+            id=element_id(view_model),
             board=board.id,
-            face=face,
+            view_model=view_model,
             title=meta.get("title") or card.id,
             prominence=meta.get("presentation", {}).get("prominence", "standard"),
             features=features,

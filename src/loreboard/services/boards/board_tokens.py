@@ -11,7 +11,7 @@ from loreboard.runtime.core import Core
 PATH = "/grant/{grant}"
 
 
-class Grants:
+class BoardTokens:
     """They live in this process only, as does the program that holds one."""
 
     def __init__(self, core: Core) -> None:

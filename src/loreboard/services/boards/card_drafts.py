@@ -15,9 +15,9 @@ from loreboard.model.node import Actor
 from loreboard.model.problems import quoted
 from loreboard.model.values import Fetched, Json, digest, is_too_deep
 from loreboard.runtime.core import Core
-from loreboard.services.boards import history, preflight, saving
+from loreboard.services.boards import cards, preflight, saving
 from loreboard.services.boards.live.board import Board
-from loreboard.services.boards.live.expressions import expressions
+from loreboard.services.boards.live.driver import expressions
 from loreboard.services.boards.live.registry import open_board
 from loreboard.services.handlers import Handlers
 from loreboard.store.files.card_files import card_text, read_card
@@ -143,6 +143,6 @@ def _rival(board: Board, card: Card, request: api.CardDraft) -> api.Rival | None
     stored = board.find(card.id)
     if stored is None or stored.row.revision == request.revision or (stored.row.removed and not request.revision):
         return None
-    change = next(one for one in history.changes(board, card.id) if one["revision"] <= stored.row.revision)
+    change = next(one for one in cards.changes(board, card.id) if one["revision"] <= stored.row.revision)
     theirs, mine = (text_of(one.document, _form(request.text)) for one in (stored.card, card))
     return api.Rival(change=change, is_removed=stored.row.removed, text=theirs, draft=mine)

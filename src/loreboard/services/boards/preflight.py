@@ -7,7 +7,7 @@ import orjson
 from loreboard import limits
 from loreboard.cards.card import Card, present
 from loreboard.cards.guide import GUIDE
-from loreboard.cards.sizes import size_issues
+from loreboard.cards.validation import size_issues
 from loreboard.cards.views import rendered_view
 from loreboard.errors import Invalid, SourceFailed
 from loreboard.model.api import preflight as api
@@ -15,11 +15,11 @@ from loreboard.model.api.boards import BoardRequest, Data
 from loreboard.model.node import Actor
 from loreboard.model.values import Fetched, Json, is_too_deep
 from loreboard.runtime.core import Core
-from loreboard.runtime.event_loop import Background
-from loreboard.services.boards.live.expressions import expressions
+from loreboard.runtime.event_loop import EventLoop
+from loreboard.services.boards.live.driver import expressions
 from loreboard.services.boards.live.registry import open_board
+from loreboard.services.boards.saving import card_issues, harm_in
 from loreboard.services.boards.sources.fetching import Sources
-from loreboard.services.boards.validation import card_issues, harm_in
 from loreboard.services.handlers import Handlers
 
 handles = Handlers()
@@ -28,7 +28,7 @@ handles = Handlers()
 @handles(api.SOURCE_KINDS)
 def source_kinds(core: Core, _: Actor, request: BoardRequest) -> Data:
     open_board(core, request.board)
-    return Data(data={**core.part(Background).run_for_request(core.part(Sources).describe()), "cardGuide": GUIDE})
+    return Data(data={**core.part(EventLoop).run_for_request(core.part(Sources).describe()), "cardGuide": GUIDE})
 
 
 @handles(api.VALIDATE)
@@ -51,7 +51,7 @@ def materialize(core: Core, _: Actor, request: api.Materialize) -> Data:
 @handles(api.PROBE_SOURCE)
 def probe_source(core: Core, _: Actor, request: api.CandidateSource) -> Data:
     source, projections = _candidate_source(core, request)
-    found = core.part(Background).run_for_request(core.part(Sources).probe(request.board, source, projections))
+    found = core.part(EventLoop).run_for_request(core.part(Sources).probe(request.board, source, projections))
     return Data(data={"bindTo": _name(source), **found})
 
 
@@ -152,7 +152,7 @@ def fetch_all(core: Core, board: str, wanted: list[tuple[Json, Json]]) -> list[F
     async def every() -> list[Fetched | str]:
         return await asyncio.gather(*(one(*pair) for pair in wanted))
 
-    return core.part(Background).run_for_request(every())
+    return core.part(EventLoop).run_for_request(every())
 
 
 def _source_result(core: Core, board: str, source: Json, projections: Json, likely_causes: list[str]) -> Data:

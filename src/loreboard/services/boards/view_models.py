@@ -1,26 +1,31 @@
-"""What a person sees of each card. A card keeps the same `Face` until something that shows has changed."""
+"""What a person sees of each card. A card keeps the same `CardViewModel` until something that shows has changed."""
 
 import time
 from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import datetime
 from functools import lru_cache
 
 from loreboard.cards import status
 from loreboard.cards.card import Card
 from loreboard.cards.engine import Engine, Slot
-from loreboard.cards.layout import Placing, placing
+from loreboard.cards.views import Placing, placing, rendered_view
+from loreboard.model.api.boards import BOARD_VIEWS, BoardRequest, Data
 from loreboard.model.dates import timestamp
-from loreboard.model.node import SLUG
+from loreboard.model.node import SLUG, Actor
 from loreboard.model.values import Json, with_path
 from loreboard.runtime.core import Core
 from loreboard.services.boards.live.board import Board
+from loreboard.services.boards.live.registry import open_board
+from loreboard.services.handlers import Handlers
 from loreboard.store import chats
 
 REMEMBERED_BOARDS = 16
+handles = Handlers()
 
 
 @dataclass(frozen=True, eq=False)
-class Face:
+class CardViewModel:
     key: object
     # Microseconds, so that a browser can tell the newer of two.
     made: int
@@ -39,8 +44,8 @@ class Face:
     messages: int
 
 
-def faces(board: Board, only: Collection[str] | None = None) -> list[Face]:
-    """Return the faces of the board's cards, in reading order."""
+def card_view_models(board: Board, only: Collection[str] | None = None) -> list[CardViewModel]:
+    """Return the card_view_models of the board's cards, in reading order."""
     with board.core.database.reading() as connection:
         messages = chats.totals(connection, board.id)
     engine, known, now = board.driver.engine, _known(board, board.epoch), board.core.clock()
@@ -48,8 +53,8 @@ def faces(board: Board, only: Collection[str] | None = None) -> list[Face]:
         for card_id in known.keys() - engine.slots.keys():
             del known[card_id]
         slots = [slot for card_id, slot in engine.slots.items() if only is None or card_id in only]
-        found = [_face(engine, slot, known, messages.get(slot.card.id, 0), now) for slot in slots]
-    return sorted(found, key=lambda face: face.placing.order)
+        found = [_view_model(engine, slot, known, messages.get(slot.card.id, 0), now) for slot in slots]
+    return sorted(found, key=lambda model: model.placing.order)
 
 
 def is_node(core: Core, text: str) -> bool:
@@ -60,11 +65,13 @@ def is_node(core: Core, text: str) -> bool:
 
 
 @lru_cache(REMEMBERED_BOARDS)
-def _known(_board: Board, _epoch: object) -> dict[str, Face]:
+def _known(_board: Board, _epoch: object) -> dict[str, CardViewModel]:
     return {}
 
 
-def _face(engine: Engine, slot: Slot, known: dict[str, Face], messages: int, now: float) -> Face:
+def _view_model(
+    engine: Engine, slot: Slot, known: dict[str, CardViewModel], messages: int, now: float
+) -> CardViewModel:
     card, state = slot.card, slot.state
     busy, last = card.id in engine.unsettled, known.get(card.id)
     missing = {token: engine.wiring.supplier(token) for token in engine.inputs(card)[1]} if slot.waiting else {}
@@ -80,7 +87,7 @@ def _face(engine: Engine, slot: Slot, known: dict[str, Face], messages: int, now
     for name, value in status.last_good(slot).items():
         computed = with_path(computed, name, value)
     dated = min((one.at for one in state.sources.values() if one.at), default=state.good_at)
-    known[card.id] = Face(
+    known[card.id] = CardViewModel(
         key=key,
         made=time.time_ns() // 1000,
         card=card,
@@ -95,3 +102,48 @@ def _face(engine: Engine, slot: Slot, known: dict[str, Face], messages: int, now
         messages=messages,
     )
     return known[card.id]
+
+
+@handles(BOARD_VIEWS)
+def board_views(core: Core, _actor: Actor, request: BoardRequest) -> Data:
+    board = open_board(core, request.board)
+    shown, engine, now = card_view_models(board), board.driver.engine, core.clock()
+    with board.driver.lock:
+        states = {card_id: status.card_status(engine, slot, now) for card_id, slot in engine.slots.items()}
+    cards = [_card(model, states[model.card.id], now) for model in shown if model.card.id in states]
+    return Data(data={"board": board.id, "cards": cards})
+
+
+def _card(model: CardViewModel, state: Json, now: float) -> Json:
+    return {
+        "id": model.card.id,
+        "title": str(model.card.document.get("meta", {}).get("title") or ""),
+        "status": state["status"],
+        "computed": bool(model.computed_for or model.errors),
+        "stale": state["stale"],
+        "age_ms": max(round((now - datetime.fromisoformat(model.dated).timestamp()) * 1000), 0)
+        if model.dated
+        else None,
+        "waits_for": list(model.missing),
+        "errors": model.errors,
+        "elements": _elements(model),
+    }
+
+
+def _elements(model: CardViewModel) -> list[Json]:
+    """A card with no view shows what it computes."""
+    defined = model.card.document.get("view", {}).get("elements")
+    if not defined:
+        computed = model.values["computed_values"].items()
+        return [{"kind": "text", "label": name, "columns": [], "value": value} for name, value in computed]
+    drawn = zip(defined, rendered_view(model.card, model.values)["elements"], strict=True)
+    return [
+        {"kind": one["kind"], "label": one.get("label"), "columns": _columns(data), "value": one.get("resolved")}
+        for element, one in drawn
+        if one["visible"] and "bind" in (data := element.get("data") or {})
+    ]
+
+
+def _columns(data: Json) -> list[str]:
+    columns = data.get("columns")
+    return [name for name in columns if isinstance(name, str)] if isinstance(columns, list) else []

@@ -4,8 +4,7 @@ import logging
 
 from loreboard.errors import Invalid
 from loreboard.graph.writes.credentials import refuse_credentials
-from loreboard.outbound.model_command import Command
-from loreboard.outbound.models import Model, ModelError, Question
+from loreboard.outbound.models import Command, Model, ModelError, Question
 from loreboard.runtime.core import Core
 from loreboard.settings import Settings
 

@@ -11,7 +11,7 @@ import orjson
 from loreboard.errors import RateLimited
 from loreboard.outbound.guard import GuardedTransport
 from loreboard.runtime.core import Core
-from loreboard.runtime.event_loop import Background
+from loreboard.runtime.event_loop import EventLoop
 from loreboard.services.auth.rate_limits import Throttle
 from loreboard.services.oauth.clients import described
 from loreboard.services.oauth.protocol import OAuthError, normal_url
@@ -32,13 +32,13 @@ class Documents:
     """Its state is touched only on the background loop."""
 
     def __init__(self, core: Core) -> None:
-        self._core, self._background, self._throttle = core, core.part(Background), core.part(Throttle)
+        self._core, self._event_loop, self._throttle = core, core.part(EventLoop), core.part(Throttle)
         self._cache: dict[str, tuple[Client, float]] = {}
         self._places = asyncio.Semaphore(FETCHES_AT_ONCE)
-        core.closing.callback(lambda: self._background.run(self._close()))
+        core.closing.callback(lambda: self._event_loop.run(self._close()))
 
     async def client(self, url: str, address: str) -> Client:
-        return await asyncio.wrap_future(self._background.submit(self._client(url, address)))
+        return await asyncio.wrap_future(self._event_loop.submit(self._client(url, address)))
 
     @cached_property
     def _transport(self) -> GuardedTransport:

@@ -9,7 +9,7 @@ from starlette.responses import Response
 from loreboard.cards.outline import STATES, Outline, around, consumers
 from loreboard.server.web.diagram import Box, Link, draw_diagram
 from loreboard.server.web.routing import Visit, page, paged
-from loreboard.services.boards.outlines import board_outline, boards_health, named_board
+from loreboard.services.boards.inspection import board_outline, boards_health, named_board
 
 # Past these a drawing is too large to read, so it shows a part.
 DRAWN_CARDS = 120

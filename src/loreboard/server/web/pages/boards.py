@@ -19,7 +19,7 @@ from loreboard.server.web.templating import HEADERS
 from loreboard.services.boards.chat.log import Watchers, processing
 from loreboard.services.boards.live.registry import open_board
 from loreboard.services.boards.live.streams import Client
-from loreboard.services.boards.view_models import faces
+from loreboard.services.boards.view_models import card_view_models
 
 # So that neither end is held up for long by one frame.
 _FRAME_CARDS, _FRAME_SECONDS = 50, 0.02
@@ -31,14 +31,14 @@ FIRST_CARDS = 36
 def board_page(visit: Visit) -> Response:
     board, editable = open_board(visit.core, visit["board"]), not visit.actor.credential.read_only
     label = next(one["label"] for one in visit.call(LIST_BOARDS).data["boards"] if one["id"] == board.id)
-    cards = [drawn(board, face, editable=editable) for face in faces(board)[:FIRST_CARDS]]
+    cards = [drawn(board, model, editable=editable) for model in card_view_models(board)[:FIRST_CARDS]]
     return visit.show("boards/board", section="Boards", board=board.id, label=label, cards=cards)
 
 
 @page("/boards/{board}/live/{card_id}")
 def one_card(visit: Visit) -> Response:
     board, editable = open_board(visit.core, visit["board"]), not visit.actor.credential.read_only
-    cards = (drawn(board, face, editable=editable) for face in faces(board, [visit["card_id"]]))
+    cards = (drawn(board, model, editable=editable) for model in card_view_models(board, [visit["card_id"]]))
     return HTMLResponse("".join(cards), headers=HEADERS)
 
 
@@ -83,24 +83,24 @@ class _Watcher:
             streams.close(self.client, stream)
 
     def _news(self) -> dict[str, Any]:
-        current, news = faces(self.board, [self._card] if self._card else None), dict[str, Any]()
+        current, news = card_view_models(self.board, [self._card] if self._card else None), dict[str, Any]()
         if self._card and (self._card in processing(self.board)) != self._was_processing:
             self._was_processing = news["processing"] = not self._was_processing
         # After reading the board, so that nothing which happened after a sign-out is ever sent.
         identify(self._visit.core, self._visit.request, "web")
-        if (order := [face.card.id for face in current]) != self._order:
-            self._order, news["order"] = order, [element_id(face) for face in current]
+        if (order := [model.card.id for model in current]) != self._order:
+            self._order, news["order"] = order, [element_id(model) for model in current]
             self._sent = {card_id: self._sent[card_id] for card_id in order if card_id in self._sent}
-        changed = [face for face in current if self._sent.get(face.card.id) != face.made]
+        changed = [model for model in current if self._sent.get(model.card.id) != model.made]
         if self._is_bare:
-            self._sent |= {face.card.id: face.made for face in changed}
+            self._sent |= {model.card.id: model.made for model in changed}
             return {"changed": True} if changed or news else {}
         # Those that have waited longest go first, or cards that never rest would starve the others.
-        changed.sort(key=lambda face: self._sent.get(face.card.id, 0))
+        changed.sort(key=lambda model: self._sent.get(model.card.id, 0))
         cards, until = [], time.monotonic() + _FRAME_SECONDS
-        for face in changed[:_FRAME_CARDS]:
-            cards.append([element_id(face), face.made, str(drawn(self.board, face, editable=self._editable))])
-            self._sent[face.card.id] = face.made
+        for model in changed[:_FRAME_CARDS]:
+            cards.append([element_id(model), model.made, str(drawn(self.board, model, editable=self._editable))])
+            self._sent[model.card.id] = model.made
             if time.monotonic() > until:
                 break
         self._is_behind = len(cards) < len(changed)

@@ -12,8 +12,8 @@ from loreboard.server.web.elements import draw_view
 from loreboard.server.web.routing import Visit, page
 from loreboard.server.web.starters import STARTERS
 from loreboard.services.boards.card_drafts import text_of
+from loreboard.services.boards.inspection import named_board
 from loreboard.services.boards.live.registry import open_board
-from loreboard.services.boards.outlines import named_board
 
 
 @page("/boards/{board}/new")

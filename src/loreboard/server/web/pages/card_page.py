@@ -16,9 +16,9 @@ from loreboard.server.web.diffs import diff
 from loreboard.server.web.pages.board_list import LOOKS
 from loreboard.server.web.routing import Visit, page
 from loreboard.services.boards.card_drafts import text_of
+from loreboard.services.boards.inspection import card_now, named_board
 from loreboard.services.boards.live.registry import open_board
-from loreboard.services.boards.outlines import card_now, named_board
-from loreboard.services.boards.view_models import faces
+from loreboard.services.boards.view_models import card_view_models
 
 SHOWN_MESSAGES = 30
 SHOWN_REVISIONS = 20
@@ -27,7 +27,7 @@ SHOWN_REVISIONS = 20
 @page("/boards/{board}/cards/{card_id}")
 def card(visit: Visit) -> Response:
     board = open_board(visit.core, visit["board"])
-    now, found = card_now(board, visit["card_id"]), faces(board, [visit["card_id"]])
+    now, found = card_now(board, visit["card_id"]), card_view_models(board, [visit["card_id"]])
     if now is None or not found:
         return revision(visit)
     frame, files = _frame(visit), listed(found[0].card.data)

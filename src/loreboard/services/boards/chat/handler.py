@@ -18,9 +18,9 @@ from loreboard.model.node import Actor
 from loreboard.model.values import Json
 from loreboard.outbound.programs import ProgramFailed, run_program
 from loreboard.runtime.core import Core
-from loreboard.runtime.event_loop import Background
+from loreboard.runtime.event_loop import EventLoop
 from loreboard.runtime.heartbeat import Heartbeat
-from loreboard.services.boards.board_tokens import Grants
+from loreboard.services.boards.board_tokens import BoardTokens
 from loreboard.services.boards.chat import log
 from loreboard.services.boards.chat import operations as chats
 from loreboard.services.boards.chat.log import SERVER
@@ -96,12 +96,12 @@ class _Runner:
             log.begin_run(run.board, run.stored, run.asked)
         except OutcomeUnknown:
             # If it was stored after all, later messages wait for it.
-            self._core.part(Background).submit(self._answer(run))
+            self._core.part(EventLoop).submit(self._answer(run))
             raise
         except BaseException:
             self._room.release()
             raise
-        self._core.part(Background).submit(self._answer(run))
+        self._core.part(EventLoop).submit(self._answer(run))
 
     async def _answer(self, run: _Run) -> None:
         """If this is cancelled the process is ending, and others give the run up as they would after a crash."""
@@ -137,7 +137,7 @@ class _Runner:
         settings = self._core.settings
         given = {"boardId": run.board.id, "cardId": run.card_id, "lastChatEntryId": run.asked["id"]}
         async with self._handlers:
-            with self._core.part(Grants).server_url(run.board.id, "chat handler") as url:
+            with self._core.part(BoardTokens).server_url(run.board.id, "chat handler") as url:
                 stdin = orjson.dumps(given | {"turnId": run.asked["turn"], "serverUrl": url})
                 done = await run_program(shlex.split(settings.chat_handler), stdin=stdin, seconds=settings.chat_seconds)
         if done.code:

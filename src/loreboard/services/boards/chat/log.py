@@ -15,7 +15,7 @@ from loreboard.model.dates import timestamp
 from loreboard.model.node import Actor
 from loreboard.model.values import Json
 from loreboard.runtime.core import Core
-from loreboard.runtime.event_loop import Background
+from loreboard.runtime.event_loop import EventLoop
 from loreboard.runtime.heartbeat import Heartbeat
 from loreboard.services.boards.live.board import Board
 from loreboard.services.boards.live.streams import Client
@@ -152,7 +152,7 @@ class Watchers:
                 return
             self._followed.add(board.id)
         board.followers.append(partial(self._relay, board))
-        self._core.part(Background).submit(_watch_flags(board))
+        self._core.part(EventLoop).submit(_watch_flags(board))
 
     def _relay(self, board: Board, after: int) -> None:
         with self._core.database.reading() as connection:

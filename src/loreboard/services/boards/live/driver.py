@@ -14,9 +14,9 @@ from loreboard.cards.state import SourceState
 from loreboard.errors import SourceFailed
 from loreboard.model.values import Fetched, Json, Steps
 from loreboard.runtime.core import Core
-from loreboard.runtime.event_loop import Background
+from loreboard.runtime.event_loop import EventLoop
+from loreboard.sandbox.jsonata import Jsonata
 from loreboard.sandbox.pool import Unwanted
-from loreboard.services.boards.live.expressions import expressions
 from loreboard.services.boards.live.streams import Streams
 from loreboard.services.boards.sources.fetching import Sources
 
@@ -115,7 +115,7 @@ class Driver:
         with self.lock:
             job = self.engine.next_job(self._core.clock(), work=self.generation > 0, leave=leave)
             if isinstance(job, Fetch):
-                self._fetches[job] = self._core.part(Background).submit(self._fetch_all(job))
+                self._fetches[job] = self._core.part(EventLoop).submit(self._fetch_all(job))
             elif job is None:
                 self._flush()
             return job
@@ -179,3 +179,13 @@ class Driver:
             if not job.pending:
                 self._fetches.pop(job, None)
         self.drive(backlog)
+
+
+def expressions(core: Core) -> Jsonata:
+    return core.part(_start)
+
+
+def _start(core: Core) -> Jsonata:
+    evaluator = Jsonata()
+    core.closing.callback(evaluator.close)
+    return evaluator

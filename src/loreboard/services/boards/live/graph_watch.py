@@ -14,9 +14,8 @@ from loreboard.cards.state import SourceState
 from loreboard.errors import SourceFailed
 from loreboard.model.values import Fetched, digest
 from loreboard.runtime.core import Core
-from loreboard.runtime.event_loop import Background
-from loreboard.services.boards.live.driver import Driver, with_causes
-from loreboard.services.boards.live.expressions import expressions
+from loreboard.runtime.event_loop import EventLoop
+from loreboard.services.boards.live.driver import Driver, expressions, with_causes
 from loreboard.services.boards.live.registry import Boards
 from loreboard.services.boards.sources.fetching import Sources
 from loreboard.services.boards.sources.graph import is_same, read_graph
@@ -106,7 +105,7 @@ class GraphWatch:
         """Return the state that is now right, or None if the card moved on meanwhile."""
         core = self._core
         try:
-            source = core.part(Background).run(core.part(Sources).fields(one.source))
+            source = core.part(EventLoop).run(core.part(Sources).fields(one.source))
         except SourceFailed:
             return one.state
         # A task executor may have taken the kind over.

@@ -24,7 +24,7 @@ from loreboard.outbound.executor_files import FetchFiles, ref
 from loreboard.outbound.programs import Finished, ProgramFailed, run_program
 from loreboard.outbound.results import checked, off_loop
 from loreboard.runtime.core import Core
-from loreboard.services.boards.board_tokens import Grants
+from loreboard.services.boards.board_tokens import BoardTokens
 from loreboard.services.boards.sources.callbacks import Callbacks, Waiting
 
 QUESTION_SECONDS = 10
@@ -78,7 +78,7 @@ class Executor:
     def __init__(self, core: Core) -> None:
         self._core = core
         self._command = shlex.split(core.settings.task_executor)
-        self._grants, self._callbacks = core.part(Grants), core.part(Callbacks)
+        self._tokens, self._callbacks = core.part(BoardTokens), core.part(Callbacks)
         # Apart, so that slow fetches do not hold up the checking of a card.
         self._fetches, self._questions = asyncio.Semaphore(FETCHES_AT_ONCE), asyncio.Semaphore(QUESTIONS_AT_ONCE)
         self._known = Capabilities.model_validate({"sourceKinds": {}})
@@ -190,7 +190,7 @@ class Executor:
         async with places:
             with (
                 TemporaryDirectory(prefix="loreboard-executor-", ignore_cleanup_errors=True) as folder,
-                self._grants.server_url(board, "task executor") as server_url,
+                self._tokens.server_url(board, "task executor") as server_url,
             ):
                 extra = {"boardId": board, **dict.fromkeys(_FOLDER_FIELDS, folder), "serverUrl": server_url}
                 yield _Setting(Path(folder), server_url, ["--extra", base64.b64encode(orjson.dumps(extra)).decode()])

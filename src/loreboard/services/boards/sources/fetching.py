@@ -10,7 +10,7 @@ from loreboard.errors import SourceFailed
 from loreboard.model.values import Fetched, Json
 from loreboard.outbound.sqlite_files import SqliteFiles
 from loreboard.runtime.core import Core
-from loreboard.runtime.event_loop import Background
+from loreboard.runtime.event_loop import EventLoop
 from loreboard.services.boards.sources import guide
 from loreboard.services.boards.sources.executor import Executor
 from loreboard.services.boards.sources.fields import (
@@ -38,14 +38,14 @@ PREFLIGHT_SECONDS, MAX_PREFLIGHT_SECONDS = 60, 300
 
 
 class Sources:
-    """Use it on the `Background` loop."""
+    """Use it on the `EventLoop` loop."""
 
     def __init__(self, core: Core) -> None:
         self._core = core
         self._urls = UrlSources(core)
         self._sqlite = SqliteFiles(core.settings.sqlite_folder, core.settings.home)
         self._executor = Executor(core)
-        background = core.part(Background)
+        background = core.part(EventLoop)
         core.closing.callback(lambda: background.run(self._urls.close()))
 
     async def fetch(self, board: str, source: Json, projections: Json, reason: Reason) -> Fetched:

@@ -12,15 +12,15 @@ from loreboard.store import secrets
 
 SECRETS = 500
 # Masking a shorter one would mangle ordinary data.
-LEAST_SECRET_CHARS = 8
+MIN_SECRET_CHARS = 8
 MAX_SECRET_CHARS = 8192
 
 
 def set_secret(core: Core, name: str, value: str, host: Host, methods: Iterable[str]) -> None:
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
         raise Invalid("a secret's name is 1 to 64 letters, digits, _ or -")
-    if not (LEAST_SECRET_CHARS <= len(value) <= MAX_SECRET_CHARS and value.isascii() and value.isprintable()):
-        raise Invalid(f"a secret is {LEAST_SECRET_CHARS} to {MAX_SECRET_CHARS} printable ASCII characters on one line")
+    if not (MIN_SECRET_CHARS <= len(value) <= MAX_SECRET_CHARS and value.isascii() and value.isprintable()):
+        raise Invalid(f"a secret is {MIN_SECRET_CHARS} to {MAX_SECRET_CHARS} printable ASCII characters on one line")
     allowed = ",".join(dict.fromkeys(["GET", *methods]))
     # A home that the operator made beforehand may be open to other users.
     for path in core.settings.home.glob("loreboard.db*"):

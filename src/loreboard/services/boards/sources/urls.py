@@ -12,9 +12,8 @@ from loreboard.errors import SourceFailed
 from loreboard.model.values import Fetched, Json, digest
 from loreboard.outbound.guard import GuardedTransport
 from loreboard.outbound.results import Budget, checked, off_loop
-from loreboard.outbound.web import Call, Page, Web
+from loreboard.outbound.web import Call, Kept, Page, ReplyCache, Web
 from loreboard.runtime.core import Core
-from loreboard.services.boards.sources.cache import Kept, ReplyCache
 from loreboard.services.boards.sources.fields import CACHE_SECONDS, Urls
 from loreboard.services.boards.sources.replies import read_page
 from loreboard.services.boards.sources.requests import Planned, plan, secrets_named

@@ -1,8 +1,16 @@
 """How a worker process limits itself."""
 
 import contextlib
+import os
 import resource
+import select
 import signal
+import sys
+import time
+
+_CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+# Long enough for the other side to handle one small expression, which with one core it cannot do meanwhile.
+_SECONDS = 0.0001 if _CORES > 1 else 0
 
 
 def cap_memory(most_bytes: int) -> None:
@@ -19,3 +27,12 @@ def end_after(seconds: float) -> None:
     engine's own time limit misses.
     """
     signal.setitimer(signal.ITIMER_PROF, seconds)
+
+
+def is_ready_soon(pipe: "select.poll") -> bool:
+    """Waking a sleeping core costs more than a small expression does, and one edit may run hundreds in a row."""
+    deadline = time.perf_counter() + _SECONDS
+    while not pipe.poll(0):
+        if time.perf_counter() > deadline:
+            return False
+    return True
