@@ -1,9 +1,12 @@
-"""The program's entry. A hook runs on every prompt, so it goes round the command group and what that imports."""
+"""The program's entry point. `loreboard hook` runs on every prompt, so it bypasses click, which is slow to import."""
 
 import sys
 
+from loreboard import memory
+
 
 def main() -> None:
+    memory.enable_tuning()
     if sys.argv[1:2] == ["hook"] and not {"-h", "--help"}.intersection(sys.argv):
         from loreboard.client.hooks import run
 

@@ -1,5 +1,6 @@
 """The local channel, its user, and the typed client in both modes."""
 
+import platform
 import re
 import subprocess
 import sys
@@ -17,6 +18,19 @@ from loreboard.model.api.people import LIST_PEOPLE
 from loreboard.model.api.tokens import MINT_TOKEN
 from tests.support import ROOT, git, node
 from tests.terminal import Terminal
+
+# Runs its argument, then prints the settings. By default, glibc stops mapping blocks of a size that it has freed.
+PRINT_TUNING = """
+import ctypes, gc, sys
+frozen, no_huge_pages = gc.get_freeze_count(), ctypes.CDLL(None).prctl(42, 0, 0, 0, 0)
+exec(sys.argv[1])
+libc = ctypes.CDLL(None)
+libc.malloc.restype = ctypes.c_void_p
+libc.free(ctypes.c_void_p(libc.malloc(30 << 20)))
+blocks = [libc.malloc(25 << 20) for _ in range(4)]
+is_mapped = bool(ctypes.c_size_t.from_address(blocks[-1] - 8).value & 2)
+print(gc.isenabled(), gc.get_freeze_count() > frozen, is_mapped, libc.prctl(42, 0, 0, 0, 0) > no_huge_pages)
+"""
 
 
 @pytest.fixture
@@ -108,3 +122,17 @@ def test_whoever_first_served_the_home_is_its_local_user(tmp_path):
     terminal = Terminal(tmp_path)
     with Server(terminal.home):
         assert "person-admin" in terminal.run("whoami").stdout
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc's allocator is tuned")
+def test_our_commands_tune_the_collector_and_allocator_and_an_embedded_client_does_not(terminal):
+    def tuning_after(code):
+        command = [sys.executable, "-c", PRINT_TUNING, code]
+        done = subprocess.run(command, env=terminal.env, capture_output=True, text=True, check=True)
+        return [word == "True" for word in done.stdout.split()[-4:]]
+
+    embedded = f"from loreboard.client import Client\nwith Client(home={str(terminal.home)!r}) as c: c.search('seats')"
+    assert tuning_after(embedded) == [True, False, False, False]
+    assert tuning_after(f"gc.disable()\n{embedded}") == [False, False, False, False]
+    command = "from loreboard.__main__ import main\nsys.argv[1:], sys.exit = ['whoami'], id\nmain()"
+    assert tuning_after(command)[:3] == [True, True, True]

@@ -1,6 +1,5 @@
 """Take a source to the server or into the local home."""
 
-import gc
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
+from loreboard import memory
 from loreboard.cli.progress import progress
 from loreboard.client import importing
 from loreboard.client.channel import open_channel
@@ -46,9 +46,8 @@ def project_for(source: Source, given: str | None) -> str:
     return project
 
 
+@memory.long_lived()
 def run(target: Target, source: Source, project: str, choices: Choices) -> tuple[list[Result], list[Caveat]]:
-    # All that is made lives until the command ends.
-    gc.disable()
     problems: list[Problem] = []
     if source.reading is None:
         results = _graph(target, source.path, choices)
@@ -123,7 +122,6 @@ def _home(target: Target, choices: Choices) -> Iterator["Core"]:
         if choices.dry_run and not has_database(home):
             home = Path(stack.enter_context(TemporaryDirectory()))
         core = stack.enter_context(open_home(home))
-        gc.disable()
         before = core.cache.position
         yield core
         if core.cache.position != before:

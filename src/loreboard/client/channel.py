@@ -1,9 +1,9 @@
 """One way to call an operation, on a server or on the local home. It loads nothing that a hook cannot afford."""
 
-import gc
 from collections.abc import Iterator, Mapping
 from typing import Any, Protocol
 
+from loreboard import memory
 from loreboard.client.target import Target
 
 Fields = Mapping[str, Any]
@@ -30,10 +30,7 @@ def open_channel(target: Target, *, fail_fast: bool = False) -> Channel:
 
         return Remote(target)
     # Importing makes many objects and no garbage.
-    gc.disable()
-    try:
+    with memory.long_lived():
         from loreboard.client.local import Local
 
         return Local(target.home, fail_fast=fail_fast)
-    finally:
-        gc.enable()

@@ -1,13 +1,12 @@
 """Operations on the local home, in this process, with no server running."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from loreboard.client import upkeep
-from loreboard.client.channel import Fields
 from loreboard.errors import NotReady
 from loreboard.model.api.base import Download
 from loreboard.model.node import Actor
@@ -37,11 +36,11 @@ class Local:
         """Return who is at this machine. Their first write makes their person node."""
         return self.core.part(LocalUser).actor(via, create=writes and not self._fail_fast)
 
-    def send(self, route: str, fields: Fields, *, seconds: float = 0, key: str = "") -> Any:
+    def send(self, route: str, fields: Mapping[str, Any], *, seconds: float = 0, key: str = "") -> Any:
         reply = self._perform(route, {**fields, "idempotency_key": key} if key else fields).model_dump(mode="json")
         return reply["data"] if " /api/boards" in route else reply
 
-    def download(self, route: str, fields: Fields) -> Iterator[bytes]:
+    def download(self, route: str, fields: Mapping[str, Any]) -> Iterator[bytes]:
         reply: Download = self._perform(route, fields)
         return reply.chunks
 
@@ -59,7 +58,7 @@ class Local:
             with suppress(OSError):
                 upkeep.start(self._home)
 
-    def _perform(self, route: str, fields: Fields) -> Any:
+    def _perform(self, route: str, fields: Mapping[str, Any]) -> Any:
         operation = operation_at(route)
         self.core.cache.catch_up()
         if operation.name == "status":

@@ -3,13 +3,12 @@
 import json
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import quote, urlencode
 
 from loreboard import limits
 from loreboard.client import answers
-from loreboard.client.channel import Fields
 from loreboard.client.target import Target
 from loreboard.client.wire import Answer, Message, Wire
 from loreboard.errors import Invalid, LoreError, TooLarge, Unauthorized
@@ -27,10 +26,10 @@ class Remote:
         if not _FITS_A_HEADER.fullmatch(target.token):
             raise Invalid("the token has a space, a line break or a character outside ASCII; copy it again")
 
-    def send(self, route: str, fields: Fields, *, seconds: float = _SECONDS, key: str = "") -> Any:
+    def send(self, route: str, fields: Mapping[str, Any], *, seconds: float = _SECONDS, key: str = "") -> Any:
         return answers.content(self._target.server, self._exchange(_message(route, fields, key), seconds))
 
-    def download(self, route: str, fields: Fields) -> Iterator[bytes]:
+    def download(self, route: str, fields: Mapping[str, Any]) -> Iterator[bytes]:
         answer = self._exchange(_message(route, fields, ""), _SECONDS, streamed=True)
         # Of our routes only a lens sends a page, and a proxy's sign-in page must not be saved as an export.
         if answer.chunks is None or (route == "GET /v1/export" and answer.headers.get_content_type() == "text/html"):
@@ -64,7 +63,7 @@ def _signed(message: Message, token: str) -> Message:
     return message._replace(headers=message.headers | {"Authorization": f"Bearer {token}"})
 
 
-def _message(route: str, fields: Fields, key: str) -> Message:
+def _message(route: str, fields: Mapping[str, Any], key: str) -> Message:
     method, template = route.split()
     rest = {name: value for name, value in fields.items() if value is not None}
 

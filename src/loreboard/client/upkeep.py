@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from loreboard import memory
 from loreboard.client.disk import locked
 
 UPKEEP_LOCK = "upkeep.lock"
@@ -44,4 +45,5 @@ if __name__ == "__main__":
     # The caller waits only for this fork, and is left with no child to reap.
     if os.fork() == 0:
         os.nice(10)
+        memory.enable_tuning()
         _tend(Path(sys.argv[1]))

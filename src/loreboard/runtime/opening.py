@@ -1,6 +1,5 @@
 """Opening a home in a process of its own."""
 
-import gc
 from pathlib import Path
 from typing import Any
 
@@ -32,14 +31,9 @@ def _spelt(setting: str, options: dict[str, str | None]) -> str:
 
 def open_core(settings: Settings, *, fail_fast: bool = False) -> Core:
     home_database.check(settings)
-    # The graph lives as long as the process. Collecting while it loads, or ever scanning it, is wasted time.
-    gc.disable()
-    memory.be_frugal()
-    try:
+    memory.tune_allocator()
+    with memory.long_lived():
         core = Core(settings, fail_fast=fail_fast)
-    finally:
-        gc.freeze()
-        gc.enable()
     home_database.remember(settings)
     return core
 

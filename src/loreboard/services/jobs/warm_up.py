@@ -1,6 +1,5 @@
 """Builds what the queue, search, lenses and analytics keep in memory, so that their first users do not wait for it."""
 
-import gc
 import logging
 import threading
 from collections.abc import Callable
@@ -22,7 +21,7 @@ _PAUSE_SECONDS = 0.25
 def start(core: Core) -> None:
     # The queue's table needs the graph to hold still, so building it later would hold up every request.
     _attempt(ranking.warm_up, core)
-    gc.freeze()
+    memory.freeze()
     threading.Thread(target=_while_serving, args=[core], daemon=True).start()
 
 
@@ -32,8 +31,7 @@ def _while_serving(core: Core) -> None:
         if core.stopping.wait(_PAUSE_SECONDS):
             return
         _attempt(warm_up, core)
-    # Like the graph, all this lives as long as the process, and each scan of it would stop every thread.
-    gc.freeze()
+    memory.freeze()
 
 
 def _attempt(warm_up: Callable[[Core], None], core: Core) -> None:
