@@ -16,8 +16,7 @@ from hypothesis import strategies as st
 
 from loreboard.cli.main import main
 from loreboard.client.connect import jsonc
-from loreboard.client.hook_events import EVENTS
-from loreboard.client.hosts import HOSTS
+from loreboard.client.hosts import HOOK_EVENTS, HOSTS
 from tests.support import git
 from tests.terminal import Terminal
 
@@ -91,7 +90,7 @@ def test_connecting_twice_keeps_every_setting_and_removing_restores_every_byte(s
     assert "LOREBOARD_TOKEN" in load(".codex/config.toml")["mcp_servers"]["loreboard"]["env_vars"]
     hooks = load(".claude/settings.json")["hooks"]
     assert hooks["Stop"][0] == THEIR_HOOK
-    for name, event in EVENTS.items():
+    for name, event in HOOK_EVENTS.items():
         assert hooks[name][-1]["hooks"] == [{"type": "command", "command": "loreboard hook", "timeout": event.timeout}]
     assert Path("AGENTS.md").read_text().count("This project is `shop`") == 1
     assert '\n\t\t"loreboard": {\n\t\t\t"command"' in Path(".vscode/mcp.json").read_text()

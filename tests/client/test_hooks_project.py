@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from loreboard.client.hooks.fitting import fit, size
+from loreboard.client.hooks.digest import fit, size
 from loreboard.client.project import SLUG_CHARS, checkout_of, fingerprints, project_of, slug_of
 from loreboard.model.node import SLUG
 from tests.hook_support import commit, git, repository

@@ -10,9 +10,9 @@ import pytest
 
 from benchmarks.harness import Server
 from loreboard.client import Client
-from loreboard.client.disk import locked
 from loreboard.client.local import Local
 from loreboard.client.upkeep import UPKEEP_LOCK
+from loreboard.disk import locked
 from loreboard.errors import Invalid, NotReady
 from loreboard.model.api.people import LIST_PEOPLE
 from loreboard.model.api.tokens import MINT_TOKEN

@@ -7,13 +7,13 @@ from contextlib import closing
 import pytest
 
 from benchmarks.harness import COMMAND, Server, mint
-from loreboard.cli.logs import WAITING_LINES
+from loreboard.cli.server.logs import WAITING_LINES
 from tests.operating import entries, eventually, serve
 from tests.support import call_tool, node, put
 
 LOG_SOMETHING = """
 import logging, sys
-from loreboard.cli import logs
+from loreboard.cli.server import logs
 from loreboard.settings import Settings
 logs.start(Settings())
 for _ in range(3):

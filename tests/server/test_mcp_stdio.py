@@ -11,8 +11,8 @@ from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
 from benchmarks.harness import Server
-from loreboard.client import login
-from loreboard.client.doctor.proofs import INITIALIZE
+from loreboard.client.doctor.probes import INITIALIZE
+from loreboard.client.target import load_login, save_login
 from loreboard.server.mcp import protocol
 from tests.support import mcp_client, node, put, read
 from tests.terminal import Terminal
@@ -126,10 +126,10 @@ def test_a_saved_login_is_renewed_whenever_its_token_expires_under_a_running_hos
     async def session():
         async with host(terminal) as client:
             for name in ("dec-renewed", "dec-renewed-again"):
-                expired = login.load(terminal.home)._replace(token=f"spor_oat_{name}")
-                login.save(terminal.home, expired)
+                expired = load_login(terminal.home)._replace(token=f"spor_oat_{name}")
+                save_login(terminal.home, expired)
                 await called(client, "put_node", node=node(name))
                 assert read(server, name)["frontmatter"]["authored_via"] == "mcp"
-                assert login.load(terminal.home).refresh_token not in ("", expired.refresh_token)
+                assert load_login(terminal.home).refresh_token not in ("", expired.refresh_token)
 
     asyncio.run(session())

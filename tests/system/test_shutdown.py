@@ -106,7 +106,7 @@ def test_a_second_signal_stops_at_once_and_still_ends_child_programs(home, capfd
 
 
 def test_a_write_that_cannot_finish_is_answered_and_does_not_outlast_the_deadline(home, capfd, monkeypatch):
-    shorter = "from loreboard.cli import stopping as s; s.REQUEST_SECONDS, s.STOP_SECONDS = 0.5, 3"
+    shorter = "from loreboard.cli.server import shutdown as s; s.REQUEST_SECONDS, s.STOP_SECONDS = 0.5, 3"
     program = f"{shorter}; from {COMMAND[-1]}.__main__ import main; main()"
     monkeypatch.setattr("benchmarks.harness.COMMAND", [sys.executable, "-c", program])
     with serve(home) as server, ThreadPoolExecutor() as threads, write_lock(home):

@@ -1,58 +1,96 @@
 """The command group, and the one place where errors become messages and exit codes."""
 
 import sys
-from typing import Any
+from collections.abc import Mapping
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from loreboard.cli.lazy import LazyGroup
 from loreboard.cli.terminal import echo_json, echo_text
 from loreboard.errors import Invalid, LoreError
 
 _COMMANDS = {
     "Daily": {
-        "search": ("reading:search", "Find nodes by words or id."),
-        "brief": ("reading:brief", "Show what an agent is told about a prompt, node or project."),
-        "get": ("reading:get", "Print a node."),
-        "add": ("writing:add", "Record a decision, task, issue or rule."),
-        "next": ("work:next_", "List the open work, or take the top of it."),
-        "claim": ("work:claim", "Take a task, so that nobody else starts it."),
-        "release": ("work:release", "Give a task back."),
-        "done": ("writing:done", "Finish a task or answer a question, with a note."),
-        "ask": ("writing:ask", "File a question for whoever knows."),
-        "retract": ("writing:retract", "Stop a wrong node from reaching anyone."),
-        "revert": ("writing:revert", "Undo a retraction, or go back to a version."),
-        "history": ("past:history", "List a node's versions, or what changed lately."),
-        "blame": ("past:blame", "List the nodes behind a commit."),
-        "lens": ("lenses:lens", "List the saved views, or draw one."),
-        "board": ("board_views:board", "List, show, load and dump boards."),
-        "export": ("export:export", "Write the graph to a tarball or a folder."),
+        "search": ("daily.read:search", "Find nodes by words or id."),
+        "brief": ("daily.read:brief", "Show what an agent is told about a prompt, node or project."),
+        "get": ("daily.read:get", "Print a node."),
+        "add": ("daily.write:add", "Record a decision, task, issue or rule."),
+        "next": ("daily.queue:next_", "List the open work, or take the top of it."),
+        "claim": ("daily.queue:claim", "Take a task, so that nobody else starts it."),
+        "release": ("daily.queue:release", "Give a task back."),
+        "done": ("daily.write:done", "Finish a task or answer a question, with a note."),
+        "ask": ("daily.write:ask", "File a question for whoever knows."),
+        "retract": ("daily.write:retract", "Stop a wrong node from reaching anyone."),
+        "revert": ("daily.write:revert", "Undo a retraction, or go back to a version."),
+        "history": ("daily.history:history", "List a node's versions, or what changed lately."),
+        "blame": ("daily.history:blame", "List the nodes behind a commit."),
+        "lens": ("daily.lens:lens", "List the saved views, or draw one."),
+        "board": ("daily.board:board", "List, show, load and dump boards."),
+        "export": ("daily.export:export", "Write the graph to a tarball or a folder."),
     },
     "Set-up": {
-        "connect": ("connect:connect", "Wire an agent host to the graph."),
-        "import": ("imports:import_", "Bring in decisions, issues, notes or a graph."),
-        "validate": ("validate:validate", "Check a graph folder, and store nothing."),
-        "login": ("login:login", "Work on a team's server from now on."),
-        "logout": ("login:logout", "Go back to the local home."),
-        "outbox": ("outbox:outbox", "List, send and retry writes that have not arrived."),
-        "whoami": ("reading:whoami", "Say who you are, and on which server or home."),
-        "doctor": ("doctor:doctor", "Check that everything is wired up."),
+        "connect": ("setup.connect:connect", "Wire an agent host to the graph."),
+        "import": ("setup.imports:import_", "Bring in decisions, issues, notes or a graph."),
+        "validate": ("setup.imports:validate", "Check a graph folder, and store nothing."),
+        "login": ("setup.login:login", "Work on a team's server from now on."),
+        "logout": ("setup.login:logout", "Go back to the local home."),
+        "outbox": ("setup.outbox:outbox", "List, send and retry writes that have not arrived."),
+        "whoami": ("daily.read:whoami", "Say who you are, and on which server or home."),
+        "doctor": ("setup.doctor:doctor", "Check that everything is wired up."),
         "completion": ("completion:completion", "Print the completion script for bash, zsh or fish."),
-        "mcp": ("mcp:mcp", "Serve the MCP tools over stdio, for an agent host."),
-        "hook": ("hook:hook", "Answer an agent host's event."),
+        "mcp": ("setup.mcp_and_hook:mcp", "Serve the MCP tools over stdio, for an agent host."),
+        "hook": ("setup.mcp_and_hook:hook", "Answer an agent host's event."),
     },
     "Server": {
-        "serve": ("serve:serve", "Serve REST, MCP and the web interface."),
-        "demo": ("demo:demo", "Serve an invented team's graph and board."),
-        "token": ("tokens:token", "Mint, list and revoke tokens."),
-        "person": ("people:person", "Add, list and offboard people."),
-        "redact": ("redact:redact", "Erase a secret or personal detail from history."),
-        "secret": ("secrets:secret", "Keep the secrets that cards use by name."),
-        "backup": ("backups:backup", "Copy the whole database to a file, while serving."),
-        "restore": ("backups:restore", "Fill an empty database from a backup."),
-        "worker": ("worker:worker", "Do workflow steps for a server."),
+        "serve": ("server.serve:serve", "Serve REST, MCP and the web interface."),
+        "demo": ("server.demo:demo", "Serve an invented team's graph and board."),
+        "token": ("server.token:token", "Mint, list and revoke tokens."),
+        "person": ("server.person:person", "Add, list and offboard people."),
+        "redact": ("server.redact:redact", "Erase a secret or personal detail from history."),
+        "secret": ("server.secret:secret", "Keep the secrets that cards use by name."),
+        "backup": ("server.backup:backup", "Copy the whole database to a file, while serving."),
+        "restore": ("server.backup:restore", "Fill an empty database from a backup."),
+        "worker": ("server.worker:worker", "Do workflow steps for a server."),
     },
 }
+
+
+class LazyGroup(click.Group):
+    """Under each heading of `sections`, a command has its "module:name" in this package and its line of help."""
+
+    def __init__(self, *, sections: Mapping[str, Mapping[str, tuple[str, str]]], **options: Any) -> None:
+        super().__init__(**options)
+        self._sections = sections
+        self._entries = {name: entry for section in sections.values() for name, entry in section.items()}
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self._entries)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self._entries:
+            return None
+        module, name = self._entries[cmd_name][0].split(":")
+        command: click.Command = getattr(import_module(f"loreboard.cli.{module}"), name)
+        return command
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        try:
+            return super().resolve_command(ctx, args)
+        except click.NoSuchCommand as error:
+            raise click.NoSuchCommand(error.command_name, possibilities=self._entries, ctx=ctx) from None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, entries in self._sections.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name, line) for name, (_, line) in entries.items()])
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> "list[CompletionItem]":
+        from click.shell_completion import CompletionItem
+
+        lines = ((name, line) for name, (_, line) in self._entries.items())
+        commands = [CompletionItem(name, help=line) for name, line in lines if name.startswith(incomplete)]
+        return commands + click.Command.shell_complete(self, ctx, incomplete)
 
 
 class _Main(LazyGroup):
@@ -85,3 +123,7 @@ class _Main(LazyGroup):
 @click.version_option(package_name="loreboard")
 def main() -> None:
     """Shared memory for a team and its coding agents."""
+
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem

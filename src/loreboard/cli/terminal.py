@@ -4,9 +4,12 @@ import json
 import os
 import re
 import sys
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, TypeVar
 
 import click
+
+from loreboard.paths import environment_without_settings
 
 # Control codes, the marks that reverse text or break a line, and bytes that were not UTF-8.
 _OBEYED = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
@@ -46,3 +49,24 @@ def echo_json(value: Any, *, err: bool = False) -> None:
 
 def _spelt(found: re.Match[str]) -> str:
     return ascii(found[0])[1:-1]
+
+
+T = TypeVar("T")
+
+
+def progress(label: str, items: Iterable[T], total: int) -> Iterable[T]:
+    if not sys.stderr.isatty():
+        return items
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(items, label, total, console=Console(stderr=True), transient=True)
+
+
+def open_page(url: str) -> None:
+    """Through a process of its own, because `webbrowser` hands the browser the whole environment."""
+    # Slow to import, and every command imports this module.
+    import subprocess
+
+    command = [sys.executable, "-I", "-c", "import sys, webbrowser; webbrowser.open(sys.argv[1])", url]
+    subprocess.run(command, env=environment_without_settings())

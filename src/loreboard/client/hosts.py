@@ -121,3 +121,19 @@ _SPELLINGS = {key: key for key in (*HOSTS, GENERIC)} | {
 
 def host_key(spelling: str) -> str | None:
     return _SPELLINGS.get(re.sub(r"[\W_]", "", spelling.casefold()).removesuffix("cli"))
+
+
+class HookEvent(NamedTuple):
+    # A regular expression over tool names. Empty for every occurrence of the event.
+    matcher: str
+    # In seconds. The hook ends itself well before this.
+    timeout: int
+
+
+HOOK_EVENTS = {
+    "SessionStart": HookEvent("", 5),
+    "UserPromptSubmit": HookEvent("", 5),
+    # Reading tools are left out: they are most of the calls, and change nothing.
+    "PostToolUse": HookEvent("Bash|PowerShell|Edit|MultiEdit|Write|NotebookEdit|Agent|Task|mcp__.*loreboard.*", 5),
+    "Stop": HookEvent("", 5),
+}

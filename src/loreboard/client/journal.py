@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from loreboard.client.disk import make_folder
+from loreboard.disk import make_folder
 
 LOG_BYTES = 1 << 20
 LINE_CHARS = 1500

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from loreboard.client.channel import Channel, Fields
-from loreboard.client.disk import locked
 from loreboard.client.spool import Pause, Spool, Write
 from loreboard.client.target import Target
+from loreboard.disk import locked
 from loreboard.errors import Invalid, LoreError, NotReady, Unreachable
 
 MAX_BACKOFF_SECONDS = 300

@@ -8,9 +8,9 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from loreboard import limits
-from loreboard.client import answers
+from loreboard.client import responses
 from loreboard.client.target import Target
-from loreboard.client.wire import Answer, Message, Wire
+from loreboard.client.transport import Answer, Message, Wire
 from loreboard.errors import Invalid, LoreError, TooLarge, Unauthorized
 
 _SECONDS = 120
@@ -27,13 +27,13 @@ class Remote:
             raise Invalid("the token has a space, a line break or a character outside ASCII; copy it again")
 
     def send(self, route: str, fields: Mapping[str, Any], *, seconds: float = _SECONDS, key: str = "") -> Any:
-        return answers.content(self._target.server, self._exchange(_message(route, fields, key), seconds))
+        return responses.content(self._target.server, self._exchange(_message(route, fields, key), seconds))
 
     def download(self, route: str, fields: Mapping[str, Any]) -> Iterator[bytes]:
         answer = self._exchange(_message(route, fields, ""), _SECONDS, streamed=True)
         # Of our routes only a lens sends a page, and a proxy's sign-in page must not be saved as an export.
         if answer.chunks is None or (route == "GET /v1/export" and answer.headers.get_content_type() == "text/html"):
-            raise answers.failure(self._target.server, answer)
+            raise responses.failure(self._target.server, answer)
         return answer.chunks
 
     def close(self) -> None:
@@ -43,13 +43,13 @@ class Remote:
         deadline, token = time.monotonic() + seconds, self._token
         answer = self._wire.exchange(_signed(message, token), seconds, streamed=streamed)
         if answer.status == 401 and self._target.saved:
-            from loreboard.client.grants import renewed
+            from loreboard.client.oauth import renewed
 
             if token := renewed(self._target, self._wire, token, deadline):
                 self._token = token
                 answer = self._wire.exchange(_signed(message, token), deadline - time.monotonic(), streamed=streamed)
         if answer.status == 401:
-            raise self._with_advice(answers.failure(self._target.server, answer))
+            raise self._with_advice(responses.failure(self._target.server, answer))
         return answer
 
     def _with_advice(self, error: LoreError) -> LoreError:

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from loreboard.client import journal
-from loreboard.client.disk import make_folder, write_private
 from loreboard.client.target import Target
+from loreboard.disk import make_folder, write_private
 from loreboard.errors import Invalid, TooLarge
 
 MAX_WAITING = 10_000

@@ -1,10 +1,11 @@
 """Which graph commands and hooks work on: a server's, or the local home's."""
 
+import json
 import os
 from pathlib import Path
 from typing import NamedTuple
 
-from loreboard.client import login
+from loreboard.errors import Invalid
 from loreboard.paths import default_home
 
 PREFIXES = ("LOREBOARD", "SPOR", "SUBSTRATE")
@@ -30,7 +31,7 @@ def find_target(home: Path | None = None) -> Target:
     if home:
         return Target(home.expanduser().absolute())
     home, server = default_home(), named_server()
-    saved = None if server and _named_token(server) else login.load(home)
+    saved = None if server and _named_token(server) else load_login(home)
     if not (server := server or (saved.server if saved else "")):
         return Target(home)
     # The Spor client sends its token over plain http, so whoever set its variable has accepted that.
@@ -60,3 +61,35 @@ def _server(prefix: str) -> str:
 
 def _variable(name: str) -> str:
     return os.environ.get(name, "").strip()
+
+
+LOGIN_FILE = "login.json"
+LOGIN_LOCK = "login.lock"
+
+
+class Login(NamedTuple):
+    server: str
+    token: str
+    # Empty for a pasted token.
+    refresh_token: str = ""
+    allow_http: bool = False
+
+
+def load_login(home: Path) -> Login | None:
+    path = home / LOGIN_FILE
+    try:
+        saved = json.loads(path.read_bytes())
+        login = Login(**{name: saved[name] for name in Login._fields if name in saved})
+        if login.server and list(map(type, login)) == [str, str, str, bool]:
+            return login
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (OSError, ValueError, TypeError):
+        pass
+    raise Invalid(f"{path} is damaged or cannot be read; run `loreboard login URL` again, or `loreboard logout`")
+
+
+def save_login(home: Path, login: Login) -> None:
+    from loreboard.disk import write_private
+
+    write_private(home / LOGIN_FILE, json.dumps(login._asdict()))

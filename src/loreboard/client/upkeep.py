@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from loreboard import memory
-from loreboard.client.disk import locked
+from loreboard.disk import locked
 
 UPKEEP_LOCK = "upkeep.lock"
 

@@ -12,7 +12,7 @@ import httpx2
 import orjson
 from pydantic import BaseModel, ValidationError
 
-from loreboard.client.step_command import Outcome, run_command
+from loreboard.client.worker_command import Outcome, run_command
 from loreboard.client.worker_config import WorkerConfig
 from loreboard.errors import Unauthorized
 from loreboard.model.header import clip

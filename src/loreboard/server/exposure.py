@@ -7,7 +7,7 @@ from starlette.datastructures import Headers
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from loreboard.client.wire import is_loopback
+from loreboard.client.transport import is_loopback
 from loreboard.errors import Forbidden, LoreError, Misdirected
 from loreboard.model.header import split_items
 from loreboard.server.rest import boards

@@ -11,8 +11,7 @@ from loreboard.client.connect.files import Edit
 from loreboard.client.connect.program import Invocation
 from loreboard.client.connect.settings import Settings, set_entry, set_hooks
 from loreboard.client.git import ask_git
-from loreboard.client.hook_events import EVENTS
-from loreboard.client.hosts import GENERIC_RULES, HOSTS, Host
+from loreboard.client.hosts import GENERIC_RULES, HOOK_EVENTS, HOSTS, Host
 from loreboard.client.project import MARKER, checkout_of, project_of
 
 SHARED_HOOKS, OWN_HOOKS = ".claude/settings.json", ".claude/settings.local.json"
@@ -52,7 +51,7 @@ def _hooks(root: Path, run: Invocation) -> Iterator[Edit]:
     hook = {"type": "command", "command": shlex.join(run.argv("hook"))}
     groups = {
         name: ({"matcher": event.matcher} if event.matcher else {}) | {"hooks": [hook | {"timeout": event.timeout}]}
-        for name, event in EVENTS.items()
+        for name, event in HOOK_EVENTS.items()
     }
     add = _in_settings(SHARED_HOOKS, lambda settings: set_hooks(settings, groups))
     remove = _in_settings(SHARED_HOOKS, lambda settings: set_hooks(settings, {}))

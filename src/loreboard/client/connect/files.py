@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from loreboard.client.disk import replace_file, write_private
+from loreboard.disk import replace_file, write_private
 from loreboard.errors import Invalid
 from loreboard.paths import default_home
 

@@ -10,8 +10,8 @@ from typing import Any
 
 from loreboard.client import journal, outbox
 from loreboard.client.channel import Channel, open_channel
-from loreboard.client.doctor.checks import Check
-from loreboard.client.doctor.proofs import INITIALIZE
+from loreboard.client.doctor import Check
+from loreboard.client.doctor.probes import INITIALIZE
 from loreboard.client.git import ask_git
 from loreboard.client.target import Target
 from loreboard.errors import LoreError, Unauthorized

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from loreboard.client import journal
-from loreboard.client.hook_events import EVENTS
 from loreboard.client.hooks import claims, commits, digest, reminder, start
 from loreboard.client.hooks.call import Call
 from loreboard.client.target import find_target
@@ -79,7 +78,7 @@ class _Hook:
             return
         self._home, self._token, self.doing = target.home, target.token, "reading its event"
         event = _read_event()
-        if (name := event.get("hook_event_name")) not in EVENTS:
+        if (name := event.get("hook_event_name")) not in _ANSWERS:
             return
         self._name, self.doing = f"hook {name}", f"asking {target.server or 'the local home'}"
         call = Call(target, event, self._deadline, self.log)

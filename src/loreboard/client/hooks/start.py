@@ -5,7 +5,7 @@ from typing import Any
 
 from loreboard.client.hooks import commits, digest
 from loreboard.client.hooks.call import Call
-from loreboard.client.hooks.fitting import fit, size
+from loreboard.client.hooks.digest import fit, size
 from loreboard.errors import LoreError
 
 QUEUE_ITEMS = 5

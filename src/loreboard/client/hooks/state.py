@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from loreboard.client.disk import make_folder
+from loreboard.disk import make_folder
 
 KEPT_DAYS = 30
 KEPT_FILES = 500

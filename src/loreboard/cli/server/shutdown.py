@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from loreboard.cli import logs
+from loreboard.cli.server import logs
 from loreboard.outbound import programs
 from loreboard.sandbox import pool
 

@@ -13,9 +13,8 @@ from loreboard.client.connect.edits import OWN_HOOKS, SHARED_HOOKS
 from loreboard.client.connect.files import blaming, read_text
 from loreboard.client.connect.program import Invocation
 from loreboard.client.connect.settings import Settings, entry_in, hook_words, hooks_in
-from loreboard.client.doctor import proofs
-from loreboard.client.doctor.checks import Check
-from loreboard.client.hook_events import EVENTS
+from loreboard.client.doctor import Check, probes
+from loreboard.client.hosts import HOOK_EVENTS
 from loreboard.client.target import Target
 from loreboard.errors import LoreError
 
@@ -42,7 +41,7 @@ class Wiring:
         likeliest = sorted(nodes, key=lambda node: (node["type"] != "decision", node["project"] != project))
         argv = (self._hook or self._own).argv("hook")
         how = "the installed hook" if self._hook else "`loreboard hook`"
-        if proof := proofs.digest_for(argv, self._root, project, [node["title"] for node in likeliest]):
+        if proof := probes.digest_for(argv, self._root, project, [node["title"] for node in likeliest]):
             return Check("digest", "ok", f'{how} answered the prompt "{proof[0]}" in {proof[1]:.2f} s')
         fix = "the journal's last line has the cause; if the hook gave up, raise LOREBOARD_HOOK_SECONDS"
         return Check("digest", "broken", f'{how} gave nothing for the prompt "{likeliest[0]["title"]}"', fix)
@@ -107,7 +106,7 @@ class Wiring:
                 commands |= {event: command for event, _, command in hooks_in(settings)}
                 if commands and settings.at([], dict).get("disableAllHooks"):
                     yield Check(name, "broken", f"{file} turns every hook off", "take disableAllHooks out of it")
-        if missing := [event for event in EVENTS if event not in commands]:
+        if missing := [event for event in HOOK_EVENTS if event not in commands]:
             if connected or commands:
                 yield Check(name, "broken", f"there is none for {', '.join(missing)}", fix)
             return
@@ -137,7 +136,7 @@ class Wiring:
         try:
             if run not in self._tried:
                 self._tried[run] = 0
-                self._tried[run] = proofs.count_tools(run.argv("mcp"), self._root)
+                self._tried[run] = probes.count_tools(run.argv("mcp"), self._root)
         except (LoreError, OSError) as error:
             return Check(name, "broken", f"`{command}` failed: {error}", fix)
         if not self._tried[run]:

@@ -27,3 +27,16 @@ def mcp(home: Path | None) -> None:
     # Some hosts start their servers in the user's home folder, which is no project.
     folder = Path.cwd()
     serve(find_target(home), "" if Path.home().resolve().is_relative_to(folder) else project_of(folder))
+
+
+@click.command()
+@home_option
+def hook(home: Path | None) -> None:
+    """Answer an agent host's event, read from stdin.
+
+    It adds the briefing to a new conversation and a digest to each prompt, renews task claims and links commits.
+    `loreboard connect claude` installs it. It always exits with 0; its troubles go to journal/remote.log.
+    """
+    from loreboard.client.hooks.run import main
+
+    main(["--home", str(home)] if home else [])

@@ -12,9 +12,8 @@ from loreboard.cli.options import home_option
 from loreboard.cli.terminal import echo_json, echo_plain
 from loreboard.client.connect.edits import project_root
 from loreboard.client.connect.program import Invocation, this_program
-from loreboard.client.doctor import graph
-from loreboard.client.doctor.checks import Check
-from loreboard.client.doctor.wiring import Wiring
+from loreboard.client.doctor import Check, graph
+from loreboard.client.doctor.hosts import Wiring
 from loreboard.client.project import project_of
 from loreboard.client.target import find_target
 from loreboard.errors import LoreError

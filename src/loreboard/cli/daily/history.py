@@ -8,7 +8,7 @@ import click
 
 from loreboard.cli.caller import Caller, daily, limit_option
 from loreboard.cli.completion import node_ids
-from loreboard.cli.reading import print_nodes, warn_if_retracted
+from loreboard.cli.daily.read import print_nodes, warn_if_retracted
 from loreboard.cli.tables import print_table
 from loreboard.cli.terminal import echo_heading, echo_text
 from loreboard.client.git import GitRefused, ask_git

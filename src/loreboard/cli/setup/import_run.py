@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import click
 
 from loreboard import memory
-from loreboard.cli.progress import progress
-from loreboard.client import importing
+from loreboard.cli.terminal import progress
+from loreboard.client import import_upload
 from loreboard.client.channel import open_channel
-from loreboard.client.sources import Source, default_project
+from loreboard.client.import_sources import Source, default_project
 from loreboard.client.target import Target
 from loreboard.errors import Invalid
 from loreboard.graph.writes.credentials import refuse_credentials, withheld
@@ -92,7 +92,7 @@ def _drop_credentials(reading: Reading) -> None:
 def _records(target: Target, records: Iterable[SourceRecord], choices: Choices) -> list[Result]:
     if target.server:
         with closing(open_channel(target)) as channel:
-            return list(importing.send_records(channel, records, choices))
+            return list(import_upload.send_records(channel, records, choices))
     from loreboard.services.imports.node_files import IMPORTER
     from loreboard.services.imports.records import import_records
 
@@ -104,7 +104,7 @@ def _graph(target: Target, path: Path, choices: Choices) -> list[Result]:
     files = read_source(path)
     if target.server:
         with closing(open_channel(target)) as channel:
-            return list(importing.send_files(channel, path, files, choices))
+            return list(import_upload.send_files(channel, path, files, choices))
     from loreboard.services.imports import node_files
 
     loaded = node_files.load(progress("Reading", files, len(files)))

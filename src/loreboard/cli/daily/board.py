@@ -7,7 +7,7 @@ import click
 
 from loreboard.cli.caller import Caller, counted, daily
 from loreboard.cli.completion import board_ids
-from loreboard.cli.lazy import LazyGroup
+from loreboard.cli.main import LazyGroup
 from loreboard.cli.tables import print_table
 from loreboard.cli.terminal import echo_heading, echo_plain, echo_text
 from loreboard.errors import NotFound
@@ -21,12 +21,12 @@ board = LazyGroup(
     help="Read boards, and move their cards to and from files.",
     sections={
         "Commands": {
-            "list": ("board_views:list_", "List the boards."),
-            "show": ("board_views:show", "Show a board's cards and their values."),
+            "list": ("daily.board:list_", "List the boards."),
+            "show": ("daily.board:show", "Show a board's cards and their values."),
         },
         "On the server's machine": {
-            "load": ("boards:load", "Save a folder's cards, or a template's, to a board."),
-            "dump": ("boards:dump", "Write a board's cards to a folder."),
+            "load": ("daily.board_files:load", "Save a folder's cards, or a template's, to a board."),
+            "dump": ("daily.board_files:dump", "Write a board's cards to a folder."),
         },
     },
 )

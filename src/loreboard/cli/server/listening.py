@@ -17,7 +17,7 @@ import uvloop
 from starlette.types import ASGIApp
 
 from loreboard import limits
-from loreboard.cli import stopping
+from loreboard.cli.server import shutdown
 from loreboard.errors import LoreError
 from loreboard.outbound import halting
 from loreboard.runtime.core import Core
@@ -65,7 +65,7 @@ def url_of(listener: socket.socket, *, tls: bool = False) -> str:
 
 def run(core: Core, listener: socket.socket, greeting: str) -> None:
     sys.setswitchinterval(_SWITCH_SECONDS)
-    signals = stopping.Signals(core.settings.drain_seconds)
+    signals = shutdown.Signals(core.settings.drain_seconds)
     settings, app = core.settings, create_app(core)
     main = _Server(core, app)
     servers = {main: listener}
@@ -113,7 +113,7 @@ class _Server(uvicorn.Server):
             ws="none",
             http=Connection,
             timeout_keep_alive=limits.IDLE_SECONDS,
-            timeout_graceful_shutdown=stopping.REQUEST_SECONDS,
+            timeout_graceful_shutdown=shutdown.REQUEST_SECONDS,
             lifespan="on" if is_main else "off",
             ssl_certfile=settings.tls_cert if is_main else None,
             ssl_keyfile=settings.tls_key if is_main else None,
@@ -132,7 +132,7 @@ class _Server(uvicorn.Server):
         await asyncio.sleep(self._core.settings.drain_seconds)
         # Event streams never end by themselves.
         self._core.stopping.set()
-        asyncio.get_running_loop().call_later(stopping.OUTSIDE_SECONDS, halting.halted.set)
+        asyncio.get_running_loop().call_later(shutdown.OUTSIDE_SECONDS, halting.halted.set)
         dropping = asyncio.create_task(self._drop_stalled_streams())
         await super().shutdown(sockets)
         dropping.cancel()

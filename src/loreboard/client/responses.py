@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from loreboard import errors
-from loreboard.client.wire import Answer
+from loreboard.client.transport import Answer
 from loreboard.errors import LoreError, RateLimited, Unreachable
 
 # Where two share a code or a status, the first declared is the general one.

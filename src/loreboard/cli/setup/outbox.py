@@ -10,9 +10,9 @@ from loreboard.cli.options import home_option
 from loreboard.cli.terminal import echo_json, echo_plain
 from loreboard.client import outbox as box
 from loreboard.client.channel import open_channel
-from loreboard.client.disk import locked
 from loreboard.client.spool import Spool, parse
 from loreboard.client.target import Target, find_target
+from loreboard.disk import locked
 from loreboard.errors import Conflict, Invalid, NotFound
 
 _SECONDS = 120

@@ -6,15 +6,21 @@ from functools import partial
 
 import click
 
-from loreboard.cli.browser import open_page
-from loreboard.cli.terminal import echo_plain
-from loreboard.client import grants
-from loreboard.client import login as saved_login
-from loreboard.client.disk import locked
-from loreboard.client.login import LOGIN_FILE, LOGIN_LOCK, Login
+from loreboard.cli.terminal import echo_plain, open_page
+from loreboard.client import oauth
 from loreboard.client.remote import Remote
-from loreboard.client.target import Target, find_target, named_server
-from loreboard.client.wire import Wire
+from loreboard.client.target import (
+    LOGIN_FILE,
+    LOGIN_LOCK,
+    Login,
+    Target,
+    find_target,
+    load_login,
+    named_server,
+    save_login,
+)
+from loreboard.client.transport import Wire
+from loreboard.disk import locked
 from loreboard.errors import Invalid, LoreError, Unreachable
 from loreboard.paths import default_home
 
@@ -32,17 +38,17 @@ def login(url: str, token: str | None, allow_http: bool, browser: bool) -> None:
         raise click.UsageError("give `--token -` and paste the token: an argument would stay in your shell's history")
     server, home = (url if "://" in url else f"https://{url}").strip().rstrip("/"), default_home()
     with closing(Wire(server, allow_http=allow_http)) as wire:
-        tokens = (_pasted(), "") if token else grants.sign_in(wire, partial(_show, server, browser))
+        tokens = (_pasted(), "") if token else oauth.sign_in(wire, partial(_show, server, browser))
     with closing(Remote(Target(home, server, tokens[0], allow_http))) as remote:
         me = remote.send("GET /v1/me", {}, seconds=_SECONDS)
     if not isinstance(me, dict) or "bound" not in me:
         raise Unreachable(f"{server} does not answer as a Loreboard server does")
     with locked(home / LOGIN_LOCK, _SECONDS):
         earlier = _saved()
-        saved_login.save(home, Login(server, *tokens, allow_http))
+        save_login(home, Login(server, *tokens, allow_http))
     if earlier and earlier.refresh_token:
         with suppress(LoreError):
-            grants.revoke(earlier)
+            oauth.revoke(earlier)
     echo_plain(f"Signed in to {server} as {me.get('name') or me.get('person')}.")
     if not find_target().saved:
         echo_plain("A *_SERVER or *_TOKEN variable is set, and wins over this login until you unset it.", err=True)
@@ -70,7 +76,7 @@ def _end(saved: Login) -> None:
         echo_plain("The token itself has not been revoked, since it may be in use elsewhere.")
         return
     try:
-        grants.revoke(saved)
+        oauth.revoke(saved)
     except LoreError as error:
         advice = "To end it there, revoke the personal token that approved it"
         raise Unreachable(f"the login is gone from this machine, but not revoked: {error}. {advice}") from None
@@ -78,7 +84,7 @@ def _end(saved: Login) -> None:
 
 def _saved() -> Login | None:
     with suppress(Invalid):
-        return saved_login.load(default_home())
+        return load_login(default_home())
     return None
 
 

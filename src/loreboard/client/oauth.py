@@ -5,10 +5,11 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from loreboard.client import answers, login
-from loreboard.client.disk import locked
+from loreboard.client import responses
+from loreboard.client import target as login
 from loreboard.client.target import Target
-from loreboard.client.wire import Message, Wire
+from loreboard.client.transport import Message, Wire
+from loreboard.disk import locked
 from loreboard.errors import NotFound, Unauthorized, Unreachable
 
 CLIENT_ID = "loreboard-cli"
@@ -47,7 +48,7 @@ def renewed(target: Target, wire: Wire, refused: str, deadline: float) -> str:
     with locked(target.home / login.LOGIN_LOCK, deadline - time.monotonic()) as lock:
         if lock is None:
             raise Unreachable("another process is still renewing the login")
-        saved = login.load(target.home)
+        saved = login.load_login(target.home)
         if saved is None or saved.server != target.server:
             return ""
         if saved.token != refused:
@@ -58,7 +59,7 @@ def renewed(target: Target, wire: Wire, refused: str, deadline: float) -> str:
         reply = _post(wire, "token", fields, deadline - time.monotonic())
         # A refused refresh token is forgotten, so that every later command does not try it again.
         token, refresh_token = _tokens(reply) or ("", "")
-        login.save(target.home, saved._replace(token=token or refused, refresh_token=refresh_token))
+        login.save_login(target.home, saved._replace(token=token or refused, refresh_token=refresh_token))
         return token
 
 
@@ -80,7 +81,7 @@ def _post(wire: Wire, name: str, fields: dict[str, str], seconds: float = _SECON
     """Return a success or an OAuth error, and raise for anything else."""
     message = Message("POST", f"/oauth/{name}", json.dumps(fields).encode(), {"Content-Type": "application/json"})
     answer = wire.exchange(message, seconds)
-    reply = answers.parsed(answer) if answer.body else {}
+    reply = responses.parsed(answer) if answer.body else {}
     if isinstance(reply, dict) and (answer.status == 200 or (answer.status in (400, 401, 404) and "error" in reply)):
         return reply
-    raise answers.failure(wire.server, answer)
+    raise responses.failure(wire.server, answer)

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
-from loreboard.cli import logs
-from loreboard.cli.listening import listen, run, url_of
 from loreboard.cli.options import home_option
+from loreboard.cli.server import logs
+from loreboard.cli.server.listening import listen, run, url_of
 from loreboard.runtime.core import Core
 from loreboard.runtime.opening import open_core, settings_for
 from loreboard.services.auth import identity, sessions

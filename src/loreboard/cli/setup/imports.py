@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, get_args
 import click
 
 from loreboard.cli.options import home_option
-from loreboard.cli.terminal import echo_json, echo_plain
+from loreboard.cli.terminal import echo_json, echo_plain, progress
 
 if TYPE_CHECKING:
     from loreboard.model.api.imports import Result
@@ -43,22 +43,22 @@ def import_(
 
     Exits 1 if anything is broken or refused; all the rest is still imported.
     """
-    from loreboard.cli import import_run
-    from loreboard.client import sources
+    from loreboard.cli.setup import import_run
+    from loreboard.client import import_sources
     from loreboard.client.target import find_target
     from loreboard.model.api.imports import Choices, Verdict
 
     choices = Choices(**options)
     if choices.force and not choices.update:
         raise click.UsageError("--force goes with --update")
-    target, source = find_target(home), sources.open_source(path, kind or "")
+    target, source = find_target(home), import_sources.open_source(path, kind or "")
     project = import_run.project_for(source, project)
     # Scripts that import a graph locally read standard error for its problems alone.
     if not as_json and (source.kind != "graph" or target.server or sys.stderr.isatty()):
         where = (f" as project {project}" if project else "") + (f" to {target.server}" if target.server else "")
         verb = "planning the import" if choices.dry_run else "importing"
         echo_plain(f"Found {_KINDS[source.kind]} in {source.path}; {verb}{where}", err=True)
-        for other in sources.kinds_in(path).keys() - {source.kind} if path.is_dir() and not kind else ():
+        for other in import_sources.kinds_in(path).keys() - {source.kind} if path.is_dir() and not kind else ():
             echo_plain(f"There are also {_KINDS[other]}; import them with --kind {other}", err=True)
     results, warnings = import_run.run(target, source, project, choices)
     found = Counter(result.outcome for result in results)
@@ -88,3 +88,29 @@ def _list(results: "list[Result]", *, dry_run: bool) -> None:
         for result in results:
             if result.outcome == outcome:
                 echo_plain(f"{label}: {result.origin}: {result.cause or _DIFFERS}", err=True)
+
+
+@click.command()
+@click.argument("path", type=click.Path(path_type=Path))
+@home_option
+def validate(path: Path, home: Path | None) -> None:
+    """Check a graph folder or tarball on its own, as an import would. Stores nothing.
+
+    Exits 1 if a file is broken; warnings alone do not.
+    """
+    from loreboard.graph.importing.folder import check_together
+    from loreboard.runtime.opening import settings_for
+    from loreboard.services.imports import node_files
+    from loreboard.store.files.node_files import read_source
+
+    sources = read_source(path)
+    files = node_files.load(progress("Reading", sources, len(sources)))
+    check_together(files, (), settings_for(home).root_id)
+    for file in files:
+        for error in file.errors:
+            echo_plain(f"error: {file.name}: {error}")
+        for warning in file.warnings:
+            echo_plain(f"warning: {file.name}: {warning}")
+    broken = sum(file.node is None for file in files)
+    click.echo(f"{len(files)} files: {broken} broken, {sum(len(file.warnings) for file in files)} warnings")
+    sys.exit(1 if broken else 0)

@@ -12,9 +12,9 @@ from typing import Any
 import click
 import yaml
 
-from loreboard.cli import logs
-from loreboard.cli.browser import open_page
-from loreboard.cli.listening import listen, run, url_of
+from loreboard.cli.server import logs
+from loreboard.cli.server.listening import listen, run, url_of
+from loreboard.cli.terminal import open_page
 from loreboard.errors import Invalid
 from loreboard.graph.people.actors import actor_for
 from loreboard.model.node import Actor

@@ -1,0 +1,1 @@
+"""The commands listed under "Daily" in `loreboard --help`."""

@@ -1,0 +1,1 @@
+"""The commands listed under "Server" in `loreboard --help`, and the process that `serve` runs."""

@@ -1,0 +1,1 @@
+"""The commands listed under "Set-up" in `loreboard --help`."""
