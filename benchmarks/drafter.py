@@ -12,11 +12,11 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.harness import Server
-from loreboard.graph.capture import drafter, vocabulary
+from loreboard.graph.capture import classifier, proposals
 from loreboard.graph.registry import Registry
 
 DATA = Path(__file__).parent / "data" / "captures"
-TYPES = vocabulary.node_types(Registry())
+TYPES = proposals.node_types(Registry())
 RELATIONS = ("repeat", "paraphrase", "contradiction", "unrelated")
 _TODO = re.compile(r"^[ \t]*# ?(?:TODO|FIXME)(?:\(.*?\))?:? +(.{20,}(?:\n[ \t]*# +\w.*)*)", re.MULTILINE)
 
@@ -30,7 +30,7 @@ def labelled(name, split):
 
 
 def type_of(text):
-    return drafter.read(text, TYPES).type or "pending"
+    return classifier.classify(text, TYPES).type or "pending"
 
 
 def score_types(rows):

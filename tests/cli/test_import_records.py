@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from loreboard import limits
 from loreboard.errors import Invalid
-from loreboard.importers import beads, github, ids
-from loreboard.importers.nodes import Conversion
-from loreboard.importers.record import Link, Reading, Record
+from loreboard.importers import beads, github
+from loreboard.importers.conversion import Conversion, part_id, stem_of
+from loreboard.importers.record import Link, ParsedSource, Record
 from loreboard.importers.splitting import split
 from tests.support import add_edge, edges_of, edit, node, put, read, schema, set_status, write_graph
 from tests.terminal import Terminal
@@ -194,7 +194,9 @@ def test_a_member_gains_nothing_by_importing_a_graph(tmp_path, server, bo):
 
 def test_links_past_the_edge_limit_go_on_parts():
     links = [Link("hub", "mentions", f"n{number}") for number in range(100)]
-    [hub] = Conversion(Reading("note", [Record("hub", "artifact", "Hub", "", "hub.md", links=links)]), "p").records()
+    [hub] = Conversion(
+        ParsedSource("note", [Record("hub", "artifact", "Hub", "", "hub.md", links=links)]), "p"
+    ).records()
     assert all(len(one.edges) <= limits.EDGES for one in hub.nodes)
     assert {to for one in hub.nodes for _, to in one.edges} >= {f"art-p-note-n{number}" for number in range(100)}
 
@@ -205,7 +207,7 @@ _NAMES = st.lists(st.sampled_from(["a", "A", "-", ".", "bd", "1", "字", "part",
 @settings(derandomize=True, deadline=None, max_examples=50)
 @given(st.sets(st.tuples(st.sampled_from(["a", "a-bd", "a-bd-a", "p" * 200]), _NAMES), max_size=30))
 def test_ids_are_valid_and_never_collide(names):
-    made = {ids.part_id(ids.stem(project, "bd", key), 999) for project, key in names}
+    made = {part_id(stem_of(project, "bd", key), 999) for project, key in names}
     assert len(made) == len(names)
     assert all(len(one) <= limits.ID_CHARS and re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", one) for one in made)
 

@@ -11,8 +11,7 @@ import pytest
 from loreboard.graph import lifecycle
 from loreboard.graph.graph import Graph
 from loreboard.graph.queue.items import items_at
-from loreboard.graph.queue.ordering import hundredths
-from loreboard.graph.queue.ranking import Ranking
+from loreboard.graph.queue.ranking import Ranking, hundredths
 from loreboard.graph.queue.reach import reach_counts
 from loreboard.graph.queue.selection import Selection, Wanted
 from loreboard.graph.queue.table import Table

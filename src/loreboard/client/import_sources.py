@@ -12,7 +12,7 @@ from loreboard import limits
 from loreboard.client.project import checkout_of, project_of
 from loreboard.errors import Invalid, NotFound, TooLarge
 from loreboard.importers import adr, beads, github, notes
-from loreboard.importers.record import Problem, Reading
+from loreboard.importers.record import ParsedSource, Problem
 from loreboard.model.nodefile import NodeFile
 from loreboard.store.files.node_files import check_totals, is_node_file, read_file
 
@@ -27,7 +27,7 @@ class Source(NamedTuple):
     kind: str
     path: Path
     # None for a graph, whose files are nodes already.
-    reading: Reading | None = None
+    reading: ParsedSource | None = None
     # Goes before each record's key, so that two folders of one repository do not collide.
     scope: str = ""
 

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from loreboard.importers.adr_layout import CONTEXT, DECISION, STATUS, Layout, layout_of
 from loreboard.importers.adr_links import Targets
+from loreboard.importers.decision_status import Stage, decision_status_of
 from loreboard.importers.document import (
     DATE,
     Document,
@@ -19,9 +20,8 @@ from loreboard.importers.document import (
     tags_in,
 )
 from loreboard.importers.frontmatter import label
-from loreboard.importers.record import Problem, Reading, Record
+from loreboard.importers.record import ParsedSource, Problem, Record
 from loreboard.importers.relations import Entry, link_up
-from loreboard.importers.standing import Stage, standing_of
 from loreboard.importers.wikilinks import Pages, fold
 
 _INDEX = re.compile(r"_?(?:adrs?[-_ ])?(?:readme|index|toc|summary|log)(?:\.[a-z-]{2,5})?", re.IGNORECASE)
@@ -47,24 +47,24 @@ def recognises(files: Mapping[str, bytes]) -> bool:
     return bool(folders) and all(_name(document)[0] in folders or _is_index(document) for document in documents)
 
 
-def read(files: Mapping[str, bytes], place: str = "") -> Reading:
+def read(files: Mapping[str, bytes], place: str = "") -> ParsedSource:
     """`place` is the files' folder from the root of their repository, if they are in one."""
-    reading = Reading("adr")
-    loaded, documents = load(files, reading.problems), []
+    parsed = ParsedSource("adr")
+    loaded, documents = load(files, parsed.problems), []
     known = {document.path: _name(document)[0] for document in among(loaded)}
     folders = set(known.values())
     for document in loaded:
         if _is_index(document):
-            reading.problems.append(Problem(document.path, "skipped: an index, not a decision", False))
+            parsed.problems.append(Problem(document.path, "skipped: an index, not a decision", False))
         elif document.path not in known and _name(document)[0] in folders:
             cause = "skipped: it has no number, status or decision like the records beside it; import it alone"
-            reading.problems.append(Problem(document.path, cause, False))
+            parsed.problems.append(Problem(document.path, cause, False))
         else:
             documents.append(document)
     pages = Pages(documents)
-    reading.records = link_up(entries(documents, pages, reading.problems, place), pages)
-    reading.problems += pages.problems()
-    return reading
+    parsed.records = link_up(entries(documents, pages, parsed.problems, place), pages)
+    parsed.problems += pages.problems()
+    return parsed
 
 
 def _is_index(document: Document) -> bool:
@@ -134,14 +134,14 @@ def entries(documents: list[Document], pages: Pages, problems: list[Problem], pl
 def _entry(document: Document, targets: Targets, problems: list[Problem], place: str) -> Entry:
     (folder, name), number = _name(document), _number(document)
     layout = layout_of(document)
-    standing = standing_of(layout.facts["status"])
-    if standing.stage == Stage.UNKNOWN:
-        cause = f'the status "{standing.written}" is not known, so the summary warns that it may not be in force'
+    decision_status = decision_status_of(layout.facts["status"])
+    if decision_status.stage == Stage.UNKNOWN:
+        cause = f'the status "{decision_status.written}" is not known, so the summary warns that it may not be in force'
         problems.append(Problem(document.path, cause, False))
     title = _title(document)
     summary = summary_of(layout.decision) or document.value("summary", "description") or summary_of(layout.prose)
     fields: dict[str, str | list[str]] = {
-        "source_status": standing.written,
+        "source_status": decision_status.written,
         **{name: names_in(layout.facts[name]) for name in ("deciders", "consulted", "informed", "authors")},
         "tags": tags_in(layout.facts["tags"]),
         "source_url": source_url(document),
@@ -151,15 +151,15 @@ def _entry(document: Document, targets: Targets, problems: list[Problem], place:
         key=_key(place, folder, name if number is None else str(number)),
         kind="adr",
         type="decision",
-        title=standing.titled(title),
+        title=decision_status.titled(title),
         body=document.body({"title", *layout.used}),
         origin=document.path,
-        summary=standing.qualify(summary or title),
-        status=standing.status,
+        summary=decision_status.qualify(summary or title),
+        status=decision_status.status,
         date=_date(document, layout, problems),
         fields={name: value for name, value in fields.items() if value},
     )
-    return Entry(record, standing, list(targets.stated(layout.statements, document)))
+    return Entry(record, decision_status, list(targets.stated(layout.statements, document)))
 
 
 def _key(place: str, folder: str, name: str) -> str:

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from loreboard.importers.adr_layout import STATUS
+from loreboard.importers.decision_status import PARTLY
 from loreboard.importers.document import DATE, Document
 from loreboard.importers.markdown import without_code
 from loreboard.importers.relations import MENTIONS, PHRASE, RELATES, Relation, relation_of
-from loreboard.importers.standing import PARTLY
 from loreboard.importers.wikilinks import Pages, references
 
 # Stands in a line for one reference.

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from pydantic import Field, ValidationError
 
-from loreboard.importers.record import Link, Problem, Reading, Record
+from loreboard.importers.record import Link, ParsedSource, Problem, Record
 from loreboard.importers.trackers import Entry, Word, comment_heading, day, decoded, misshapen, with_sections
 
 _STATUSES = {"open": "open", "in-progress": "active", "hooked": "active", "closed": "done"}
@@ -66,17 +66,17 @@ class _Line(Entry):
     status: Word = ""
 
 
-def read(name: str, content: bytes) -> Reading:
-    reading = Reading("bd")
-    for origin, given in _entries(reading, name, decoded(name, content)):
+def read(name: str, content: bytes) -> ParsedSource:
+    parsed = ParsedSource("bd")
+    for origin, given in _entries(parsed, name, decoded(name, content)):
         try:
-            _read_line(reading, origin, given)
+            _read_line(parsed, origin, given)
         except ValidationError as error:
-            reading.problems.append(misshapen(origin, error))
-    return reading
+            parsed.problems.append(misshapen(origin, error))
+    return parsed
 
 
-def _entries(reading: Reading, name: str, text: str) -> Iterator[tuple[str, object]]:
+def _entries(parsed: ParsedSource, name: str, text: str) -> Iterator[tuple[str, object]]:
     # `bd list --json` prints the same objects as one array.
     with suppress(ValueError, RecursionError):
         if text.lstrip().startswith("["):
@@ -89,19 +89,19 @@ def _entries(reading: Reading, name: str, text: str) -> Iterator[tuple[str, obje
                 yield f"{name}:{number}", json.loads(line.lstrip("\ufeff"))
         except (ValueError, RecursionError) as error:
             cause = f"not a line of JSON: {getattr(error, 'msg', error)}"
-            reading.problems.append(Problem(f"{name}:{number}", cause, True))
+            parsed.problems.append(Problem(f"{name}:{number}", cause, True))
 
 
-def _read_line(reading: Reading, origin: str, given: object) -> None:
+def _read_line(parsed: ParsedSource, origin: str, given: object) -> None:
     line = _Line.model_validate(given)
     if line.type == "memory":
         memory = _Memory.model_validate(given)
-        reading.records.append(Record(f"memory/{memory.key}", "artifact", memory.key, memory.value, origin))
+        parsed.records.append(Record(f"memory/{memory.key}", "artifact", memory.key, memory.value, origin))
     elif line.status != "tombstone":
-        reading.records.append(_record(reading, origin, _Issue.model_validate(given)))
+        parsed.records.append(_record(parsed, origin, _Issue.model_validate(given)))
 
 
-def _record(reading: Reading, origin: str, issue: _Issue) -> Record:
+def _record(parsed: ParsedSource, origin: str, issue: _Issue) -> Record:
     stated = [(one.type, one.depends_on_id) for one in issue.dependencies]
     stated += [pair for pair in (("duplicates", issue.duplicate_of), ("supersedes", issue.superseded_by)) if pair[1]]
     status = _STATUSES.get(issue.status, "open")
@@ -121,9 +121,9 @@ def _record(reading: Reading, origin: str, issue: _Issue) -> Record:
         "labels": issue.labels,
         "assignees": issue.assignee,
         "opened_by": issue.created_by,
-        "closed": day(reading, origin, issue.closed_at),
-        "needed_by": day(reading, origin, issue.due_at),
-        "wake": day(reading, origin, issue.defer_until),
+        "closed": day(parsed, origin, issue.closed_at),
+        "needed_by": day(parsed, origin, issue.due_at),
+        "wake": day(parsed, origin, issue.defer_until),
         **{name: [other for kind, other in stated if kind == wanted] for wanted, name in _AS_FIELDS.items()},
     }
     sections = [
@@ -131,7 +131,7 @@ def _record(reading: Reading, origin: str, issue: _Issue) -> Record:
         ("Acceptance criteria", issue.acceptance_criteria),
         ("Notes", issue.notes),
         ("Close reason", issue.close_reason),
-        *((comment_heading(one.author, day(reading, origin, one.created_at)), one.text) for one in issue.comments),
+        *((comment_heading(one.author, day(parsed, origin, one.created_at)), one.text) for one in issue.comments),
     ]
     return Record(
         issue.id,
@@ -141,7 +141,7 @@ def _record(reading: Reading, origin: str, issue: _Issue) -> Record:
         origin,
         summary="" if issue.description.strip() else issue.title,
         status=status,
-        date=day(reading, origin, issue.created_at),
+        date=day(parsed, origin, issue.created_at),
         fields=fields,
         links=[_link(issue.id, kind, other) for kind, other in stated],
     )

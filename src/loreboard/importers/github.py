@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field, ValidationError
 
 from loreboard.errors import Invalid
-from loreboard.importers.record import Link, Problem, Reading, Record
+from loreboard.importers.record import Link, ParsedSource, Problem, Record
 from loreboard.importers.trackers import Entry, Word, comment_heading, day, decoded, misshapen, with_sections
 
 _GAP = re.compile(r"[\s\ufeff]*")
@@ -72,24 +72,24 @@ class _Issue(_Reference):
     blocking: Related = Field(default=[])
 
 
-def read(name: str, content: bytes) -> Reading:
-    reading = Reading("gh")
+def read(name: str, content: bytes) -> ParsedSource:
+    parsed = ParsedSource("gh")
     issues: dict[tuple[str, int], _Issue] = {}
     for place, given in enumerate(_entries(name, decoded(name, content)), 1):
         try:
             issue = _Issue.model_validate(given)
         except ValidationError as error:
-            reading.problems.append(misshapen(f"{name}, entry {place}", error))
+            parsed.problems.append(misshapen(f"{name}, entry {place}", error))
         else:
             # Pages overlap when an issue is opened between two requests.
             issues[issue.repository, issue.number] = issue
     if len({repository for repository, _ in issues} - {""}) > 1:
         raise Invalid(f"{name} holds issues of several repositories; import each with its own --project")
     if any(not issue.state and "closed" not in issue.model_fields_set for issue in issues.values()):
-        reading.problems.append(Problem(name, "issues without a state are taken as open; add state to --json", False))
+        parsed.problems.append(Problem(name, "issues without a state are taken as open; add state to --json", False))
     numbers = {str(number) for _, number in issues}
-    reading.records = [_record(reading, f"{name} #{issue.number}", issue, numbers) for issue in issues.values()]
-    return reading
+    parsed.records = [_record(parsed, f"{name} #{issue.number}", issue, numbers) for issue in issues.values()]
+    return parsed
 
 
 def _entries(name: str, text: str) -> Iterator[object]:
@@ -108,7 +108,7 @@ def _status(issue: _Issue) -> str:
     return "abandoned" if issue.state_reason in ("not-planned", "duplicate") else "done"
 
 
-def _record(reading: Reading, origin: str, issue: _Issue, numbers: set[str]) -> Record:
+def _record(parsed: ParsedSource, origin: str, issue: _Issue, numbers: set[str]) -> Record:
     key = str(issue.number)
     related = [*filter(None, [issue.parent]), *issue.sub_issues, *issue.blocked_by, *issue.blocking]
     foreign = dict.fromkeys(one.url for one in related if issue.url and one.repository not in ("", issue.repository))
@@ -135,18 +135,18 @@ def _record(reading: Reading, origin: str, issue: _Issue, numbers: set[str]) -> 
         "issue_type": str(issue.issue_type),
         "labels": list(map(str, issue.labels)),
         "milestone": str(issue.milestone),
-        "milestone_due": day(reading, origin, issue.milestone.due_on),
+        "milestone_due": day(parsed, origin, issue.milestone.due_on),
         "assignees": list(map(str, issue.assignees)),
         "opened_by": str(issue.author),
         # Go writes a time that is not set as the year 1.
-        "closed": "" if issue.closed_at.startswith("0001") else day(reading, origin, issue.closed_at),
+        "closed": "" if issue.closed_at.startswith("0001") else day(parsed, origin, issue.closed_at),
         "close_reason": "" if _status(issue) == "open" else issue.state_reason.replace("-", " "),
         "parent": parents,
         "duplicate_of": originals,
         "related_urls": list(foreign),
     }
     comments = [
-        (comment_heading(str(one.author), day(reading, origin, one.created_at)), one.body) for one in issue.comments
+        (comment_heading(str(one.author), day(parsed, origin, one.created_at)), one.body) for one in issue.comments
     ]
     return Record(
         key,
@@ -156,7 +156,7 @@ def _record(reading: Reading, origin: str, issue: _Issue, numbers: set[str]) -> 
         origin,
         summary="" if issue.body.strip() else issue.title,
         status=_status(issue),
-        date=day(reading, origin, issue.created_at),
+        date=day(parsed, origin, issue.created_at),
         fields=fields,
         links=links,
         has_unresolved_links=not numbers.issuperset(mentioned),

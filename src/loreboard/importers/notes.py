@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from loreboard.importers import adr
+from loreboard.importers.decision_status import PARTLY, DecisionStatus, Stage, decision_status_of
 from loreboard.importers.document import (
     Document,
     date_in,
@@ -16,9 +17,8 @@ from loreboard.importers.document import (
     tags_in,
 )
 from loreboard.importers.frontmatter import label
-from loreboard.importers.record import Problem, Reading, Record
+from loreboard.importers.record import ParsedSource, Problem, Record
 from loreboard.importers.relations import MENTIONS, RELATES, Entry, Relation, link_up, relation_of
-from loreboard.importers.standing import PARTLY, Stage, Standing, standing_of
 from loreboard.importers.wikilinks import Pages, Reference, references
 
 _DATES = ("date", "created", "created at", "date created", "creation date")
@@ -46,24 +46,24 @@ _OBSERVATION = re.compile(r"\[(?![xX]\])[^\W\d][\w -]{0,40}\] +(?=\S)")
 _RELATION_NAME = re.compile(r"[a-z]+(?:_[a-z]+)+")
 
 
-def read(files: Mapping[str, bytes], place: str = "") -> Reading:
-    reading = Reading("note")
-    documents = load(files, reading.problems)
+def read(files: Mapping[str, bytes], place: str = "") -> ParsedSource:
+    parsed = ParsedSource("note")
+    documents = load(files, parsed.problems)
     pages = Pages(documents)
-    decisions = adr.entries(adr.among(documents), pages, reading.problems, place)
-    entries = {one.path: decisions.get(one.path) or _entry(one, pages, reading.problems) for one in documents}
+    decisions = adr.entries(adr.among(documents), pages, parsed.problems, place)
+    entries = {one.path: decisions.get(one.path) or _entry(one, pages, parsed.problems) for one in documents}
     # Names that differ only in letter case need their exact paths to tell them apart.
     uses = Counter(entry.record.key for entry in entries.values())
     for path, entry in entries.items():
         if uses[entry.record.key] > 1 and path not in decisions:
             entry.record.key = path
-    reading.records = link_up(entries, pages)
-    reading.problems += pages.problems()
-    return reading
+    parsed.records = link_up(entries, pages)
+    parsed.problems += pages.problems()
+    return parsed
 
 
 def _entry(document: Document, pages: Pages, problems: list[Problem]) -> Entry:
-    kind, status, standing = _type_and_status(document)
+    kind, status, decision_status = _type_and_status(document)
     title = document.title or document.stem
     lines = [(line, block.is_item) for block in document.blocks for line in block.lines()]
     inline_tags = [
@@ -84,10 +84,10 @@ def _entry(document: Document, pages: Pages, problems: list[Problem]) -> Entry:
     record = Record(
         key=document.path.rpartition(".")[0].casefold(),
         type=kind,
-        title=standing.titled(title),
+        title=decision_status.titled(title),
         body=document.body(_USED | {"date"} if date else _USED),
         origin=document.path,
-        summary=standing.qualify(document.value("summary", "description") or _summary(document) or title),
+        summary=decision_status.qualify(document.value("summary", "description") or _summary(document) or title),
         status=status,
         date=date or date_in(document.stem),
         fields={name: value for name, value in fields.items() if value},
@@ -97,20 +97,20 @@ def _entry(document: Document, pages: Pages, problems: list[Problem]) -> Entry:
         for relation, link in _links(document, lines)
         if (path := pages.one(pages.find(link, document), link.target, document))
     ]
-    return Entry(record, standing, stated)
+    return Entry(record, decision_status, stated)
 
 
-def _type_and_status(document: Document) -> tuple[str, str, Standing]:
+def _type_and_status(document: Document) -> tuple[str, str, DecisionStatus]:
     """A note is an artifact, unless it calls itself a decision, or work in a state that is known."""
     kind, written = _TYPES.get(label(document.value("type")), ""), document.values("status")
     if kind in _WORK_STATUSES and (status := _WORK_STATUSES[kind].get(label(document.value("status")))):
-        return kind, status, Standing()
-    standing = standing_of(written)
+        return kind, status, DecisionStatus()
+    decision_status = decision_status_of(written)
     if kind == "decision":
-        return kind, standing.status, standing
-    if standing.stage < Stage.REJECTED:
-        return "artifact", "", Standing()
-    return "artifact", standing.status, standing
+        return kind, decision_status.status, decision_status
+    if decision_status.stage < Stage.REJECTED:
+        return "artifact", "", DecisionStatus()
+    return "artifact", decision_status.status, decision_status
 
 
 def _summary(document: Document) -> str:

@@ -46,7 +46,7 @@ class Problem(NamedTuple):
 
 
 @dataclass
-class Reading:
+class ParsedSource:
     # Part of each id, so that one project's sources do not collide: "adr", "bd", "gh" or "note".
     kind: str
     records: list[Record] = field(default_factory=list)

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from loreboard.importers.decision_status import SUPERSEDE, DecisionStatus
 from loreboard.importers.frontmatter import label
 from loreboard.importers.record import Link, Record
-from loreboard.importers.standing import SUPERSEDE, Standing
 from loreboard.importers.wikilinks import Pages
 
 
@@ -53,7 +53,7 @@ class Entry(NamedTuple):
     """A file's record, with what it says of other files, by their paths."""
 
     record: Record
-    standing: Standing
+    decision_status: DecisionStatus
     stated: list[tuple[Relation, str]]
 
 
@@ -85,7 +85,7 @@ def _holds(relation: Relation, source: Entry, target: Entry) -> bool:
         return source.record.type in _WORK and target.record.type in _WORK
     if relation.type == "supersedes":
         # A proposal replaces nothing yet, unless the older file agrees that it has.
-        return source.standing.took_effect or target.record.status == "superseded"
+        return source.decision_status.took_effect or target.record.status == "superseded"
     if relation.type in ("resolves", "answers"):
-        return source.standing.took_effect and source.record.type not in _WORK
+        return source.decision_status.took_effect and source.record.type not in _WORK
     return True

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from loreboard.errors import Invalid
-from loreboard.importers.record import Problem, Reading
+from loreboard.importers.record import ParsedSource, Problem
 from loreboard.model.dates import read_date
 from loreboard.model.problems import describe, quoted
 
@@ -44,11 +44,11 @@ def misshapen(origin: str, error: ValidationError) -> Problem:
     return Problem(origin, "; ".join(describe(error)), True)
 
 
-def day(reading: Reading, origin: str, text: str) -> str:
+def day(parsed: ParsedSource, origin: str, text: str) -> str:
     found = read_date(text.strip())
     if text.strip() and found is None:
         cause = f"{quoted(text)} is not one clear day, so it is ignored; write YYYY-MM-DD"
-        reading.problems.append(Problem(origin, cause, False))
+        parsed.problems.append(Problem(origin, cause, False))
     return found.isoformat() if found else ""
 
 

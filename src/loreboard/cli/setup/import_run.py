@@ -17,8 +17,8 @@ from loreboard.client.import_sources import Source, default_project
 from loreboard.client.target import Target
 from loreboard.errors import Invalid
 from loreboard.graph.writes.credentials import refuse_credentials, withheld
-from loreboard.importers.nodes import Conversion
-from loreboard.importers.record import Problem, Reading, Record
+from loreboard.importers.conversion import Conversion
+from loreboard.importers.record import ParsedSource, Problem, Record
 from loreboard.model.api.imports import Choices, Result, SourceRecord
 from loreboard.model.node import kebab
 from loreboard.paths import has_database
@@ -74,7 +74,7 @@ def _renamed(results: list[Result]) -> Iterator[Caveat]:
                 yield Caveat(result.origin, f"{cause} `loreboard retract {other}`")
 
 
-def _drop_credentials(reading: Reading) -> None:
+def _drop_credentials(reading: ParsedSource) -> None:
     """Look before a text is cut or sent anywhere: half of a credential is no longer recognised."""
 
     def is_clean(record: Record) -> bool:

@@ -98,7 +98,7 @@ def validate(path: Path, home: Path | None) -> None:
 
     Exits 1 if a file is broken; warnings alone do not.
     """
-    from loreboard.graph.importing.folder import check_together
+    from loreboard.graph.importing.files import check_together
     from loreboard.runtime.opening import settings_for
     from loreboard.services.imports import node_files
     from loreboard.store.files.node_files import read_source

@@ -11,9 +11,9 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from loreboard import limits
 from loreboard.errors import Invalid
-from loreboard.graph.capture import vocabulary
 from loreboard.graph.lifecycle import CLOSING_EDGES
 from loreboard.graph.registry import Registry
+from loreboard.graph.schemas import EdgeType, NodeType
 from loreboard.graph.writes.credentials import refuse_credentials
 from loreboard.model.header import LIST_KEYS, Edge, clip
 from loreboard.model.node import Node
@@ -75,12 +75,10 @@ class _Answer(BaseModel):
 
 
 def instructions(registry: Registry) -> str:
-    types = vocabulary.node_types(registry)
+    types = node_types(registry)
     text = _INSTRUCTIONS.format(
         nodes="\n".join(f"{name}: {clip(kind.description, 200)}" for name, kind in types.items()),
-        edges="\n".join(
-            f"{name}: {clip(one.description, 200)}" for name, one in vocabulary.edge_types(registry).items()
-        ),
+        edges="\n".join(f"{name}: {clip(one.description, 200)}" for name, one in edge_types(registry).items()),
     )
     if own := _own_types(registry):
         text += f'\n\nA node of type {" or ".join(own)} may also have "fields", an object of strings for its header.'
@@ -100,13 +98,13 @@ def correction(problems: Sequence[str]) -> str:
 def answer_schema(registry: Registry, shown: Sequence[Node]) -> dict[str, Any]:
     """Every part is bounded, so that a small model held to it comes to an end."""
     node: dict[str, Any] = {
-        "type": {"type": "string", "enum": list(vocabulary.node_types(registry))},
+        "type": {"type": "string", "enum": list(node_types(registry))},
         "title": {"type": "string", "maxLength": 120},
         "summary": {"type": "string", "maxLength": limits.SUMMARY_CHARS},
     }
     if shown:
         edge = {
-            "type": {"type": "string", "enum": list(vocabulary.edge_types(registry))},
+            "type": {"type": "string", "enum": list(edge_types(registry))},
             "to": {"type": "string", "enum": [one.id for one in shown]},
         }
         node["edges"] = _list_of(edge, MAX_EDGES)
@@ -127,7 +125,7 @@ def read_answer(answer: str) -> list[Proposal]:
 
 def faults(registry: Registry, proposal: Proposal, shown: Mapping[str, Node]) -> Iterator[str]:
     """Yield what a drafter may not ask for, though a person's write could."""
-    types, links = vocabulary.node_types(registry), vocabulary.edge_types(registry)
+    types, links = node_types(registry), edge_types(registry)
     if proposal.type not in types:
         yield f"type {quoted(proposal.type)} cannot be captured; the types are {', '.join(types)}"
     for node in shown.values():
@@ -165,7 +163,7 @@ def _proposals(parsed: Any) -> list[Proposal]:
 
 
 def _own_types(registry: Registry) -> list[str]:
-    return [name for name in vocabulary.node_types(registry) if registry.schema_of(name)]
+    return [name for name in node_types(registry) if registry.schema_of(name)]
 
 
 def _list_of(properties: dict[str, Any], most: int) -> dict[str, Any]:
@@ -174,3 +172,29 @@ def _list_of(properties: dict[str, Any], most: int) -> dict[str, Any]:
 
 def _object(properties: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+_BUILT_IN = Registry()
+# These say who someone is, what they may do, or what the server did. No sentence gets to settle that.
+_RESERVED_TYPES = frozenset({"person"})
+_RESERVED_EDGES = frozenset({"stewards", "routed-to", "grouped-under", "performs"})
+
+
+def node_types(registry: Registry) -> dict[str, NodeType]:
+    """A schema can take a built-in type out of reach of capture, but not bring one in."""
+    return {
+        name: kind
+        for name, kind in registry.node_types.items()
+        if kind.capturable and _BUILT_IN.node_type(name).capturable and name not in _RESERVED_TYPES
+    }
+
+
+def edge_types(registry: Registry) -> dict[str, EdgeType]:
+    return {name: edge for name, edge in registry.edge_types.items() if edge.capturable and name not in _RESERVED_EDGES}
+
+
+def initial_status(kind: NodeType) -> str:
+    allowed = kind.status.allowed
+    if not allowed:
+        return "open" if kind.queueable else ""
+    return next((status for status in ("open", "active") if status in allowed), allowed[0])

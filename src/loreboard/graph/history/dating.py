@@ -28,7 +28,7 @@ class Stored(Protocol):
     def content(self) -> bytes: ...
 
 
-class Standing(NamedTuple):
+class NodeState(NamedTuple):
     """What the graph says of a node now."""
 
     node: Node
@@ -37,11 +37,11 @@ class Standing(NamedTuple):
     closers: list[tuple[Node, str]]
 
 
-def standing(graph: GraphView, node: Node) -> Standing:
+def state_of(graph: GraphView, node: Node) -> NodeState:
     closers: list[tuple[Node, str]] = list(lifecycle.resolutions(graph, node))
     if newer := lifecycle.successor(graph, node.id):
         closers.append((graph.nodes[newer], "supersedes"))
-    return Standing(node, lifecycle.is_terminal(graph, node), closers)
+    return NodeState(node, lifecycle.is_terminal(graph, node), closers)
 
 
 def created(node: Node, first: Stored) -> int:
@@ -64,7 +64,7 @@ def linked(source: Node, edge_type: str, to: str, versions: Sequence[Stored]) ->
     return _since(versions, has_edge) or created(source, versions[0])
 
 
-def span(found: Standing, born: int, transitions: Mapping[str, int | None], links: Sequence[int]) -> Span:
+def span(found: NodeState, born: int, transitions: Mapping[str, int | None], links: Sequence[int]) -> Span:
     """Date a node by the best evidence there is. Nothing is finished before it was created."""
     if at := transitions.get(found.node.id):
         return Span(found.node, born, max(at, born), Basis.TRANSITION)

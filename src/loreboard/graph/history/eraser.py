@@ -14,7 +14,7 @@ from loreboard.model.node import Node, kebab
 from loreboard.model.nodefile import NodeFile
 
 # Anything shorter turns up by chance inside words, dates and hashes.
-SHORTEST_TEXT = 6
+MIN_TEXT_CHARS = 6
 MAX_TEXT_CHARS = 16_000
 
 # JSON inside JSON doubles the backslashes each time.
@@ -36,18 +36,18 @@ class Eraser:
         if len(text) > MAX_TEXT_CHARS:
             raise TooLarge(f"text: it has more than {MAX_TEXT_CHARS} characters; redact it in parts")
         flat = one_line(text)
-        if len(flat.replace(" ", "")) < SHORTEST_TEXT:
+        if len(flat.replace(" ", "")) < MIN_TEXT_CHARS:
             raise Invalid(
-                f"text: give at least {SHORTEST_TEXT} characters besides spaces; add some of what is around it"
+                f"text: give at least {MIN_TEXT_CHARS} characters besides spaces; add some of what is around it"
             )
         self.marker = marker
         self._flat, self._slug = flat.lower(), slug_of(flat)
         spellings = [_spelling(flat)]
         # As in an id, unless that would drop letters.
-        if flat.isascii() and len(as_id := kebab(flat).strip("-")) >= SHORTEST_TEXT and "-" in as_id:
+        if flat.isascii() and len(as_id := kebab(flat).strip("-")) >= MIN_TEXT_CHARS and "-" in as_id:
             spellings.append(rf"(?<![a-z0-9]){as_id}(?![a-z0-9])")
         self._whole = re.compile("|".join(spellings), re.IGNORECASE)
-        head = flat[:SHORTEST_TEXT]
+        head = flat[:MIN_TEXT_CHARS]
         self._clipped = re.compile(rf"{re.escape(head)}[^…\n]{{0,{limits.SUMMARY_CHARS}}}+(?=…)", re.IGNORECASE)
         # Every spelling has one of these, and looking for them is many times quicker than the patterns.
         self._needles = [max(re.findall(rb"[a-z0-9]*", head.encode().lower()), key=len)]
@@ -126,12 +126,12 @@ class Eraser:
     def _unclipped(self, found: re.Match[str]) -> str:
         """A title or summary may end in the middle of the text."""
         run = found[0]
-        starts = (at for at in range(len(run) - SHORTEST_TEXT + 1) if self._flat.startswith(run[at:].lower()))
+        starts = (at for at in range(len(run) - MIN_TEXT_CHARS + 1) if self._flat.startswith(run[at:].lower()))
         return run if (start := next(starts, None)) is None else run[:start] + self.marker
 
     def _without_slug(self, node_id: str) -> str:
         """An id leaves out filler words, and may end in the middle of the text."""
-        for length in range(len(self._slug), SHORTEST_TEXT - 1, -1):
+        for length in range(len(self._slug), MIN_TEXT_CHARS - 1, -1):
             before, found, after = node_id.partition(f"-{self._slug[:length]}")
             if found and (_ID_SUFFIX.fullmatch(after) or (length == len(self._slug) and after[0] == "-")):
                 return f"{before}-{self.marker}{after}"

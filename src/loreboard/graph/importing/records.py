@@ -63,8 +63,8 @@ class Importer:
             return "differs"
         files = [self._file(node, record, old, warnings) for node in nodes if not self._is_current(node)]
         files += self._retired(old, nodes)
-        gated = old is not None and old.status != files[0].get("status") and not self._began_as_record(old)
-        stage(draft, files[0], files[1:], summary=f"Import {nodes[0].id}", gated=gated)
+        check_status = old is not None and old.status != files[0].get("status") and not self._began_as_record(old)
+        stage(draft, files[0], files[1:], summary=f"Import {nodes[0].id}", check_status=check_status)
         self._link_inbound(nodes[0].id, stated_inbound(old), warnings)
         absent = (other for other in record.elsewhere if other not in draft.nodes)
         warnings += [f"it is linked with {other}, which is not imported yet" for other in absent]

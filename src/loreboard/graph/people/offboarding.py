@@ -7,7 +7,7 @@ from loreboard import limits
 from loreboard.errors import Conflict, Forbidden, Invalid, LoreError, NotFound
 from loreboard.graph.lifecycle import is_live, resolutions
 from loreboard.graph.people import actors, roster
-from loreboard.graph.people.routing import route
+from loreboard.graph.people.questions import route
 from loreboard.graph.writes.draft import Draft
 from loreboard.graph.writes.staging import stage
 from loreboard.model.api.people import Handover, Moved, NotHandedOver

@@ -1,18 +1,19 @@
 """Turn a question into a routed node."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from loreboard import limits
 from loreboard.errors import Invalid
-from loreboard.graph.people.actors import person_node
-from loreboard.graph.people.routing import route, routed_edges
+from loreboard.graph.graph import GraphView
+from loreboard.graph.people.actors import is_present, person_node
 from loreboard.graph.writes.credentials import refuse_credentials
 from loreboard.graph.writes.draft import Draft
 from loreboard.graph.writes.edits import put_node
 from loreboard.model.api.nodes import PutNode
-from loreboard.model.api.questions import Asked, AskQuestion
-from loreboard.model.header import clip, printable
+from loreboard.model.api.queue import Asked, AskQuestion
+from loreboard.model.header import Edge, clip, printable
 from loreboard.model.node import SLUG
 from loreboard.model.nodefile import NodeFile
 from loreboard.model.problems import quoted
@@ -52,3 +53,21 @@ def ask(draft: Draft, request: AskQuestion, picks: Sequence[str]) -> Asked:
     written = put_node(draft, PutNode(node=file.with_edges(edges).text))
     person, via = found or (None, None)
     return Asked(**dict(written), routed_to=person, via=via, asker=draft.actor.person, project=project or None)
+
+
+class Route(NamedTuple):
+    person: str
+    via: str
+
+
+def route(graph: GraphView, about: Iterable[str], asker: str | None = None) -> Route | None:
+    """The first node with a steward decides. The asker is chosen only if nobody else stewards it."""
+    for node_id in about:
+        people = (person_node(graph, source) for source in graph.sources("stewards", node_id))
+        if stewards := [person.id for person in people if person and is_present(graph, person)]:
+            return Route(min(stewards, key=lambda person: (person == asker, person)), node_id)
+    return None
+
+
+def routed_edges(edge_type: str, about: Iterable[str], found: Route | None) -> list[Edge]:
+    return [*(Edge(edge_type, to) for to in about), *([Edge("routed-to", found.person)] if found else [])]

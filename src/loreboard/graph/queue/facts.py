@@ -9,7 +9,7 @@ import numpy as np
 
 from loreboard.graph import lifecycle
 from loreboard.graph.graph import GraphView
-from loreboard.graph.workflows.progress import progress
+from loreboard.graph.workflows.record import progress
 from loreboard.model.dates import read_date
 from loreboard.model.node import Node
 

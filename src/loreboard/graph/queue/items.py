@@ -1,10 +1,12 @@
 """A ranked node as its reader sees it: what to do about it, and why it stands where it does."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from loreboard.graph import lifecycle
 from loreboard.graph.graph import GraphView
+from loreboard.graph.lenses.display import Items
+from loreboard.graph.lenses.fields import Fields
 from loreboard.graph.people.actors import actor_for
 from loreboard.graph.queue.facts import day_of
 from loreboard.graph.queue.ranking import BUILT_IN, SUGGESTIONS, Ranking, plain
@@ -12,6 +14,7 @@ from loreboard.model.header import clip
 from loreboard.model.lease import Lease
 from loreboard.model.node import Node
 from loreboard.model.problems import some
+from loreboard.model.viewtree import Component
 
 SIGNALS_ERROR = "queue_signals_error"
 
@@ -131,3 +134,23 @@ def _notes(node: Node, signals: Mapping[str, Any], findings: list[str], today: f
 
 def _many(count: int, noun: str) -> str:
     return f"{count} {noun}" + "s" * (count != 1)
+
+
+_AS_IN_A_LENS = ("kind", "id", "type", "title", "label", "summary", "status", "tone", "project")
+_RANKED = ("score", "suggest", "why")
+
+
+def view_tree(fields: Fields, nodes: Sequence[Node], items: Sequence[Item], count: int, project: str) -> Component:
+    children = [
+        {key: shown[key] for key in _AS_IN_A_LENS} | {key: item[key] for key in _RANKED}
+        for shown, item in zip(map(Items(fields, "").of, nodes), items, strict=True)
+    ]
+    return {
+        "kind": "view",
+        "as": "list",
+        "title": f"Queue for {project}" if project else "Queue",
+        "lens_id": None,
+        "params": {"project": project} if project else {},
+        "count": count,
+        "children": [{"kind": "list", "children": children}],
+    }

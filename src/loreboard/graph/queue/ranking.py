@@ -1,6 +1,8 @@
 """The signals of each queued node, and the formula that blends them."""
 
-from collections.abc import Mapping
+import heapq
+from collections.abc import Mapping, Sequence
+from decimal import ROUND_HALF_UP, Decimal
 from hashlib import sha256
 from math import floor
 from typing import Any
@@ -8,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from loreboard.graph.queue.facts import RUN, SCHEMA
-from loreboard.graph.queue.ordering import below_blockers, first, hundredths
 from loreboard.graph.queue.table import Array, Table
 from loreboard.graph.queue.tally import Activity
 
@@ -159,3 +160,62 @@ def _urgency(days: Array) -> Array:
     left = days[near]
     urgency[near] = np.where(left >= 0, 3 * (30 - left) / 30, 3 + 2 * np.minimum(-left, 30) / 30)
     return urgency
+
+
+NO_PROJECT = "(none)"
+
+
+def counts(ranking: Ranking, types: Sequence[str], projects: Sequence[str]) -> dict[str, dict[str, int]]:
+    """The names come in the order of the table's numbers, which for types start at 1."""
+    return {
+        "counts_by_type": _by_name(ranking.facts["kind"], ["", *types]),
+        "counts_by_project": _by_name(ranking.facts["project"], [name or NO_PROJECT for name in projects]),
+        "counts_by_suggest": _by_name(ranking.suggestions, SUGGESTIONS),
+    }
+
+
+def _by_name(numbers: Array, names: Sequence[str]) -> dict[str, int]:
+    return dict(sorted(pair for pair in zip(names, np.bincount(numbers).tolist(), strict=False) if pair[1]))
+
+
+_PASSES = 10
+
+
+def hundredths(values: Array) -> Array:
+    """Return whole hundredths, rounded as JavaScript's `toFixed` does: exact ties go away from zero."""
+    scaled = values * 100
+    rounded: Array = np.rint(scaled)
+    # The product is itself rounded, so what looks like a tie may not be one.
+    for value in np.unique(values[np.abs(scaled - rounded) == 0.5]).tolist():
+        rounded[values == value] = int(Decimal(value).quantize(Decimal("0.01"), ROUND_HALF_UP) * 100)
+    return rounded + 0.0
+
+
+def below_blockers(points: Array, blockers: Array, waiting: Array) -> Array:
+    """Lower each waiting item to one point under its lowest blocker. The passes are limited because of cycles."""
+    points = points.copy()
+    for _ in range(_PASSES):
+        ceilings = points[blockers] - 1
+        if not (points[waiting] > ceilings).any():
+            break
+        np.minimum.at(points, waiting, ceilings)
+    return points
+
+
+def first(keys: Sequence[Array], nodes: Array, count: int) -> list[int]:
+    """Return the first places in order of each key descending, then of id. The rest are never sorted."""
+    if not count:
+        return []
+    chosen: list[int] = []
+    tied = np.arange(len(nodes))
+    for key in keys:
+        wanted = count - len(chosen)
+        if len(tied) > wanted:
+            values = key[tied]
+            cut = np.partition(values, -wanted)[-wanted]
+            chosen += tied[values > cut].tolist()
+            tied = tied[values == cut]
+    by_id = zip([node.id for node in nodes[tied].tolist()], tied.tolist(), strict=True)
+    chosen += [place for _, place in heapq.nsmallest(count - len(chosen), by_id)]
+    columns = [(-key[chosen]).tolist() for key in keys]
+    return [row[-1] for row in sorted(zip(*columns, [node.id for node in nodes[chosen]], chosen, strict=True))]

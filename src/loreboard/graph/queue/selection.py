@@ -1,16 +1,17 @@
 """Which open nodes one viewer sees: filters, archived repos, wake dates, mutes and others' leases."""
 
 from collections.abc import Collection, Iterable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from loreboard.graph.graph import Graph
 from loreboard.graph.people.actors import person_node
 from loreboard.graph.projects import Projects
-from loreboard.graph.queue.facts import QUESTION, day_of
-from loreboard.graph.queue.ordering import first
+from loreboard.graph.queue.facts import FINDING, PENDING, QUESTION, day_of
+from loreboard.graph.queue.ranking import first
 from loreboard.graph.queue.table import Array, Table
+from loreboard.model.api.queue import SIDE_LIST_ENTRIES, Routed
 from loreboard.model.lease import Lease
 from loreboard.model.node import Node
 
@@ -146,3 +147,41 @@ def _awaiting_review(graph: Graph, person: str) -> set[str]:
 def _mutes(person: Node | None, today: float) -> set[str]:
     entries = (entry.partition("@") for entry in (person.items("queue_mute") if person else ()))
     return {name.strip() for name, timed, until in entries if not timed or day_of(until.strip()) > today} - {""}
+
+
+_MAX_KEPT = 5000
+
+
+class SideLists:
+    """Keeps the entries it has made, because nearly all are the same from one request to the next."""
+
+    def __init__(self) -> None:
+        # By the node's version and the viewer.
+        self._kept: dict[tuple[int, str], Routed] = {}
+
+    def of(self, selection: Selection, viewer: str) -> dict[str, Any]:
+        if len(self._kept) > _MAX_KEPT:
+            self._kept.clear()
+        lists = {
+            "questions": selection.side_list(QUESTION, SIDE_LIST_ENTRIES),
+            "findings": selection.side_list(FINDING, SIDE_LIST_ENTRIES),
+            "pending": selection.side_list(PENDING, SIDE_LIST_ENTRIES),
+            "asked": selection.asked(SIDE_LIST_ENTRIES),
+            "reviews": selection.reviews(SIDE_LIST_ENTRIES),
+        }
+        fields: dict[str, Any] = {}
+        for name, (nodes, left_out) in lists.items():
+            fields[name] = [self._kept.get((node.change, viewer)) or self._entry(node, viewer) for node in nodes]
+            fields[f"more_{name}"] = left_out or None
+        return fields
+
+    def _entry(self, node: Node, viewer: str) -> Routed:
+        people = node.targets("routed-to")
+        entry = self._kept[node.change, viewer] = Routed(
+            id=node.id,
+            title=node.title,
+            summary=node.summary,
+            project=node.project or None,
+            routed_to=viewer if viewer in people else next(iter(people), None),
+        )
+        return entry

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from loreboard import limits
 from loreboard.graph.lifecycle import is_live
-from loreboard.graph.people.routing import route, routed_edges
+from loreboard.graph.people.questions import route, routed_edges
 from loreboard.graph.writes.draft import Draft
 from loreboard.graph.writes.edits import put_node, set_status
 from loreboard.graph.writes.staging import revision

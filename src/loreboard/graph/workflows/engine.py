@@ -6,9 +6,8 @@ from typing import Any
 
 from loreboard.errors import Conflict, Forbidden, LeaseExpired, NotFound, NotReady, OutcomeConflict
 from loreboard.graph.workflows.definition import Plan, Step
-from loreboard.graph.workflows.record import LIVE, Run, RunStatus, State, StepState
-from loreboard.graph.workflows.routing import decide
-from loreboard.graph.workflows.steps import Results, lookup_in
+from loreboard.graph.workflows.record import LIVE, RunStatus, State, StepState, WorkflowRun
+from loreboard.graph.workflows.steps import Results, decide, lookup_in
 from loreboard.graph.workflows.templates import Unresolvable, holds, interpolate
 from loreboard.graph.workflows.values import safe_log, size
 from loreboard.model.api.runs import Lease, Verdict
@@ -60,8 +59,8 @@ class Resume:
 Event = Claim | Complete | Cancel | Resume
 
 
-def begin(run_id: str, workflow: str, version: str, plan: Plan, inputs: dict[str, Any], world: World) -> Run:
-    run = Run(
+def begin(run_id: str, workflow: str, version: str, plan: Plan, inputs: dict[str, Any], world: World) -> WorkflowRun:
+    run = WorkflowRun(
         id=run_id,
         workflow=workflow,
         workflow_version=version,
@@ -75,7 +74,7 @@ def begin(run_id: str, workflow: str, version: str, plan: Plan, inputs: dict[str
     return run
 
 
-def as_of(run: Run, now: datetime) -> Run:
+def as_of(run: WorkflowRun, now: datetime) -> WorkflowRun:
     """Return a copy in which the leases that have run out are gone."""
     steps = {
         name: step.but(status="ready", lease=None, claimant=None)
@@ -87,7 +86,7 @@ def as_of(run: Run, now: datetime) -> Run:
     return run.model_copy(update={"state": state, "unrouted": list(run.unrouted)})
 
 
-def reduce(run: Run, event: Event, world: World) -> Run:
+def reduce(run: WorkflowRun, event: Event, world: World) -> WorkflowRun:
     """Return the next run, or this very one for an event that it has seen. Raises a coded error for a refusal."""
     if isinstance(event, Claim | Complete) and event.step not in run.state.steps:
         raise NotFound(f"{run.id} has no step {quoted(event.step)}")
@@ -113,7 +112,7 @@ def is_oversized(result: Any) -> bool:
     return size(result) > RESULT_BYTES
 
 
-def _is_repeat(run: Run, event: Event) -> bool:
+def _is_repeat(run: WorkflowRun, event: Event) -> bool:
     if not isinstance(event, Complete):
         return isinstance(event, Cancel) and run.state.status == "cancelled"
     recorded = run.state.steps[event.step].verdicts.get(event.generation)
@@ -122,7 +121,7 @@ def _is_repeat(run: Run, event: Event) -> bool:
     return recorded is not None
 
 
-def _claim(run: Run, event: Claim, world: World) -> None:
+def _claim(run: WorkflowRun, event: Claim, world: World) -> None:
     step = run.state.steps[event.step]
     if step.kind == "approval":
         _require_person(world, f"decide the approval {event.step}")
@@ -139,7 +138,7 @@ def _claim(run: Run, event: Claim, world: World) -> None:
     run.state.steps[event.step] = step.but(status="claimed", lease=lease, claimant=world.caller)
 
 
-def _complete(run: Run, event: Complete, world: World) -> None:
+def _complete(run: WorkflowRun, event: Complete, world: World) -> None:
     step = run.state.steps[event.step]
     if step.lease is None or step.lease.generation != event.generation or event.iteration not in (None, step.iteration):
         raise LeaseExpired(f"that lease on step {event.step} has expired or been replaced; the step is {step.status}")
@@ -158,13 +157,13 @@ def _complete(run: Run, event: Complete, world: World) -> None:
     run.unrouted.append(event.step)
 
 
-def _cancel(run: Run, event: Cancel, world: World) -> None:
+def _cancel(run: WorkflowRun, event: Cancel, world: World) -> None:
     if run.state.status not in LIVE:
         raise Conflict(f"{run.id} has already {run.state.status}")
     _stop(run, "cancelled", f"{event.reason or 'no reason given'} ({world.caller})")
 
 
-def _resume(run: Run, world: World) -> None:
+def _resume(run: WorkflowRun, world: World) -> None:
     # It overrules the workflow's own judgement, so it is a kind of approval.
     _require_person(world, "resume a run")
     if run.state.status != "held":
@@ -178,7 +177,7 @@ def _require_person(world: World, deed: str) -> None:
         raise Forbidden(f"only a token that is bound to a person can {deed}")
 
 
-def _advance(run: Run, world: World) -> None:
+def _advance(run: WorkflowRun, world: World) -> None:
     """Do all that needs nobody: route verdicts, retry or give up, release steps, and finish."""
     plan, steps = run.plan, run.state.steps
     if plan is None:
@@ -203,7 +202,7 @@ def _failure(name: str, step: StepState) -> str:
     return f"step {name} failed" + (f" {step.failures} times" if step.failures > 1 else "")
 
 
-def _release(run: Run, step: Step, world: World) -> None:
+def _release(run: WorkflowRun, step: Step, world: World) -> None:
     lookup = lookup_in(run, world.results)
     state = run.state.steps[step.id].but(claimant=None, completed_by=None, result=None, journaled=None)
     if not holds(step.when, lookup):
@@ -219,7 +218,7 @@ def _release(run: Run, step: Step, world: World) -> None:
         run.state.steps[step.id] = state.but(status="ready")
 
 
-def _route(run: Run, plan: Plan, world: World) -> None:
+def _route(run: WorkflowRun, plan: Plan, world: World) -> None:
     """Act on the first verdict that is waiting, or hold the run."""
     if not plan.code:
         run.unrouted.clear()
@@ -248,7 +247,7 @@ def _route(run: Run, plan: Plan, world: World) -> None:
         run.unrouted = [one for one in run.unrouted if steps[one].status in ("succeeded", "failed")]
 
 
-def _stop(run: Run, status: RunStatus, reason: str = "") -> None:
+def _stop(run: WorkflowRun, status: RunStatus, reason: str = "") -> None:
     run.state.status, run.state.halt_reason = status, _reason(reason) or None
     run.plan, run.unrouted = None, []
     for name, step in run.state.steps.items():

@@ -1,16 +1,16 @@
 """A run as data, and the node file that holds it."""
 
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import orjson
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError, model_validator
 
 from loreboard import limits
 from loreboard.graph.workflows.definition import Kind, Plan
-from loreboard.graph.workflows.progress import stored_record
 from loreboard.graph.workflows.values import NESTING, too_deep
 from loreboard.model.api.base import Omitted
 from loreboard.model.api.runs import Lease, Outline, Verdict
+from loreboard.model.fences import first_json
 from loreboard.model.header import clip
 from loreboard.model.node import Node
 from loreboard.model.nodefile import NodeFile
@@ -47,7 +47,7 @@ class State(BaseModel):
     steps: dict[str, StepState]
 
 
-class Run(BaseModel):
+class WorkflowRun(BaseModel):
     id: str
     workflow: str
     workflow_version: str
@@ -76,17 +76,17 @@ class Run(BaseModel):
         return Outline(status=self.state.status, halt_reason=self.state.halt_reason, steps=steps)
 
 
-def read_run(node: Node, body: str) -> Run | None:
+def read_run(node: Node, body: str) -> WorkflowRun | None:
     """None for a run that another engine wrote, or that was edited and imported."""
     record = stored_record(body)
     try:
-        run = None if too_deep(record, RECORD_NESTING) else Run.model_validate(record)
+        run = None if too_deep(record, RECORD_NESTING) else WorkflowRun.model_validate(record)
     except ValidationError:
         return None
     return run if run and (run.id, run.state.status) == (node.id, node.status) else None
 
 
-def with_run(file: NodeFile, run: Run) -> NodeFile:
+def with_run(file: NodeFile, run: WorkflowRun) -> NodeFile:
     """Return a run's file, brought up to date."""
     record = run.model_dump(mode="json", by_alias=True, exclude={"plan"})
     if run.plan:
@@ -105,7 +105,7 @@ def _one_line(value: Any) -> orjson.Fragment:
     return orjson.Fragment(orjson.dumps(value))
 
 
-def _summary(run: Run) -> str:
+def _summary(run: WorkflowRun) -> str:
     state = run.state
     opening = f"This run of {run.workflow}"
     if state.status != "running":
@@ -116,3 +116,35 @@ def _summary(run: Run) -> str:
     open_steps = [(name, step) for name, step in state.steps.items() if step.status in ("ready", "claimed")]
     waits = [f"approval of {name}" if step.kind == "approval" else name for name, step in open_steps]
     return f"{opening} is waiting for {', '.join(waits)}."
+
+
+class Progress(NamedTuple):
+    # Steps that are ready or claimed.
+    in_flight: int
+    awaits_approval: bool
+
+
+def progress(run: Node) -> Progress:
+    """Never raises: an imported run may have any body."""
+    steps = stored_state(run.rule).get("steps")
+    shaped = [_shaped(step) for step in steps.values()] if isinstance(steps, dict) else []
+    kinds = [step.get("kind") for step in shaped if step.get("status") in ("ready", "claimed")]
+    return Progress(len(kinds), run.status == "running" and "approval" in kinds)
+
+
+def stored_record(body: str) -> dict[str, Any]:
+    """Return the JSON object in a run's body, whoever wrote it; empty if there is none."""
+    try:
+        record = orjson.loads(first_json(body) or "{}")
+    except ValueError:
+        return {}
+    return record if isinstance(record, dict) else {}
+
+
+def stored_state(body: str) -> dict[str, Any]:
+    state = stored_record(body).get("reducer_state")
+    return state if isinstance(state, dict) else {}
+
+
+def _shaped(step: Any) -> dict[str, Any]:
+    return step if isinstance(step, dict) else {"status": step}

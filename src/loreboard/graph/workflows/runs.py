@@ -10,8 +10,15 @@ from loreboard.graph.people.actors import person_node
 from loreboard.graph.registry import in_force
 from loreboard.graph.workflows import engine
 from loreboard.graph.workflows.definition import Plan, read_definition
-from loreboard.graph.workflows.progress import stored_record, stored_state
-from loreboard.graph.workflows.record import LIVE, RECORD_NESTING, Run, read_run, with_run
+from loreboard.graph.workflows.record import (
+    LIVE,
+    RECORD_NESTING,
+    WorkflowRun,
+    read_run,
+    stored_record,
+    stored_state,
+    with_run,
+)
 from loreboard.graph.workflows.steps import Results
 from loreboard.graph.workflows.values import too_deep
 from loreboard.graph.writes.draft import Draft, require
@@ -66,7 +73,7 @@ def start(draft: Draft, workflow_id: str, given: dict[str, Any], live: list[str]
     )
 
 
-def _new_file(draft: Draft, run: Run, workflow: Node) -> NodeFile:
+def _new_file(draft: Draft, run: WorkflowRun, workflow: Node) -> NodeFile:
     fields = {
         "id": run.id,
         "type": "workflow-run",
@@ -92,7 +99,7 @@ def _next_id(draft: Draft, workflow_id: str) -> str:
     return f"{stem}{bisect_left(range(_RUNS_A_DAY), True, lo=1, key=is_free)}"
 
 
-def apply(draft: Draft, run_id: str, event: engine.Event, results: Results) -> Run:
+def apply(draft: Draft, run_id: str, event: engine.Event, results: Results) -> WorkflowRun:
     """Stage the run that follows from an event, unless it is a repeat."""
     node = require_type(draft.base, run_id, "workflow-run")
     file = draft.file(run_id)
@@ -132,7 +139,7 @@ def _world(draft: Draft, results: Results) -> engine.World:
     return engine.World(draft.now, draft.scripts, results, person or draft.actor.name, is_person)
 
 
-def describe(node: Node, file: NodeFile, run: Run | None, approvals: list[WorkItem]) -> RunReply:
+def describe(node: Node, file: NodeFile, run: WorkflowRun | None, approvals: list[WorkItem]) -> RunReply:
     """Without `run`, show what can be read of another engine's record."""
     version = run.workflow_version if run else stored_record(file.body).get("workflow_version")
     return RunReply(

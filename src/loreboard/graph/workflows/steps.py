@@ -5,9 +5,13 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from loreboard.graph.workflows.record import Run, StepState
+from pydantic import BaseModel, Field, ValidationError
+
+from loreboard.graph.workflows.record import StepState, WorkflowRun
 from loreboard.graph.workflows.templates import Lookup, Unresolvable, descend, interpolate
 from loreboard.model.api.runs import WorkItem
+from loreboard.model.problems import describe, quoted
+from loreboard.model.scripts import ScriptError, Scripts
 from loreboard.model.values import ABSENT
 
 # Returns the result that the run's journal has for a generation, or ABSENT.
@@ -27,7 +31,7 @@ def whole_result(step: StepState, results: Results) -> Any:
     return step.result if step.journaled is None else results(step.journaled)
 
 
-def lookup_in(run: Run, results: Results) -> Lookup:
+def lookup_in(run: WorkflowRun, results: Results) -> Lookup:
     def lookup(path: str) -> Any:
         match path.split("."):
             case ["run", "id"]:
@@ -44,7 +48,7 @@ def lookup_in(run: Run, results: Results) -> Lookup:
     return lookup
 
 
-def offers(run: Run, results: Results) -> Iterator[Offer]:
+def offers(run: WorkflowRun, results: Results) -> Iterator[Offer]:
     """Inputs are not stored: a step reads only finished steps, and a rerun of one of those resets it too."""
     if run.state.status != "running" or run.plan is None:
         return
@@ -66,3 +70,28 @@ def offers(run: Run, results: Results) -> Iterator[Offer]:
                 lease_ms=step.lease_ms,
             )
             yield Offer(item, state.lease.expires_at if state.lease else None)
+
+
+class Decision(BaseModel, extra="forbid", strict=True):
+    rerun: list[str] = Field(default_factory=list)
+    skip: list[str] = Field(default_factory=list)
+    halt: str | None = None
+
+
+def decide(code: str, run: WorkflowRun, name: str, scripts: Scripts, results: Results) -> Decision:
+    """Raises `ScriptError`, also for an answer that cannot be acted on."""
+    shown = {"status", "iteration", "failures", "result", "completed_by"}
+    steps = {one: step.model_dump(include=shown) for one, step in run.state.steps.items()}
+    judged = run.state.steps[name]
+    result = whole_result(judged, results)
+    view = {"step": name, "status": judged.status, "result": judged.result if result is ABSENT else result}
+    answer = scripts.call(code, "route", {"id": run.id, "inputs": run.inputs, "steps": steps}, view)
+    if not isinstance(answer, dict | None):
+        raise ScriptError("it must return null, or an object with rerun, skip or halt")
+    try:
+        decision = Decision.model_validate(answer or {})
+    except ValidationError as error:
+        raise ScriptError(f"its answer is wrong: {describe(error)[0]}") from None
+    if unknown := [one for one in (*decision.rerun, *decision.skip) if one not in steps]:
+        raise ScriptError(f"it named {quoted(unknown[0])}, which is not a step")
+    return decision

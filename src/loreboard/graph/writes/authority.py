@@ -51,7 +51,7 @@ def _standing(node: Node | None, root_id: str) -> str | None:
     return node.type if node and stewards_root(node, root_id) else None
 
 
-def check_gate(draft: Draft, node: Node) -> None:
+def check_status(draft: Draft, node: Node) -> None:
     stored = draft.nodes.get(node.id)
     # Work that another tool closed has no resolving note here, and must still be editable.
     if stored and stored.status == node.status and is_status_imported(stored):

@@ -6,11 +6,14 @@ from itertools import chain, islice
 from loreboard import limits
 from loreboard.errors import Conflict, Invalid, NotFound
 from loreboard.graph.graph import linked_commits, same_commit
+from loreboard.graph.queue.facts import BUMPS
 from loreboard.graph.writes import schema_code, validation
 from loreboard.graph.writes.credentials import refuse_credentials
 from loreboard.graph.writes.draft import Draft, missing
 from loreboard.graph.writes.staging import revision, stage
 from loreboard.model.api.nodes import AddEdge, LinkCommit, NameEdge, PutNode, SetStatus, Written
+from loreboard.model.api.priority import SetPriority
+from loreboard.model.dates import timestamp
 from loreboard.model.header import Edge
 from loreboard.model.node import Node
 from loreboard.model.nodefile import NodeFile
@@ -61,7 +64,9 @@ def put_node(draft: Draft, request: PutNode) -> Written:
     for target, edge in flipped:
         targets[target] = _with_edge(targets.get(target) or draft.file(target), edge)
     changed = [other for target, other in targets.items() if other.text != draft.file(target).text]
-    written = stage(draft, file, changed, summary=f"{'Update' if old else 'Create'} {node.id}", gated=True, whole=True)
+    written = stage(
+        draft, file, changed, summary=f"{'Update' if old else 'Create'} {node.id}", check_status=True, whole=True
+    )
     node = draft.nodes[node.id]
     if old and old.retracted and not node.retracted:
         warnings.append(f"{node.id} was retracted, and this write makes it count again")
@@ -119,7 +124,7 @@ def set_status(draft: Draft, request: SetStatus) -> Written:
     if problems := list(validation.status_errors(status)):
         raise Invalid(*problems)
     file = draft.file(request.id).with_fields({"status": status or None})
-    return stage(draft, file, summary=f"Set the status of {request.id} to {status or 'none'}", gated=True)
+    return stage(draft, file, summary=f"Set the status of {request.id} to {status or 'none'}", check_status=True)
 
 
 def link_commit(draft: Draft, request: LinkCommit) -> Written:
@@ -250,3 +255,23 @@ def _with_edge(file: NodeFile, edge: Edge) -> NodeFile:
     if len(file.edges) >= limits.EDGES:
         raise Invalid(f"{file.get('id')} already has {len(file.edges)} edges; the limit is {limits.EDGES}")
     return file.with_edge(edge)
+
+
+_CLEARING = ("", "none", "clear", "p0")
+
+
+def set_priority(draft: Draft, request: SetPriority) -> Written:
+    asked = request.priority.strip().lower()
+    if asked not in BUMPS and asked not in _CLEARING:
+        raise Invalid(f"{quoted(asked)} is not a priority; use {', '.join(BUMPS)}, or none to clear it")
+    file = draft.file(request.id)
+    fields = {
+        "priority": asked,
+        "priority_by": draft.actor.author,
+        "priority_at": timestamp(draft.now.timestamp()),
+        "priority_via": draft.actor.via,
+    }
+    edited = file.with_fields(fields if asked in BUMPS else dict.fromkeys(fields))
+    if edited is file or (file.get("priority"), file.get("priority_by")) == (asked, draft.actor.author):
+        return unchanged(file)
+    return stage(draft, edited, summary=f"Set the priority of {request.id} to {edited.get('priority') or 'none'}")

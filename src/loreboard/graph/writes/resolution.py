@@ -3,15 +3,14 @@
 from loreboard import limits
 from loreboard.errors import Conflict, Invalid
 from loreboard.graph import lifecycle
-from loreboard.graph.capture import filing, vocabulary
-from loreboard.graph.capture.surroundings import PENDING
+from loreboard.graph.capture import proposals, staging
+from loreboard.graph.capture.similar import PENDING
 from loreboard.graph.schemas import NodeType
 from loreboard.graph.writes import edits
 from loreboard.graph.writes.authority import REVIEWED_TYPES
 from loreboard.graph.writes.credentials import refuse_credentials
 from loreboard.graph.writes.draft import Draft, require
-from loreboard.model.api.nodes import AddEdge, PutNode, SetStatus, Written
-from loreboard.model.api.resolution import Resolve, Review, Settled, Triage
+from loreboard.model.api.nodes import AddEdge, PutNode, Resolve, Review, SetStatus, Settled, Triage, Written
 from loreboard.model.header import Edge, clip, printable
 from loreboard.model.node import Node
 from loreboard.model.nodefile import NodeFile
@@ -78,14 +77,14 @@ def _write_note(draft: Draft, node: Node, request: Resolve) -> Written:
 
 def triage(draft: Draft, request: Triage) -> Settled:
     refuse_credentials(f"{request.id} {request.type} {request.title}")
-    node, types = _standing(draft, request.id), vocabulary.node_types(draft.registry)
+    node, types = _standing(draft, request.id), proposals.node_types(draft.registry)
     if node.type != PENDING:
         raise Conflict(f"{node.id} is a {node.type}, not a pending capture")
     if not request.dismiss and request.type not in types:
         raise Invalid(f"type: {quoted(request.type)} is not one of {', '.join(types)}; or send dismiss")
     if not lifecycle.is_live(draft, node):
         raise Conflict(f"{node.id} has already been sorted")
-    filed = None if request.dismiss else filing.file_sorted(draft, node, request.type, request.title)
+    filed = None if request.dismiss else staging.stage_triaged(draft, node, request.type, request.title)
     written = edits.set_status(draft, SetStatus(id=node.id, status="merged" if filed else "rejected"))
     return _settled(draft, written, filed)
 

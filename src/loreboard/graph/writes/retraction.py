@@ -1,7 +1,7 @@
 """Retract a node, undo that, or bring back an earlier version. `Node.of` gives a retraction its effect."""
 
 from loreboard.errors import Invalid, TransitionDenied
-from loreboard.graph.capture.surroundings import PENDING
+from loreboard.graph.capture.similar import PENDING
 from loreboard.graph.importing.provenance import parts_of
 from loreboard.graph.lifecycle import CLOSING_EDGES, is_terminal
 from loreboard.graph.people.actors import is_admin
@@ -10,8 +10,7 @@ from loreboard.graph.writes import authority, edits
 from loreboard.graph.writes.credentials import refuse_credentials
 from loreboard.graph.writes.draft import Draft
 from loreboard.graph.writes.staging import revision, stage
-from loreboard.model.api.nodes import PutNode, Written
-from loreboard.model.api.retraction import Retract
+from loreboard.model.api.nodes import PutNode, Retract, Written
 from loreboard.model.dates import timestamp
 from loreboard.model.header import printable
 from loreboard.model.node import RETRACTION_FIELDS, Node
@@ -85,4 +84,4 @@ def _stage(draft: Draft, file: NodeFile, summary: str) -> Written:
     except (Invalid, TransitionDenied):
         if not is_admin(draft, draft.actor, draft.root_id):
             raise
-        return stage(draft, file, summary=summary, hooked=False)
+        return stage(draft, file, summary=summary, run_schema_code=False)

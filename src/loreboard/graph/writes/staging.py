@@ -16,21 +16,21 @@ def stage(
     others: Sequence[NodeFile] = (),
     *,
     summary: str,
-    gated: bool = False,
+    check_status: bool = False,
     whole: bool = False,
-    hooked: bool = True,
+    run_schema_code: bool = True,
 ) -> Written:
     """Stage a file, with any others that change along with it; or raise, and stage none.
 
-    A `gated` write must pass its type's status rules. Unless the file is written `whole`, it is not refused
-    for a fault that it had before. Unless it is `hooked`, no schema's code runs.
+    A `check_status` write must pass its type's status rules. Unless the file is written `whole`, it is not refused
+    for a fault that it had before. Unless it is `run_schema_code`, no schema's code runs.
     """
-    files = [_stamped(draft, schema_code.upgraded(draft, one) if hooked else one) for one in (file, *others)]
+    files = [_stamped(draft, schema_code.upgraded(draft, one) if run_schema_code else one) for one in (file, *others)]
     nodes = [Node.of(one) for one in files]
     for one, node in zip(files, nodes, strict=True):
         stored = draft.nodes.get(node.id)
         _check_authority(draft, stored, one, node)
-        if hooked:
+        if run_schema_code:
             _validate(draft, one, excuse_old=stored is not None and not (whole and one is files[0]))
     old = draft.nodes.get(nodes[0].id)
     # The others gain only an edge, but their upgrade can change anything.
@@ -41,10 +41,10 @@ def stage(
         if review is authority.Review.PROPOSED:
             files[place] = files[place].with_fields({"status": "proposed"})
             nodes[place] = Node.of(files[place])
-    if old and gated and reviews[0] is not authority.Review.PROPOSED:
-        authority.check_gate(draft, _as_written(files[0], nodes[0]))
+    if old and check_status and reviews[0] is not authority.Review.PROPOSED:
+        authority.check_status(draft, _as_written(files[0], nodes[0]))
     for one, node in zip(files, nodes, strict=True):
-        if hooked and node.id in draft.nodes:
+        if run_schema_code and node.id in draft.nodes:
             schema_code.check_transition(draft, one, node)
 
     if others or old is None or files[0].text != draft.file(old.id).text:

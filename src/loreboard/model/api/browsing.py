@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import Field
 
 from loreboard.model.api.base import NodeId, Nothing, Operation, Reply, Request
-from loreboard.model.api.search import Sketch
+from loreboard.model.api.search import NodeSummary
 
 
 class ViewNode(Request):
@@ -21,18 +21,18 @@ class EdgeGroup(Reply):
     count: int
     skipped: int
     # By id; None where the edge dangles.
-    ends: dict[str, Sketch | None]
+    ends: dict[str, NodeSummary | None]
 
 
 class Lineage(Reply):
-    nodes: list[Sketch]
+    nodes: list[NodeSummary]
     # Source, type and target.
     edges: list[tuple[str, str, str]]
     is_partial: bool
 
 
 class Document(Reply):
-    node: Sketch
+    node: NodeSummary
     fields: dict[str, Any]
     body: str
     # The ids in the body that are nodes.
@@ -42,10 +42,10 @@ class Document(Reply):
 class NodeView(Document):
     raw: str
     revision: str
-    successor: Sketch | None
+    successor: NodeSummary | None
     # What resolved it, while its status still reads as open.
-    resolver: Sketch | None
-    findings: list[Sketch]
+    resolver: NodeSummary | None
+    findings: list[NodeSummary]
     groups: list[EdgeGroup]
     # Targets that are no nodes, yet do not dangle.
     built_in_lenses: list[str]
@@ -76,7 +76,7 @@ class Edition(Reply):
 
 
 class Editions(Reply):
-    node: Sketch
+    node: NodeSummary
     editions: list[Edition]
     skipped: int
     has_older: bool

@@ -242,3 +242,93 @@ FIND_COMMIT = Operation(
     "The nodes that link a commit.",
     route="GET /v1/commits/{sha}",
 )
+
+
+class Resolve(Request):
+    id: NodeId
+    reason: str = Field(max_length=limits.BODY_BYTES, description="What was done, or for a question the answer")
+    title: str = Field(default="", max_length=limits.TITLE_CHARS, description="For the note")
+
+
+class Settled(Written):
+    node_status: str = Field(description="The status that the node has now")
+    note: Omitted[str] = Field(default=None, description="The node that resolves, answers or replaces it")
+
+
+RESOLVE = Operation(
+    "resolve",
+    Resolve,
+    Settled,
+    "Finish a piece of work or answer a question: write the note, link it and set the final status. Safe to repeat.",
+    route="POST /v1/nodes/{id}/resolve",
+    writes=True,
+)
+
+
+class Triage(Request):
+    id: NodeId
+    type: str = Field(default="", max_length=200, description="The type to file it as")
+    title: str = Field(default="", max_length=limits.TITLE_CHARS, description="By default, made from the text")
+    dismiss: bool = Field(default=False, description="Instead of a type")
+
+
+TRIAGE = Operation(
+    "triage",
+    Triage,
+    Settled,
+    "File a pending capture as a node of some type, or dismiss it.",
+    route="POST /v1/nodes/{id}/triage",
+    writes=True,
+)
+
+
+class Review(Request):
+    id: NodeId
+    approve: bool = Field(description="False rejects it, or asks for changes")
+    revision: str = Field(min_length=1, description="The revision that you read")
+
+
+REVIEW = Operation(
+    "review",
+    Review,
+    Written,
+    "Activate or reject a proposed schema or workflow, or give the review that a node asks of you. "
+    "Refused if it has changed since you read it.",
+    route="POST /v1/nodes/{id}/review",
+    writes=True,
+)
+
+
+class Retract(Request):
+    id: str
+    reason: str = Field(default="", max_length=limits.SUMMARY_CHARS, description="Why it is wrong")
+
+
+RETRACT = Operation(
+    "retract_node",
+    Retract,
+    Written,
+    "Stop a wrong node: it leaves every digest, briefing, search and the queue, and its edges stop counting. "
+    "restore_node undoes this.",
+    route="POST /v1/nodes/{id}/retract",
+    tool=True,
+    writes=True,
+)
+
+
+class Restore(Request):
+    id: str
+    version: str = Field(default="", max_length=100, description="A sha or revision from node_history")
+    revision: str = Field(default="", description="Refuse unless this is the current one")
+
+
+RESTORE = Operation(
+    "restore_node",
+    Restore,
+    Written,
+    "Write an earlier version of a node as its newest. With no version, undo a retraction.",
+    route="POST /v1/nodes/{id}/restore",
+    tool=True,
+    writes=True,
+    slow=True,
+)

@@ -15,7 +15,7 @@ class Search(Request):
     limit: int = Field(default=20, ge=1, description=f"At most {MAX_HITS} are returned")
 
 
-class Sketch(Reply):
+class NodeSummary(Reply):
     """A node in a list."""
 
     id: str
@@ -29,7 +29,7 @@ class Sketch(Reply):
     retracted: bool
 
 
-class Hit(Sketch):
+class Hit(NodeSummary):
     score: float = Field(description="From 0 to 1, as a share of the best hit's; 0 for an empty query")
 
 
@@ -56,7 +56,7 @@ SEARCH_FILTERS = Operation("search_filters", Nothing, Filters, "The types and pr
 
 
 class Reason(Reply):
-    node: Sketch
+    node: NodeSummary
     why: str
     pinned: bool
     words: list[str]
@@ -82,7 +82,7 @@ class Explanation(Reply):
     is_cut: bool
     corrections: list[Correction]
     # The nodes that a correction can name as its target so as to apply to this digest.
-    anchors: list[Sketch]
+    anchors: list[NodeSummary]
 
 
 EXPLAIN_DIGEST = Operation("explain_digest", QueryGraph, Explanation, "A digest, and why each node is in it.")

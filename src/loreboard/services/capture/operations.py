@@ -8,8 +8,8 @@ from typing import TypeVar
 from sqlalchemy import Connection
 
 from loreboard.errors import Forbidden, IngestionUnavailable, Invalid, LoreError, TransitionDenied
-from loreboard.graph.capture import filing, proposals, vocabulary
-from loreboard.graph.capture.surroundings import Found, Surroundings, survey
+from loreboard.graph.capture import proposals, staging
+from loreboard.graph.capture.similar import SearchResults, SimilarNodes, find_similar
 from loreboard.graph.writes.credentials import refuse_credentials
 from loreboard.graph.writes.draft import Draft, require
 from loreboard.model.api.capture import (
@@ -29,7 +29,7 @@ from loreboard.model.node import Actor, Node
 from loreboard.outbound.models import ModelError, Question, Unreachable
 from loreboard.runtime.core import Core
 from loreboard.search import gate, prompt
-from loreboard.search.likeness import likeness_to
+from loreboard.search.similarity import similarity_to
 from loreboard.services.capture.model import CaptureModel
 from loreboard.services.capture.retries import Running, Ticket
 from loreboard.services.handlers import Handlers
@@ -56,7 +56,7 @@ def ingestion(core: Core) -> Ingestion:
 
 @handles(POST_CAPTURE)
 def capture(core: Core, actor: Actor, request: Capture) -> Captured:
-    job = _Job(core, actor, filing.checked(request))
+    job = _Job(core, actor, staging.checked(request))
     return core.part(Running).once(job.ticket.name, job.run)
 
 
@@ -81,7 +81,7 @@ class _Job:
 
     def run(self) -> Captured:
         try:
-            return self._ask_model() if self._core.settings.model_api else self._store(filing.file_by_wording)
+            return self._ask_model() if self._core.settings.model_api else self._store(staging.stage_by_wording)
         except _REFUSALS as error:
             # If the fault is the request's own, such as an unknown node, this raises it again.
             return self._keep_pending(_problems(error))
@@ -102,7 +102,7 @@ class _Job:
                 return self._keep_pending([*refusals, f"the model failed: {error}"])
             try:
                 if drafted := proposals.read_answer(answer):
-                    return self._store(partial(filing.file_proposals, drafted=drafted, shown=shown))
+                    return self._store(partial(staging.stage_proposals, drafted=drafted, shown=shown))
                 return self._keep_pending(["the model found no type that fits"])
             except _REFUSALS as error:
                 problems = _problems(error)
@@ -113,9 +113,9 @@ class _Job:
         return self._keep_pending(refusals)
 
     def _keep_pending(self, reasons: Sequence[str]) -> Captured:
-        return self._store(partial(filing.file_pending, reasons=reasons))
+        return self._store(partial(staging.stage_pending, reasons=reasons))
 
-    def _store(self, file: Callable[[Draft, Capture, Surroundings], _T]) -> Captured | _T:
+    def _store(self, file: Callable[[Draft, Capture, SimilarNodes], _T]) -> Captured | _T:
         """Run `file` in a write, unless the text is there by now. That is checked in the same transaction."""
         request, ticket = self._request, self.ticket
 
@@ -124,10 +124,12 @@ class _Job:
                 return first, True
             if request.context.blocks:
                 require(draft.base, request.context.blocks)
-            types, found = vocabulary.node_types(draft.registry), self._search(draft)
-            around = survey(draft, request.text, request.context.project, found, types, is_work=filing.is_work(request))
-            repeat = around.same and filing.file_repeat(draft, request, around.same)
-            return repeat or file(draft, request, around), False
+            types, found = proposals.node_types(draft.registry), self._search(draft)
+            similar_nodes = find_similar(
+                draft, request.text, request.context.project, found, types, is_work=staging.is_work(request)
+            )
+            repeat = similar_nodes.same and staging.stage_duplicate(draft, request, similar_nodes.same)
+            return repeat or file(draft, request, similar_nodes), False
 
         def also(connection: Connection, outcome: tuple[Captured | _T, bool]) -> None:
             assert isinstance(outcome[0], Captured)
@@ -144,7 +146,7 @@ class _Job:
                 activity.record(self._core, self._actor, request.context.during, own_work=True)
         return result
 
-    def _search(self, draft: Draft) -> Found:
+    def _search(self, draft: Draft) -> SearchResults:
         text, project, index = self._request.text, self._request.context.project, self._core.cache.index()
         favoured = draft.projects.scope(project) if project else frozenset()
         cited = sorted(name for name in prompt.possible_ids(text) if name in draft.nodes)[:_MAX_CITED]
@@ -153,19 +155,19 @@ class _Job:
         hits, top_sim = index.search(opening, links=lambda _: (), favoured=favoured, limit=_MAX_RELEVANT)
         relevant = [name for name, score in hits if top_sim >= gate.GATE and score >= _WEAKEST_RELEVANT * hits[0][1]]
         similar = [name for name, _ in index.similar(text, favoured=favoured, limit=_MAX_SIMILAR)]
-        return Found(similar, relevant, cited, self._likeness)
+        return SearchResults(similar, relevant, cited, self._similarity)
 
     @cached_property
-    def _likeness(self) -> Callable[[str], float]:
+    def _similarity(self) -> Callable[[str], float]:
         """It remembers, because a write that lost a race runs again while holding the write lock."""
-        return cache(likeness_to(self._request.text))
+        return cache(similarity_to(self._request.text))
 
     @staticmethod
-    def _question(draft: Draft, request: Capture, around: Surroundings) -> tuple[Question, dict[str, Node]]:
-        named = [name for name in (request.context.during, *around.cited) if name in draft.nodes]
-        by_id = {node.id: node for node in (*(draft.nodes[name] for name in named), *around.near)}
+    def _question(draft: Draft, request: Capture, similar_nodes: SimilarNodes) -> tuple[Question, dict[str, Node]]:
+        named = [name for name in (request.context.during, *similar_nodes.cited) if name in draft.nodes]
+        by_id = {node.id: node for node in (*(draft.nodes[name] for name in named), *similar_nodes.near)}
         shown = list(by_id.values())
-        note = proposals.note(request.text, shown, is_work=filing.is_work(request))
+        note = proposals.note(request.text, shown, is_work=staging.is_work(request))
         schema = proposals.answer_schema(draft.registry, shown)
         return Question(proposals.instructions(draft.registry), [note], schema), by_id
 

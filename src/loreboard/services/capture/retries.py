@@ -8,8 +8,8 @@ from hashlib import sha256
 import orjson
 from sqlalchemy import Connection
 
-from loreboard.graph.capture import replies
-from loreboard.graph.capture.surroundings import PENDING, holds
+from loreboard.graph.capture import staging
+from loreboard.graph.capture.similar import PENDING, holds
 from loreboard.graph.writes.draft import Draft
 from loreboard.model.api.capture import Capture, Captured
 from loreboard.model.node import Actor
@@ -41,10 +41,10 @@ class Ticket:
         node = draft.nodes.get(first.ids[0])
         # A pending text is sorted only once.
         if node is None or node.type == PENDING:
-            return replies.as_repeat(first)
+            return staging.as_duplicate(first)
         # Words said again after their node was closed, replaced or rewritten are news.
         stands = holds(draft, node) and draft.file(node.id).body.startswith(self._text)
-        return replies.as_repeat(first) if stands else None
+        return staging.as_duplicate(first) if stands else None
 
     def keep(self, connection: Connection, result: Captured) -> None:
         captures.keep_receipt(connection, captures.Receipt(self._key, self._text_hash, result.model_dump_json()))

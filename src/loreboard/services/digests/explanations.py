@@ -2,7 +2,7 @@
 
 from loreboard.graph.digests import compiler
 from loreboard.graph.digests.compiler import Pick
-from loreboard.graph.sketches import sketch
+from loreboard.graph.summaries import summarize
 from loreboard.model.api.digests import QueryGraph
 from loreboard.model.api.search import EXPLAIN_DIGEST, Correction, Explanation, Reason
 from loreboard.model.node import Actor, Node
@@ -27,8 +27,8 @@ def explain_digest(core: Core, _actor: Actor, request: QueryGraph) -> Explanatio
         picks = result.picks if result else {}
         told = [picks[node_id] for node_id in digest.node_ids if node_id in picks]
         seeds = [request.root_id] if request.root_id else [node_id for node_id, _ in hits[: compiler.SEEDS]]
-        shown = [(pick, sketch(graph, pick.node)) for pick in told[:MAX_REASONS]]
-        anchors = [sketch(graph, graph.nodes[node_id]) for node_id in seeds] if result else []
+        shown = [(pick, summarize(graph, pick.node)) for pick in told[:MAX_REASONS]]
+        anchors = [summarize(graph, graph.nodes[node_id]) for node_id in seeds] if result else []
     ranks = {node_id: rank for rank, (node_id, _) in enumerate(hits, 1)}
     reasons = []
     for pick, node in shown:

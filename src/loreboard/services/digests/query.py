@@ -4,7 +4,7 @@ from functools import partial
 from typing import NamedTuple
 
 from loreboard.errors import Invalid
-from loreboard.graph.digests import compiler, digest_text, overview
+from loreboard.graph.digests import briefings, compiler, digest_text
 from loreboard.graph.writes.draft import missing
 from loreboard.model.api.digests import QUERY_GRAPH, Digest, QueryGraph
 from loreboard.model.node import Actor
@@ -26,7 +26,7 @@ def query_graph(core: Core, _actor: Actor, request: QueryGraph) -> Digest:
     digest = compile_digest(core, request).digest
     if request.known:
         with core.read() as graph:
-            digest.withdrawn = overview.withdrawn(graph, request.known)
+            digest.withdrawn = briefings.withdrawn(graph, request.known)
     return digest
 
 

@@ -62,12 +62,12 @@ class Spans:
         for start in range(0, len(due), _PAGE):
             with replica.lock:
                 nodes = (graph.nodes[node_id] for node_id in due[start : start + _PAGE])
-                page = [dating.standing(graph, node) for node in nodes if node.type in self._by_type]
+                page = [dating.state_of(graph, node) for node in nodes if node.type in self._by_type]
                 registry = graph.registry
             for span in self._dated(page, registry):
                 self._by_type[span.node.type][span.node.id] = span
 
-    def _dated(self, page: Sequence[dating.Standing], registry: Registry) -> list[Span]:
+    def _dated(self, page: Sequence[dating.NodeState], registry: Registry) -> list[Span]:
         terminal = {one.node.id: one.node for one in page if one.terminal}
         with self._core.database.reading() as connection:
             births = history.births(connection, [one.node.change for one in page])
@@ -81,7 +81,7 @@ class Spans:
             for one in page
         ]
 
-    def _links(self, closed: Sequence[dating.Standing]) -> dict[str, list[int]]:
+    def _links(self, closed: Sequence[dating.NodeState]) -> dict[str, list[int]]:
         """Return, for each node, when each edge that closes it was made."""
         edges: dict[str, list[tuple[Node, str, str]]] = defaultdict(list)
         for one in closed:

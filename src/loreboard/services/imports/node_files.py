@@ -10,8 +10,7 @@ from typing import cast
 from sqlalchemy import Connection
 
 from loreboard.graph.graph import Graph
-from loreboard.graph.importing import node_files
-from loreboard.graph.importing.folder import LoadedFile, check_together, load_file, refuse_duplicates
+from loreboard.graph.importing.files import LoadedFile, admit, came_from, check_together, load_file, refuse_duplicates
 from loreboard.graph.queue.leases import closed_or_reopened
 from loreboard.graph.writes.draft import Draft
 from loreboard.model.api.imports import IMPORT_FILES, Choices, Imported, ImportFiles, Result, Verdict
@@ -89,7 +88,7 @@ def import_batch(core: Core, actor: Actor, request: ImportFiles) -> Imported:
         report = _sort(core, files, request.source, log.Position.parse(request.checkout), request)
         draft = Draft(core.cache.graph, core.archive, scripts, core.settings, actor, core.now())
         for file in _taken(report):
-            node_files.admit(draft, file)
+            admit(draft, file)
         for outcome in (Outcome.CREATED, Outcome.UPDATED):
             report[Outcome.REFUSED] += [file for file in report[outcome] if file.errors]
             report[outcome] = [file for file in report[outcome] if not file.errors]
@@ -164,9 +163,7 @@ def _judge(connection: Connection, graph: Graph, file: LoadedFile, source: str, 
     if history[0].revision not in revisions:
         # An import through the server may have stamped what it stored.
         stamped = (one for one in history if one.source and one.person)
-        revisions |= {
-            one.revision for one in stamped if node_files.came_from(log.content(connection, one.change), file)
-        }
+        revisions |= {one.revision for one in stamped if came_from(log.content(connection, one.change), file)}
     return _compare(revisions, history, source, pulled)
 
 

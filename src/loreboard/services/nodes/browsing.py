@@ -7,7 +7,7 @@ from loreboard.errors import Invalid
 from loreboard.graph import lifecycle
 from loreboard.graph.graph import Graph, linked_commits
 from loreboard.graph.lenses.catalog import built_in
-from loreboard.graph.sketches import INBOUND_SHOWN, edge_groups, lineage, sketch
+from loreboard.graph.summaries import INBOUND_SHOWN, edge_groups, lineage, summarize
 from loreboard.graph.writes import edits, validation
 from loreboard.graph.writes.draft import require
 from loreboard.graph.writes.starters import starters
@@ -37,9 +37,9 @@ def view_node(core: Core, _actor: Actor, request: api.ViewNode) -> api.NodeView:
             **dict(_document(graph, node, file)),
             raw=file.text,
             revision=revision_of(file.text.encode()),
-            successor=sketch(graph, graph.nodes[newer]) if newer else None,
-            resolver=sketch(graph, resolution.by) if resolution else None,
-            findings=[sketch(graph, one) for one in lifecycle.open_findings(graph, node.id)[:INBOUND_SHOWN]],
+            successor=summarize(graph, graph.nodes[newer]) if newer else None,
+            resolver=summarize(graph, resolution.by) if resolution else None,
+            findings=[summarize(graph, one) for one in lifecycle.open_findings(graph, node.id)[:INBOUND_SHOWN]],
             groups=edge_groups(graph, node, request),
             built_in_lenses=list(built_in()),
             lineage=lineage(graph, node),
@@ -51,13 +51,13 @@ def view_node(core: Core, _actor: Actor, request: api.ViewNode) -> api.NodeView:
 
 def _document(graph: Graph, node: Node, file: NodeFile) -> api.Document:
     mentioned = [name for name in possible_ids(file.body[:MAX_PROMPT_CHARS]) if name in graph.nodes and name != node.id]
-    return api.Document(node=sketch(graph, node), fields=file.fields, body=file.body, mentioned=mentioned)
+    return api.Document(node=summarize(graph, node), fields=file.fields, body=file.body, mentioned=mentioned)
 
 
 @handles(api.LIST_EDITIONS)
 def list_editions(core: Core, _actor: Actor, request: api.ListEditions) -> api.Editions:
     with core.read() as graph:
-        node = sketch(graph, require(graph, request.id))
+        node = summarize(graph, require(graph, request.id))
     with core.database.reading() as connection:
         events = history.of_node(connection, request.id, request.skip + request.limit + 1)[request.skip :]
         texts = [log.content(connection, event.change).decode() for event in events]

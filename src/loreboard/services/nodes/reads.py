@@ -8,7 +8,7 @@ import orjson
 
 from loreboard.errors import Invalid
 from loreboard.graph import lifecycle
-from loreboard.graph.digests import briefings, digest_text, overview
+from loreboard.graph.digests import briefings, digest_text
 from loreboard.graph.graph import linked_commits, same_commit
 from loreboard.graph.writes.draft import require
 from loreboard.model.api.digests import BRIEFING, Briefing, GetBriefing, GraphStatus, StoredBriefing
@@ -150,7 +150,7 @@ def briefing(core: Core, actor: Actor, request: GetBriefing) -> Briefing:
         shared = graph.nodes.get(f"brief-{group}") if group else None
         size = GraphStatus(node_count=len(graph.nodes))
         wanted = request.compile and own is None
-        compiled = digest_text.digest(overview.compile_project(graph, request.project)).text if wanted else None
+        compiled = digest_text.digest(briefings.compile_project(graph, request.project)).text if wanted else None
     return Briefing(
         found=own is not None,
         compiled=compiled,

@@ -1,8 +1,7 @@
 """Operations that stop a wrong fact, or go back to an earlier version."""
 
 from loreboard.graph.writes import retraction
-from loreboard.model.api.nodes import Written
-from loreboard.model.api.retraction import RESTORE, RETRACT, Restore, Retract
+from loreboard.model.api.nodes import RESTORE, RETRACT, Restore, Retract, Written
 from loreboard.model.node import Actor
 from loreboard.runtime.core import Core
 from loreboard.services.handlers import Handlers

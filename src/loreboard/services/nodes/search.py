@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from loreboard.errors import Invalid
 from loreboard.graph.graph import Graph
-from loreboard.graph.sketches import sketch
+from loreboard.graph.summaries import summarize
 from loreboard.model.api.base import Nothing
 from loreboard.model.api.search import MAX_HITS, SEARCH, SEARCH_FILTERS, Filters, Hit, Hits, Search
 from loreboard.model.node import Actor, Node
@@ -15,8 +15,8 @@ from loreboard.model.nodefile import body_of
 from loreboard.model.problems import quoted
 from loreboard.runtime.core import Core
 from loreboard.search import prompt
+from loreboard.search.completion import Sorted, Vocabulary, words_of
 from loreboard.search.lookup import Wanted
-from loreboard.search.vocabulary import Sorted, Vocabulary, words_of
 from loreboard.services.handlers import Handlers
 
 handles = Handlers()
@@ -103,7 +103,7 @@ def _hits(graph: Graph, found: Iterable[tuple[str, float]], accepts: Callable[[N
     for node_id, score in found:
         if node_id not in seen and accepts(node := graph.nodes[node_id]):
             seen.add(node_id)
-            yield Hit(**dict(sketch(graph, node)), score=round(score, 4))
+            yield Hit(**dict(summarize(graph, node)), score=round(score, 4))
 
 
 def _unindexed(graph: Graph, text: str, kind: str) -> Iterator[tuple[str, float]]:

@@ -8,7 +8,7 @@ from loreboard.errors import Invalid, LoreError
 from loreboard.graph.digests.corrections import propose_correction
 from loreboard.graph.writes import edits, resolution
 from loreboard.graph.writes.draft import Draft
-from loreboard.graph.writes.priority import set_priority
+from loreboard.graph.writes.edits import set_priority
 from loreboard.model.api.base import In, Operation, Out
 from loreboard.model.api.digests import PROPOSE_CORRECTION
 from loreboard.model.api.nodes import (
@@ -17,6 +17,9 @@ from loreboard.model.api.nodes import (
     PUT_NODE,
     PUT_NODES,
     REMOVE_EDGE,
+    RESOLVE,
+    REVIEW,
+    TRIAGE,
     Batch,
     IfExists,
     PutNode,
@@ -25,7 +28,6 @@ from loreboard.model.api.nodes import (
     Written,
 )
 from loreboard.model.api.priority import SET_PRIORITY
-from loreboard.model.api.resolution import RESOLVE, REVIEW, TRIAGE
 from loreboard.model.node import SLUG, Actor
 from loreboard.runtime.core import Core
 from loreboard.services.handlers import Handlers

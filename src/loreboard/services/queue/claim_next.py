@@ -3,9 +3,8 @@
 from loreboard.errors import Conflict, Invalid, TransitionDenied
 from loreboard.graph.queue import leases as rules
 from loreboard.graph.writes.credentials import refuse_credentials
-from loreboard.model.api.claim_next import CLAIM_NEXT, Taken
 from loreboard.model.api.leases import OnTask
-from loreboard.model.api.queue import QueueFilters, QueueItem
+from loreboard.model.api.queue import CLAIM_NEXT, QueueFilters, QueueItem, Taken
 from loreboard.model.node import Actor
 from loreboard.runtime.core import Core
 from loreboard.services.handlers import Handlers

@@ -5,7 +5,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from loreboard.graph import lifecycle
-from loreboard.graph.capture import vocabulary
+from loreboard.graph.capture import proposals
 from loreboard.graph.people.actors import person_node
 from loreboard.graph.workflows.record import read_run
 from loreboard.graph.writes.authority import REVIEWED_TYPES, wrote_substance
@@ -48,7 +48,7 @@ def outline(core: Core) -> Outline:
         return Outline(
             len(graph.nodes) == len(graph.of_type("person")),
             sorted(name for name, count in graph.project_counts.items() if name and count),
-            list(vocabulary.node_types(graph.registry)),
+            list(proposals.node_types(graph.registry)),
         )
 
 

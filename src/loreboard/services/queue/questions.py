@@ -2,7 +2,7 @@
 
 from loreboard.graph.people.questions import ask
 from loreboard.model.api.digests import QueryGraph
-from loreboard.model.api.questions import ASK_QUESTION, Asked, AskQuestion
+from loreboard.model.api.queue import ASK_QUESTION, Asked, AskQuestion
 from loreboard.model.node import Actor
 from loreboard.runtime.core import Core
 from loreboard.services.digests.query import query_graph

@@ -7,14 +7,11 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from loreboard.graph.lenses.fields import Fields, Lifecycles
-from loreboard.graph.queue.counts import counts
 from loreboard.graph.queue.facts import in_days
-from loreboard.graph.queue.items import Item, items_at, note_leases
-from loreboard.graph.queue.ranking import SUGGESTIONS, Ranking
-from loreboard.graph.queue.selection import Selection, Wanted
-from loreboard.graph.queue.side_lists import SideLists
+from loreboard.graph.queue.items import Item, items_at, note_leases, view_tree
+from loreboard.graph.queue.ranking import SUGGESTIONS, Ranking, counts
+from loreboard.graph.queue.selection import Selection, SideLists, Wanted
 from loreboard.graph.queue.table import Table
-from loreboard.graph.queue.view import view_tree
 from loreboard.graph.registry import Registry
 from loreboard.graph.schemas import Schema
 from loreboard.model.api.queue import (

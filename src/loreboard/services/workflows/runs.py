@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from loreboard.graph.workflows import engine, runs, values
-from loreboard.graph.workflows.record import LIVE, Run, read_run
+from loreboard.graph.workflows.record import LIVE, WorkflowRun, read_run
 from loreboard.graph.workflows.steps import offers
 from loreboard.graph.writes.credentials import refuse_credentials
 from loreboard.graph.writes.draft import Draft
@@ -85,13 +85,13 @@ def _report(
     log, log_warnings = values.safe_log(request.log)
     stored = journaled_results(core, request.id)
 
-    def change(draft: Draft) -> tuple[Run, int]:
+    def change(draft: Draft) -> tuple[WorkflowRun, int]:
         lease = lease_in(draft)
         event = engine.Complete(request.sid, lease, request.status, result, request.iteration)
         # This verdict reaches the journal only with the commit.
         return runs.apply(draft, request.id, event, lambda one: result if one == lease else stored(one)), lease
 
-    def record(connection: Connection, outcome: tuple[Run, int]) -> None:
+    def record(connection: Connection, outcome: tuple[WorkflowRun, int]) -> None:
         run, lease = outcome
         entry = api.JournalEntry(
             step=request.sid,
@@ -107,7 +107,7 @@ def _report(
         _release_if_over(connection, run)
         idempotency.keep(connection, reply(run))
 
-    def reply(run: Run) -> api.Completed:
+    def reply(run: WorkflowRun) -> api.Completed:
         state = engine.as_of(run, core.now()).outline()
         warnings = [*result_warnings, *log_warnings]
         return api.Completed(run_id=run.id, step=request.sid, status=request.status, state=state, warnings=warnings)
@@ -135,7 +135,7 @@ def resume_run(core: Core, actor: Actor, request: api.RunRequest) -> api.RunRepl
     return get_run(core, actor, request)
 
 
-def _release_if_over(connection: Connection, run: Run) -> None:
+def _release_if_over(connection: Connection, run: WorkflowRun) -> None:
     if run.state.status not in LIVE:
         run_journal.release(connection, run.id)
 

@@ -7,7 +7,7 @@ from starlette.responses import Response
 from loreboard.errors import Invalid, NotFound
 from loreboard.model.api.browsing import LIST_EDITIONS, PREVIEW_NODE, STARTERS, VIEW_NODE, Lineage
 from loreboard.model.api.redactions import REDACT
-from loreboard.model.api.search import Sketch
+from loreboard.model.api.search import NodeSummary
 from loreboard.model.api.tokens import ME
 from loreboard.model.problems import quoted
 from loreboard.server.web.diagram import Box, Link, draw_diagram
@@ -30,7 +30,7 @@ def _drawn(lineage: Lineage, focus: str) -> str:
     return draw_diagram(boxes, links, label="Lineage graph")
 
 
-def _box(one: Sketch, *, is_focus: bool) -> Box:
+def _box(one: NodeSummary, *, is_focus: bool) -> Box:
     note = " · ".join(filter(None, [one.type, "superseded" if one.superseded_by else one.status]))
     tone = "" if one.superseded_by or one.retracted else _TONES.get(one.type, "")
     return Box(one.id, one.title, note, f"/nodes/{quote(one.id, safe='')}", tone, is_focus)

@@ -50,7 +50,7 @@ _CHOICES = re.compile(r"[|/]")
 PARTLY = re.compile(r"\b(?:partial(?:ly)?|partly|in part|parts? of)\b", re.IGNORECASE)
 
 
-class Standing(NamedTuple):
+class DecisionStatus(NamedTuple):
     stage: Stage = Stage.UNSTATED
     # The status as the file words it.
     written: str = ""
@@ -82,16 +82,16 @@ class Standing(NamedTuple):
         return clip(warning.get(self.stage, "") + summary, SUMMARY_CHARS)
 
 
-def standing_of(lines: Iterable[str]) -> Standing:
+def decision_status_of(lines: Iterable[str]) -> DecisionStatus:
     """Of several statuses take the latest, if all are dated, and else the furthest along."""
-    found: list[Standing] = []
+    found: list[DecisionStatus] = []
     for line in lines:
         if written := clip(plain(_FORMER.sub("", line)), STATUS_CHARS).strip("| "):
-            found.append(Standing(_stage(written, is_first=not found), written))
-    known = [standing for standing in found if standing.stage > Stage.UNKNOWN]
-    if known and all(date_in(standing.written) for standing in known):
-        return max(known, key=lambda standing: (date_in(standing.written), standing.stage))
-    return max(found, key=lambda standing: standing.stage, default=Standing())
+            found.append(DecisionStatus(_stage(written, is_first=not found), written))
+    known = [decision_status for decision_status in found if decision_status.stage > Stage.UNKNOWN]
+    if known and all(date_in(decision_status.written) for decision_status in known):
+        return max(known, key=lambda decision_status: (date_in(decision_status.written), decision_status.stage))
+    return max(found, key=lambda decision_status: decision_status.stage, default=DecisionStatus())
 
 
 def _stage(written: str, *, is_first: bool) -> Stage:

@@ -1,16 +1,19 @@
 """Records as the nodes that they would be in an empty graph."""
 
+import hashlib
+import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import zip_longest
 
 from loreboard import limits
-from loreboard.importers import ids
 from loreboard.importers.header import header_and_body, opening, storable
-from loreboard.importers.record import Problem, Reading, Record
+from loreboard.importers.record import ParsedSource, Problem, Record
 from loreboard.importers.splitting import split
 from loreboard.model.api.imports import SourceNode, SourceRecord
 from loreboard.model.header import Value, clip
+from loreboard.model.node import KEBAB, kebab
 
 # Both leave room for what people add afterwards.
 PIECE_BYTES = limits.BODY_BYTES - 700
@@ -27,14 +30,14 @@ Ends = list[tuple[str, str]]
 class Conversion:
     """`scope` goes before each key. What cannot be converted is added to the reading's problems."""
 
-    def __init__(self, reading: Reading, project: str, scope: str = "") -> None:
-        self._reading, self._project, self._scope = reading, project, scope
+    def __init__(self, parsed: ParsedSource, project: str, scope: str = "") -> None:
+        self._parsed, self._project, self._scope = parsed, project, scope
         self._records: dict[str, Record] = {}
-        for record in reading.records:
+        for record in parsed.records:
             first = self._records.setdefault(self._stem(record.key, record.kind), record)
             if first is not record:
-                reading.problems.append(Problem(record.origin, f"it has the same id as {first.origin}", True))
-        self._ids = {record.key: ids.node_id(record.type, stem) for stem, record in self._records.items()}
+                parsed.problems.append(Problem(record.origin, f"it has the same id as {first.origin}", True))
+        self._ids = {record.key: node_id(record.type, stem) for stem, record in self._records.items()}
         self._present = set(self._ids.values())
         self._implied: dict[str, dict[tuple[str, str], None]] = defaultdict(dict)
         self._superseded: set[str] = set()
@@ -49,13 +52,13 @@ class Conversion:
         return (self._convert(stem, record) for stem, record in self._records.items())
 
     def _stem(self, key: str, kind: str = "") -> str:
-        return ids.stem(self._project, kind or self._reading.kind, key if kind else self._scope + key)
+        return stem_of(self._project, kind or self._parsed.kind, key if kind else self._scope + key)
 
     def _id(self, key: str) -> str:
-        return self._ids.get(key) or ids.node_id(ids.USUAL_TYPES[self._reading.kind], self._stem(key))
+        return self._ids.get(key) or node_id(USUAL_TYPES[self._parsed.kind], self._stem(key))
 
     def _warn(self, record: Record, cause: str) -> None:
-        self._reading.problems.append(Problem(record.origin, cause, False))
+        self._parsed.problems.append(Problem(record.origin, cause, False))
 
     def _convert(self, stem: str, record: Record) -> SourceRecord:
         fields, body, moved = header_and_body(record, self._project)
@@ -100,8 +103,40 @@ def _with_parts(main: SourceNode, stem: str, pieces: list[str], spare: Ends, sta
             **({"date": main.fields["date"]} if "date" in main.fields else {}),
         }
         edges = [("derived-from", main.id), *(share or ())]
-        part = SourceNode(id=ids.part_id(stem, number), fields=fields, body=body, edges=edges)
+        part = SourceNode(id=part_id(stem, number), fields=fields, body=body, edges=edges)
         nodes[-1].body = f"{nodes[-1].body}\n\nContinued in {part.id}.".strip()
         nodes[-1].edges.append(("mentions", part.id))
         nodes.append(part)
     return nodes
+
+
+# What each kind's records usually are, which gives an id to one that is linked but absent.
+USUAL_TYPES = {"adr": "decision", "bd": "task", "gh": "task", "note": "artifact"}
+
+_PREFIXES = {"decision": "dec", "artifact": "art", "incident": "inc"}
+# Leaves room for a type's prefix and a part's number.
+_STEM_CHARS = 70
+_PROJECT_CHARS = 30
+_HASH_CHARS = 10
+_RESERVED_END = re.compile(rf"(?:^|-)(?:[0-9a-f]{{{_HASH_CHARS}}}|part-\d+)$")
+
+
+def stem_of(project: str, kind: str, key: str) -> str:
+    """Return an id without its prefix. Unless the three can be read back from it, it ends in their hash."""
+    key = unicodedata.normalize("NFC", key)
+    plain = f"{project}-{kind}-{key}"
+    is_clear = USUAL_TYPES.keys().isdisjoint(project.split("-")) and not _RESERVED_END.search(key)
+    if is_clear and len(plain) <= _STEM_CHARS and KEBAB.fullmatch(plain):
+        return plain
+    digest = hashlib.sha256(f"{project}\0{kind}\0{key}".encode(errors="backslashreplace")).hexdigest()
+    unaccented = "".join(char for char in unicodedata.normalize("NFKD", key) if not unicodedata.combining(char))
+    readable = kebab(f"{project[:_PROJECT_CHARS]}-{kind}-{unaccented}")[: _STEM_CHARS - _HASH_CHARS - 1]
+    return f"{readable.strip('-')}-{digest[:_HASH_CHARS]}"
+
+
+def node_id(node_type: str, id_stem: str) -> str:
+    return f"{_PREFIXES.get(node_type, node_type)}-{id_stem}"
+
+
+def part_id(id_stem: str, number: int) -> str:
+    return f"art-{id_stem}-part-{number}"

@@ -20,14 +20,14 @@ MAX_RELATED = 3
 _MAX_STATEMENT_CHARS = 4000
 
 
-class Found(NamedTuple):
+class SearchResults(NamedTuple):
     """What search found for a text, as ids, best first."""
 
     similar: Sequence[str]
     # Those that a digest would lead with.
     relevant: Sequence[str]
     cited: Sequence[str]
-    likeness: Callable[[str], float]
+    similarity: Callable[[str], float]
 
 
 class Resemblance(NamedTuple):
@@ -36,7 +36,7 @@ class Resemblance(NamedTuple):
     difference: str
 
 
-class Surroundings(NamedTuple):
+class SimilarNodes(NamedTuple):
     same: Node | None
     resembled: list[Resemblance]
     related: list[str]
@@ -49,9 +49,9 @@ def holds(graph: GraphView, node: Node) -> bool:
     return is_live(graph, node) and lagging_resolution(graph, node) is None
 
 
-def survey(
-    draft: Draft, text: str, project: str, found: Found, types: Collection[str], *, is_work: bool = False
-) -> Surroundings:
+def find_similar(
+    draft: Draft, text: str, project: str, found: SearchResults, types: Collection[str], *, is_work: bool = False
+) -> SimilarNodes:
     """Only nodes of these types can stand in for the text. Pass `is_work` if something waits for it, or it is due."""
     candidates = (draft.nodes[node_id] for node_id in dict.fromkeys([*found.relevant, *found.similar]))
     near = [node for node in candidates if holds(draft, node)]
@@ -60,14 +60,14 @@ def survey(
     for node in near:
         body = draft.file(node.id).body
         wordings = dict.fromkeys([node.summary, body] if 0 < len(body) <= _MAX_STATEMENT_CHARS else [node.summary])
-        closest[node.id] = max((found.likeness(wording), wording) for wording in (*wordings, node.title))
+        closest[node.id] = max((found.similarity(wording), wording) for wording in (*wordings, node.title))
         stands_in = node.type in (*types, PENDING) and _covers(draft, node, project, is_work)
         if stands_in and words and any(_says(wording, text, words) for wording in wordings):
-            return Surroundings(node, [], [], [], near)
+            return SimilarNodes(node, [], [], [], near)
     alike = sorted((node for node in near if closest[node.id][0] >= RESEMBLES), key=lambda node: -closest[node.id][0])
     resembled = [Resemblance(one.id, one.title, difference(text, closest[one.id][1])) for one in alike[:MAX_RESEMBLED]]
     related = [node_id for node_id in found.relevant if node_id in closest and closest[node_id][0] >= RELATED]
-    return Surroundings(None, resembled, related[:MAX_RELATED], list(found.cited), near)
+    return SimilarNodes(None, resembled, related[:MAX_RELATED], list(found.cited), near)
 
 
 def _says(wording: str, text: str, words: list[str]) -> bool:

@@ -9,8 +9,8 @@ from loreboard.graph.capture.cues import CUES, LABELS
 from loreboard.graph.capture.wording import sentences, title_of
 from loreboard.model.header import printable
 
-LEAST_EVIDENCE = 2
-LEAST_LEAD = 1
+MIN_EVIDENCE = 2
+MIN_LEAD = 1
 # The first sentence usually states the fact, and the others explain it.
 LATER_SENTENCE = 0.7
 _SENTENCES_READ = 8
@@ -21,31 +21,31 @@ _LABEL = re.compile(
 )
 
 
-class Reading(NamedTuple):
+class Classification(NamedTuple):
     # Empty if the wording does not settle it.
     type: str
     title: str
     # The types that the wording hints at, likeliest first.
-    guesses: list[str]
+    candidates: list[str]
 
 
-def read(text: str, types: Collection[str], *, is_work: bool = False) -> Reading:
+def classify(text: str, types: Collection[str], *, is_work: bool = False) -> Classification:
     """Choose among `types`. Pass `is_work` for a text that came with a deadline or something waiting for it."""
     named, rest = _labelled(text, types)
     parts = sentences(rest) or [printable(text)]
     title = title_of(parts[0])
     if named:
-        return Reading(named, title, [named])
+        return Classification(named, title, [named])
     evidence = _evidence(parts)
     if is_work:
         # Only what can be finished may block something, or fall due.
-        evidence = Counter({"task": evidence["task"] + LEAST_EVIDENCE, "issue": evidence["issue"] * 1.5})
+        evidence = Counter({"task": evidence["task"] + MIN_EVIDENCE, "issue": evidence["issue"] * 1.5})
     ranked = [(kind, score) for kind, score in evidence.most_common() if kind in types and score > 1]
     (best, top), (runner_up, second) = [*ranked, ("", 0), ("", 0)][:2]
     # A fault with its remedy is open work under either name.
     either_will_do = {best, runner_up} == {"task", "issue"}
-    sure = top >= LEAST_EVIDENCE and (either_will_do or top - second >= LEAST_LEAD)
-    return Reading(best if sure else "", title, [kind for kind, _ in ranked[:2]])
+    sure = top >= MIN_EVIDENCE and (either_will_do or top - second >= MIN_LEAD)
+    return Classification(best if sure else "", title, [kind for kind, _ in ranked[:2]])
 
 
 def _labelled(text: str, types: Collection[str]) -> tuple[str, str]:
@@ -67,5 +67,5 @@ def _evidence(parts: list[str]) -> Counter[str]:
         first, *rest = [*lowered[0].split(" because ", 1), *lowered[1:]] if kind == "issue" else lowered
         stated = {cue: weight for weight, cue in cues if cue.search(first)}
         explained = [weight for weight, cue in cues if weight > 0 and cue not in stated and any(map(cue.search, rest))]
-        totals[kind] = sum(stated.values()) + min(LATER_SENTENCE * sum(explained), LEAST_EVIDENCE)
+        totals[kind] = sum(stated.values()) + min(LATER_SENTENCE * sum(explained), MIN_EVIDENCE)
     return Counter(totals)

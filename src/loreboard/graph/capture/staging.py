@@ -4,19 +4,20 @@ import re
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
 from itertools import chain, count
+from typing import Any
 
 from loreboard import limits
 from loreboard.errors import Invalid, TransitionDenied
-from loreboard.graph.capture import drafter, proposals, replies, vocabulary
+from loreboard.graph.capture import classifier, proposals
 from loreboard.graph.capture.proposals import Proposal
-from loreboard.graph.capture.surroundings import PENDING, Surroundings
+from loreboard.graph.capture.similar import PENDING, Resemblance, SimilarNodes
 from loreboard.graph.capture.wording import slug_of
-from loreboard.graph.people import routing
+from loreboard.graph.people import questions
 from loreboard.graph.writes import edits, validation
 from loreboard.graph.writes.credentials import refuse_credentials
 from loreboard.graph.writes.draft import Draft
 from loreboard.graph.writes.staging import stage
-from loreboard.model.api.capture import Capture, Captured, Context
+from loreboard.model.api.capture import Capture, Captured, CapturedNode, Context
 from loreboard.model.api.nodes import AddEdge
 from loreboard.model.dates import is_iso_date, read_date
 from loreboard.model.header import Edge, clip, printable
@@ -47,17 +48,19 @@ def is_work(request: Capture) -> bool:
     return bool(request.context.blocks or request.context.needed_by)
 
 
-def file_by_wording(draft: Draft, request: Capture, around: Surroundings) -> Captured:
-    reading = drafter.read(request.text, vocabulary.node_types(draft.registry), is_work=is_work(request))
-    if reading.type:
-        proposal = Proposal(type=reading.type, title=reading.title, summary=request.text)
-        return file_proposals(draft, request, around, [proposal], {})
-    doubt = f"it could be of type {' or '.join(reading.guesses)}" if reading.guesses else "its wording names no type"
-    return file_pending(draft, request, around, [f'{doubt}; a label such as "Decision:" or "TODO:" settles that'])
+def stage_by_wording(draft: Draft, request: Capture, similar_nodes: SimilarNodes) -> Captured:
+    guess = classifier.classify(request.text, proposals.node_types(draft.registry), is_work=is_work(request))
+    if guess.type:
+        proposal = Proposal(type=guess.type, title=guess.title, summary=request.text)
+        return stage_proposals(draft, request, similar_nodes, [proposal], {})
+    doubt = f"it could be of type {' or '.join(guess.candidates)}" if guess.candidates else "its wording names no type"
+    return stage_pending(
+        draft, request, similar_nodes, [f'{doubt}; a label such as "Decision:" or "TODO:" settles that']
+    )
 
 
-def file_proposals(
-    draft: Draft, request: Capture, around: Surroundings, drafted: Sequence[Proposal], shown: Mapping[str, Node]
+def stage_proposals(
+    draft: Draft, request: Capture, similar_nodes: SimilarNodes, drafted: Sequence[Proposal], shown: Mapping[str, Node]
 ) -> Captured:
     """The first node keeps the text and takes its context. Raises as any write does."""
     if problems := [fault for proposal in drafted for fault in proposals.faults(draft.registry, proposal, shown)]:
@@ -72,30 +75,30 @@ def file_proposals(
     for proposal in drafted:
         kind = draft.registry.node_type(proposal.type)
         node_id = _free_id(draft, next(iter(kind.prefix), f"{slug_of(proposal.type)}-"), proposal.title, request.text)
-        file = _composed(draft, request, node_id, proposal, vocabulary.first_status(kind))
-        edges, hints = proposals.edges(proposal, node_id, around.cited)
+        file = _composed(draft, request, node_id, proposal, proposals.initial_status(kind))
+        edges, hints = proposals.edges(proposal, node_id, similar_nodes.cited)
         warnings += hints
         if ids:
             file = file.with_edges([*edges, Edge("derived-from", ids[0])])
         else:
-            file = _as_main(draft, request, around, file, edges)
+            file = _as_main(draft, request, similar_nodes, file, edges)
         _stage_checked(draft, _routed(draft, file) if proposal.type == "question" else file, request)
         ids.append(node_id)
-    return replies.stored(draft, request, ids, around, warnings)
+    return stored_reply(draft, request, ids, similar_nodes, warnings)
 
 
-def file_pending(draft: Draft, request: Capture, around: Surroundings, reasons: Sequence[str]) -> Captured:
+def stage_pending(draft: Draft, request: Capture, similar_nodes: SimilarNodes, reasons: Sequence[str]) -> Captured:
     """This is the last resort, so no schema's code gets to refuse it."""
     node_id = draft.free_id(f"cap-{draft.today}")
-    proposal = Proposal(type=PENDING, title=drafter.read(request.text, ()).title, summary=request.text)
-    file = _as_main(draft, request, around, _composed(draft, request, node_id, proposal, ""), [])
+    proposal = Proposal(type=PENDING, title=classifier.classify(request.text, ()).title, summary=request.text)
+    file = _as_main(draft, request, similar_nodes, _composed(draft, request, node_id, proposal, ""), [])
     file = file.with_fields({"author": draft.actor.author, "authored_via": draft.actor.via})
     draft.stage(file, Node.of(file))
     draft.summaries.append(_log_message(file, request))
-    return replies.stored(draft, request, [node_id], around, reasons)
+    return stored_reply(draft, request, [node_id], similar_nodes, reasons)
 
 
-def file_sorted(draft: Draft, pending: Node, node_type: str, title: str) -> str:
+def stage_triaged(draft: Draft, pending: Node, node_type: str, title: str) -> str:
     """Give a pending text the type that a person chose, with its edges and deadline. Return the new id."""
     source, kind = draft.file(pending.id), draft.registry.node_type(node_type)
     text, title = source.body or pending.summary, printable(title) or pending.title
@@ -103,17 +106,17 @@ def file_sorted(draft: Draft, pending: Node, node_type: str, title: str) -> str:
     request = Capture.model_construct(text=text, context=context, source="triage")
     node_id = _free_id(draft, next(iter(kind.prefix), f"{slug_of(node_type)}-"), title, text)
     proposal = Proposal(type=node_type, title=title, summary=text)
-    file = _composed(draft, request, node_id, proposal, vocabulary.first_status(kind))
-    edges = [Edge(*edge) for edge in pending.edges if edge[0] in vocabulary.edge_types(draft.registry)]
+    file = _composed(draft, request, node_id, proposal, proposals.initial_status(kind))
+    edges = [Edge(*edge) for edge in pending.edges if edge[0] in proposals.edge_types(draft.registry)]
     file = file.with_fields({"needed_by": pending.text("needed_by") or None}).with_body(text)
     file = file.with_edges([*edges, Edge("derived-from", pending.id)])
     _stage_checked(draft, _routed(draft, file) if node_type == "question" else file, request)
     return node_id
 
 
-def file_repeat(draft: Draft, request: Capture, same: Node) -> Captured:
+def stage_duplicate(draft: Draft, request: Capture, same: Node) -> Captured:
     """Create nothing, but keep a new dependency or an earlier deadline."""
-    context, reply = request.context, replies.repeated(same)
+    context, reply = request.context, duplicate_reply(same)
     due, was_due = read_date(context.needed_by), read_date(same.text("needed_by"))
     try:
         if context.blocks:
@@ -140,12 +143,16 @@ def _composed(draft: Draft, request: Capture, node_id: str, proposal: Proposal, 
     return NodeFile.compose_given(fields)
 
 
-def _as_main(draft: Draft, request: Capture, around: Surroundings, file: NodeFile, chosen: list[Edge]) -> NodeFile:
+def _as_main(
+    draft: Draft, request: Capture, similar_nodes: SimilarNodes, file: NodeFile, chosen: list[Edge]
+) -> NodeFile:
     context = request.context
-    resembled = [one.id for one in around.resembled]
+    resembled = [one.id for one in similar_nodes.resembled]
     given = [Edge("derived-from", context.during), Edge("blocks", context.blocks)]
     edges = [*(edge for edge in given if edge.to in draft.nodes), *chosen]
-    found = dict.fromkeys([*resembled, *around.related], "relates-to") | dict.fromkeys(around.cited, "mentions")
+    found = dict.fromkeys([*resembled, *similar_nodes.related], "relates-to") | dict.fromkeys(
+        similar_nodes.cited, "mentions"
+    )
     linked = {edge.to for edge in edges}
     edges += [Edge(kind, to) for to, kind in found.items() if to not in linked and SLUG.fullmatch(to)]
     fields = {"needed_by": context.needed_by or None, "resembles": ", ".join(resembled) or None}
@@ -153,8 +160,8 @@ def _as_main(draft: Draft, request: Capture, around: Surroundings, file: NodeFil
 
 
 def _routed(draft: Draft, file: NodeFile) -> NodeFile:
-    route = routing.route(draft, [edge.to for edge in file.edges], draft.actor.person)
-    return file.with_fields({"asker": draft.actor.person}).with_edges(routing.routed_edges("mentions", (), route))
+    route = questions.route(draft, [edge.to for edge in file.edges], draft.actor.person)
+    return file.with_fields({"asker": draft.actor.person}).with_edges(questions.routed_edges("mentions", (), route))
 
 
 def _stage_checked(draft: Draft, file: NodeFile, request: Capture) -> None:
@@ -181,3 +188,54 @@ def _free_id(draft: Draft, prefix: str, title: str, text: str) -> str:
 def _is_free(draft: Draft, node_id: str) -> bool:
     """An id that edges already point at is spoken for: its node would be born superseded or resolved."""
     return not (draft.exists(node_id) or node_id in draft.base.broken or draft.base.inbound(node_id))
+
+
+def stored_reply(
+    draft: Draft, request: Capture, ids: Sequence[str], similar_nodes: SimilarNodes, notes: Sequence[str]
+) -> Captured:
+    nodes = [draft.nodes[node_id] for node_id in ids]
+    warnings = [*notes, *map(_resemblance, similar_nodes.resembled)]
+    if (during := request.context.during) and during not in draft.nodes:
+        warnings.append(f"during: there is no node {quoted(during)}, so it is not linked")
+    summary = "; ".join(map(_described, nodes))
+    return _reply(
+        nodes, summary=summary, warnings=warnings, resembles=[one.id for one in similar_nodes.resembled] or None
+    )
+
+
+def duplicate_reply(same: Node) -> Captured:
+    return as_duplicate(_reply([same], summary=_described(same), warnings=[]))
+
+
+def as_duplicate(first: Captured) -> Captured:
+    if first.duplicate_of:
+        return first
+    warning = f"duplicate: {first.ids[0]} already says this, so no node was created"
+    return first.model_copy(update={"duplicate_of": first.ids[0], "warnings": [warning, *first.warnings]})
+
+
+def _reply(nodes: Sequence[Node], **fields: Any) -> Captured:
+    ids = [node.id for node in nodes]
+    return Captured(
+        status="pending" if nodes[0].type == PENDING else "captured",
+        ids=ids,
+        node_ids=ids,
+        nodes=[
+            CapturedNode(id=node.id, type=node.type, title=node.title, status=node.status or None) for node in nodes
+        ],
+        **fields,
+    )
+
+
+def _described(node: Node) -> str:
+    kind = "waits in the queue to be sorted" if node.type == PENDING else node.type
+    links = ", ".join(f"{edge} {to}" for edge, to in node.edges)
+    return f"{node.id} ({kind}) {quoted(node.title)}" + (f", {links}" if links else "")
+
+
+def _resemblance(other: Resemblance) -> str:
+    difference = f" ({other.difference})" if other.difference else ""
+    return (
+        f"resembles {other.id}, {quoted(other.title)}{difference}; both are kept, so if one is a duplicate of the "
+        "other or contradicts it, add a supersedes edge from the one that holds"
+    )

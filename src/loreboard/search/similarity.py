@@ -6,7 +6,7 @@ from loreboard.search import terms
 from loreboard.search.embedding import cosines, embed
 
 
-def likeness_to(text: str) -> Callable[[str], float]:
+def similarity_to(text: str) -> Callable[[str], float]:
     """Return a measure from 0 to 1: half shared stems, half meaning. It is blind to negation and word order."""
     stems, vector = _stems(text), embed(text.lower())
 

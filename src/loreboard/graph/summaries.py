@@ -7,7 +7,7 @@ from loreboard import limits
 from loreboard.graph import lifecycle
 from loreboard.graph.graph import Graph
 from loreboard.model.api.browsing import EdgeGroup, Lineage, ViewNode
-from loreboard.model.api.search import Sketch
+from loreboard.model.api.search import NodeSummary
 from loreboard.model.header import clip
 from loreboard.model.node import Node
 
@@ -19,9 +19,9 @@ OUTBOUND_SHOWN = 100
 LINEAGE_STEPS = (5, 3)
 
 
-def sketch(graph: Graph, node: Node) -> Sketch:
+def summarize(graph: Graph, node: Node) -> NodeSummary:
     resolution = next(lifecycle.resolutions(graph, node), None)
-    return Sketch(
+    return NodeSummary(
         id=node.id,
         type=node.type,
         title=clip(node.title, limits.TITLE_CHARS),
@@ -38,7 +38,9 @@ def edge_groups(graph: Graph, node: Node, request: ViewNode) -> list[EdgeGroup]:
     """Return the node's own edges and then those to it, the weightiest types first."""
 
     def group(kind: str, ids: Sequence[str], skip: int, most: int, *, inbound: bool) -> EdgeGroup:
-        ends = {end: sketch(graph, graph.nodes[end]) if end in graph.nodes else None for end in ids[skip : skip + most]}
+        ends = {
+            end: summarize(graph, graph.nodes[end]) if end in graph.nodes else None for end in ids[skip : skip + most]
+        }
         return EdgeGroup(type=kind, inbound=inbound, count=len(ids), skipped=skip, ends=ends)
 
     targets: dict[str, list[str]] = {}
@@ -66,7 +68,7 @@ def lineage(graph: Graph, focus: Node) -> Lineage:
             is_partial |= len(weights) > room
             drawn |= {node_id: graph.nodes[node_id] for node_id in frontier}
     return Lineage(
-        nodes=[sketch(graph, node) for node in drawn.values()],
+        nodes=[summarize(graph, node) for node in drawn.values()],
         edges=[
             (node.id, kind, to) for node in drawn.values() for kind, to in node.edges if to in drawn and to != node.id
         ],
