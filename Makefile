@@ -3,9 +3,9 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n auto --maxprocesses 6 --dist loadfile
 # Between them these use every table, so `make test` runs them on PostgreSQL too.
 ON_BOTH := services/nodes/test_writes server/test_rest services/queue/test_leases services/auth/test_tokens services/auth/test_tickets \
-	server/test_oauth services/capture/test_capture services/workflows/test_workflows services/history/test_history \
+	server/oauth/test_oauth services/capture/test_capture services/workflows/test_workflows services/history/test_history \
 	services/queue/test_queue_activity services/nodes/test_retraction services/boards/test_storage \
-	services/boards/test_chats services/boards/test_attachments services/boards/test_sources_secrets \
+	services/boards/chat/test_chats services/boards/test_attachments services/boards/sources/test_secrets \
 	client/test_outbox
 
 .PHONY: install run test test-postgres check docs faults bench lock

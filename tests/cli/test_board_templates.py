@@ -11,8 +11,8 @@ import pytest
 
 from benchmarks.board_client import BoardClient
 from benchmarks.harness import COMMAND, DATABASES, Server, loreboard
-from tests.mock_source import MockSource
 from tests.support import node, put, set_status
+from tests.support.sources import MockSource
 
 
 @pytest.fixture(scope="module")

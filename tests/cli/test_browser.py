@@ -5,7 +5,7 @@ import pty
 import subprocess
 import sys
 
-from tests.terminal import Terminal
+from tests.support.terminal import Terminal
 
 APPROVING = """#!{python}
 import os, sys, urllib.parse, urllib.request

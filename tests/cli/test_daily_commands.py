@@ -13,7 +13,7 @@ import pytest
 from rich.cells import cell_len
 
 from tests.support import ROOT, git, node, put, read, untar, write_graph
-from tests.terminal import Terminal
+from tests.support.terminal import Terminal
 
 EXAMPLE_BOARD = ROOT / "examples" / "board"
 WIDE = "座席を十分間だけ確保する" * 8

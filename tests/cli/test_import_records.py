@@ -14,7 +14,7 @@ from loreboard.importers.conversion import Conversion, part_id, stem_of
 from loreboard.importers.record import Link, ParsedSource, Record
 from loreboard.importers.splitting import split
 from tests.support import add_edge, edges_of, edit, node, put, read, schema, set_status, write_graph
-from tests.terminal import Terminal
+from tests.support.terminal import Terminal
 
 LONG = "\n\n".join(f"## Step {number}\n\n" + f"Wörd{number} " * 200 for number in range(12))
 

@@ -6,7 +6,7 @@ import pytest
 
 from loreboard.importers.adr import read as read_adrs
 from tests.support import add_edge, edit, node, put, read, set_status
-from tests.terminal import Terminal
+from tests.support.terminal import Terminal
 
 
 @pytest.fixture

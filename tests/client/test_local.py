@@ -17,7 +17,7 @@ from loreboard.errors import Invalid, NotReady
 from loreboard.model.api.people import LIST_PEOPLE
 from loreboard.model.api.tokens import MINT_TOKEN
 from tests.support import ROOT, git, node
-from tests.terminal import Terminal
+from tests.support.terminal import Terminal
 
 # Runs its argument, then prints the settings. By default, glibc stops mapping blocks of a size that it has freed.
 PRINT_TUNING = """

@@ -14,9 +14,9 @@ from loreboard.client import outbox
 from loreboard.client.remote import Remote
 from loreboard.client.target import Target
 from loreboard.errors import NotFound
-from tests.stand_ins import passed_on, reply, stand_in
 from tests.support import failure, node, put
-from tests.terminal import Terminal
+from tests.support.fake_server import passed_on, reply, stand_in
+from tests.support.terminal import Terminal
 
 ASK = "POST /v1/questions"
 

@@ -15,9 +15,9 @@ import pytest
 from loreboard import errors
 from loreboard.client.remote import Remote
 from loreboard.client.target import Target, find_target
-from tests.stand_ins import reply, stand_in
 from tests.support import node, put
-from tests.terminal import Terminal
+from tests.support.fake_server import reply, stand_in
+from tests.support.terminal import Terminal
 
 
 def sent(url, route="GET /v1/me", fields=None, token="secret", **options):

@@ -13,7 +13,7 @@ import pytest
 
 from benchmarks.harness import COMMAND, DATABASES, Server
 from tests.support import new_member
-from tests.workflows import Run, task
+from tests.support.workflows import Run, task
 
 # Each step brings its own Python, so that one worker serves every test.
 PROGRAM = "import json, os, socket, subprocess, sys; inputs = json.load(sys.stdin); exec(inputs['code'])"

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from loreboard.importers import adr, notes
-from tests.terminal import Terminal
+from tests.support.terminal import Terminal
 
 SEEDED = settings(max_examples=60, derandomize=True, database=None, deadline=None)
 

@@ -10,8 +10,8 @@ from benchmarks.board_client import BoardClient
 from benchmarks.harness import Server
 from loreboard.errors import SourceFailed
 from loreboard.outbound.sqlite_files import SqliteFiles
-from tests.mock_source import failure_of, live, preflight, result_of, source_card
 from tests.support import ROOT
+from tests.support.sources import failure_of, live, preflight, result_of, source_card
 
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) "
 

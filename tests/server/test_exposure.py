@@ -12,8 +12,8 @@ from loreboard.runtime.core import Core
 from loreboard.server.app import create_app
 from loreboard.services.dispatch import operations
 from loreboard.settings import Settings
-from tests.certificates import self_signed
 from tests.support import ROOT, failure
+from tests.support.certificates import self_signed
 
 PUBLIC = re.compile(r"/healthz|/openapi\.json|/\.well-known/oauth-.*|/oauth/.*|/sign-in|/static/.*")
 

@@ -8,8 +8,8 @@ import pytest
 
 from benchmarks.harness import COMMAND, Server, mint
 from loreboard.cli.server.logs import WAITING_LINES
-from tests.operating import entries, eventually, serve
 from tests.support import call_tool, node, put
+from tests.support.monitoring import entries, eventually, serve
 
 LOG_SOMETHING = """
 import logging, sys

@@ -4,10 +4,10 @@ import subprocess
 import sys
 
 from benchmarks.board_client import BoardClient
-from tests.mock_source import source_card
-from tests.operating import children, eventually, has_ended, samples, serve, total
-from tests.stand_ins import reply, stand_in
 from tests.support import ROOT, call_tool, node, put
+from tests.support.fake_server import reply, stand_in
+from tests.support.monitoring import children, eventually, has_ended, samples, serve, total
+from tests.support.sources import source_card
 
 PAGE = ROOT / "docs" / "deploying.md"
 

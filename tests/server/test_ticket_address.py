@@ -5,7 +5,7 @@ import ssl
 import httpx2
 
 from benchmarks.harness import Server
-from tests.certificates import self_signed
+from tests.support.certificates import self_signed
 
 SHARE = "/v1/lens/lens-my-work/ticket"
 

@@ -6,12 +6,12 @@ import pytest
 from mcp.shared.exceptions import MCPError
 from playwright.sync_api import expect
 
-from tests.lens_support import lens, workspace
 from tests.support import ROOT, call_tool, node, put, with_mcp
+from tests.support.lenses import lens, workspace
 
 URI = "ui://spor/view-tree.html"
 MARKUP = "<img src=x onerror=document.title=1><b>bold</b>"
-HOST = (ROOT / "tests" / "widget_host.html").read_text(encoding="utf-8")
+HOST = (ROOT / "tests" / "server" / "widget_host.html").read_text(encoding="utf-8")
 
 
 def elsewhere(call, *arguments):

@@ -19,7 +19,7 @@ from loreboard.store.db import formats, transfer
 from loreboard.store.db.database import Database
 from tests.store.test_stored_homes import HOMES
 from tests.support import edit, new_member, node, put, read
-from tests.terminal import Terminal
+from tests.support.terminal import Terminal
 
 pytestmark = pytest.mark.sqlite_only
 

@@ -16,7 +16,7 @@ from loreboard.store.git.command import GitError, environment
 from loreboard.store.git.mirror import Mirrored
 from loreboard.store.git.remote import Remote
 from tests.support import git, node, put
-from tests.terminal import Terminal
+from tests.support.terminal import Terminal
 
 
 @pytest.fixture

@@ -12,9 +12,9 @@ import httpx2
 import pytest
 
 from benchmarks.board_client import BoardClient
-from tests.certificates import self_signed
-from tests.operating import eventually, serve
 from tests.support import ROOT, node
+from tests.support.certificates import self_signed
+from tests.support.monitoring import eventually, serve
 
 PAGE = ROOT / "docs" / "deploying.md"
 

@@ -18,10 +18,10 @@ from benchmarks import harness
 from benchmarks.board_client import BoardClient
 from benchmarks.harness import Server
 from loreboard import limits
-from tests.mock_source import failure_of
-from tests.stand_ins import stand_in
 from tests.support import failure, node, try_put
-from tests.terminal import Terminal
+from tests.support.fake_server import stand_in
+from tests.support.sources import failure_of
+from tests.support.terminal import Terminal
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads peak memory from /proc")
 

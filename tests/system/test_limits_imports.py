@@ -14,7 +14,7 @@ import pytest
 
 from loreboard import limits
 from tests.support import node
-from tests.terminal import Terminal
+from tests.support.terminal import Terminal
 
 MIB = 1024 * 1024
 PACKERS = {"gz": partial(gzip.compress, compresslevel=1), "xz": partial(lzma.compress, preset=0), "bz2": bz2.compress}

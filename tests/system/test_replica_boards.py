@@ -17,8 +17,8 @@ from benchmarks.harness import COMMAND, Server
 from benchmarks.postgres import Cluster
 from loreboard.store import leader
 from loreboard.store.db.database import Database
-from tests.services.boards.test_chat_handler import PUPPET, answered, chat, handler, new_board, send
-from tests.services.boards.test_live import ALLOWED, Rates, step
+from tests.services.boards.chat.test_handler import PUPPET, answered, chat, handler, new_board, send
+from tests.services.boards.live.test_live import ALLOWED, Rates, step
 from tests.support import node, put
 
 

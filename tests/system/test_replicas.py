@@ -10,9 +10,9 @@ from benchmarks.postgres import ENGLISH
 from loreboard.services.oauth.protocol import DEVICE_GRANT
 from loreboard.store.db.database import Database
 from loreboard.store.db.postgres_url import READERS
-from tests.oauth_support import exchange, new_code, refresh, refusal, register, sign_in, works
-from tests.replica_support import at_once, replicas, until
 from tests.support import exported_and_mirrored, failure, git, new_member, node, put, read, try_put
+from tests.support.oauth import exchange, new_code, refresh, refusal, register, sign_in, works
+from tests.support.replicas import at_once, replicas, until
 
 
 @pytest.fixture(scope="module")

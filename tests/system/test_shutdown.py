@@ -9,9 +9,9 @@ import pytest
 
 from benchmarks.board_client import BoardClient
 from benchmarks.harness import COMMAND
-from tests.mock_source import source_card
-from tests.operating import children, entries, eventually, has_ended, samples, serve, total
 from tests.support import failure, node, put, read
+from tests.support.monitoring import children, entries, eventually, has_ended, samples, serve, total
+from tests.support.sources import source_card
 
 HUNG_MODEL = {"model_api": "command", "model_command": "sleep 300"}
 SUM = {"id": "sum", "card_data": {"n": 1}, "compute": [{"bindTo": "m", "expr": "card_data.n + 1"}]}

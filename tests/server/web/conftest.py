@@ -1,6 +1,6 @@
 import pytest
 
-from tests.server.web.support import signed_in
+from tests.support.browser import signed_in
 
 
 @pytest.fixture

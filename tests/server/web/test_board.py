@@ -9,8 +9,8 @@ from playwright.sync_api import expect
 
 from benchmarks.harness import Server, mint
 from loreboard.server.web.elements import draw_view
-from tests.server.web.support import MARKUP, PHONE, assert_inert, assert_usable, signed_in
 from tests.support import node, put
+from tests.support.browser import MARKUP, PHONE, assert_inert, assert_usable, signed_in
 
 expect.set_options(timeout=15_000)
 _NUMBERS = itertools.count()

@@ -13,7 +13,7 @@ from benchmarks.board_client import BoardClient
 from benchmarks.harness import Server, mint
 from loreboard.server.web.diagram_layout import lay_out
 from loreboard.server.web.starters import STARTERS
-from tests.server.web.support import signed_in
+from tests.support.browser import signed_in
 
 
 @pytest.fixture(scope="module")

@@ -9,8 +9,8 @@ from playwright.sync_api import expect
 
 from benchmarks.board_client import BoardClient
 from benchmarks.harness import Server, mint
-from tests.server.web.support import MARKUP, assert_inert, assert_usable, signed_in
 from tests.support import read
+from tests.support.browser import MARKUP, assert_inert, assert_usable, signed_in
 
 expect.set_options(timeout=15_000)
 

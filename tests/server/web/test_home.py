@@ -3,8 +3,8 @@ import json
 from playwright.sync_api import expect
 
 from benchmarks.harness import Server
-from tests.server.web.support import MARKUP, assert_inert, assert_usable, signed_in
 from tests.support import activate, edges_of, edit, node, put, read, schema
+from tests.support.browser import MARKUP, assert_inert, assert_usable, signed_in
 
 TEXTS = {"title": MARKUP, "summary": f"About {MARKUP}", "body": MARKUP}
 

@@ -3,9 +3,9 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.lens_support import ids, lens, view, workspace
-from tests.server.web.support import MARKUP, assert_inert, assert_usable, signed_in
 from tests.support import failure, node, put, read, set_status
+from tests.support.browser import MARKUP, assert_inert, assert_usable, signed_in
+from tests.support.lenses import ids, lens, view, workspace
 
 TASKS = {"select": {"type": "task", "project": "$project?"}}
 DROP = {"id": "drop", "label": f"Drop {MARKUP}", "on": {"status": "open"}, "set": {"status": "abandoned"}}

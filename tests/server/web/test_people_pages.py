@@ -7,8 +7,8 @@ import tomllib
 from playwright.sync_api import expect
 
 from loreboard.client.hosts import HOSTS
-from tests.server.web.support import MARKUP, assert_inert, assert_usable, signed_in
 from tests.support import edges_of, new_member, node, put
+from tests.support.browser import MARKUP, assert_inert, assert_usable, signed_in
 
 
 def minted(page):

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
-from tests.server.web.support import assert_usable, signed_in
 from tests.support import node, put, read
+from tests.support.browser import assert_usable, signed_in
 
 
 def test_an_admin_counts_and_then_erases_from_the_history_page(browser, page, server, bo):

@@ -3,9 +3,9 @@ import json
 from playwright.sync_api import expect
 
 from benchmarks.harness import Server, loreboard, mint
-from tests.server.web.support import MARKUP, assert_inert, assert_usable, signed_in
 from tests.support import activate, edit, failure, node, put, write_graph
-from tests.workflows import Run, approval, task, workflow
+from tests.support.browser import MARKUP, assert_inert, assert_usable, signed_in
+from tests.support.workflows import Run, approval, task, workflow
 
 
 class OpenRun(Run):

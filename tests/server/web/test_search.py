@@ -3,8 +3,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.server.web.support import MARKUP, assert_inert, assert_usable
 from tests.support import node, put, read
+from tests.support.browser import MARKUP, assert_inert, assert_usable
 
 # Playwright's fill lays the page out again after each line.
 PASTE = "(box, text) => { box.value = text; box.dispatchEvent(new Event('input', {bubbles: true})) }"

@@ -4,8 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.harness import Server
-from tests.server.web.support import assert_usable, signed_in
 from tests.support import failure
+from tests.support.browser import assert_usable, signed_in
 
 
 def session_cookie(server, token=None):

@@ -9,8 +9,8 @@ from loreboard.errors import Unauthorized
 from loreboard.runtime.core import Core
 from loreboard.services.auth import tickets
 from loreboard.settings import Settings
-from tests.lens_support import ids
 from tests.support import failure, new_member, node, put
+from tests.support.lenses import ids
 
 MINE = "/v1/lens/lens-my-work/render"
 

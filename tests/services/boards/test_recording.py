@@ -12,8 +12,8 @@ from loreboard import limits
 from loreboard.cards.record import fenced
 from loreboard.model.fences import first_json
 from loreboard.model.nodefile import body_of
-from tests.mock_source import source_card
 from tests.support import activate, call_tool, edges_of, new_member, node, put, read, schema
+from tests.support.sources import source_card
 
 CARD = {
     "id": "rollout",

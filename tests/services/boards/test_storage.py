@@ -16,7 +16,7 @@ from loreboard.services.boards.live.registry import Boards, open_board
 from loreboard.services.boards.overview import create_board
 from loreboard.settings import Settings
 from loreboard.store import boards
-from tests.services.boards.test_live import step
+from tests.services.boards.live.test_live import step
 
 
 def test_a_removed_card_leaves_memory_and_stays_readable(home):

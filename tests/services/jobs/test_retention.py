@@ -14,8 +14,8 @@ from loreboard.settings import Settings
 from loreboard.store import activity, attachments, boards, leases, oauth, tokens
 from loreboard.store.retention import BATCH_ROWS, DAY
 from loreboard.store.tables import metadata
-from tests.operating import eventually
 from tests.support import ROOT
+from tests.support.monitoring import eventually
 
 START = int(time.time())
 

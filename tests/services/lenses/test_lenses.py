@@ -7,7 +7,6 @@ import pytest
 
 from benchmarks.harness import Server, loreboard
 from loreboard.graph.lenses.catalog import built_in
-from tests.lens_support import block, ids, lens, parts, render, view, workspace
 from tests.support import (
     ROOT,
     add_edge,
@@ -20,6 +19,7 @@ from tests.support import (
     try_put,
     write_graph,
 )
+from tests.support.lenses import block, ids, lens, parts, render, view, workspace
 
 TASKS = {"select": {"type": "task", "project": "dock"}}
 HUB = 700

@@ -21,7 +21,7 @@ from tests.support import (
     set_status,
     try_put,
 )
-from tests.workflows import task, workflow
+from tests.support.workflows import task, workflow
 
 
 @pytest.fixture(scope="module")

@@ -12,8 +12,8 @@ from loreboard.model.api.leases import CLAIM, EXTEND, RENEW, RESERVE
 from loreboard.services.dispatch import perform
 from loreboard.services.queue import leases
 from loreboard.store.leases import task_leases
-from tests.queue_support import Home, by_id, person
 from tests.support import add_edge, call_tool, edges_of, edit, failure, new_member, node, put, read, set_status
+from tests.support.clocked_home import Home, by_id, person
 
 CONFLICT, LOST = (409, "conflict"), (409, "lease_lost")
 

@@ -4,8 +4,8 @@ import pytest
 
 from loreboard.model.api.queue import SIDE_LIST_ENTRIES
 from loreboard.store import activity
-from tests.queue_support import DAY, Home, by_id
 from tests.support import activate, add_edge, call_tool, failure, node, outside_data, put, read, schema, set_status
+from tests.support.clocked_home import DAY, Home, by_id
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from benchmarks.harness import Server
 from loreboard.errors import LoreError
 from loreboard.services.queue import activity
 from loreboard.store.activity import activity as table
-from tests.queue_support import DAY, Home, by_id, person
 from tests.support import node, put, read
+from tests.support.clocked_home import DAY, Home, by_id, person
 
 
 @pytest.fixture

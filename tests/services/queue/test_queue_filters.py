@@ -1,7 +1,7 @@
 import pytest
 
-from tests.queue_support import Home, by_id
 from tests.support import call_tool, failure, node, put
+from tests.support.clocked_home import Home, by_id
 
 
 @pytest.fixture

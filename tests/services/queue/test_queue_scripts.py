@@ -1,8 +1,8 @@
 import pytest
 
 from loreboard.services.queue.scripts import REST_SECONDS
-from tests.queue_support import Home, by_id, person
 from tests.support import node, schema
+from tests.support.clocked_home import Home, by_id, person
 
 ERROR = "queue_signals_error"
 

@@ -14,8 +14,6 @@ import pytest
 from benchmarks.board_client import BoardClient
 from benchmarks.harness import Server, loreboard
 from loreboard.model.nodefile import revision_of
-from tests.redaction_support import ROUTE, SECRET, TRACE, holders, redact, served, spread
-from tests.replica_support import replica, replicas, until
 from tests.support import (
     edges_of,
     exported_and_mirrored,
@@ -28,7 +26,9 @@ from tests.support import (
     schema,
     write_graph,
 )
-from tests.terminal import Terminal
+from tests.support.redaction import ROUTE, SECRET, TRACE, holders, redact, served, spread
+from tests.support.replicas import replica, replicas, until
+from tests.support.terminal import Terminal
 
 
 def shows(board, text):

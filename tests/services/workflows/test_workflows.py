@@ -24,7 +24,7 @@ from tests.support import (
     try_put,
     write_graph,
 )
-from tests.workflows import Run, approval, task, workflow
+from tests.support.workflows import Run, approval, task, workflow
 
 AWS_KEY = "AKIA" + "ABCDEFGHIJKLMNOP"
 

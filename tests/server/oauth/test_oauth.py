@@ -18,7 +18,8 @@ from loreboard.services.auth import identity
 from loreboard.services.oauth.protocol import DEVICE_GRANT, GRANT_TYPES
 from loreboard.settings import Settings
 from loreboard.store import oauth
-from tests.oauth_support import (
+from tests.support import node
+from tests.support.oauth import (
     CALLBACK,
     answer,
     asking,
@@ -31,7 +32,6 @@ from tests.oauth_support import (
     sign_in,
     works,
 )
-from tests.support import node
 
 PUBLIC = "https://kb.example.test"
 DAY = 86400

@@ -18,9 +18,9 @@ from loreboard.store import counters
 from loreboard.store.db import postgres_url
 from loreboard.store.db.database import Database
 from loreboard.store.tables import entries
-from tests.replica_support import at_once, losing_a_commit, replica
 from tests.support import exported_and_mirrored, failure, node, put, read
-from tests.terminal import Terminal
+from tests.support.replicas import at_once, losing_a_commit, replica
+from tests.support.terminal import Terminal
 
 # Holds the write lock until its input ends, and says whether its write was stored.
 HOLDER = """

@@ -15,7 +15,7 @@ from loreboard.client.doctor.probes import INITIALIZE
 from loreboard.client.target import load_login, save_login
 from loreboard.server.mcp import protocol
 from tests.support import mcp_client, node, put, read
-from tests.terminal import Terminal
+from tests.support.terminal import Terminal
 
 DECISION = "We decided to keep sessions in Redis, because it survives a restart of the web servers."
 

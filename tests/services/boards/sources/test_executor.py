@@ -9,8 +9,8 @@ import pytest
 from benchmarks.board_client import BoardClient
 from benchmarks.harness import Server
 from loreboard.outbound.programs import ProgramFailed, run_program
-from tests.mock_source import failure_of, issues_of, live, preflight, result_of, source_card
 from tests.support import ROOT
+from tests.support.sources import failure_of, issues_of, live, preflight, result_of, source_card
 
 TESTS = ROOT / "tests"
 
@@ -23,7 +23,7 @@ def serving(home, *arguments):
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("home"), "-S", TESTS / "scripted_executor.py") as running:
+    with serving(tmp_path_factory.mktemp("home"), "-S", TESTS / "support" / "executor.py") as running:
         yield running
 
 

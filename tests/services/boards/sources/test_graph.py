@@ -11,8 +11,8 @@ from loreboard.runtime.core import Core
 from loreboard.services.boards.sources import graph as source_graph
 from loreboard.services.boards.sources.graph_fields import graph_source
 from loreboard.settings import Settings
-from tests.mock_source import MockSource, failure_of, issues_of, live, preflight, result_of, source_card
 from tests.support import call_tool, node, put, write_graph
+from tests.support.sources import MockSource, failure_of, issues_of, live, preflight, result_of, source_card
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ import pty
 import subprocess
 
 from tests.support import git, node, put, write_graph
-from tests.terminal import Terminal
+from tests.support.terminal import Terminal
 
 DECISION = node("dec-redis", title="Keep sessions in Redis", summary="Redis survives a restart.", project="shop")
 

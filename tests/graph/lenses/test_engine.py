@@ -16,8 +16,8 @@ from loreboard.graph.lenses.rendering import Rendering
 from loreboard.model.node import Node
 from loreboard.model.nodefile import NodeFile
 from loreboard.model.viewtree import view_text
-from tests.lens_support import ids, lens, parts
 from tests.support import node
+from tests.support.lenses import ids, lens, parts
 
 IDS = ["task-a", "task-b", "task-c", "dec-a", "dec-b", "question-a"]
 FIELDS = st.sampled_from(["status", "lifecycle", "type", "age_days", "edges.blocks", "queueable", "tags", "$p?"])

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from loreboard.client.hooks.digest import fit, size
 from loreboard.client.project import SLUG_CHARS, checkout_of, fingerprints, project_of, slug_of
 from loreboard.model.node import SLUG
-from tests.hook_support import commit, git, repository
+from tests.support.hooks import commit, git, repository
 
 
 def test_worktrees_get_one_project_and_a_marker_overrides_it(tmp_path):

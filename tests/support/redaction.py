@@ -10,8 +10,8 @@ from pathlib import Path
 from benchmarks.board_client import BoardClient
 from loreboard.search import terms
 from loreboard.store.attachments import PART_BYTES
-from tests.mock_source import source_card
 from tests.support import edit, node, put, read
+from tests.support.sources import source_card
 
 ROUTE = "/v1/admin/redactions"
 SECRET = 'Zqxwalrusing-Kv83"jumping'

@@ -13,7 +13,7 @@ import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 SHARED = Path(os.environ.get("LOREBOARD_TEST_DATA", ROOT.parent / "shared" / "data"))
 TYPES = {
     "dec": "decision",

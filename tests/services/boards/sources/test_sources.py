@@ -9,7 +9,7 @@ from benchmarks.board_client import BoardClient
 from benchmarks.harness import Server, loreboard
 from loreboard.outbound.results import RESULT_BYTES
 from loreboard.outbound.web import Kept, ReplyCache
-from tests.mock_source import MockSource, failure_of, issues_of, live, preflight, result_of, source_card
+from tests.support.sources import MockSource, failure_of, issues_of, live, preflight, result_of, source_card
 
 
 @pytest.fixture(scope="module")

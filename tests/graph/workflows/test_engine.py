@@ -15,7 +15,7 @@ from loreboard.model.scripts import ScriptError, Scripts
 from loreboard.store import run_journal
 from loreboard.store.db.database import Database
 from tests.support import node
-from tests.workflows import approval, task
+from tests.support.workflows import approval, task
 
 EMPTY = NodeFile(node("run-a"))
 

@@ -9,9 +9,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.hook_support import Agent, commit, repository
 from tests.support import node, put
-from tests.terminal import Terminal
+from tests.support.hooks import Agent, commit, repository
+from tests.support.terminal import Terminal
 
 TOKEN = "not-a-real-token"
 REFUSAL = json.dumps({"error": {"code": "unauthorized", "message": f"Bearer {TOKEN} is unknown", "details": []}})

@@ -12,7 +12,7 @@ from loreboard.errors import SourceFailed
 from loreboard.outbound.secrets import Masking, Secret
 from loreboard.outbound.web import Call
 from loreboard.settings import Host
-from tests.mock_source import MockSource, failure_of, live, result_of, source_card
+from tests.support.sources import MockSource, failure_of, live, result_of, source_card
 
 VALUE = 'made/up,"value+0123'
 HEADERS = {"X-Key": "Key {{secret.KEY}}"}

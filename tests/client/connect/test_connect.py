@@ -18,7 +18,7 @@ from loreboard.cli.main import main
 from loreboard.client.connect import jsonc
 from loreboard.client.hosts import HOOK_EVENTS, HOSTS
 from tests.support import git
-from tests.terminal import Terminal
+from tests.support.terminal import Terminal
 
 THEIR_HOOK = {"matcher": "Bash", "hooks": [{"type": "command", "command": "make lint"}]}
 THEIRS = {

@@ -21,8 +21,8 @@ from mcp.client.streamable_http import streamable_http_client
 
 from benchmarks.harness import Server
 from loreboard.services.oauth.protocol import DEVICE_GRANT
-from tests.certificates import self_signed
-from tests.oauth_support import CALLBACK, asking, sign_in, works
+from tests.support.certificates import self_signed
+from tests.support.oauth import CALLBACK, asking, sign_in, works
 
 NGINX = """
 daemon off; pid nginx.pid; events {{}}

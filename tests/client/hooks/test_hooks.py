@@ -7,9 +7,9 @@ import pytest
 from loreboard.runtime.core import Core
 from loreboard.services.queue import leases
 from loreboard.settings import Settings
-from tests.hook_support import Agent, commit, git, repository
 from tests.support import edit, new_member, node, put, read, write_graph
-from tests.terminal import Terminal
+from tests.support.hooks import Agent, commit, git, repository
+from tests.support.terminal import Terminal
 
 SEATS = "How long do we hold unpaid seats at checkout?"
 HOLD = node("dec-hold", title="Hold unpaid seats at checkout", summary="For ten minutes.", project="shop")
