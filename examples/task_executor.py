@@ -4,7 +4,7 @@
 
     {"bindTo": "week", "outputFile": "week.json", "days": {"from": "2026-03-02", "count": 7}}
 
-To make your own, change KINDS and `fetch`. docs/sources.md has the protocol.
+To make your own, change KINDS and `fetch`. docs/reference/sources.md has the protocol.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Every stated limit of size and time. docs/limits.md lists them for users."""
+"""Every stated limit of size and time. docs/reference/limits.md lists them for users."""
 
 CONNECTIONS = 10_000
 IDLE_SECONDS = 75

@@ -34,7 +34,7 @@ def test_the_example_loads_with_no_server_and_runs_as_the_manual_says(home):
             return lambda now: now["cardRuntimeById"]["forecast"]["computed_values"].get("working_days") == days
 
         board.until(forecast_is(5))
-        manual = (ROOT / "docs/boards.md").read_text(encoding="utf-8")
+        manual = (ROOT / "docs/guides/boards.md").read_text(encoding="utf-8")
         patch, upsert = (json.loads(body) for body in re.findall(r"-d '([^']+)'", manual)[:2])
         assert board.request("PATCH", "/cards/forecast", patch).status == 200
         assert board.request("POST", "/mcp", upsert).status == 200

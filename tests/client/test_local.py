@@ -50,7 +50,7 @@ def tended(home):
 
 @pytest.mark.parametrize("remote", [False, True])
 def test_the_documented_example_runs(server, tmp_path, remote):
-    page = (ROOT / "docs" / "client.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/guides/client.md").read_text(encoding="utf-8")
     example = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
     terminal = Terminal(tmp_path, server if remote else None)
     done = subprocess.run([sys.executable, "-c", example], env=terminal.env, cwd=terminal.cwd, capture_output=True)

@@ -37,5 +37,5 @@ def test_the_routes_and_variables_that_pages_name_exist():
 
 
 def test_every_built_in_type_is_documented():
-    text = (ROOT / "docs/nodes.md").read_text(encoding="utf-8")
+    text = (ROOT / "docs/reference/nodes.md").read_text(encoding="utf-8")
     assert [name for name in (*Registry().node_types, *Registry().edge_types) if f"`{name}`" not in text] == []

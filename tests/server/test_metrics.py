@@ -9,7 +9,7 @@ from tests.support.fake_server import reply, stand_in
 from tests.support.monitoring import children, eventually, has_ended, samples, serve, total
 from tests.support.sources import source_card
 
-PAGE = ROOT / "docs" / "deploying.md"
+PAGE = ROOT / "docs/operating/deploying.md"
 
 
 def test_requests_are_counted_by_operation_door_and_outcome_and_callers_add_no_labels(server):

@@ -16,7 +16,7 @@ from tests.support import ROOT, node
 from tests.support.certificates import self_signed
 from tests.support.monitoring import eventually, serve
 
-PAGE = ROOT / "docs" / "deploying.md"
+PAGE = ROOT / "docs/operating/deploying.md"
 
 
 def shown(language):

@@ -1,4 +1,4 @@
-"""The pages of docs/reference, made from the code. To add one, give `PAGES` a function that returns its Markdown."""
+"""Generates pages of docs/reference from the code. To add one, give `PAGES` a function that returns its Markdown."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -11,10 +11,10 @@ PAGES: dict[str, Callable[[], str]] = {
     "tools": mcp_tools.page,
     "commands": commands.page,
     "settings": settings.page,
+    "limits": limits.page,
 }
 NOTICE = "<!-- Made from the code by `make docs`. Edit the source, not this file. -->\n"
 
 
 def generate() -> dict[Path, str]:
-    pages = {FOLDER / f"{name}.md": page for name, page in PAGES.items()} | {FOLDER.parent / "limits.md": limits.page}
-    return {path: f"{NOTICE}{page().rstrip()}\n" for path, page in pages.items()}
+    return {FOLDER / f"{name}.md": f"{NOTICE}{page().rstrip()}\n" for name, page in PAGES.items()}

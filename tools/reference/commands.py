@@ -11,7 +11,7 @@ from tools.reference.markdown import blocks, code, contents, fenced, plain, tabl
 _INTRODUCTION = """# Commands
 
 `loreboard COMMAND --help` says the same.
-[Working from the terminal](../terminal.md) covers daily use, JSON and exit codes."""
+[Working from the terminal](../guides/terminal.md) covers daily use, JSON and exit codes."""
 # Most commands take these, so they are explained once.
 _COMMON = ("--home", "--json")
 

@@ -1,4 +1,4 @@
-"""docs/limits.md. Its words are in limits.md here, where `{module.NAME}` or, for limits.py, `{NAME}` is a constant."""
+"""The limits page. Its text is limits.md here, where `{module.NAME}` or, for limits.py, `{NAME}` is a constant."""
 
 from collections.abc import Mapping, Sequence
 from importlib import import_module

@@ -11,12 +11,12 @@ from tools.reference.markdown import blocks, contents, fenced, plain
 
 _INTRODUCTION = """# Tools
 
-These are the tools of [`/mcp`](../api.md#mcp) and of `loreboard mcp`, in the words that a model reads. A server adds
+These are the tools of [`/mcp`](api.md#mcp) and of `loreboard mcp`, in the words that a model reads. A server adds
 the node and edge types in force to the descriptions of those that write them."""
 _BOARDS = """## Board tools
 
 Each also takes `board`, which is `default` unless given. The name after "On a board" is the one that the
-[board's own routes](../boards.md#tools) take."""
+[board's own routes](../guides/boards.md#tools) take."""
 _OTHERS = """## Only on a board's own routes
 
 Chat handlers, task executors and pages call these. An MCP host does not see them."""

@@ -11,10 +11,10 @@ from tools.reference.markdown import anchor, blocks, code, plain, table
 
 _INTRODUCTION = """# Routes
 
-[REST and MCP](../api.md) gives the rules that all routes share, and a server's `/openapi.json` every field of every
+[REST and MCP](api.md) gives the rules that all routes share, and a server's `/openapi.json` every field of every
 reply. Fields go in the query string of a `GET`, and otherwise in a JSON body. A `?` marks a key that a reply may leave
-out. [OAuth](../oauth.md#routes), a board's [tool calls](../boards.md#tools) and its [events](../engine.md#events) have
-their routes on their own pages."""
+out. [OAuth](../operating/oauth.md#routes), a board's [tool calls](../guides/boards.md#tools) and its
+[events](engine.md#events) have their routes on their own pages."""
 
 
 def page() -> str:

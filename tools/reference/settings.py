@@ -6,16 +6,16 @@ from tools.reference.markdown import blocks, code, plain, table
 
 # Hooks cannot afford to load `Settings`, so these are read where they are needed. A test holds this to the source.
 OTHER_VARIABLES = {
-    "LOREBOARD_SERVER": "A server's URL, which selects [remote mode](../client.md)",
+    "LOREBOARD_SERVER": "A server's URL, which selects [remote mode](../guides/client.md)",
     "LOREBOARD_TOKEN": "The token for that server",
     "LOREBOARD_ALLOW_HTTP": "`1` lets a token go over plain http to another machine",
-    "LOREBOARD_PERSON": "Who you are in [local mode](../client.md#local-mode). By default, git's `user.email` decides",
-    "LOREBOARD_HOOK_SECONDS": "How long a [hook](../hooks.md) may work before it gives up. By default 1.6",
-    "LOREBOARD_CAPTURE_REMINDER": "`off` keeps the hook from [asking an agent to capture](../hooks.md#the-reminder)",
+    "LOREBOARD_PERSON": "Who you are in [local mode](../guides/client.md#local-mode), in place of git's `user.email`",
+    "LOREBOARD_HOOK_SECONDS": "How long a [hook](../guides/hooks.md) may work before it gives up. By default 1.6",
+    "LOREBOARD_CAPTURE_REMINDER": "`off` turns off the [reminder to capture](../guides/hooks.md#the-reminder)",
     "SPOR_SERVER": "Read if `LOREBOARD_SERVER` is not set, with `SPOR_TOKEN`; then the same with `SUBSTRATE_`",
     "SPOR_HOME": "A Spor client's folder, which `loreboard doctor` checks",
     "PGPASSWORD": "The password for a PostgreSQL URL that has none. libpq's other `PG` variables work too",
-    "HTTPS_PROXY": "A [proxy](../client.md#signing-in) for https, with `NO_PROXY`. Lower case works too",
+    "HTTPS_PROXY": "A [proxy](../guides/client.md#signing-in) for https, with `NO_PROXY`. Lower case works too",
     "NO_COLOR": "Any value turns off bold headings, as `TERM=dumb` does",
 }
 _INTRODUCTION = """# Settings

@@ -1,4 +1,4 @@
-"""Finds the nodes that bear on a prompt. docs/search.md explains the ranking and the gate."""
+"""Finds the nodes that bear on a prompt. docs/reference/search.md explains the ranking and the gate."""
 
 from loreboard.search.index import Index
 from loreboard.search.ranking import Ranking

@@ -188,7 +188,7 @@ def test_an_mcp_client_reads_the_whole_guide_and_may_send_a_card_as_text(server,
 
 
 def test_the_manuals_example_works(board):
-    page = (ROOT / "docs" / "cards.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/cards.md").read_text(encoding="utf-8")
     card = json.loads(re.search(r"```json\n(.*?)```", page, re.DOTALL)[1])
     data = board.tool(CYCLE, candidate_card_content=card, mock_requires={"flats": [{"rent": 900}, {"rent": 1100}]})
     assert (data["issues"], data["provides_outputs"]) == ([], {"income": 1800})

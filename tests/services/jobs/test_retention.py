@@ -107,7 +107,7 @@ def test_every_process_deletes_its_own_old_scratch_files(home):
 
 
 def test_the_manual_says_how_long_every_table_is_kept(home):
-    page = (ROOT / "docs" / "deploying.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/operating/deploying.md").read_text(encoding="utf-8")
     with Core(Settings(home=home)) as core, core.database.reading() as connection:
         names = set(inspect(connection).get_table_names()) - {"alembic_version"}
     assert sorted(name for name in names if f"`{name}`" not in page) == []

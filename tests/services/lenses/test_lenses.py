@@ -365,7 +365,7 @@ def test_a_token_in_the_address_works_on_this_route_only_and_is_never_repeated(h
 
 
 def test_the_built_in_and_documented_lenses_are_valid_nodes_and_a_stored_one_replaces_them(home):
-    manual = (ROOT / "docs" / "lenses.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/guides/lenses.md").read_text(encoding="utf-8")
     examples = re.findall(r"^````markdown\n(.*?)^````", manual, re.DOTALL | re.MULTILINE)
     with Server(home) as server:
         assert server.get("/v1/status")["node_count"] == 1

@@ -34,7 +34,7 @@ def try_start(server, workflow_id, inputs=None):
 
 
 def test_the_documented_workflow_runs_from_build_to_ship(server, bo):
-    page = (ROOT / "docs" / "workflows.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/guides/workflows.md").read_text(encoding="utf-8")
     [text] = re.findall(r"^````markdown\n(.*?)^````", page, re.DOTALL | re.MULTILINE)
     activate(server, bo, text)
     run = Run(server, "wf-release", {"ref": "v1.2"})

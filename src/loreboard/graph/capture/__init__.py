@@ -1,1 +1,1 @@
-"""Turns captured text into nodes. docs/capture.md explains the steps."""
+"""Turns captured text into nodes. docs/guides/capture.md explains the steps."""
