@@ -19,7 +19,7 @@ MODULES = """
     capture.operations nodes.retraction queue.questions queue.claim_next history.operations history.agent_writes
     nodes.browsing nodes.catalogue nodes.exports digests.explanations lenses.operations workflows.runs jobs.gardener
     auth.people auth.tickets auth.tokens imports.node_files imports.records redaction.operations
-    boards.overview boards.cards boards.card_drafts boards.inspection boards.actions
+    boards.overview boards.cards boards.card_drafts boards.inspection boards.actions boards.view_models
     boards.attachments boards.preflight boards.recording boards.chat.operations boards.sources.callbacks
 """.split()
 _HANDLE_SECRETS = ("mint_token", "mint_own_token", "share_lens", "redact")
