@@ -6,8 +6,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO, Literal
 
 _POLL_SECONDS = 0.01
+_Fsync = Literal["file and folder", "file"] | None
 
 
 def make_folder(folder: Path) -> None:
@@ -18,28 +20,42 @@ def make_folder(folder: Path) -> None:
 
 
 def write_private(path: Path, text: str) -> None:
+    """Durably replace a file with one that only its owner can read."""
     make_folder(path.parent)
-    replace_file(path, text.encode(), 0o600)
+    with atomic_write(path, fsync="file and folder", mode=0o600) as file:
+        file.write(text.encode())
 
 
-def replace_file(path: Path, content: bytes, mode: int | None) -> None:
-    """Write a file at one stroke. It is on the disk when this returns. With no `mode`, the umask decides."""
-    partial = path.with_name(f".{os.urandom(8).hex()}.tmp")
+@contextmanager
+def atomic_write(
+    path: Path,
+    *,
+    fsync: Literal["file and folder", "file"] | None,
+    mode: int | None = None,
+    scratch: Path | None = None,
+) -> Iterator[BinaryIO]:
+    """Yield a scratch file, and rename it to `path` if the block succeeds. A link at `path` is replaced, not followed.
+
+    With no `mode`, the umask decides. A `scratch` path that the caller names is overwritten.
+    """
+    scratch = scratch or path.with_name(f".{os.urandom(8).hex()}.tmp")
     try:
-        with os.fdopen(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode or 0o666), "wb") as file:
+        with os.fdopen(os.open(scratch, os.O_RDWR | os.O_CREAT | os.O_TRUNC, mode or 0o666), "r+b") as file:
             if mode:
                 os.fchmod(file.fileno(), mode)
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
+            yield file
+            if fsync:
+                file.flush()
+                os.fsync(file)
+        scratch.replace(path)
     finally:
-        partial.unlink(missing_ok=True)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+        scratch.unlink(missing_ok=True)
+    if fsync == "file and folder":
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
 
 
 @contextmanager
@@ -48,12 +64,12 @@ def locked(path: Path, seconds: float) -> Iterator[int | None]:
     make_folder(path.parent)
     deadline = time.monotonic() + seconds
     with path.open("ab") as file:
-        while not (taken := _take(file.fileno())) and time.monotonic() < deadline:
+        while not (taken := _try_lock(file.fileno())) and time.monotonic() < deadline:
             time.sleep(_POLL_SECONDS)
         yield file.fileno() if taken else None
 
 
-def _take(descriptor: int) -> bool:
+def _try_lock(descriptor: int) -> bool:
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

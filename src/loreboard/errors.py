@@ -1,6 +1,6 @@
 """Coded errors. Services raise them; each door translates them in one place."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 
@@ -138,3 +138,8 @@ class StorageFull(LoreError):
 
 class Unimplemented(LoreError):
     code, status = "unimplemented", 501
+
+
+def some(names: Sequence[str], most: int) -> str:
+    """List the first few names for a message, and count the rest: "a, b and 3 more"."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from loreboard.errors import some
 from loreboard.importers.document import Document
 from loreboard.importers.frontmatter import label
 from loreboard.importers.record import Problem
 from loreboard.model.header import clip
-from loreboard.model.problems import some
 
 # How many links or files one message names.
 NAMED = 5

@@ -1,7 +1,5 @@
 """Validation failures as sentences that name the field."""
 
-from collections.abc import Sequence
-
 from pydantic import ValidationError
 
 from loreboard import limits
@@ -20,8 +18,3 @@ def describe(error: ValidationError) -> list[str]:
 def quoted(text: str) -> str:
     """Show a caller's value inside a message, on one short line."""
     return repr(text if len(text) <= 100 else text[:100] + "…")
-
-
-def some(names: Sequence[str], most: int) -> str:
-    """Name the first few, and count the rest."""
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

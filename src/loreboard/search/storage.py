@@ -2,7 +2,6 @@
 
 import json
 import os
-import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -14,6 +13,7 @@ from zipfile import ZipFile
 
 import numpy as np
 
+from loreboard.disk import atomic_write
 from loreboard.search.postings import Postings
 from loreboard.search.segment import Columns, Segment
 
@@ -30,18 +30,14 @@ def write(path: Path, segments: Sequence[Segment], mark: str) -> None:
         arrays |= {f"{number}-{name}": array for name, array in named.items()}
     path.parent.mkdir(parents=True, exist_ok=True)
     _remove_abandoned(path)
-    descriptor, scratch = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}-")
-    try:
-        # No fsync: a file torn by a power cut fails its checksums and is rebuilt.
-        with os.fdopen(descriptor, "wb") as file, ZipFile(file, "w") as archive:
-            for name, array in arrays.items():
-                # As `np.savez` does, but without copying each array first.
-                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                    np.lib.format.write_array_header_1_0(member, np.lib.format.header_data_from_array_1_0(array))
-                    member.write(array.ravel("A").data)
-        Path(scratch).replace(path)
-    finally:
-        Path(scratch).unlink(missing_ok=True)
+    scratch = path.with_name(f".{path.name}-{os.urandom(8).hex()}")
+    # No fsync: a file torn by a power cut fails its checksums and is rebuilt.
+    with atomic_write(path, fsync=None, mode=0o600, scratch=scratch) as file, ZipFile(file, "w") as archive:
+        for name, array in arrays.items():
+            # As `np.savez` does, but without copying each array first.
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array_header_1_0(member, np.lib.format.header_data_from_array_1_0(array))
+                member.write(array.ravel("A").data)
 
 
 def read(path: Path) -> tuple[list[Segment], str] | None:

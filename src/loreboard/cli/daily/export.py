@@ -5,13 +5,13 @@ import sys
 import tarfile
 import tempfile
 from collections.abc import Iterator
-from os import fsync
 from pathlib import Path
 
 import click
 
 from loreboard.cli.caller import Caller, daily
 from loreboard.cli.terminal import echo_plain
+from loreboard.disk import atomic_write
 from loreboard.errors import Conflict, Invalid, NotFound
 
 _ROUTE = "GET /v1/export"
@@ -46,21 +46,22 @@ def export(caller: Caller, destination: str) -> None:
         raise NotFound(f"there is no folder {path.parent}")
     if is_folder and path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise Conflict(f"{destination} is not an empty folder, and an export never mixes with other files")
-    size = _write(caller.channel.download(_ROUTE, fields), path, is_folder)
+    size = (_write_folder if is_folder else _write_file)(caller.channel.download(_ROUTE, fields), path)
     reply = {"path": str(path), "folder": is_folder, "bytes": size}
     caller.show(reply, lambda _: echo_plain(f"exported to {destination} ({size:,} bytes)"))
 
 
-def _write(chunks: Iterator[bytes], path: Path, is_folder: bool) -> int:
+def _write_file(chunks: Iterator[bytes], path: Path) -> int:
+    with atomic_write(path, fsync="file") as file:
+        return sum(map(file.write, chunks))
+
+
+def _write_folder(chunks: Iterator[bytes], path: Path) -> int:
     # Beside the destination, because a rename is atomic only within one file system.
     with tempfile.TemporaryDirectory(prefix=".export-", dir=path.parent) as scratch:
         download, nodes = Path(scratch, "download"), Path(scratch, "graph", "nodes")
         with download.open("wb") as file:
             file.writelines(chunks)
-            file.flush()
-            fsync(file.fileno())
-        if not is_folder:
-            return download.replace(path).stat().st_size
         size = _unpack(download, nodes)
         # A folder that is there stays, since a shell may stand in it.
         if path.exists():
@@ -78,9 +79,8 @@ def _unpack(tarball: Path, nodes: Path) -> int:
             for member in archive:
                 if member.isdir():
                     continue
-                if not (
-                    member.isfile() and _NODE_FILE.fullmatch(member.name) and (file := archive.extractfile(member))
-                ):
+                file = archive.extractfile(member) if member.isfile() and _NODE_FILE.fullmatch(member.name) else None
+                if file is None:
                     raise Invalid(f"the export holds {member.name}, which is no node file")
                 size += (nodes.parent / member.name).write_bytes(file.read())
     except tarfile.TarError as error:

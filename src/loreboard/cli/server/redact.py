@@ -7,6 +7,7 @@ import click
 
 from loreboard.cli.caller import Caller, daily, read_text
 from loreboard.cli.terminal import echo_plain
+from loreboard.errors import some
 
 _ROUTE = "POST /v1/admin/redactions"
 _SECONDS = 600
@@ -75,8 +76,5 @@ def _show_audit(reply: Any) -> None:
 
 def _details(redaction: Any) -> list[str]:
     lines = [f"  {kind}: {count:,}" for kind, count in redaction["counts"].items()]
-    for key, label in (("nodes", "nodes"), ("renamed", "new ids"), ("cards", "cards")):
-        if names := redaction[key]:
-            more = f" and {len(names) - _MAX_NAMED:,} more" if len(names) > _MAX_NAMED else ""
-            lines.append(f"  {label}: {', '.join(names[:_MAX_NAMED])}{more}")
-    return lines
+    labels = {"nodes": "nodes", "renamed": "new ids", "cards": "cards"}
+    return lines + [f"  {label}: {some(redaction[key], _MAX_NAMED)}" for key, label in labels.items() if redaction[key]]

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from loreboard.disk import replace_file, write_private
+from loreboard.disk import atomic_write, write_private
 from loreboard.errors import Invalid
 from loreboard.paths import default_home
 
@@ -140,7 +140,9 @@ def _write(path: Path, content: bytes | None, root: Path) -> None:
                     folder.rmdir()
         return
     real.parent.mkdir(parents=True, exist_ok=True)
-    replace_file(real, content, stat.S_IMODE(real.stat().st_mode) if real.exists() else None)
+    mode = stat.S_IMODE(real.stat().st_mode) if real.exists() else None
+    with atomic_write(real, fsync="file and folder", mode=mode) as file:
+        file.write(content)
 
 
 def _receipt(edit: Edit, before: str, after: str) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 from loreboard.client.hooks.call import Call
 from loreboard.client.hooks.state import checksum
+from loreboard.errors import some
 
 # The host moves anything over 10,000 to a file, and shows the model only its start.
 CONTEXT_CHARS = 9500
@@ -74,7 +75,7 @@ def _unheard(text: str, told: dict[str, str]) -> str:
     return "\n".join(lines) + (_CORRECTIONS + guidance if guidance and f">{checksum(guidance)}" not in told else "")
 
 
-_NAMED = 8
+_MAX_NAMED = 8
 _NOTE_CHARS = 900
 # Where a node may start, from the surest: a heading, a list item, a paragraph, a line; and failing those, a word.
 _BOUNDARIES = (r"\n(?=#{1,6} )", r"\n(?=[-*+] |\d{1,9}[.)] )", r"\n\n", r"\n", r" ")
@@ -95,6 +96,5 @@ def fit(text: str, room: int, source: str) -> str:
     # A boundary near the start, such as under the only heading, would throw away most of what fits.
     end = next((end for end in ends if end > len(head) // 4), len(head))
     names = [name.strip() for name in _ENTRY.findall(text, end)]
-    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-    listed = f": {', '.join(names[:_NAMED])}{more}" if names else ""
+    listed = f": {some(names, _MAX_NAMED)}" if names else ""
     return f"{text[:end].rstrip()}\n\n[{len(text) - end:,} characters are left out{listed}. {source} has all of it.]"

@@ -4,13 +4,13 @@ import re
 from collections.abc import Collection, Iterable
 from heapq import nlargest
 
+from loreboard.errors import some
 from loreboard.graph.digests.compiler import Compilation, add_norms
 from loreboard.graph.digests.corrections import firing
 from loreboard.graph.graph import Graph
 from loreboard.graph.importing.provenance import is_undecided, source_date, whole_of
 from loreboard.graph.lifecycle import NON_RESOLVING, Replacements, is_live
 from loreboard.model.node import KEBAB, Node
-from loreboard.model.problems import some
 
 # A shorter title or summary could be there by chance.
 _SHORTEST_QUOTE = 12

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from loreboard.errors import some
 from loreboard.graph import lifecycle
 from loreboard.graph.graph import GraphView
 from loreboard.graph.lenses.display import Items
@@ -13,7 +14,6 @@ from loreboard.graph.queue.ranking import BUILT_IN, SUGGESTIONS, Ranking, plain
 from loreboard.model.header import clip
 from loreboard.model.lease import Lease
 from loreboard.model.node import Node
-from loreboard.model.problems import some
 from loreboard.model.viewtree import Component
 
 SIGNALS_ERROR = "queue_signals_error"

@@ -16,6 +16,7 @@ from typing import IO
 from sqlalchemy import Connection, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
+from loreboard.disk import atomic_write
 from loreboard.errors import Conflict, Invalid, LoreError, NotFound
 from loreboard.store import log
 from loreboard.store.db import formats, sqlite
@@ -30,17 +31,15 @@ def write(path: Path, fill: Callable[[Path], None]) -> int:
     """Have `fill` make a database in an empty file, and put that in place whole. Return the head of its log."""
     _check_replaceable(path)
     try:
-        with scratch(path.parent) as partial:
+        with scratch(path.parent) as partial, atomic_write(path, fsync="file and folder", scratch=partial) as file:
             fill(partial)
-            with partial.open("r+b") as file:
-                os.pwrite(file.fileno(), _checksum(file), _CHECKSUM_AT)
-                os.pwrite(file.fileno(), _MARK, _MARK_AT)
-                os.fsync(file)
+            os.pwrite(file.fileno(), _checksum(file), _CHECKSUM_AT)
+            os.pwrite(file.fileno(), _MARK, _MARK_AT)
+            # Synced now, so that little time passes between the last check and the rename.
+            os.fsync(file)
             with verified(partial, name="the copy of the database") as connection:
                 head = log.head(connection)
             _check_replaceable(path)
-            partial.replace(path)
-        _sync_folder(path.parent)
     except OSError as error:
         raise LoreError(f"{path} could not be written: {error.strerror}") from error
     except DBAPIError as error:
@@ -151,14 +150,6 @@ def _checksum(file: IO[bytes]) -> bytes:
     while block := file.read(1 << 20):
         total = zlib.crc32(block, total)
     return total.to_bytes(4)
-
-
-def _sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def _connected(uri: str) -> Connection:

@@ -8,11 +8,11 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
-from uuid import uuid4
 
 import orjson
 
 from loreboard import limits
+from loreboard.disk import atomic_write
 from loreboard.errors import Invalid
 from loreboard.model.problems import quoted
 from loreboard.model.values import Json, digest
@@ -47,7 +47,8 @@ def format_of(path: Path) -> str:
 
 
 def write_card(path: Path, document: Json) -> None:
-    _replace(path, card_text(document, format_of(path)).encode())
+    with atomic_write(path, fsync=None) as file:
+        file.write(card_text(document, format_of(path)).encode())
 
 
 def card_text(document: Json, form: str) -> str:
@@ -64,7 +65,8 @@ def read_card(text: str, form: str) -> Json:
 
 
 def write_order(folder: Path, paths: Sequence[Path]) -> None:
-    _replace(folder / ORDER_FILE, "".join(f"{path.name}\n" for path in paths).encode(errors="replace"))
+    with atomic_write(folder / ORDER_FILE, fsync=None) as file:
+        file.write("".join(f"{path.name}\n" for path in paths).encode(errors="replace"))
 
 
 class FreeNames:
@@ -123,13 +125,3 @@ def _refuse_repeats(pairs: list[tuple[str, Any]]) -> None:
     if len(dict(pairs)) < len(pairs):
         [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
         raise Invalid(f"the key {quoted(key)} appears twice in one object")
-
-
-def _replace(path: Path, content: bytes) -> None:
-    """An interrupted dump leaves no half-written card, and a link is never written through."""
-    draft = path.with_name(f".{uuid4().hex}.tmp")
-    try:
-        draft.write_bytes(content)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from loreboard.disk import atomic_write
 from loreboard.model.node import Node
 from loreboard.store.log import Position
 
@@ -31,16 +32,10 @@ class Snapshot(NamedTuple):
 def save(path: Path, snapshot: Snapshot) -> None:
     """The caller keeps other savers out. So the scratch file has one name, and killed savers leave no pile."""
     position, nodes, broken = snapshot
-    partial = path.with_suffix(".tmp")
-    try:
-        with partial.open("wb") as file:
-            top = [_FORMAT, str(position), len(nodes), {name: list(why) for name, why in broken.items()}]
-            file.write(_line(top))
-            for start in range(0, len(nodes), _NODES_PER_LINE):
-                file.write(_line(list(map(_row, nodes[start : start + _NODES_PER_LINE]))))
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with atomic_write(path, fsync=None, scratch=path.with_suffix(".tmp")) as file:
+        file.write(_line([_FORMAT, str(position), len(nodes), {name: list(why) for name, why in broken.items()}]))
+        for start in range(0, len(nodes), _NODES_PER_LINE):
+            file.write(_line(list(map(_row, nodes[start : start + _NODES_PER_LINE]))))
 
 
 def load(path: Path) -> Snapshot | None:
