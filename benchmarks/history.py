@@ -53,7 +53,8 @@ def build(home, nodes, changes, batch):
         while core.mirroring.state.seq < core.cache.position.seq:
             core.mirroring.mirror.step(core.cache.position.seq, 60)
         core.cache.index()
-        return next(iter(core.cache.graph.of_type("task"))).id
+        with core.read() as graph:
+            return next(iter(graph.of_type("task"))).id
 
 
 def memory(home):

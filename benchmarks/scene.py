@@ -38,8 +38,7 @@ def sections(blocks):
 
 def prepare(home, nodes=()):
     """Add the nodes that a home lacks and tie some to the hub, straight in the log. Leave the caches saved."""
-    with Core(Settings(home=home)) as core:
-        graph = core.cache.graph
+    with Core(Settings(home=home)) as core, core.read() as graph:
         files = [(node_id, text) for node_id, text in nodes if node_id not in graph.nodes]
         _append(core, files if HUB in graph.nodes else [(HUB, compose(HUB, "decision")), *files])
         spokes = [node for node in islice(graph.nodes.values(), 0, None, HUB_SHARE) if node.id != HUB]

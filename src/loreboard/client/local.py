@@ -45,15 +45,15 @@ class Local:
         return reply.chunks
 
     def close(self) -> None:
-        core, replica = self.core, self.core.cache
+        core, cache = self.core, self.core.cache
         to_mirror = core.wrote and shutil.which("git") is not None
         if not self._fail_fast:
             core.save_caches(SAVE_AFTER_CHANGES)
-            if to_mirror and len(replica.graph.nodes) <= MAX_NODES_MIRRORED_AT_ONCE:
+            if to_mirror and cache.node_count <= MAX_NODES_MIRRORED_AT_ONCE:
                 core.mirroring.flush()
                 to_mirror = False
         core.close()
-        if to_mirror or replica.unsaved >= SAVE_AFTER_CHANGES:
+        if to_mirror or cache.unsaved >= SAVE_AFTER_CHANGES:
             # The write is safe in the log, whatever becomes of this.
             with suppress(OSError):
                 upkeep.start(self._home)

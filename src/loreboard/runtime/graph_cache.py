@@ -1,11 +1,12 @@
-"""This process's copy of the graph and its search index, kept level with the change log."""
+"""This process's copy of the graph and its search index, kept up to date with the change log."""
 
 import logging
 import shutil
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TypeVar, cast
 
 from filelock import FileLock
 
@@ -25,37 +26,71 @@ logger = logging.getLogger(__name__)
 # Wraps a stream of this many items, to show how far it has come.
 Progress = Callable[[Iterable[Document], int], Iterable[Document]]
 
+T = TypeVar("T")
+
 _WARM_NODES = 1000
 FAIL_FAST_CHANGES = 200
 
 
 class GraphCache:
-    """Hold `lock` while reading `graph` or `position`."""
+    """Owns the graph's headers in memory, the search index, and the cache files of both.
+
+    Requests read from many threads while writes and other processes' changes are applied, so one reentrant lock
+    guards the graph. `read` is the only way to it.
+    """
 
     def __init__(self, database: Database, cache: Path, *, fail_fast: bool = False) -> None:
-        """A `fail_fast` one raises `NotReady` rather than replay or index more than a few changes."""
+        """With `fail_fast`, raise `NotReady` rather than replay or index more than a few changes."""
         self._fail_fast = fail_fast
         self._database = database
         self._graph_file, self._index_file = cache / "graph.jsonl", cache / "search.index"
         self._index: Index | None = None
         self._saving = FileLock(cache.with_suffix(".lock"))
         self.archive = LogArchive(database)
-        self.lock = threading.RLock()
-        self.graph, self.position = Graph(), START
+        self._lock = threading.RLock()
+        self._graph, self.position = Graph(), START
         with database.reading() as connection:
             # Where in the log the last redaction is.
             self.epoch = redactions.epoch(connection)
-        # Called, holding the lock, when a redaction or lost entries have made us replace `graph` and empty `views`.
-        self.on_epoch: list[Callable[[], object]] = []
-        self.views: dict[object, Any] = {}
+        # Called under the lock with each changed node, as it was and as it is.
+        self.on_change: list[Callable[[Node | None, Node], object]] = []
+        # Called under the lock when a redaction or lost entries have made us replace the graph.
+        self.on_reset: list[Callable[[], object]] = []
+        self._views: dict[object, object] = {}
         self._saved_epoch = START
         saved = snapshot.load(self._graph_file)
         if saved and self._in_log(saved.position):
-            self.graph, self.position = Graph(saved.nodes), saved.position
-            self.graph.broken.update((node_id, BrokenFile(*why)) for node_id, why in saved.broken.items())
+            self._graph, self.position = Graph(saved.nodes), saved.position
+            self._graph.broken.update((node_id, BrokenFile(*why)) for node_id, why in saved.broken.items())
         # Changes that a start would have to replay.
         self.unsaved = 0
         self.catch_up()
+
+    @contextmanager
+    def read(self) -> Iterator[Graph]:
+        """Yield the graph, which does not change until the block ends. Keep the block short."""
+        with self._lock:
+            yield self._graph
+
+    @contextmanager
+    def unlocked(self) -> Iterator[None]:
+        """Let go of the graph for a while, inside `read`. Only a caller that checks `position` afterwards may."""
+        self._lock.release()
+        try:
+            yield
+        finally:
+            self._lock.acquire()
+
+    @property
+    def node_count(self) -> int:
+        return len(self._graph.nodes)
+
+    def view(self, key: object, make: Callable[[Graph], T]) -> T:
+        """Return the state kept under `key`, making it on first use and again after a reset."""
+        with self._lock:
+            if key not in self._views:
+                self._views[key] = make(self._graph)
+            return cast(T, self._views[key])
 
     def catch_up(self, head: Position | None = None) -> None:
         """Apply what other processes have written. Pass the tip of the log if you have just read it."""
@@ -66,7 +101,7 @@ class GraphCache:
         # Most often we are ahead only because a write has come since `head` was read.
         if head == ours or (head.seq <= ours.seq and self._in_log(ours)):
             return
-        with self.lock:
+        with self._lock:
             if head == self.position:
                 return
             with self._database.reading() as connection:
@@ -82,14 +117,14 @@ class GraphCache:
 
     def appended(self, position: Position, changes: Sequence[Change], files: Mapping[str, NodeFile]) -> None:
         """Apply an entry that this process has just committed, unless another thread has caught up with it."""
-        with self.lock:
+        with self._lock:
             if position.seq == self.position.seq + 1:
                 self._apply([changes], files)
                 self.position = position
 
     def index(self, progress: Progress = lambda documents, _: documents) -> Index:
         """Return the search index. It is opened on first use, because most commands never search."""
-        with self.lock:
+        with self._lock:
             if self._index is None:
                 index, mark = Index.load(self._index_file) or (Index(), "")
                 indexed = Position.parse(mark)
@@ -106,15 +141,15 @@ class GraphCache:
     def warm_up(self) -> None:
         """Open the index, and have it learn this graph's common words before the first request."""
         index = self.index()
-        with self.lock:
-            recent = [node.change for node in list(self.graph.nodes.values())[-_WARM_NODES:]]
+        with self._lock:
+            recent = [node.change for node in list(self._graph.nodes.values())[-_WARM_NODES:]]
         index.warm_up(change.content.decode() for page in self.archive.pages(recent) for change in page)
 
     def save(self) -> None:
         """Write the graph, and the index if it is open, for the next start."""
         with self._saving:
-            with self.lock:
-                saved = snapshot.Snapshot(self.position, list(self.graph.nodes.values()), dict(self.graph.broken))
+            with self._lock:
+                saved = snapshot.Snapshot(self.position, list(self._graph.nodes.values()), dict(self._graph.broken))
                 self.unsaved, epoch = 0, self.epoch
             # A redaction deletes the files under the same lock, so they cannot come back with what it erased.
             with self._database.reading() as connection:
@@ -132,27 +167,27 @@ class GraphCache:
         with self._saving:
             if self._graph_file.parent.exists():
                 shutil.rmtree(self._graph_file.parent)
-        self.unsaved = max(self.unsaved, len(self.graph.nodes))
+        self.unsaved = max(self.unsaved, len(self._graph.nodes))
 
     def _rebuild(self) -> None:
-        """Follow a redaction, or a database that has gone back in time. If this fails, the next catch-up repeats it."""
+        """Replace the graph after a redaction or lost entries. If this fails, the next catch-up repeats it."""
         with self._database.snapshot() as connection:
             position, epoch = log.tip(connection), redactions.epoch(connection)
             newest = log.latest(connection, 0, position.seq)
         if epoch.seq > self.position.seq:
             # A redaction's entry repeats every node that it touched, so all others can be kept.
-            self.graph = Graph(node for node in self.graph.nodes.values() if newest.get(node.id) == node.change)
+            self._graph = Graph(node for node in self._graph.nodes.values() if newest.get(node.id) == node.change)
         else:
             logger.warning("The database no longer holds entry %d, so the graph is read afresh", self.position.seq)
-            self.graph = Graph()
-        self.views = {}
-        due = sorted(change for node_id, change in newest.items() if node_id not in self.graph.nodes)
+            self._graph = Graph()
+        self._views = {}
+        due = sorted(change for node_id, change in newest.items() if node_id not in self._graph.nodes)
         self._apply(self.archive.pages(due), {})
         if self._index is not None:
             self._reconcile(self._index, ())
         self.position, self.epoch, self.unsaved = position, epoch, max(self.unsaved, len(newest))
-        for follower in self.on_epoch:
-            follower()
+        for listener in self.on_reset:
+            listener()
 
     def _refuse_backlog(self, changes: int) -> None:
         if self._fail_fast and changes > FAIL_FAST_CHANGES:
@@ -164,36 +199,39 @@ class GraphCache:
             return log.holds(connection, position)
 
     def _apply(self, pages: Iterable[Sequence[Change]], files: Mapping[str, NodeFile]) -> None:
-        hidden = self.graph.registry.hidden_types
+        hidden = self._graph.registry.hidden_types
         for page in pages:
             documents = [document for change in page if (document := self._put(change, files))]
             if self._index is not None:
-                unwanted = {one.id for one in documents if not self.graph.searchable(self.graph.nodes[one.id])}
+                unwanted = {one.id for one in documents if not self._graph.searchable(self._graph.nodes[one.id])}
                 self._index.put([one for one in documents if one.id not in unwanted])
                 for node_id in unwanted:
                     self._index.remove(node_id)
-        if self._index is not None and self.graph.registry.hidden_types != hidden:
+        if self._index is not None and self._graph.registry.hidden_types != hidden:
             self._reconcile(self._index, ())
 
     def _put(self, change: Change, files: Mapping[str, NodeFile]) -> Document | None:
         self.unsaved += 1
         if change.fault:
-            self.graph.broken[change.node_id] = BrokenFile(change.revision, change.fault)
+            self._graph.broken[change.node_id] = BrokenFile(change.revision, change.fault)
         elif change.fault == "":
-            self.graph.broken.pop(change.node_id, None)
+            self._graph.broken.pop(change.node_id, None)
         if change.fault is not None:
             return None
         file = files.get(change.node_id) or NodeFile.decode(change.content)
         node = Node.of(file, change.id)
-        self.graph.put(node)
+        old = self._graph.nodes.get(node.id)
+        self._graph.put(node)
+        for listener in self.on_change:
+            listener(old, node)
         return _document(node, file.body)
 
     def _reconcile(
         self, index: Index, changed: Iterable[str], progress: Progress = lambda documents, _: documents
     ) -> None:
         """Make the index hold exactly the searchable nodes, given those whose text it may have wrong."""
-        nodes = self.graph.nodes
-        wanted = {node.id for node in filter(self.graph.searchable, nodes.values())}
+        nodes = self._graph.nodes
+        wanted = {node.id for node in filter(self._graph.searchable, nodes.values())}
         held = set(index.ids())
         for node_id in held - wanted:
             index.remove(node_id)

@@ -1,9 +1,8 @@
 """Applies a write once, however often it is sent with the same idempotency key."""
 
-import os
 import threading
-from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from hashlib import sha256
@@ -12,7 +11,7 @@ from weakref import WeakValueDictionary
 
 from sqlalchemy import Connection
 
-from loreboard.errors import Conflict, Invalid, LoreError
+from loreboard.errors import Conflict, Invalid
 from loreboard.model.api.base import Operation, Reply, Request
 from loreboard.model.node import Actor
 from loreboard.store import idempotency as stored
@@ -22,19 +21,20 @@ KEY_CHARS = 255
 
 
 @dataclass
-class _Due:
-    receipt: stored.Receipt
+class _KeyedRequest:
+    record: stored.Record
     output: type[Reply]
-    is_kept: bool = False
+    is_stored: bool = False
 
 
 class _DuplicateRequestError(Exception):
     """Another process has stored this key's write, so ours is rolled back."""
 
 
-_due: ContextVar[_Due | None] = ContextVar("due", default=None)
-_turns: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
-_turns_lock = threading.Lock()
+_running: ContextVar[_KeyedRequest | None] = ContextVar("keyed_request", default=None)
+# Makes a duplicate wait for the first request with its key in this process.
+_key_locks: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
+_key_locks_lock = threading.Lock()
 
 
 def once(
@@ -49,14 +49,13 @@ def once(
     if not isinstance(key, str) or len(key) > KEY_CHARS:
         raise Invalid(f"idempotency_key: give text of at most {KEY_CHARS} characters")
     # Without defaults, so that a field added by an upgrade does not make a retry look like another request.
-    asked = _hash(operation.name, request.model_dump(exclude_defaults=True))
-    mine = stored.Receipt(_hash(actor.person, key), asked, os.urandom(8).hex())
-    with _turns_lock:
-        turn = _turns.setdefault(mine.key, threading.Semaphore())
-    with turn:
+    mine = stored.Record(_hash(actor.person, key), _hash(operation.name, request.model_dump(exclude_defaults=True)))
+    with _key_locks_lock:
+        lock = _key_locks.setdefault(mine.key, threading.Semaphore())
+    with lock:
         while (first := _find(database, mine.key)) is None:
             with suppress(_DuplicateRequestError):
-                return _first_time(database, _Due(mine, operation.output), run)
+                return _first_time(database, _KeyedRequest(mine, operation.output), run)
     if first.request != mine.request:
         raise Invalid("idempotency_key: it belongs to another request, so this one was NOT applied; send a new key")
     if first.reply is None:
@@ -64,36 +63,44 @@ def once(
     return operation.output.model_validate_json(first.reply)
 
 
-def keep(connection: Connection, result: object) -> None:
-    """Store the running request's receipt, if it has a key, in the transaction of its write."""
-    if (due := _due.get()) is None:
+def keep(connection: Connection, reply: object) -> None:
+    """Store the reply of the running request, if it has a key, in the transaction of its write."""
+    request = _running.get()
+    if request is None:
         return
-    reply = result.model_dump_json() if isinstance(result, due.output) else None
-    if (found := stored.find(connection, due.receipt.key)) is None:
-        stored.add(connection, due.receipt._replace(reply=reply))
-    elif found.attempt != due.receipt.attempt:
+    if request.is_stored or not isinstance(reply, request.output):
+        raise TypeError(f"a keyed operation makes one write, whose result is its {request.output.__name__}")
+    if stored.find(connection, request.record.key):
         raise _DuplicateRequestError
-    elif reply:
-        stored.set_reply(connection, found.key, reply)
-    due.is_kept = True
+    stored.add(connection, request.record._replace(reply=reply.model_dump_json()))
+    request.is_stored = True
 
 
-def _first_time(database: Database, due: _Due, run: Callable[[], Any]) -> Any:
-    before = _due.set(due)
+@contextmanager
+def _as_running(request: _KeyedRequest | None) -> Iterator[None]:
+    before = _running.set(request)
     try:
-        reply = run()
-        # Once the write is stored, a database that fails must not make it look refused.
-        with suppress(LoreError) if due.is_kept else nullcontext():
-            # A write that changed nothing needs a receipt too, or a late repeat could undo what came after it.
-            if _find(database, due.receipt.key) != due.receipt._replace(reply=reply.model_dump_json()):
-                with database.writing() as connection:
-                    keep(connection, reply)
-        return reply
+        yield
     finally:
-        _due.reset(before)
+        _running.reset(before)
 
 
-def _find(database: Database, key: str) -> stored.Receipt | None:
+def unkeyed() -> AbstractContextManager[None]:
+    """Exempt the writes that come before an operation's last one. They must be safe to repeat."""
+    return _as_running(None)
+
+
+def _first_time(database: Database, request: _KeyedRequest, run: Callable[[], Any]) -> Any:
+    with _as_running(request):
+        reply = run()
+        # A write that changed nothing needs a record too, or a late repeat could undo what came after it.
+        if not request.is_stored:
+            with database.writing() as connection:
+                keep(connection, reply)
+    return reply
+
+
+def _find(database: Database, key: str) -> stored.Record | None:
     with database.reading() as connection:
         return stored.find(connection, key)
 

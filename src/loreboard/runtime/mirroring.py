@@ -25,9 +25,9 @@ _CHECK_SECONDS = 60
 class Mirroring:
     """A failing mirror is logged and retried. It never fails or delays a write."""
 
-    def __init__(self, mirror: Mirror, replica: GraphCache) -> None:
+    def __init__(self, mirror: Mirror, cache: GraphCache) -> None:
         self.mirror = mirror
-        self._replica = replica
+        self._cache = cache
         self._wanted = threading.Event()
         self._tried = threading.Condition()
         self._attempts = 0
@@ -48,7 +48,7 @@ class Mirroring:
             self._wanted.clear()
             started = time.monotonic()
             self.flush()
-            rest = max(_REST_FACTOR * (time.monotonic() - started), _REST_PER_NODE * len(self._replica.graph.nodes))
+            rest = max(_REST_FACTOR * (time.monotonic() - started), _REST_PER_NODE * self._cache.node_count)
             self._wanted.wait(min(max(rest, _MIN_REST_SECONDS), _MAX_REST_SECONDS))
 
     def stop(self) -> None:
@@ -74,7 +74,7 @@ class Mirroring:
     def flush(self) -> None:
         """Feed the mirror in this thread, until it is level with the log or the time for that is up."""
         deadline = time.monotonic() + limits.MIRROR_WAIT_SECONDS
-        upto = self._replica.position.seq
+        upto = self._cache.position.seq
         try:
             while self.state.seq < upto and (left := deadline - time.monotonic()) > 0:
                 self.mirror.step(upto, left)

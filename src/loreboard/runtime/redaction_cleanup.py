@@ -26,23 +26,23 @@ _RETRY_SECONDS = 5
 
 
 class RedactionCleanup:
-    def __init__(self, home: Path, database: Database, replica: GraphCache, mirror: Mirror) -> None:
-        self._home, self._database, self._replica, self._mirror = home, database, replica, mirror
+    def __init__(self, home: Path, database: Database, cache: GraphCache, mirror: Mirror) -> None:
+        self._home, self._database, self._cache, self._mirror = home, database, cache, mirror
         self._mark = home / "epoch"
         self._finished = START
         self._sweep_from, self._trouble = 0.0, ""
-        replica.on_epoch.append(self._follow)
+        cache.on_reset.append(self._follow)
 
     def stale_copies(self) -> list[Path]:
         return sorted(path for pattern in _STALE_COPIES for path in self._home.glob(pattern))
 
     def is_done(self) -> bool:
-        epoch = self._replica.epoch
+        epoch = self._cache.epoch
         return epoch == START or (self._marked() == epoch and self._is_swept())
 
     def finish(self, wait: float = 1, *, sweep: bool = True) -> str:
         """Return what is still to be done, and why. Every start calls this."""
-        if (epoch := self._replica.epoch) == self._finished:
+        if (epoch := self._cache.epoch) == self._finished:
             return ""
         try:
             if self.is_done():
@@ -82,7 +82,7 @@ class RedactionCleanup:
             epoch = redactions.epoch(connection)
         if self._marked() == epoch:
             return
-        self._replica.delete_saved()
+        self._cache.delete_saved()
         self._mirror.delete()
         for path in self.stale_copies():
             if path.is_dir():

@@ -63,7 +63,7 @@ class Metrics(Collector):
             board_count = len(boards.listed(connection))
         seq = core.cache.position.seq
         for name, meaning, value in [
-            ("nodes", "Nodes in the graph.", len(core.cache.graph.nodes)),
+            ("nodes", "Nodes in the graph.", core.cache.node_count),
             ("log_position", "The last entry of the change log that this process has applied.", seq),
             ("mirror_lag_entries", "Entries not yet in the git mirror.", max(seq - core.mirroring.state.seq, 0)),
             ("mirror_failing", "1 if the git mirror's last batch failed.", bool(core.mirroring.error)),

@@ -22,7 +22,6 @@ MODULES = """
     boards.overview boards.cards boards.card_drafts boards.inspection boards.actions boards.view_models
     boards.attachments boards.preflight boards.recording boards.chat.operations boards.sources.callbacks
 """.split()
-_HANDLE_SECRETS = ("mint_token", "mint_own_token", "share_lens", "redact")
 
 
 def operations() -> list[Operation[Any, Any]]:
@@ -58,14 +57,7 @@ def perform(core: Core, actor: Actor, operation: Operation[In, Out], fields: Map
         raise Forbidden(f"only an admin may do this: a person with a stewards edge to {core.settings.root_id}")
     handler: Handler[In, Out] = _handler_of(operation)
     request, key = operation.input.decode(fields), fields.get("idempotency_key")
-    if not (key and _takes_receipt(operation)):
+    if not (key and operation.stores_reply):
         return handler(core, actor, request)
     reply: Out = idempotency.once(core.database, actor, operation, request, key, lambda: handler(core, actor, request))
     return reply
-
-
-def _takes_receipt(operation: Operation[Any, Any]) -> bool:
-    """A capture keeps its own, a secret is never stored, and a board's own writes have revisions instead."""
-    in_graph = " /v1/" in operation.route or operation.name == "record_card"
-    own = "idempotency_key" in operation.input.model_fields
-    return operation.writes and in_graph and not own and operation.name not in _HANDLE_SECRETS

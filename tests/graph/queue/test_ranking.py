@@ -27,7 +27,8 @@ DATES = [None, None, "2025-06-01", "2026-02-20", "2026-03-02", "2026-03-20", "so
 
 
 def ranked(graph, table, work, front, limit, project=""):
-    table.refresh()
+    seen = set(map(id, table.nodes))
+    table.refresh([node for node in graph.nodes.values() if id(node) not in seen])
     activity = Activity(np.zeros(len(table.facts)), np.zeros(len(table.facts)))
     for column, counts in zip(activity, (work, front), strict=True):
         column[table.known_rows(counts)] = list(counts.values())

@@ -121,7 +121,8 @@ def test_a_sweep_under_way_does_not_bring_back_what_a_redaction_erases(home, mon
         monkeypatch.setattr(core, "edit", overtaken)
         assert gardener.sweep(core).filed == []
         [filed] = gardener.sweep(core).filed
-        assert "walrus" not in filed + str(list(core.cache.graph.nodes))
+        with core.read() as graph:
+            assert "walrus" not in filed + str(list(graph.nodes))
 
 
 def test_the_gardener_runs_on_its_interval(home, tmp_path):

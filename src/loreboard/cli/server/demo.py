@@ -78,7 +78,8 @@ class _Story:
         }
         for step in story["steps"]:
             self._go_back(step.pop("ago"))
-            actor = actor_for(core.cache.graph, f"person-{step.pop('by')}", step.pop("via", "web"))
+            with core.read() as graph:
+                actor = actor_for(graph, f"person-{step.pop('by')}", step.pop("via", "web"))
             self._do(actor, *step.popitem())
         core.clock = time.time
         return tokens["you"]

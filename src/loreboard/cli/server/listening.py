@@ -87,7 +87,7 @@ def run(core: Core, listener: socket.socket, greeting: str) -> None:
 
 def _log_start(core: Core, url: str) -> None:
     fields = {"version": version("loreboard"), "url": url, "home": str(core.settings.home)}
-    state = {"database": type(core.database.kind).__name__.lower(), "nodes": len(core.cache.graph.nodes)}
+    state = {"database": type(core.database.kind).__name__.lower(), "nodes": core.cache.node_count}
     took = {"duration_ms": round((time.monotonic() - core.started) * 1000)}
     logger.info("Started", extra={"fields": {**fields, **state, **took}})
 

@@ -97,7 +97,7 @@ def _records(target: Target, records: Iterable[SourceRecord], choices: Choices) 
     from loreboard.services.imports.records import import_records
 
     with _home(target, choices) as core:
-        return import_records(core, IMPORTER, list(records), choices)
+        return import_records(core, IMPORTER, list(records), choices).results
 
 
 def _graph(target: Target, path: Path, choices: Choices) -> list[Result]:

@@ -25,7 +25,7 @@ def grown(array: Array, size: int) -> Array:
 
 
 class Table:
-    """A write only marks its node. `refresh` does the work, and needs the graph to hold still meanwhile.
+    """Holds a row of facts for each node, and a row for each edge. `refresh` needs the graph to hold still.
 
     Every id has a row for good, also one that is only the target of an edge.
     """
@@ -33,8 +33,6 @@ class Table:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._registry: Registry | None = None
-        self._changed: set[str] = set()
-        graph.watchers.append(lambda _, node: self._changed.add(node.id))
         self.ids: list[str] = []
         self.rows: dict[str, int] = {}
         self.projects: dict[str, int] = {"": 0}
@@ -67,14 +65,13 @@ class Table:
         marked[rows] = True
         return marked
 
-    def refresh(self) -> None:
+    def refresh(self, changed: Sequence[Node]) -> None:
         graph = self._graph
         if graph.registry is not self._registry:
             self._rebuild()
-        elif self._changed:
-            self._update([graph.nodes[node_id] for node_id in self._changed])
+        elif changed:
+            self._update(changed)
         self._registry = graph.registry
-        self._changed.clear()
 
     def _rebuild(self) -> None:
         nodes = list(self._graph.nodes.values())
@@ -92,7 +89,7 @@ class Table:
         versions = [*nodes, *before.values()]
         near = [to for node in versions for _, to in node.edges]
         near += [one for node in nodes if node.id not in before for _, ids in graph.inbound(node.id) for one in ids]
-        self.touched[self.known_rows([*self._changed, *near])] = self.version
+        self.touched[self.known_rows([*(node.id for node in nodes), *near])] = self.version
         # A node's edges can end their targets, and a node that is superseded no longer resolves its own.
         versions += self._targets(versions, "supersedes")
         versions += self._targets(versions, "resolves", "answers")

@@ -88,4 +88,5 @@ REPORT_DISTILL = Operation(
     "Journal what a client's end-of-session sweep found. The graph does not change.",
     route="POST /v1/distill/report",
     writes=True,
+    stores_reply=True,
 )

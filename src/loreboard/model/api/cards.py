@@ -160,4 +160,5 @@ RECORD_CARD = BoardOperation(
     board_tool="manage.record-card",
     tool=True,
     writes=True,
+    stores_reply=True,
 )

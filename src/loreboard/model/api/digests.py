@@ -111,4 +111,5 @@ PROPOSE_CORRECTION = Operation(
     tool=True,
     success=201,
     writes=True,
+    stores_reply=True,
 )

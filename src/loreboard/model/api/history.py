@@ -299,4 +299,5 @@ KEEP = Operation(
     "Take a node off the list of agents' writes, for everyone, until an agent changes it again.",
     route="POST /v1/nodes/{id}/keep",
     writes=True,
+    stores_reply=True,
 )

@@ -71,6 +71,7 @@ IMPORT_RECORDS = Operation(
     "Store another tool's records as nodes, or merge their changes. Sending a batch again changes nothing.",
     route="POST /v1/import/records",
     writes=True,
+    stores_reply=True,
     slow=True,
 )
 IMPORT_FILES = Operation(
@@ -80,5 +81,6 @@ IMPORT_FILES = Operation(
     "Store the node files of a graph folder. Sending a batch again changes nothing.",
     route="POST /v1/import/files",
     writes=True,
+    stores_reply=True,
     slow=True,
 )

@@ -96,6 +96,7 @@ CLAIM = Operation(
     route="POST /v1/nodes/{id}/claim",
     tool=True,
     writes=True,
+    stores_reply=True,
 )
 
 RENEW = Operation(
@@ -105,6 +106,7 @@ RENEW = Operation(
     "Keep a task that you hold for 45 minutes from now.",
     route="POST /v1/nodes/{id}/renew",
     writes=True,
+    stores_reply=True,
 )
 
 EXTEND = Operation(
@@ -114,6 +116,7 @@ EXTEND = Operation(
     "Keep a task that you hold for longer. It never shortens a lease.",
     route="POST /v1/nodes/{id}/extend",
     writes=True,
+    stores_reply=True,
 )
 
 RESERVE = Operation(
@@ -123,6 +126,7 @@ RESERVE = Operation(
     "Set a task that you hold aside for two days, for any of your sessions to take up.",
     route="POST /v1/nodes/{id}/reserve",
     writes=True,
+    stores_reply=True,
 )
 
 RELEASE = Operation(
@@ -133,6 +137,7 @@ RELEASE = Operation(
     route="POST /v1/nodes/{id}/release",
     tool=True,
     writes=True,
+    stores_reply=True,
 )
 
 SET_STATUS = Operation(
@@ -145,4 +150,5 @@ SET_STATUS = Operation(
     route="POST /v1/nodes/{id}/status",
     tool=True,
     writes=True,
+    stores_reply=True,
 )

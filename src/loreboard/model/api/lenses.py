@@ -108,6 +108,7 @@ LENS_ACTION = Operation(
     "Apply one of a lens's actions to a node, as an ordinary update.",
     route="POST /v1/lens/{lens_id}/actions/{action_id}",
     writes=True,
+    stores_reply=True,
     slow=True,
 )
 
@@ -153,4 +154,5 @@ UNSHARE_LENS = Operation(
     "End every link that you have made to a lens.",
     route="DELETE /v1/lens/{lens_id}/ticket",
     writes=True,
+    stores_reply=True,
 )

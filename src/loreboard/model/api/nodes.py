@@ -158,6 +158,7 @@ PUT_NODES = Operation(
     "Create or replace nodes, in order. Each entry succeeds or fails alone; 207 if any failed.",
     route="POST /v1/nodes",
     writes=True,
+    stores_reply=True,
 )
 
 
@@ -179,6 +180,7 @@ ADD_EDGE = Operation(
     route="POST /v1/nodes/{id}/edges",
     tool=True,
     writes=True,
+    stores_reply=True,
     lists_edges=True,
 )
 
@@ -191,6 +193,7 @@ REMOVE_EDGE = Operation(
     route="DELETE /v1/nodes/{id}/edges",
     tool=True,
     writes=True,
+    stores_reply=True,
 )
 
 
@@ -212,6 +215,7 @@ LINK_COMMIT = Operation(
     "Record a commit on a node. Safe to repeat.",
     route="POST /v1/nodes/{id}/commits",
     writes=True,
+    stores_reply=True,
 )
 
 
@@ -262,6 +266,7 @@ RESOLVE = Operation(
     "Finish a piece of work or answer a question: write the note, link it and set the final status. Safe to repeat.",
     route="POST /v1/nodes/{id}/resolve",
     writes=True,
+    stores_reply=True,
 )
 
 
@@ -279,6 +284,7 @@ TRIAGE = Operation(
     "File a pending capture as a node of some type, or dismiss it.",
     route="POST /v1/nodes/{id}/triage",
     writes=True,
+    stores_reply=True,
 )
 
 
@@ -296,6 +302,7 @@ REVIEW = Operation(
     "Refused if it has changed since you read it.",
     route="POST /v1/nodes/{id}/review",
     writes=True,
+    stores_reply=True,
 )
 
 
@@ -313,6 +320,7 @@ RETRACT = Operation(
     route="POST /v1/nodes/{id}/retract",
     tool=True,
     writes=True,
+    stores_reply=True,
 )
 
 
@@ -330,5 +338,6 @@ RESTORE = Operation(
     route="POST /v1/nodes/{id}/restore",
     tool=True,
     writes=True,
+    stores_reply=True,
     slow=True,
 )

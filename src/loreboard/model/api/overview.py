@@ -90,5 +90,6 @@ GARDENER = Operation(
     "Look for faults in the graph, and file each as a finding. Safe to repeat.",
     route="POST /v1/gardener",
     writes=True,
+    stores_reply=True,
     slow=True,
 )

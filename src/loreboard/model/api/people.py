@@ -55,6 +55,7 @@ ADD_PERSON = Operation(
     success=201,
     admin=True,
     writes=True,
+    stores_reply=True,
 )
 
 
@@ -97,5 +98,6 @@ OFFBOARD_PERSON = Operation(
     route="DELETE /v1/admin/people/{id}",
     admin=True,
     writes=True,
+    stores_reply=True,
     slow=True,
 )

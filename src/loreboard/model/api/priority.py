@@ -19,4 +19,5 @@ SET_PRIORITY = Operation(
     route="POST /v1/nodes/{id}/priority",
     tool=True,
     writes=True,
+    stores_reply=True,
 )

@@ -198,6 +198,7 @@ CLAIM_NEXT = Operation(
     "Claim the top item of the queue that is ready to do and that nobody holds. No two calls get the same one.",
     route="POST /v1/queue/claim",
     writes=True,
+    stores_reply=True,
     slow=True,
 )
 
@@ -232,4 +233,5 @@ ASK_QUESTION = Operation(
     tool=True,
     success=201,
     writes=True,
+    stores_reply=True,
 )

@@ -64,6 +64,7 @@ START_RUN = Operation(
     "Start a run of an active workflow.",
     route="POST /v1/workflows/{id}/run",
     writes=True,
+    stores_reply=True,
 )
 
 
@@ -130,6 +131,7 @@ CLAIM_STEP = Operation(
     "Take the lease on a ready step. An approval needs a token that is bound to a person.",
     route="POST /v1/runs/{id}/steps/{sid}/claim",
     writes=True,
+    stores_reply=True,
 )
 
 
@@ -160,6 +162,7 @@ COMPLETE_STEP = Operation(
     "Report the verdict on a claimed step. Safe to repeat.",
     route="POST /v1/runs/{id}/steps/{sid}/complete",
     writes=True,
+    stores_reply=True,
 )
 
 
@@ -175,6 +178,7 @@ DECIDE_STEP = Operation(
     "Approve or reject a waiting approval: a claim and its verdict in one write.",
     route="POST /v1/runs/{id}/steps/{sid}/decide",
     writes=True,
+    stores_reply=True,
 )
 
 
@@ -218,6 +222,7 @@ CANCEL_RUN = Operation(
     "End a running or held run, and void its leases. Safe to repeat.",
     route="POST /v1/runs/{id}/cancel",
     writes=True,
+    stores_reply=True,
 )
 
 
@@ -228,6 +233,7 @@ RESUME_RUN = Operation(
     "Let a held run go on, as if the route call that failed had returned null. Needs a person's token.",
     route="POST /v1/runs/{id}/resume",
     writes=True,
+    stores_reply=True,
 )
 
 

@@ -95,6 +95,7 @@ REVOKE_TOKEN = Operation(
     route="DELETE /v1/admin/tokens/{hash_prefix}",
     admin=True,
     writes=True,
+    stores_reply=True,
 )
 REVOKE_OWN_TOKEN = Operation(
     "revoke_own_token",
@@ -103,4 +104,5 @@ REVOKE_OWN_TOKEN = Operation(
     "Revoke the one token of yours whose hash starts like this.",
     route="DELETE /v1/me/tokens/{hash_prefix}",
     writes=True,
+    stores_reply=True,
 )

@@ -1,4 +1,4 @@
-"""Who is at this machine, when commands work on a home with no server and so with no token."""
+"""Identifies the user of commands that work on a home with no server, and so with no token."""
 
 import getpass
 import os
@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from loreboard.errors import Invalid
+from loreboard.graph.graph import Graph
 from loreboard.graph.people import actors, roster
 from loreboard.graph.writes.draft import Draft
 from loreboard.model.node import SLUG, Actor, plain_identity
@@ -24,9 +25,9 @@ class LocalUser:
         self._named = os.environ.get("LOREBOARD_PERSON", "").strip()
 
     def actor(self, via: str, *, create: bool) -> Actor:
-        """Until their node is made, they go by the id that it will have."""
+        """Return the local user. Until their node is made, they have the id that it will have."""
         with self._core.read() as graph:
-            actor = self._find(via)
+            actor = self._find(graph, via)
             known = actors.person_node(graph, actor.person)
         if create and not known:
             self._core.edit(actor, self._create)
@@ -44,9 +45,8 @@ class LocalUser:
         theirs = made.exists() and made.read_bytes() == everyone[0].id.encode()
         return everyone[0].id if theirs or self.actor("cli", create=False).person == everyone[0].id else None
 
-    def _find(self, via: str) -> Actor:
-        graph = self._core.cache.graph
-        person = self._named or self._known()
+    def _find(self, graph: Graph, via: str) -> Actor:
+        person = self._named or self._known(graph)
         if actors.person_node(graph, person):
             return replace(actors.actor_for(graph, person, via), owner=True)
         if person and not (SLUG.fullmatch(person) and person.startswith("person-") and person not in graph.nodes):
@@ -54,18 +54,18 @@ class LocalUser:
         name, email = (person.removeprefix("person-"), "") if person else self._details
         return Actor(person or roster.free_id(graph, name, email), name, email, via, owner=True)
 
-    def _known(self) -> str:
+    def _known(self, graph: Graph) -> str:
         name, email = self._details
-        for node in self._core.cache.graph.of_type("person"):
+        for node in graph.of_type("person"):
             if node.text("email").casefold() == email.casefold() and (email or actors.name_of(node) == name):
                 return node.id
         # Whoever first ran `serve` here was made this admin, with no address to be known by.
-        first = actors.person_node(self._core.cache.graph, "person-admin")
+        first = actors.person_node(graph, "person-admin")
         return first.id if first and not (first.text("email") or actors.is_offboarded(first)) else ""
 
     def _create(self, draft: Draft) -> None:
         # Another process may have made them meanwhile.
-        actor = self._find("")
+        actor = self._find(draft.base, "")
         if actor.person and actor.person not in draft.nodes:
             roster.create(draft, actor.person, actor.name, actor.email, [])
 

@@ -27,7 +27,7 @@ def list_people(core: Core, _actor: Actor, _request: Nothing) -> api.People:
 
 
 def team(core: Core, held: Counter[str] | None = None) -> list[api.Person]:
-    """Without `held`, only what any member can read in the people's nodes."""
+    """Describe everyone. Without `held`, the counts of tokens, it says only what any member can read."""
     with core.read() as graph:
         nodes = list(graph.of_type("person"))
     return [_describe(core, node, held or Counter()) for node in sorted(nodes, key=lambda node: node.id)]
@@ -35,19 +35,18 @@ def team(core: Core, held: Counter[str] | None = None) -> list[api.Person]:
 
 @handles(api.ADD_PERSON)
 def add_person(core: Core, actor: Actor, request: api.AddPerson) -> api.AddedPerson:
-    def add(draft: Draft) -> tuple[Node, str, bool]:
+    def add(draft: Draft) -> api.AddedPerson:
         person, returning = roster.add(draft, request)
-        return draft.nodes[person], revision(draft.file(person)), returning
+        held = Counter[str]() if returning else _tokens_in_force(core, person)
+        described = _describe(core, draft.nodes[person], held)
+        return api.AddedPerson(**dict(described), revision=revision(draft.file(person)), returning=returning)
 
-    def start_afresh(connection: Connection, added: tuple[Node, str, bool]) -> None:
+    def start_afresh(connection: Connection, added: api.AddedPerson) -> None:
         # Someone who was marked by hand still has tokens, which must not come back to life.
-        person, _, returning = added
-        if returning:
-            _end_access(core, connection, person.id)
+        if added.returning:
+            _end_access(core, connection, added.id)
 
-    node, stored_as, returning = core.edit(actor, add, also=start_afresh)
-    described = _describe(core, node, _tokens_in_force(core, node.id))
-    return api.AddedPerson(**dict(described), revision=stored_as, returning=returning)
+    return core.edit(actor, add, also=start_afresh)
 
 
 @handles(api.OFFBOARD_PERSON)
@@ -55,27 +54,27 @@ def offboard_person(core: Core, actor: Actor, request: api.Offboard) -> api.Offb
     person = request.id
     with core.database.reading() as connection:
         has_tokens = bool(tokens.unrevoked(connection, person=person))
-    ended: dict[str, Any] = {}
-    handover = core.edit(
-        actor,
-        lambda draft: offboarding.offboard(draft, person, request.reassign or None, has_tokens=has_tokens),
-        also=lambda connection, _: ended.update(_end_access(core, connection, person)),
-    )
-    edited = bool(ended)
-    if not edited:
-        # The graph had nothing left to change, as when someone was marked by hand. Their tokens still have to go.
-        with core.database.writing() as connection:
-            ended = _end_access(core, connection, person)
-    return api.Offboarded(**dict(handover), **ended, id=person, changed=edited or any(ended.values()))
+
+    def hand_over(draft: Draft) -> api.Offboarded:
+        handover = offboarding.offboard(draft, person, request.reassign or None, has_tokens=has_tokens)
+        nothing: dict[str, Any] = {"tokens_revoked": 0, "oauth_grants_revoked": 0, "leases_released": []}
+        return api.Offboarded(**dict(handover), **nothing, id=person, changed=bool(draft.files))
+
+    def end_access(connection: Connection, reply: api.Offboarded) -> api.Offboarded:
+        grants, reply.leases_released = _end_access(core, connection, person)
+        reply.tokens_revoked, reply.oauth_grants_revoked = len(grants), sum(grants)
+        reply.changed |= bool(grants or reply.leases_released)
+        return reply
+
+    reply = core.edit(actor, hand_over, also=end_access)
+    # If the graph had nothing left to change, as when someone was marked by hand, their tokens still have to go.
+    return reply if reply.changed else core.write(lambda connection: end_access(connection, reply))
 
 
-def _end_access(core: Core, connection: Connection, person: str) -> dict[str, Any]:
+def _end_access(core: Core, connection: Connection, person: str) -> tuple[list[int], list[str]]:
+    """Revoke a person's tokens and leases. Return each token's number of OAuth grants, and the leased nodes."""
     grants = [revoke(core, connection, token) for token in tokens.unrevoked(connection, person=person)]
-    return {
-        "tokens_revoked": len(grants),
-        "oauth_grants_revoked": sum(grants),
-        "leases_released": leases.release_all(core, connection, person),
-    }
+    return grants, leases.release_all(core, connection, person)
 
 
 def _tokens_in_force(core: Core, person: str | None) -> Counter[str]:

@@ -1,4 +1,4 @@
-"""Lens tickets. A ticket's audience is its lens with its params, so its holder sees that one view."""
+"""Issues and checks lens tickets. A ticket's audience is its lens with its params, so its holder sees that one view."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -53,7 +53,7 @@ def page_path(lens_id: str) -> str:
 
 @handles(SHARE_LENS)
 def share_lens(core: Core, actor: Actor, request: ShareLens) -> Ticket:
-    """The `url` is relative, since only the door knows what the caller calls this server."""
+    """Make a ticket. Its `url` is relative, since only the HTTP layer knows this server's address."""
     if actor.person is None or not is_bound(core, actor.person):
         raise NoPerson("a shared lens is shown as its sharer sees it, and this token is bound to no person node")
     expires = expiry(request.expires.strip() or f"{DEFAULT_DAYS}d", core.clock(), MAX_DAYS)
@@ -90,13 +90,15 @@ def share_lens(core: Core, actor: Actor, request: ShareLens) -> Ticket:
 
 @handles(UNSHARE_LENS)
 def unshare_lens(core: Core, actor: Actor, request: LensRequest) -> Unshared:
-    with core.database.writing() as connection:
+    def change(connection: Connection) -> Unshared:
         ended = derived_tokens.end_tickets(connection, actor.person or "", quote(request.lens_id), core.clock())
-    return Unshared(lens_id=request.lens_id, tickets_revoked=ended)
+        return Unshared(lens_id=request.lens_id, tickets_revoked=ended)
+
+    return core.write(change)
 
 
 def admit(core: Core, secret: str, lens_id: str) -> Pass:
-    """Raises `Unauthorized` unless this is a ticket to this lens, and in force."""
+    """Return what a ticket opens. Raises `Unauthorized` unless it is for this lens, and in force."""
     with core.database.reading() as connection:
         found = derived_tokens.find(connection, access.hash_of(secret))
     lens, _, query = found[1].audience.partition("?") if found else ("", "", "")
@@ -130,7 +132,7 @@ def _params(core: Core, actor: Actor, request: ShareLens) -> dict[str, str]:
 
 
 def _family(connection: Connection, actor: Actor) -> str:
-    """A ticket made through an OAuth grant joins that grant's family, and so ends with it."""
+    """Return a new ticket's token family. One made through an OAuth grant joins that grant's, and so ends with it."""
     if actor.credential.is_personal:
         return f"tickets-{actor.credential.personal}"
     if (found := derived_tokens.find(connection, actor.credential.token)) is None:

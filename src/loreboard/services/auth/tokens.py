@@ -1,4 +1,4 @@
-"""Minting, listing and revoking personal tokens, for an admin and for oneself."""
+"""Mints, lists and revokes personal tokens, for an admin and for oneself."""
 
 import re
 from datetime import UTC, datetime
@@ -109,7 +109,7 @@ def revoke(core: Core, connection: Connection, token: Token) -> int:
 
 
 def expiry(text: str, now: float, most_days: int) -> int:
-    """A date or time without a zone is in UTC, and a date ends the token as that day begins."""
+    """Parse an expiry. A time without a zone is in UTC, and a date ends the token as that day begins."""
     try:
         if days := _DAYS.fullmatch(text.strip()):
             expires = int(now) + int(days[1]) * 86400
@@ -144,14 +144,16 @@ def _listed(core: Core, person: str | None) -> api.Tokens:
 
 
 def _revoke_one(core: Core, hash_prefix: str, person: str | None) -> api.Revoked:
-    with core.database.writing() as connection:
+    def change(connection: Connection) -> api.Revoked:
         matching = tokens.unrevoked(connection, hash_prefix.lower(), person)
         if not matching:
             raise NotFound(f"no token{' of yours' if person else ''} has a hash that starts like that")
         if len(matching) > 1:
             raise Conflict(f"the hashes of {len(matching)} tokens start like that; give more of it")
         grants = revoke(core, connection, matching[0])
-    return api.Revoked(hash_prefix=matching[0].hash[:_PREFIX_CHARS], oauth_grants_revoked=grants)
+        return api.Revoked(hash_prefix=matching[0].hash[:_PREFIX_CHARS], oauth_grants_revoked=grants)
+
+    return core.write(change)
 
 
 def _describe(core: Core, token: Token) -> api.TokenInfo:

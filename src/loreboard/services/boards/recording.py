@@ -38,9 +38,13 @@ def record_card(core: Core, actor: Actor, request: RecordCard) -> Data:
         raise Invalid(f"note: it has {size} bytes; the limit is {NOTE_BYTES}")
     reading = _read(core, request)
     body = _body(request.note, reading)
-    written = core.edit(actor, lambda draft: _write(draft, request, reading, body))
-    told = {"card_revision": reading.revision, "stale": reading.health["stale"], "warnings": written.warnings}
-    return Data(data={"id": written.id, "revision": written.revision, **told})
+
+    def change(draft: Draft) -> Data:
+        written = _write(draft, request, reading, body)
+        told = {"card_revision": reading.revision, "stale": reading.health["stale"], "warnings": written.warnings}
+        return Data(data={"id": written.id, "revision": written.revision, **told})
+
+    return core.edit(actor, change)
 
 
 def _read(core: Core, request: RecordCard) -> _Reading:

@@ -68,9 +68,12 @@ def capture_from_tool(core: Core, actor: Actor, arguments: CaptureArguments) -> 
 @handles(REPORT_DISTILL)
 def report_distill(core: Core, actor: Actor, report: DistillReport) -> Reported:
     refuse_credentials(f"{report.project} {report.session}")
-    with core.database.writing() as connection:
+
+    def change(connection: Connection) -> Reported:
         captures.add_report(connection, {**report.model_dump(), "at": int(core.clock()), "person": actor.person})
-    return Reported()
+        return Reported()
+
+    return core.write(change)
 
 
 class _Job:
@@ -142,7 +145,7 @@ class _Job:
         if isinstance(result, Captured) and not is_retry:
             if result.duplicate_of:
                 ticket.keep_unwritten(result)
-            if request.context.during in self._core.cache.graph.nodes:
+            if request.context.during:
                 activity.record(self._core, self._actor, request.context.during, own_work=True)
         return result
 

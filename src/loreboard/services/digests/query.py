@@ -1,4 +1,4 @@
-"""Join search and the compiler to answer a query, or brief one node."""
+"""Answers a query, or briefs one node, by joining search and the digest compiler."""
 
 from functools import partial
 from typing import NamedTuple
@@ -32,9 +32,9 @@ def query_graph(core: Core, _actor: Actor, request: QueryGraph) -> Digest:
 
 def compile_digest(core: Core, request: QueryGraph) -> Compiled:
     hits: list[tuple[str, float]] = []
-    replica, project = core.cache, request.project.strip() or None
-    with replica.lock:
-        graph, index = replica.graph, replica.index()
+    project = request.project.strip() or None
+    with core.read() as graph:
+        index = core.cache.index()
         favoured = graph.projects.scope(project) if project else frozenset()
         if request.root_id:
             root = graph.nodes.get(request.root_id)
@@ -42,7 +42,7 @@ def compile_digest(core: Core, request: QueryGraph) -> Compiled:
                 raise Invalid(f"root: {missing(graph, request.root_id).message}")
             if root.retracted:
                 raise Invalid(f"root: {root.id} is retracted, so nothing is compiled from it; get_node says why")
-            text = f"{root.title}\n{root.summary}\n{replica.archive.file(root).body}"
+            text = f"{root.title}\n{root.summary}\n{core.archive.file(root).body}"
             similar, top_sim = partial(index.similar, text, favoured=favoured), 1.0
             result = compiler.compile_root(graph, root, similar, project)
         else:
@@ -59,6 +59,6 @@ def compile_digest(core: Core, request: QueryGraph) -> Compiled:
             printed = digest_text.digest(result)
         else:
             compiler.add_norms(result, similar)
-            printed = digest_text.full(result, request.query, lambda node: replica.archive.file(node).body)
+            printed = digest_text.full(result, request.query, lambda node: core.archive.file(node).body)
     digest = Digest(found=bool(printed.node_ids), text=printed.text, node_ids=printed.node_ids, top_sim=top_sim)
     return Compiled(digest, result, hits)

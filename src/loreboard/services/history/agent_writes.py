@@ -1,6 +1,8 @@
-"""The newest writes, read from the log alone so that they never wait for the mirror."""
+"""Lists the newest writes for review. It reads the log alone, so it never waits for the mirror."""
 
 from collections.abc import Sequence
+
+from sqlalchemy import Connection
 
 from loreboard.graph import lifecycle
 from loreboard.graph.writes.draft import require
@@ -35,7 +37,7 @@ def list_agent_writes(core: Core, _actor: Actor, request: ListAgentWrites) -> Ag
 
 
 def _dealt_with(retracted: Node | None, change: int, long_ago: str) -> bool:
-    """An agent's own retraction is a write to look at like any other."""
+    """Return whether a later retraction settled this write. An agent's own retraction is a write like any other."""
     return retracted is not None and retracted.change != change and retracted.text("retracted") < long_ago
 
 
@@ -43,9 +45,12 @@ def _dealt_with(retracted: Node | None, change: int, long_ago: str) -> bool:
 def keep(core: Core, _actor: Actor, request: Keep) -> Kept:
     with core.read() as graph:
         require(graph, request.id)
-    with core.database.writing() as connection:
+
+    def change(connection: Connection) -> Kept:
         agent_writes.keep(connection, request.id, request.seq)
-    return Kept(id=request.id)
+        return Kept(id=request.id)
+
+    return core.write(change)
 
 
 def latest(core: Core, limit: int) -> list[Write]:

@@ -19,7 +19,7 @@ from loreboard.model.since import read_moment
 from loreboard.runtime.core import Core
 from loreboard.services.handlers import Handlers
 from loreboard.services.history import commits
-from loreboard.services.history.spans import Spans
+from loreboard.services.history.spans import of_types
 from loreboard.store import history, log
 from loreboard.store.history import Event
 
@@ -109,7 +109,7 @@ def report(core: Core, _actor: Actor, request: api.GetAnalytics) -> api.Analytic
     with core.read() as graph:
         types = _types(graph, request.type)
         scope, warning = _scope(graph, request.project.strip())
-    spans = [span for span in core.view(Spans).of_types(types) if not span.node.retracted]
+    spans = [span for span in of_types(core, types) if not span.node.retracted]
     if scope:
         spans = [span for span in spans if span.node.project in scope]
     return analytics.report(spans, request, core.now()).model_copy(update={"project_warning": warning})
@@ -119,7 +119,7 @@ def warm_up(core: Core) -> None:
     """Date the work that analytics counts."""
     with core.read() as graph:
         types = _types(graph, "")
-    core.view(Spans).of_types(types)
+    of_types(core, types)
 
 
 def _require(core: Core, node_id: str) -> Node:

@@ -1,71 +1,71 @@
-"""Each node's dates of creation and completion, read from the log once and again when it changes."""
+"""Reads from the log when each node was created and completed, and keeps that until the node changes."""
 
-import threading
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from loreboard.graph.catalogue import terminal_statuses
+from loreboard.graph.graph import Graph
 from loreboard.graph.history import dating
 from loreboard.graph.history.analytics import Span
 from loreboard.graph.lifecycle import CLOSING_EDGES
 from loreboard.graph.registry import Registry
 from loreboard.model.node import Node
 from loreboard.runtime.core import Core
+from loreboard.runtime.derived import Changes
 from loreboard.store import history
 
-# How many nodes are looked at in one turn at the graph's lock.
+# How many nodes are read each time the graph is locked.
 _PAGE = 400
 
 
-class Spans:
-    """Holds only the types that have been asked for. A write does no more than note which nodes to date again."""
+def of_types(core: Core, types: Collection[str]) -> list[Span]:
+    with core.derived(_Spans).current() as spans:
+        return spans.of_types(types)
 
-    def __init__(self, core: Core) -> None:
-        self._core = core
-        self._lock = threading.Lock()
-        self._registry: Registry | None = None
+
+class _Spans:
+    """Holds the spans of the node types that have been asked for."""
+
+    def __init__(self, core: Core, graph: Graph) -> None:
+        self._core, self._graph = core, graph
+        self._registry = graph.registry
         self._by_type: dict[str, dict[str, Span]] = {}
-        self._outdated: set[str] = set()
-        core.cache.graph.watchers.append(self._changed)
+
+    def update(self, changes: Changes) -> None:
+        with self._core.read():
+            if self._graph.registry is not self._registry:
+                self._registry, self._by_type = self._graph.registry, {}
+            if not self._by_type:
+                return
+            closed = self._closed_by(version for pair in changes for version in pair if version)
+            # A node that is superseded stops resolving others.
+            due = {node.id for node in (*(new for _, new in changes), *closed, *self._closed_by(closed))}
+        for spans in self._by_type.values():
+            for node_id in due:
+                spans.pop(node_id, None)
+        for span in self._read(due, self._by_type):
+            self._by_type[span.node.type][span.node.id] = span
 
     def of_types(self, types: Collection[str]) -> list[Span]:
-        with self._lock:
-            try:
-                self._refresh(types)
-            except BaseException:
-                # What was due is no longer noted, so the next call starts again.
-                self._by_type.clear()
-                raise
-            return [span for kind in types for span in self._by_type.get(kind, {}).values()]
+        for kind in set(types).difference(self._by_type):
+            with self._core.read():
+                ids = [node.id for node in self._graph.of_type(kind)]
+            if ids:
+                self._by_type[kind] = {span.node.id: span for span in self._read(ids, [kind])}
+        return [span for kind in types for span in self._by_type.get(kind, {}).values()]
 
-    def _changed(self, old: Node | None, new: Node) -> None:
-        nodes = self._core.cache.graph.nodes
-        closed = [to for one in (old, new) if one for to in one.targets(*CLOSING_EDGES) if to in nodes]
-        self._outdated.update([new.id], closed)
-        # A node that is superseded stops resolving others.
-        for to in closed:
-            self._outdated.update(one for one in nodes[to].targets(*CLOSING_EDGES) if one in nodes)
+    def _closed_by(self, closers: Iterable[Node]) -> list[Node]:
+        nodes = self._graph.nodes
+        return [nodes[to] for closer in closers for to in closer.targets(*CLOSING_EDGES) if to in nodes]
 
-    def _refresh(self, types: Collection[str]) -> None:
-        replica = self._core.cache
-        with replica.lock:
-            graph = replica.graph
-            if graph.registry is not self._registry:
-                self._registry, self._by_type = graph.registry, {}
-            outdated, self._outdated = self._outdated, set()
-            unread = {kind: list(graph.of_type(kind)) for kind in types if kind not in self._by_type}
-        for spans in self._by_type.values():
-            for node_id in outdated:
-                spans.pop(node_id, None)
-        self._by_type.update({kind: {} for kind, nodes in unread.items() if nodes})
-        due = sorted(outdated.union(node.id for nodes in unread.values() for node in nodes))
+    def _read(self, ids: Iterable[str], types: Collection[str]) -> Iterator[Span]:
+        due, graph = sorted(ids), self._graph
         for start in range(0, len(due), _PAGE):
-            with replica.lock:
+            with self._core.read():
                 nodes = (graph.nodes[node_id] for node_id in due[start : start + _PAGE])
-                page = [dating.state_of(graph, node) for node in nodes if node.type in self._by_type]
+                page = [dating.state_of(graph, node) for node in nodes if node.type in types]
                 registry = graph.registry
-            for span in self._dated(page, registry):
-                self._by_type[span.node.type][span.node.id] = span
+            yield from self._dated(page, registry)
 
     def _dated(self, page: Sequence[dating.NodeState], registry: Registry) -> list[Span]:
         terminal = {one.node.id: one.node for one in page if one.terminal}

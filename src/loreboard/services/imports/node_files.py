@@ -1,11 +1,11 @@
-"""Bring node files into the log as they are, without losing what the server has changed since."""
+"""Brings node files into the log as they are, without losing what the server has changed since."""
 
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from enum import Enum, auto
 from pathlib import Path
-from typing import cast
+from typing import TypeVar, cast
 
 from sqlalchemy import Connection
 
@@ -17,7 +17,6 @@ from loreboard.model.api.imports import IMPORT_FILES, Choices, Imported, ImportF
 from loreboard.model.node import Actor
 from loreboard.model.nodefile import NodeFile, revision_of
 from loreboard.runtime.core import Core, Planned
-from loreboard.runtime.scripting import WriteScripts
 from loreboard.services.handlers import Handlers
 from loreboard.services.queue import leases
 from loreboard.services.redaction import returning
@@ -27,6 +26,8 @@ from loreboard.store.git import command
 from loreboard.store.leases import drop as drop_leases
 
 handles = Handlers()
+
+T = TypeVar("T")
 
 IMPORTER = Actor(None, "Loreboard import", "", "import")
 _BOTH_CHANGED = "the server's node has changes that this file may lack; merge, then use --force"
@@ -63,39 +64,39 @@ def import_files(
     checkout = command.checkout_position(path) if path.is_dir() else log.START
     source = folder_mark(path)
 
-    def plan() -> Planned[Report]:
-        graph = core.cache.graph
-        report = _sort(core, files, source, checkout, Choices(update=update, force=force))
+    def plan(draft: Draft) -> Planned[Report]:
+        graph = draft.base
+        report = _sort(core, draft.base, files, source, checkout, Choices(update=update, force=force))
         taken = _taken(report)
         changes = [log.Change(file.id, revision_of(file.content), file.content) for file in taken]
         changes += _held_ids(graph, report[Outcome.BROKEN], {file.id for file in taken})
         if update:
             gone = graph.broken.keys() - {file.id for file in files}
             changes += [log.Change(node_id, "", b"", fault="") for node_id in sorted(gone)]
-        return _planned(core, report, [] if dry_run else changes, source)
+        return _planned(core, draft, report, report, [] if dry_run else changes, source)
 
     return core.commit(IMPORTER, plan)
 
 
 @handles(IMPORT_FILES)
 def import_batch(core: Core, actor: Actor, request: ImportFiles) -> Imported:
-    """The same for a server's caller, who may import only what they could write. No id is held for a broken file."""
-    actor, scripts = replace(actor, via="import"), WriteScripts(core.scripts, core.cache)
+    """Import files for a caller, who may import only what they could write. No id is held for a broken file."""
 
-    def plan() -> Planned[Report]:
+    def plan(draft: Draft) -> Planned[Imported]:
         files = [load_file(file.name, file.text.encode()) for file in request.files]
         refuse_duplicates(files)
-        report = _sort(core, files, request.source, log.Position.parse(request.checkout), request)
-        draft = Draft(core.cache.graph, core.archive, scripts, core.settings, actor, core.now())
+        report = _sort(core, draft.base, files, request.source, log.Position.parse(request.checkout), request)
         for file in _taken(report):
             admit(draft, file)
         for outcome in (Outcome.CREATED, Outcome.UPDATED):
             report[Outcome.REFUSED] += [file for file in report[outcome] if file.errors]
             report[outcome] = [file for file in report[outcome] if not file.errors]
         changes = [log.Change(file.id, revision_of(file.content), file.content) for file in _taken(report)]
-        return _planned(core, report, [] if request.dry_run else changes, request.source)
+        return _planned(
+            core, draft, Imported(results=results(report)), report, [] if request.dry_run else changes, request.source
+        )
 
-    return Imported(results=results(core.commit(actor, plan)))
+    return core.commit(replace(actor, via="import"), plan)
 
 
 def results(report: Report) -> list[Result]:
@@ -112,13 +113,15 @@ def results(report: Report) -> list[Result]:
     ]
 
 
-def _sort(core: Core, files: list[LoadedFile], source: str, checkout: log.Position, choices: Choices) -> Report:
+def _sort(
+    core: Core, graph: Graph, files: list[LoadedFile], source: str, checkout: log.Position, choices: Choices
+) -> Report:
     report: Report = {outcome: [] for outcome in Outcome}
     with core.database.reading() as connection:
         pulled = checkout.seq if log.holds(connection, checkout) else 0
-        renamed = returning.renamed_nodes(connection, core.cache.graph)
+        renamed = returning.renamed_nodes(connection, graph)
         for file in files:
-            outcome = _judge(connection, core.cache.graph, file, source, pulled)
+            outcome = _judge(connection, graph, file, source, pulled)
             new = file.node if outcome is Outcome.CREATED and not choices.force else None
             if new and returning.is_among(renamed, new.id, new.title, new.date):
                 file.errors = [returning.CAUSE]
@@ -131,20 +134,22 @@ def _sort(core: Core, files: list[LoadedFile], source: str, checkout: log.Positi
 
 
 def _taken(report: Report) -> list[LoadedFile]:
-    """Oldest first, so that the log's order is the nodes' order of age."""
+    """Return the files to store, oldest first, so that the log's order is the nodes' order of age."""
     taken = [*report[Outcome.CREATED], *report[Outcome.UPDATED]]
     return sorted(taken, key=lambda file: file.node.date if file.node else "")
 
 
-def _planned(core: Core, report: Report, changes: list[log.Change], source: str) -> Planned[Report]:
+def _planned(core: Core, draft: Draft, result: T, report: Report, changes: list[log.Change], source: str) -> Planned[T]:
     taken = _taken(report)
-    message, ended = f"Import {len(taken)} node{'' if len(taken) == 1 else 's'}", _leases_ended(core, taken)
-    return Planned(report, message, changes, source=source, finish=lambda writing: drop_leases(writing, ended))
+    message, ended = (
+        f"Import {len(taken)} node{'' if len(taken) == 1 else 's'}",
+        _leases_ended(core, replace(draft), taken),
+    )
+    return Planned(result, message, changes, source=source, finish=lambda writing: drop_leases(writing, ended))
 
 
-def _leases_ended(core: Core, taken: Iterable[LoadedFile]) -> list[str]:
+def _leases_ended(core: Core, draft: Draft, taken: Iterable[LoadedFile]) -> list[str]:
     held = {lease.node_id for lease in leases.live(core)}
-    draft = Draft(core.cache.graph, core.archive, core.scripts, core.settings, IMPORTER, core.now())
     for file in taken if held else ():
         if file.node and not held.isdisjoint([file.id, *(to for _, to in file.node.edges)]):
             draft.stage(NodeFile.decode(file.content), file.node)

@@ -1,4 +1,4 @@
-"""Bring in other tools' records, for the command on this machine and for a server's callers alike."""
+"""Imports other tools' records, for the command on this machine and for a server's callers alike."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,11 +17,11 @@ handles = Handlers()
 
 @handles(IMPORT_RECORDS)
 def import_batch(core: Core, actor: Actor, request: ImportRecords) -> Imported:
-    return Imported(results=import_records(core, replace(actor, via="import"), request.records, request))
+    return import_records(core, replace(actor, via="import"), request.records, request)
 
 
-def import_records(core: Core, actor: Actor, records: Sequence[SourceRecord], choices: Choices) -> list[Result]:
-    def change(draft: Draft) -> list[Result]:
+def import_records(core: Core, actor: Actor, records: Sequence[SourceRecord], choices: Choices) -> Imported:
+    def change(draft: Draft) -> Imported:
         with core.database.reading() as connection:
             renamed = [] if choices.force else returning.renamed_nodes(connection, draft.base)
         importer = Importer(draft, choices, records)
@@ -29,7 +29,7 @@ def import_records(core: Core, actor: Actor, records: Sequence[SourceRecord], ch
         if choices.dry_run:
             draft.files.clear()
         draft.summaries[:] = [f"Import {len(draft.files)} node{'' if len(draft.files) == 1 else 's'}"]
-        return results
+        return Imported(results=results)
 
     return core.edit(actor, change, also=lambda connection, _: mark_imported(connection, "records"))
 

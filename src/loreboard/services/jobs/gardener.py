@@ -1,4 +1,4 @@
-"""The gardener's sweep, in short steps so that requests go on beside it."""
+"""Runs the gardener's sweep, in short steps so that requests go on beside it."""
 
 import threading
 import time
@@ -17,6 +17,7 @@ from loreboard.model.api.overview import GARDENER, Sweep
 from loreboard.model.dates import timestamp
 from loreboard.model.node import Actor, Node
 from loreboard.model.nodefile import body_of
+from loreboard.runtime import idempotency
 from loreboard.runtime.core import Core
 from loreboard.services.handlers import Handlers
 from loreboard.services.queue import activity
@@ -30,7 +31,7 @@ _WRITES_PER_STEP = 100
 
 
 class _Gardener:
-    def __init__(self, _core: Core) -> None:
+    def __init__(self, _core: Core, _graph: Graph) -> None:
         self.sweeping = threading.Lock()
         # Kept between sweeps, so that each version of a decision is read once.
         self.gated: dict[int, tuple[str, ...]] = {}
@@ -53,20 +54,27 @@ def sweep(core: Core) -> Sweep:
             with core.read():
                 found |= {fault.finding_id: fault for node in some for fault in gardener.faults(graph, node, evidence)}
         with core.read():
-            cleared = [node.id for node in nodes if node.id not in found and _has_cleared(core, node)]
+            cleared = [node.id for node in nodes if node.id not in found and _has_cleared(graph, node)]
             due = [fault for finding_id, fault in found.items() if findings.is_due(graph.nodes.get(finding_id))]
         outcomes: dict[str, bool | LoreError] = {}
         work: list[str | Fault] = [*cleared, *due]
-        for step in _steps(work, _WRITES_PER_STEP):
-            outcomes |= core.edit(findings.GARDENER, partial(_write, graph, step))
-    return Sweep(
-        checked=len(nodes),
-        filed=sorted(one for one in found if outcomes.get(one) is True),
-        resolved=sorted(one for one in cleared if outcomes.get(one) is True),
-        skipped=sorted(one for one in found if not outcomes.get(one)),
-        warnings=[f"{one}: {outcome.message}" for one, outcome in outcomes.items() if isinstance(outcome, LoreError)],
-        generated_at=timestamp(core.clock()),
-    )
+        last = work[-_WRITES_PER_STEP:]
+        with idempotency.unkeyed():
+            for step in _steps(work[:-_WRITES_PER_STEP], _WRITES_PER_STEP):
+                outcomes |= core.edit(findings.GARDENER, partial(_write, graph, step))
+
+        def finish(draft: Draft) -> Sweep:
+            done = outcomes | _write(graph, last, draft)
+            return Sweep(
+                checked=len(nodes),
+                filed=sorted(one for one in found if done.get(one) is True),
+                resolved=sorted(one for one in cleared if done.get(one) is True),
+                skipped=sorted(one for one in found if not done.get(one)),
+                warnings=[f"{one}: {error.message}" for one, error in done.items() if isinstance(error, LoreError)],
+                generated_at=timestamp(core.clock()),
+            )
+
+        return core.edit(findings.GARDENER, finish)
 
 
 def _steps(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
@@ -83,9 +91,9 @@ def _gated(core: Core, nodes: Iterable[Node], known: dict[int, tuple[str, ...]])
     return {change: known[change] for change in changes if change in known} | read
 
 
-def _has_cleared(core: Core, node: Node) -> bool:
-    """Whether a finding that the sweep did not come upon is the gardener's to resolve."""
-    check, graph = findings.check_of(node), core.cache.graph
+def _has_cleared(graph: Graph, node: Node) -> bool:
+    """Return whether a finding that the sweep did not find again is the gardener's to resolve."""
+    check = findings.check_of(node)
     if check is None or not is_live(graph, node):
         return False
     return check != "alias" or graph.projects.repo(node.text("slug")) is not None

@@ -1,6 +1,5 @@
 """Operations that list and render lenses."""
 
-import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from operator import attrgetter
@@ -34,10 +33,11 @@ from loreboard.model.api.lenses import (
     RenderLens,
 )
 from loreboard.model.api.nodes import Written
-from loreboard.model.node import Actor, Node
+from loreboard.model.node import Actor
 from loreboard.model.problems import quoted
 from loreboard.model.viewtree import Component, view_text
 from loreboard.runtime.core import Core
+from loreboard.runtime.derived import Changes
 from loreboard.services.handlers import Handlers
 
 handles = Handlers()
@@ -49,55 +49,41 @@ PARAMS = 32
 PARAM_CHARS = 500
 
 
-class _Follower:
-    """A second index over the replica's nodes. A lens may read all of them, and must not hold up other requests."""
+class _GraphCopy:
+    """A second graph over the same nodes. A lens may read all of them, and must not hold up other requests."""
 
-    def __init__(self, core: Core) -> None:
-        self._core = core
-        self._lock = threading.Lock()
-        self._graph = Graph()
-        self._lifecycles = Lifecycles(self._graph)
-        self._changed = dict(core.cache.graph.nodes)
-        core.cache.graph.watchers.append(self._note)
+    def __init__(self, _core: Core, _graph: Graph) -> None:
+        self.graph = Graph()
+        self.lifecycles = Lifecycles(self.graph)
 
-    def _note(self, _old: Node | None, new: Node) -> None:
-        self._changed[new.id] = new
+    def update(self, changes: Changes) -> None:
+        # In id order, which leaves little to do for the sort that every query makes.
+        for node in sorted((new for _, new in changes), key=attrgetter("id")):
+            self.graph.put(node)
 
-    def warm_up(self) -> None:
-        """Catch up, and work out every node's lifecycle."""
-        with self.reading():
-            for node_id in self._graph.nodes:
-                _ = self._lifecycles[node_id]
 
-    @contextmanager
-    def reading(self) -> Iterator[tuple[Fields, Catalog]]:
-        """Catch up with the replica, and stay as it was then until the block ends."""
-        core = self._core
-        with self._lock:
-            with core.read():
-                changed, self._changed = self._changed, {}
-            # In id order, which leaves little to do for the sort that every query makes.
-            for node in sorted(changed.values(), key=attrgetter("id")):
-                self._graph.put(node)
-            yield (
-                Fields(self._graph, self._lifecycles, core.now().date()),
-                Catalog(self._graph, core.archive.file),
-            )
+@contextmanager
+def _reading(core: Core) -> Iterator[tuple[Fields, Catalog]]:
+    with core.derived(_GraphCopy).current() as copy:
+        yield Fields(copy.graph, copy.lifecycles, core.now().date()), Catalog(copy.graph, core.archive.file)
 
 
 def warm_up(core: Core) -> None:
-    core.view(_Follower).warm_up()
+    """Work out every node's lifecycle."""
+    with core.derived(_GraphCopy).current() as copy:
+        for node_id in copy.graph.nodes:
+            _ = copy.lifecycles[node_id]
 
 
 @handles(LIST_LENSES)
 def list_lenses(core: Core, _actor: Actor, _request: Nothing) -> Lenses:
-    with core.view(_Follower).reading() as (_, catalog):
+    with _reading(core) as (_, catalog):
         entries = catalog.entries()
     return Lenses(lenses=entries, count=len(entries))
 
 
 def describe(core: Core, lens_id: str) -> CatalogEntry:
-    with core.view(_Follower).reading() as (_, catalog):
+    with _reading(core) as (_, catalog):
         return catalog.entry(lens_id)
 
 
@@ -108,7 +94,7 @@ def view_of(core: Core, actor: Actor, lens_id: str, params: Mapping[str, str], r
 @handles(LENS_ACTION)
 def lens_action(core: Core, actor: Actor, request: LensAction) -> Written:
     given = _checked(request.lens_id, request.params)
-    with core.view(_Follower).reading() as (fields, catalog):
+    with _reading(core) as (fields, catalog):
         lens = catalog.file(request.lens_id)
         if lens is None:
             raise catalog.unknown(request.lens_id)
@@ -151,7 +137,7 @@ def lens_page(core: Core, actor: Actor, request: GetLensPage) -> Download:
 def _render(core: Core, actor: Actor, lens_id: str, given: Mapping[str, Any], room: int) -> tuple[Component, list[str]]:
     """Return the view, and the ids of the nodes that its custom code saw."""
     params = _checked(lens_id, given)
-    with core.view(_Follower).reading() as (fields, catalog):
+    with _reading(core) as (fields, catalog):
         rendering = _rendering(fields, catalog, actor)
         view = rendering.draw(lens_id, params, room)
     return view, rendering.finish(core.scripts, core.now())
@@ -181,7 +167,7 @@ def _checked(lens_id: str, given: Mapping[str, Any]) -> dict[str, str]:
 
 def headers(core: Core, query: Query, most: int) -> list[dict[str, Any]]:
     """Return the header of each node that a query finds. Raises `Invalid` rather than leave any out."""
-    with core.view(_Follower).reading() as (fields, _):
+    with _reading(core) as (fields, _):
         nodes = run(fields, query).nodes
         if len(nodes) > most:
             raise Invalid(f"{len(nodes)} nodes match, and the limit is {most}; narrow it, or add sort and limit")

@@ -41,7 +41,7 @@ def _bundle(core: Core) -> Download:
         file = on_failure.enter_context(tempfile.TemporaryFile(dir=core.settings.home))
         head = core.mirroring.mirror.bundle(file)
         on_failure.pop_all()
-    headers = {"x-substrate-head": head, "x-substrate-node-count": str(len(core.cache.graph.nodes))}
+    headers = {"x-substrate-head": head, "x-substrate-node-count": str(core.cache.node_count)}
     return Download("application/x-git-bundle", headers, _chunks(file))
 
 

@@ -1,6 +1,5 @@
-"""Search for people: by words, the start of a word, or an id."""
+"""Searches the graph for a person: by words, the start of a word, or an id."""
 
-import threading
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from operator import attrgetter
@@ -14,6 +13,7 @@ from loreboard.model.node import Actor, Node
 from loreboard.model.nodefile import body_of
 from loreboard.model.problems import quoted
 from loreboard.runtime.core import Core
+from loreboard.runtime.derived import Changes
 from loreboard.search import prompt
 from loreboard.search.completion import Sorted, Vocabulary, words_of
 from loreboard.search.lookup import Wanted
@@ -33,47 +33,40 @@ _NEWEST = attrgetter("change")
 
 
 class Prefixes:
-    """The graph's words and ids. A write only notes its node, and the next search reads it."""
+    """Completes the graph's words and ids from their first letters."""
 
-    def __init__(self, core: Core) -> None:
-        self._replica, self._lock = core.cache, threading.Lock()
+    def __init__(self, core: Core, _graph: Graph) -> None:
+        self._archive = core.archive
         self._words, self._ids = Vocabulary(), Sorted()
-        self._unread = dict(core.cache.graph.nodes)
-        self._new_ids = list(self._unread)
-        core.cache.graph.watchers.append(self._note)
 
-    def _note(self, old: Node | None, node: Node) -> None:
-        self._unread[node.id] = node
-        if old is None:
-            self._new_ids.append(node.id)
-
-    def complete(self, text: str) -> tuple[list[str], list[str]]:
-        """Return the words that the text's last may become, and the ids that the whole may."""
-        with self._lock:
-            self._catch_up()
-            last = words_of(text[-100:])[-1:] if text[-1].isalnum() else []
-            words = self._words.completions(last[0], COMPLETIONS) if last else []
-            return words, self._ids.starting_with(text.strip().lower()) if "-" in text else []
-
-    def _catch_up(self) -> None:
-        with self._replica.lock:
-            nodes, ids = sorted(self._unread.values(), key=_NEWEST), self._new_ids
-            self._unread, self._new_ids = {}, []
-        self._ids.add(ids)
-        pages = self._replica.archive.pages(node.change for node in nodes[-BODIES_LEARNT:])
+    def update(self, changes: Changes) -> None:
+        self._ids.add([new.id for old, new in changes if old is None])
+        nodes = sorted((new for _, new in changes), key=_NEWEST)
+        pages = self._archive.pages(node.change for node in nodes[-BODIES_LEARNT:])
         bodies = (body_of(one.content.decode())[: prompt.MAX_PASSAGE_CHARS] for page in pages for one in page)
         self._words.learn(chain((f"{node.id.replace('-', ' ')} {node.title} {node.summary}" for node in nodes), bodies))
 
+    def complete(self, text: str) -> tuple[list[str], list[str]]:
+        """Return the completions of the text's last word, and the ids that start with the whole text."""
+        last = words_of(text[-100:])[-1:] if text[-1].isalnum() else []
+        words = self._words.completions(last[0], COMPLETIONS) if last else []
+        return words, self._ids.starting_with(text.strip().lower()) if "-" in text else []
+
+
+def _complete(core: Core, text: str) -> tuple[list[str], list[str]]:
+    with core.derived(Prefixes).current() as prefixes:
+        return prefixes.complete(text)
+
 
 def warm_up(core: Core) -> None:
-    core.view(Prefixes).complete(" ")
+    _complete(core, " ")
 
 
 @handles(SEARCH)
 def search(core: Core, _actor: Actor, request: Search) -> Hits:
     text, limit = prompt.clipped(request.q, prompt.MAX_PASSAGE_CHARS), min(request.limit, MAX_HITS)
     kind, project = request.type.strip().lower(), request.project.strip()
-    completions, ids = core.view(Prefixes).complete(text) if text.strip() else ([], [])
+    completions, ids = _complete(core, text) if text.strip() else ([], [])
     with core.read() as graph:
         if kind and kind not in graph.registry.node_types and not graph.of_type(kind):
             raise Invalid(f"type: there is no node type {quoted(kind)}; the types are {', '.join(_types(graph))}")
@@ -107,7 +100,7 @@ def _hits(graph: Graph, found: Iterable[tuple[str, float]], accepts: Callable[[N
 
 
 def _unindexed(graph: Graph, text: str, kind: str) -> Iterator[tuple[str, float]]:
-    """Lenses, corrections and the like are kept from agents, but a person may look for one by its title."""
+    """Match by title the nodes that are kept from agents, such as lenses and corrections."""
     starts = [f" {word}" for word in words_of(text)]
     for name in [kind] if kind else sorted(graph.registry.hidden_types - {"correction"}):
         for node in list(graph.of_type(name))[-UNINDEXED_SCANNED:]:

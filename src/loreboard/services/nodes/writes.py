@@ -52,7 +52,6 @@ _offer(REVIEW, resolution.review)
 
 @handles(PUT_NODES)
 def put_nodes(core: Core, actor: Actor, request: PutNodes) -> Batch:
-    # The whole reply is the edit's result, so that a receipt stores it in the same transaction.
     return core.edit(actor, lambda draft: Batch(results=[_put(draft, one, request.if_exists) for one in request.nodes]))
 
 

@@ -25,7 +25,9 @@ def record(core: Core, actor: Actor, node_id: str, *, own_work: bool = False) ->
     """Count a read, in memory only. `own_work` also puts the node on the actor's front."""
     # A wall display's reads are nobody's work.
     is_work = actor.via not in stored.NOT_WORK and not actor.credential.read_only
-    if actor.person and is_work and node_id in core.cache.graph.nodes:
+    with core.read() as graph:
+        exists = node_id in graph.nodes
+    if actor.person and is_work and exists:
         hour = _hour(core, 0)
         people = [EVERYONE, actor.person] if own_work else [EVERYONE]
         core.part(_Buffer).add([stored.Key(node_id, hour, person) for person in people])

@@ -1,10 +1,15 @@
-"""Claim the top of the queue. The ranking only proposes: each claim is decided as any other is, one at a time."""
+"""Claims the top of the queue. The ranking only proposes: each claim is decided as any other is, one at a time."""
+
+from functools import partial
 
 from loreboard.errors import Conflict, Invalid, TransitionDenied
 from loreboard.graph.queue import leases as rules
+from loreboard.graph.queue.items import Item
 from loreboard.graph.writes.credentials import refuse_credentials
+from loreboard.graph.writes.draft import Draft
 from loreboard.model.api.leases import OnTask
 from loreboard.model.api.queue import CLAIM_NEXT, QueueFilters, QueueItem, Taken
+from loreboard.model.lease import Lease
 from loreboard.model.node import Actor
 from loreboard.runtime.core import Core
 from loreboard.services.handlers import Handlers
@@ -27,13 +32,16 @@ def claim_next(core: Core, actor: Actor, request: QueueFilters) -> Taken:
         for item in items:
             tried.add(item["id"])
             try:
-                claimed = leases.apply(core, actor, OnTask(id=item["id"], session=request.session), rules.claim_free)
+                return leases.apply(core, actor, OnTask(id=item["id"], session=request.session), partial(_take, item))
             except Conflict:
                 continue
             except (Invalid, TransitionDenied) as error:
                 refusals.append(error)
-                continue
-            return Taken(status="claimed", item=QueueItem(**item), lease=claimed.lease)
     if refusals:
         raise refusals[0]
     return Taken(status="empty", item=None, lease=None)
+
+
+def _take(item: Item, draft: Draft, request: OnTask, held: Lease | None) -> tuple[Taken, Lease | None]:
+    claimed, lease = rules.claim_free(draft, request, held)
+    return Taken(status="claimed", item=QueueItem(**item), lease=claimed.lease), lease

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from sqlalchemy import Connection
 
@@ -13,7 +13,6 @@ from loreboard.model.api.base import Operation, Reply
 from loreboard.model.api.leases import CLAIM, EXTEND, RELEASE, RENEW, RESERVE, SET_STATUS, OnTask, SetStatusOnTask
 from loreboard.model.lease import Lease, in_ms
 from loreboard.model.node import SLUG, Actor
-from loreboard.runtime import idempotency
 from loreboard.runtime.core import Core
 from loreboard.services.handlers import Handlers
 from loreboard.store import leases as stored
@@ -42,8 +41,7 @@ class _OvertakenError(Exception):
     """Another write changed what a rule had decided on."""
 
 
-class _Decision(NamedTuple, Generic[_Out]):
-    reply: _Out
+class _Decision(NamedTuple):
     lease: Lease | None
     standing: tuple[int, str]
     staged: bool
@@ -69,28 +67,33 @@ def _attempt(core: Core, actor: Actor, request: _In, rule: _Rule[_In, _Out]) -> 
     with core.database.reading() as connection:
         held = stored.live_on(connection, request.id, now) if SLUG.fullmatch(request.id) else None
 
-    def decide(draft: Draft) -> _Decision[_Out]:
-        reply, lease = rule(draft, request, held)
-        standing = _standing(draft.base, request.id)
-        return _Decision(reply, lease, standing, bool(draft.files), rules.closed_or_reopened(draft))
+    decision: _Decision
 
-    def save(connection: Connection, decision: _Decision[_Out]) -> None:
+    def decide(draft: Draft) -> _Out:
+        nonlocal decision
+        reply, lease = rule(draft, request, held)
+        decision = _Decision(
+            lease, _standing(draft.base, request.id), bool(draft.files), rules.closed_or_reopened(draft)
+        )
+        return reply
+
+    def save(connection: Connection, _reply: _Out) -> None:
         if stored.live_on(connection, request.id, now) != (None if request.id in decision.ended else held):
             raise _OvertakenError
         if decision.lease != held or decision.ended:
             stored.prune(connection, now)
             stored.replace(connection, request.id, decision.lease)
-        idempotency.keep(connection, decision.reply)
 
-    decision = core.edit(actor, decide, also=save)
-    if not decision.staged and decision.lease != held:
-        with core.database.writing() as connection:
-            core.cache.catch_up(log.tip(connection))
-            with core.read() as graph:
-                if _standing(graph, request.id) != decision.standing:
-                    raise _OvertakenError
-            save(connection, decision)
-    return decision.reply
+    def save_lease_alone(connection: Connection) -> _Out:
+        core.cache.catch_up(log.tip(connection))
+        with core.read() as graph:
+            if _standing(graph, request.id) != decision.standing:
+                raise _OvertakenError
+        save(connection, reply)
+        return reply
+
+    reply = core.edit(actor, decide, also=save)
+    return reply if decision.staged or decision.lease == held else core.write(save_lease_alone)
 
 
 def _standing(graph: Graph, node_id: str) -> tuple[int, str]:

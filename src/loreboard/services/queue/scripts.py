@@ -28,7 +28,7 @@ _ROUND_TRIP_SECONDS = 0.01
 _MAX_CALLS_AT_ONCE = 32
 
 
-class _Hook:
+class _QueueScript:
     """One version of one schema's code, with the time it has wasted."""
 
     def __init__(self, core: Core, schema: Schema) -> None:
@@ -56,12 +56,12 @@ class _Hook:
             self._rest = ScriptError(f"not run for {REST_SECONDS // 60} minutes, or until it is edited: {cause}")
 
     def start_worker(self) -> None:
-        """Do this off the clock: it is not the code's waste."""
+        """Start a worker before timing begins, so that the script is not charged for it."""
         self.core.scripts.call_each("", "", [[]])
 
 
-class SignalsHook(_Hook):
-    """Scripts are pure, so a node's answer is kept until its input changes."""
+class SignalsScript(_QueueScript):
+    """Runs a type's `queueSignals`. Scripts are pure, so a node's answer is kept until its input changes."""
 
     def __init__(self, core: Core, schema: Schema) -> None:
         super().__init__(core, schema)
@@ -94,18 +94,17 @@ class SignalsHook(_Hook):
 
     def _ask(self, ranking: Ranking, places: list[int]) -> list[dict[str, Any]]:
         """Return the extra signals of the first places, at least one."""
-        replica = self.core.cache
         nodes, given = ranking.nodes[places].tolist(), ranking.signals_at(places)
-        with replica.lock:
-            near = [scripted.neighbors(replica.graph, node) for node in nodes]
-        changes = (change for page in replica.archive.pages(node.change for node in nodes) for change in page)
+        with self.core.read() as graph:
+            near = [scripted.neighbors(graph, node) for node in nodes]
+        changes = (change for page in self.core.archive.pages(node.change for node in nodes) for change in page)
         calls = [
             [script_node(NodeFile.decode(change.content)), {"neighbors": neighbors, "signals": signals}]
             for change, neighbors, signals in zip(changes, near, given, strict=True)
         ]
         started = time.perf_counter()
         answers = self.core.scripts.call_each(self.schema.code, "queueSignals", calls)
-        # A call that ends its worker fails those behind it too. They get another turn.
+        # A call that ends its worker fails those behind it too. They are run again.
         while len(answers) > 1 and isinstance(answers[-1], ScriptError) and answers[-1] is answers[-2]:
             answers.pop()
         failures = [answer for answer in answers if isinstance(answer, ScriptError)]
@@ -113,8 +112,8 @@ class SignalsHook(_Hook):
         return list(map(scripted.extra_signals, answers, given))
 
 
-class PolicyHook(_Hook):
-    """Keeps its last answer, which serves until anything in the ranking changes."""
+class PolicyScript(_QueueScript):
+    """Runs the queue policy. Its last answer serves until anything in the ranking changes."""
 
     def __init__(self, core: Core, schema: Schema) -> None:
         super().__init__(core, schema)

@@ -1,9 +1,10 @@
-"""The unfinished runs, kept apart so that no request has to look through the finished ones."""
+"""Tracks the unfinished runs, so that no request has to look through the finished ones."""
 
 from functools import cache
 
 import orjson
 
+from loreboard.graph.graph import Graph
 from loreboard.graph.workflows.record import LIVE, read_run
 from loreboard.graph.workflows.steps import Offer, Results, offers
 from loreboard.model.node import Node
@@ -13,7 +14,7 @@ from loreboard.store import run_journal
 
 
 def journaled_results(core: Core, run_id: str) -> Results:
-    """For one request: each result is fetched once."""
+    """Return a reader of a run's step results that fetches each once. Use it for one request."""
 
     @cache
     def result(generation: int) -> object:
@@ -31,7 +32,7 @@ class _LiveRun:
         self._offers: list[Offer] | None = None
 
     def offers(self, core: Core) -> list[Offer]:
-        """Worked out by the first poll after each change."""
+        """Return the steps on offer. The first poll after each change works them out."""
         if self._offers is None:
             run = read_run(self.node, self.node.rule)
             self._offers = list(offers(run, journaled_results(core, run.id))) if run else []
@@ -39,17 +40,19 @@ class _LiveRun:
 
 
 class LiveRuns:
-    def __init__(self, core: Core) -> None:
+    """Follows every write at once, because starting a run checks its concurrency limit inside the write."""
+
+    def __init__(self, core: Core, graph: Graph) -> None:
         self._core = core
         # In the order in which they started, as are the graph's nodes.
         self._runs: dict[str, _LiveRun] = {}
-        for node in core.cache.graph.nodes.values():
+        for node in graph.nodes.values():
             if node.type == "workflow-run":
                 self._follow(None, node)
-        core.cache.graph.watchers.append(self._follow)
+        graph.watchers.append(self._follow)
 
     def of(self, workflow_id: str) -> list[str]:
-        """The caller holds the replica's lock."""
+        """Return the ids of a workflow's unfinished runs. Call it while reading the graph."""
         return [run_id for run_id, run in self._runs.items() if workflow_id in run.workflows]
 
     def offers(self) -> list[Offer]:

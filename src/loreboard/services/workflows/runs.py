@@ -13,7 +13,7 @@ from loreboard.graph.writes.credentials import refuse_credentials
 from loreboard.graph.writes.draft import Draft
 from loreboard.model.api import runs as api
 from loreboard.model.node import Actor, Node
-from loreboard.runtime import idempotency
+from loreboard.model.nodefile import NodeFile
 from loreboard.runtime.core import Core
 from loreboard.services.handlers import Handlers
 from loreboard.services.workflows.live_runs import LiveRuns, journaled_results
@@ -57,7 +57,6 @@ def list_work(core: Core, _actor: Actor, request: api.ListWork) -> api.Work:
 def claim_step(core: Core, actor: Actor, request: api.ClaimStep) -> api.Claimed:
     event, results = engine.Claim(request.sid, request.iteration), journaled_results(core, request.id)
 
-    # The whole reply is the edit's result, so that a worker who repeats its key after a crash learns its lease.
     def claim(draft: Draft) -> api.Claimed:
         run = runs.apply(draft, request.id, event, results)
         lease = run.state.steps[request.sid].lease
@@ -85,14 +84,19 @@ def _report(
     log, log_warnings = values.safe_log(request.log)
     stored = journaled_results(core, request.id)
 
-    def change(draft: Draft) -> tuple[WorkflowRun, int]:
+    run: WorkflowRun
+    lease: int
+
+    def change(draft: Draft) -> api.Completed:
+        nonlocal run, lease
         lease = lease_in(draft)
         event = engine.Complete(request.sid, lease, request.status, result, request.iteration)
         # This verdict reaches the journal only with the commit.
-        return runs.apply(draft, request.id, event, lambda one: result if one == lease else stored(one)), lease
+        run = runs.apply(draft, request.id, event, lambda one: result if one == lease else stored(one))
+        state, warnings = engine.as_of(run, draft.now).outline(), [*result_warnings, *log_warnings]
+        return api.Completed(run_id=run.id, step=request.sid, status=request.status, state=state, warnings=warnings)
 
-    def record(connection: Connection, outcome: tuple[WorkflowRun, int]) -> None:
-        run, lease = outcome
+    def record(connection: Connection, _reply: api.Completed) -> None:
         entry = api.JournalEntry(
             step=request.sid,
             generation=lease,
@@ -104,47 +108,44 @@ def _report(
         )
         needed = run.state.steps[request.sid].journaled == lease
         run_journal.add(connection, run.id, request.sid, lease, entry.model_dump_json().encode(), needed=needed)
-        _release_if_over(connection, run)
-        idempotency.keep(connection, reply(run))
+        if run.state.status not in LIVE:
+            run_journal.release(connection, run.id)
 
-    def reply(run: WorkflowRun) -> api.Completed:
-        state = engine.as_of(run, core.now()).outline()
-        warnings = [*result_warnings, *log_warnings]
-        return api.Completed(run_id=run.id, step=request.sid, status=request.status, state=state, warnings=warnings)
-
-    return reply(core.edit(_as_engine(actor), change, record)[0])
+    return core.edit(_as_engine(actor), change, record)
 
 
 @handles(api.CANCEL_RUN)
 def cancel_run(core: Core, actor: Actor, request: api.CancelRun) -> api.RunReply:
     refuse_credentials(request.reason)
-    core.edit(
-        _as_engine(actor),
-        lambda draft: runs.cancel(draft, request.id, request.reason),
-        lambda connection, _: run_journal.release(connection, request.id),
-    )
-    return get_run(core, actor, request)
+    return _change_run(core, actor, request.id, lambda draft: runs.cancel(draft, request.id, request.reason))
 
 
 @handles(api.RESUME_RUN)
 def resume_run(core: Core, actor: Actor, request: api.RunRequest) -> api.RunReply:
     results = journaled_results(core, request.id)
-    core.edit(
-        _as_engine(actor), lambda draft: runs.apply(draft, request.id, engine.Resume(), results), _release_if_over
-    )
-    return get_run(core, actor, request)
+    return _change_run(core, actor, request.id, lambda draft: runs.apply(draft, request.id, engine.Resume(), results))
 
 
-def _release_if_over(connection: Connection, run: WorkflowRun) -> None:
-    if run.state.status not in LIVE:
-        run_journal.release(connection, run.id)
+def _change_run(core: Core, actor: Actor, run_id: str, stage: Callable[[Draft], object]) -> api.RunReply:
+    def change(draft: Draft) -> api.RunReply:
+        stage(draft)
+        return _describe(core, draft.nodes[run_id], draft.file(run_id))
+
+    def release_if_over(connection: Connection, reply: api.RunReply) -> None:
+        if reply.status not in LIVE:
+            run_journal.release(connection, run_id)
+
+    return core.edit(_as_engine(actor), change, release_if_over)
 
 
 @handles(api.GET_RUN)
 def get_run(core: Core, _actor: Actor, request: api.RunRequest) -> api.RunReply:
     node = _run_node(core, request.id)
-    file, now = core.archive.file(node), core.now()
-    run = read_run(node, file.body)
+    return _describe(core, node, core.archive.file(node))
+
+
+def _describe(core: Core, node: Node, file: NodeFile) -> api.RunReply:
+    run, now = read_run(node, file.body), core.now()
     if run is None:
         return runs.describe(node, file, None, [])
     on_offer = offers(run, journaled_results(core, run.id))

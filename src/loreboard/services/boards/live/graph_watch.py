@@ -50,12 +50,8 @@ class GraphWatch:
         self._wake = threading.Event()
         self._checked: dict[tuple[Driver, str, str], _Checked] = {}
         self._rest_until = 0.0
-        self._watch()
-        core.cache.on_epoch.append(self._watch)
-
-    def _watch(self) -> None:
-        # All that a write does for boards.
-        self._core.cache.graph.watchers.append(lambda _old, _new: self._wake.set())
+        # This is all that a write does for boards.
+        core.cache.on_change.append(lambda _old, _new: self._wake.set())
 
     def run(self) -> None:
         while not self._core.stopping.wait(max(self._rest_until - time.monotonic(), 0)):

@@ -57,7 +57,7 @@ class UrlSources:
         self._allowed = parse_hosts(core.settings.allow_hosts)
         self._cache = ReplyCache()
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        core.cache.on_epoch.append(self._forget_replies)
+        core.cache.on_reset.append(self._forget_replies)
 
     def _forget_replies(self) -> None:
         self._cache = ReplyCache()
