@@ -23,7 +23,7 @@ from benchmarks.recipes import BULK, INTERACTIVE, MIRRORED, Page
 from benchmarks.scene import Scene, prepare
 from benchmarks.timing import call_tool, milliseconds
 from loreboard.model.api.boards import BoardOperation
-from loreboard.server.cookies import csrf_token
+from loreboard.server.callers import csrf_token
 from loreboard.services.dispatch import operations
 
 TARGET_MS, TARGET_NODES = 50, 50_000

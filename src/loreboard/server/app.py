@@ -1,6 +1,7 @@
 """The web application: every door on one port."""
 
 import re
+from contextlib import suppress
 from functools import cache
 
 import orjson
@@ -14,7 +15,7 @@ from starlette.routing import Route
 from loreboard.errors import LoreError, MethodNotAllowed, NotFound, Unimplemented
 from loreboard.runtime.core import Core
 from loreboard.server import oauth, web
-from loreboard.server.admission import at_once
+from loreboard.server.admission import in_pool
 from loreboard.server.exposure import Exposure
 from loreboard.server.mcp.http import McpEndpoint
 from loreboard.server.metrics import Metrics
@@ -34,13 +35,11 @@ def create_app(core: Core) -> Starlette:
     described = cache(lambda: orjson.dumps(openapi.document()))
 
     async def health(_request: Request) -> Response:
-        if core.draining.is_set():
-            return json_response('{"ready":false}', 503)
-        try:
-            await at_once(core.cache.catch_up)
-        except LoreError:
-            return json_response('{"ready":false}', 503)
-        return json_response('{"ready":true}')
+        if not core.draining.is_set():
+            with suppress(LoreError):
+                await in_pool(core.cache.catch_up)
+                return json_response('{"ready":true}')
+        return json_response('{"ready":false}', 503)
 
     async def description(_request: Request) -> Response:
         return json_response(described())
@@ -54,7 +53,7 @@ def create_app(core: Core) -> Starlette:
             Route("/mcp", mcp),
             Route("/mcp/", mcp),
             Route("/healthz", health),
-            metrics.route,
+            *metrics.routes,
             Route("/openapi.json", description),
         ],
         middleware=[Middleware(Observer, metrics, core.settings.slow_seconds), Middleware(Exposure, core.settings)],

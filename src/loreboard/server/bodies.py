@@ -10,7 +10,7 @@ from starlette.requests import Request
 from loreboard import limits
 from loreboard.errors import Invalid, TooLarge
 from loreboard.model.values import is_too_wide
-from loreboard.server.admission import at_once
+from loreboard.server.admission import in_pool
 
 _ESCAPE = re.compile(r"\\(?:ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w)|\\)", re.IGNORECASE)
 
@@ -19,7 +19,7 @@ async def vouched_body(request: Request, vouch: Callable[[], object], most_bytes
     """Only a caller with a token may make us hold a large body. For a small one that check can wait."""
     length = request.headers.get("content-length")
     if (int(length) > limits.ANONYMOUS_BYTES) if length else "transfer-encoding" in request.headers:
-        await at_once(vouch)
+        await in_pool(vouch)
     return await capped_body(request, most_bytes)
 
 

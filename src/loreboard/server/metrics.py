@@ -9,14 +9,13 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoM
 from prometheus_client.registry import Collector
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Route
 
 from loreboard.runtime.core import Core
 from loreboard.runtime.leadership import Leadership
 from loreboard.sandbox import pool
 from loreboard.server.admission import in_thread
 from loreboard.server.callers import caller
-from loreboard.server.replies import error_response, guarded
+from loreboard.server.replies import error_response, guarded_routes
 from loreboard.services.jobs import retention
 from loreboard.store import boards
 
@@ -44,7 +43,7 @@ class Metrics(Collector):
         self.streams = prometheus.Gauge("loreboard_streams", "Open event streams.", registry=registry)
         prometheus.ProcessCollector(registry=registry)
         registry.register(self)
-        self.route = Route("/metrics", guarded({"GET": self._scrape}, error_response))
+        self.routes = guarded_routes([("GET /metrics", self._scrape)], error_response)
 
     def count(self, operation: str, door: str, outcome: str, seconds: float) -> None:
         self._requests(operation, door, outcome).inc()

@@ -2,11 +2,13 @@
 
 import errno
 import logging
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
 
 import orjson
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
+from starlette.routing import Route
 
 from loreboard.errors import LoreError, RateLimited, StorageFull, Unauthorized
 from loreboard.graph.writes.credentials import withheld
@@ -16,10 +18,14 @@ logger = logging.getLogger(__name__)
 Endpoint = Callable[[Request], Awaitable[Response]]
 
 
-def guarded(methods: Mapping[str, Endpoint], respond: Callable[[Exception], Response]) -> Endpoint:
-    """Join one path's endpoints, and give every failure to `respond`."""
+def guarded_routes(endpoints: Iterable[tuple[str, Endpoint]], respond: Callable[[Exception], Response]) -> list[Route]:
+    """Make one route for each path from ("METHOD /path", endpoint) pairs. `respond` answers every failure."""
+    by_path: dict[str, dict[str, Endpoint]] = {}
+    for route, endpoint in endpoints:
+        method, path = route.split()
+        by_path.setdefault(path, {})[method] = endpoint
 
-    async def endpoint(request: Request) -> Response:
+    async def serve(methods: dict[str, Endpoint], request: Request) -> Response:
         try:
             return await methods["GET" if request.method == "HEAD" else request.method](request)
         except ClientDisconnect:
@@ -27,7 +33,7 @@ def guarded(methods: Mapping[str, Endpoint], respond: Callable[[Exception], Resp
         except Exception as error:  # noqa: BLE001 - the outermost handler
             return respond(error)
 
-    return endpoint
+    return [Route(path, partial(serve, methods), methods=list(methods)) for path, methods in by_path.items()]
 
 
 def json_response(content: bytes | str, status: int = 200) -> Response:

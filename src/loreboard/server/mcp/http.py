@@ -17,7 +17,7 @@ from loreboard.model.api.boards import BoardOperation, Data
 from loreboard.model.node import Actor
 from loreboard.model.problems import quoted
 from loreboard.runtime.core import Core
-from loreboard.server.admission import at_once, in_thread
+from loreboard.server.admission import in_pool, in_thread
 from loreboard.server.bodies import capped_body
 from loreboard.server.callers import base_url, caller
 from loreboard.server.mcp import protocol, tools
@@ -44,7 +44,7 @@ class McpEndpoint:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
         try:
-            scope[_ACTOR] = await at_once(lambda: caller(self._core, request, "mcp"))
+            scope[_ACTOR] = await in_pool(lambda: caller(self._core, request, "mcp"))
             unread: list[Message] = [{"type": "http.request", "body": await capped_body(request)}]
         except ClientDisconnect:
             return

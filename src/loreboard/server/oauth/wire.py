@@ -1,9 +1,7 @@
 """Reading OAuth requests, as forms or JSON, and answering them."""
 
-import asyncio
 import base64
 import codecs
-import contextvars
 import re
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -17,7 +15,7 @@ from starlette.responses import Response
 from loreboard.errors import LoreError, RateLimited
 from loreboard.model.problems import quoted
 from loreboard.runtime.core import Core
-from loreboard.server import bodies, callers
+from loreboard.server import admission, bodies, callers
 from loreboard.services.oauth.protocol import OAuthError, normal_url
 
 T = TypeVar("T")
@@ -31,7 +29,7 @@ _THREADS = ThreadPoolExecutor(2, thread_name_prefix="oauth")
 
 
 async def in_thread(work: Callable[..., T], *arguments: Any) -> T:
-    return await asyncio.get_running_loop().run_in_executor(_THREADS, contextvars.copy_context().run, work, *arguments)
+    return await admission.in_pool(lambda: work(*arguments), _THREADS)
 
 
 def issuer(core: Core, request: Request) -> str:

@@ -17,11 +17,11 @@ from loreboard.model.api.boards import BoardOperation
 from loreboard.model.node import Actor
 from loreboard.runtime.core import Core
 from loreboard.server import replies
-from loreboard.server.admission import at_once, in_thread
+from loreboard.server.admission import in_pool, in_thread
 from loreboard.server.bodies import json_object, vouched_body
 from loreboard.server.callers import caller, identify
 from loreboard.server.mcp.tools import decode_arguments, snake_keys
-from loreboard.server.replies import Endpoint, coded, guarded, json_response, with_advice
+from loreboard.server.replies import Endpoint, coded, guarded_routes, json_response, with_advice
 from loreboard.server.rest.events import event_stream
 from loreboard.services.boards import board_tokens
 from loreboard.services.dispatch import operations, perform
@@ -34,22 +34,16 @@ BOARD_TOOLS = {operation.board_tool: operation for operation in BOARD_OPERATIONS
 
 
 def routes(core: Core) -> list[Route]:
-    endpoints: dict[str, dict[str, Endpoint]] = {
-        f"{BOARD}/mcp": {"POST": partial(_call_tool, core, False)},
-        f"{BOARD}/mcp-raw": {"POST": partial(_call_tool, core, True)},
-        f"{BOARD}/mcp-webhooks": {"POST": partial(_call_tool, core, False)},
-        f"{BOARD}/mcp-controlplane": {"POST": partial(_call_tool, core, False)},
-        f"{BOARD}/sse": {"GET": lambda request: event_stream(core, request, partial(_actor, core, request))},
+    endpoints: dict[str, Endpoint] = {
+        f"POST {BOARD}/mcp": partial(_call_tool, core, False),
+        f"POST {BOARD}/mcp-raw": partial(_call_tool, core, True),
+        f"POST {BOARD}/mcp-webhooks": partial(_call_tool, core, False),
+        f"POST {BOARD}/mcp-controlplane": partial(_call_tool, core, False),
+        f"GET {BOARD}/sse": lambda request: event_stream(core, request, partial(_actor, core, request)),
+        **{one.route: partial(_call_route, core, one) for one in BOARD_OPERATIONS if one.route},
     }
-    for operation in BOARD_OPERATIONS:
-        if operation.route:
-            method, path = operation.route.split()
-            endpoints.setdefault(path, {})[method] = partial(_call_route, core, operation)
-    return [
-        Route(prefix + path, guarded(methods, error_response), methods=list(methods))
-        for prefix in ("", board_tokens.PATH)
-        for path, methods in endpoints.items()
-    ]
+    with_board_token = {route.replace(" ", f" {board_tokens.PATH}"): one for route, one in endpoints.items()}
+    return guarded_routes((endpoints | with_board_token).items(), error_response)
 
 
 def error_response(error: Exception) -> Response:
@@ -100,7 +94,7 @@ async def _call_route(core: Core, operation: AnyOperation, request: Request) -> 
 
 async def _call_tool(core: Core, raw: bool, request: Request) -> Response:
     body = await _body(core, request, limits.TOOL_CALL_BYTES)
-    actor, call = await at_once(lambda: (_actor(core, request), json_object(body)))
+    actor, call = await in_pool(lambda: (_actor(core, request), json_object(body)))
     operation = _tool(call.get("tool"), raw)
     arguments = call.get("args") or {}
     if not isinstance(arguments, dict):

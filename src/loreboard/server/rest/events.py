@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import time
 from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
 
 import orjson
 from starlette.requests import Request
@@ -13,17 +14,45 @@ from loreboard.errors import Invalid, LoreError
 from loreboard.model.node import Actor
 from loreboard.runtime.core import Core
 from loreboard.server.admission import in_thread
-from loreboard.server.streaming import MEDIA_TYPE, Pace
 from loreboard.services.boards.live.board import Board
 from loreboard.services.boards.live.registry import open_board
 from loreboard.services.boards.live.streams import Client
 from loreboard.services.boards.live.subscriptions import Subscriptions
 from loreboard.services.boards.overview import snapshot
 
+EVENT_STREAM = "text/event-stream"
+_HEARTBEAT_SECONDS = 15
+# How soon a quiet stream notices what nobody wakes it for: a revoked token, or that the server is stopping.
+_CHECK_SECONDS = 1
 _HEADERS = {"Cache-Control": "no-cache, no-transform", "X-Accel-Buffering": "no"}
 
 # From the clock, so that ids keep rising across reconnects and restarts.
 _frame_ids = itertools.count(time.time_ns() // 1000)
+
+
+class Pace:
+    """Make it on the event loop."""
+
+    def __init__(self) -> None:
+        self._loop, self._woken = asyncio.get_running_loop(), asyncio.Event()
+        self._sent = self._loop.time()
+
+    def wake(self) -> None:
+        """Any thread may call this."""
+        self._loop.call_soon_threadsafe(self._woken.set)
+
+    async def rest(self, *, is_behind: bool = False) -> None:
+        """Wait to be woken. Look for news after this, so that none falls between the look and the next rest."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(0 if is_behind else _CHECK_SECONDS):
+                await self._woken.wait()
+        self._woken.clear()
+
+    def should_send(self, *, has_news: bool) -> bool:
+        """Whether a frame is due, if only as a heartbeat. If so, it counts as sent."""
+        if is_due := has_news or self._loop.time() - self._sent >= _HEARTBEAT_SECONDS:
+            self._sent = self._loop.time()
+        return is_due
 
 
 async def event_stream(core: Core, request: Request, check_access: Callable[..., Actor]) -> Response:
@@ -31,11 +60,11 @@ async def event_stream(core: Core, request: Request, check_access: Callable[...,
     client = Client(actor.person, request.query_params.get("clientId", "").strip())
     # A HEAD that streamed would hold its connection for ever, and end the client's real stream.
     if "one-shot" in request.query_params or request.method == "HEAD":
-        return Response(await _first_frame(board), headers=_HEADERS, media_type=MEDIA_TYPE)
+        return Response(await _first_frame(board), headers=_HEADERS, media_type=EVENT_STREAM)
     if not client.id:
         raise Invalid("clientId query param is required for SSE")
     board.streams.check_room(client)
-    return StreamingResponse(_frames(board, client, check_access), headers=_HEADERS, media_type=MEDIA_TYPE)
+    return StreamingResponse(_frames(board, client, check_access), headers=_HEADERS, media_type=EVENT_STREAM)
 
 
 async def _frames(board: Board, client: Client, check_access: Callable[..., object]) -> AsyncIterator[bytes]:

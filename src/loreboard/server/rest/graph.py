@@ -16,7 +16,7 @@ from loreboard.runtime.core import Core
 from loreboard.server.admission import in_thread
 from loreboard.server.bodies import json_object, vouched_body
 from loreboard.server.callers import base_url, bearer_token, caller
-from loreboard.server.replies import Endpoint, error_response, guarded, json_response
+from loreboard.server.replies import error_response, guarded_routes, json_response
 from loreboard.services.auth import tickets
 from loreboard.services.auth.access import authenticate
 from loreboard.services.dispatch import operations, perform
@@ -25,12 +25,8 @@ TICKET_COOKIE = "spor_render_ticket"
 
 
 def routes(core: Core) -> list[Route]:
-    by_path: dict[str, dict[str, Endpoint]] = {}
-    for operation in operations():
-        if operation.route and not isinstance(operation, BoardOperation):
-            method, path = operation.route.split()
-            by_path.setdefault(path, {})[method] = partial(_call, core, operation)
-    return [Route(path, guarded(methods, error_response), methods=list(methods)) for path, methods in by_path.items()]
+    routed = (one for one in operations() if one.route and not isinstance(one, BoardOperation))
+    return guarded_routes(((one.route, partial(_call, core, one)) for one in routed), error_response)
 
 
 async def _call(core: Core, operation: Operation[Any, Any], request: Request) -> Response:

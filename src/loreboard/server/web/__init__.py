@@ -1,17 +1,23 @@
 """The web interface. Pages are drawn here; what they change goes through the REST and board routes."""
 
-from importlib import import_module
-
 from starlette.routing import Route
 
 from loreboard.runtime.core import Core
-from loreboard.server.web import assets, routing, sign_in
-
-# Importing one of these registers its pages.
-_PAGES = "home search nodes lenses runs people boards board_list card_editor card_page"
-for _module in _PAGES.split():
-    import_module(f"loreboard.server.web.pages.{_module}")
+from loreboard.server.web import assets, sign_in
+from loreboard.server.web.pages import (
+    board_list,
+    boards,
+    card_editor,
+    card_page,
+    home,
+    lenses,
+    nodes,
+    people,
+    runs,
+    search,
+)
 
 
 def routes(core: Core) -> list[Route]:
-    return [*routing.routes(core), *sign_in.routes(core), assets.ROUTE]
+    modules = (home, search, nodes, lenses, runs, people, boards, board_list, card_editor, card_page)
+    return [*(route for module in modules for route in module.page.routes(core)), *sign_in.routes(core), assets.ROUTE]

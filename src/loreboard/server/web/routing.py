@@ -16,7 +16,7 @@ from loreboard.errors import Unauthorized
 from loreboard.model.api.base import In, Operation, Out
 from loreboard.model.node import Actor
 from loreboard.runtime.core import Core
-from loreboard.server import admission, bodies, callers, cookies, replies
+from loreboard.server import admission, bodies, callers, replies
 from loreboard.server.web.templating import HEADERS, html
 from loreboard.services.auth import sessions
 from loreboard.services.dispatch import perform
@@ -40,43 +40,44 @@ class Visit:
         return perform(self.core, self.actor, operation, fields)
 
     def show(self, template: str, status: int = 200, /, **values: Any) -> Response:
-        csrf = cookies.csrf_token(cookies.session_of(self.core, self.request))
+        csrf = callers.csrf_token(callers.session_of(self.core, self.request))
         can_write = not self.actor.credential.read_only
         return html(template, status, me=self.actor, csrf=csrf, can_write=can_write, **values)
 
 
 Draw = Callable[[Visit], Response]
-_PAGES: dict[str, tuple[str, Draw, Operation[Any, Any] | None]] = {}
 
 
-def page(path: str, method: str = "GET", *, like: Operation[Any, Any] | None = None) -> Callable[[Draw], Draw]:
-    """Declare a page, or a part of one. It runs in the same thread pool as the operation `like`."""
+class Pages(dict[str, tuple[Draw, Operation[Any, Any] | None]]):
+    """One module's pages, by route. The module names its instance `page`, and `web/__init__.py` lists it."""
 
-    def register(draw: Draw) -> Draw:
-        _PAGES[path] = method, draw, like
-        return draw
+    def __call__(
+        self, path: str, method: str = "GET", *, like: Operation[Any, Any] | None = None
+    ) -> Callable[[Draw], Draw]:
+        """Return a decorator that adds a page, or part of one. It shares the gate and threads of operation `like`."""
 
-    return register
+        def add(draw: Draw) -> Draw:
+            self[f"{method} {path}"] = draw, like
+            return draw
 
+        return add
 
-def routes(core: Core) -> list[Route]:
-    return [
-        Route(path, replies.guarded({method: partial(_serve, core, draw, like)}, problem), methods=[method])
-        for path, (method, draw, like) in _PAGES.items()
-    ]
+    def routes(self, core: Core) -> list[Route]:
+        endpoints = ((route, partial(_serve, core, draw, like)) for route, (draw, like) in self.items())
+        return replies.guarded_routes(endpoints, problem)
 
 
 async def _serve(core: Core, draw: Draw, like: Operation[Any, Any] | None, request: Request) -> Response:
     if request.method != "POST":
         return await admission.in_thread(lambda: _navigate(core, draw, request), like)
-    actor = await admission.at_once(lambda: callers.caller(core, request, "web"))
+    actor = await admission.in_pool(lambda: callers.caller(core, request, "web"))
     body = await bodies.capped_body(request, limits.CARD_BYTES)
     return await admission.in_thread(lambda: draw(Visit(core, request, actor, bodies.json_object(body))), like)
 
 
 def _navigate(core: Core, draw: Draw, request: Request) -> Response:
     """A link from anywhere may open a page, so drawing one must change nothing."""
-    session = cookies.session_of(core, request)
+    session = callers.session_of(core, request)
     try:
         actor = callers.caller(core, request, "web", partial(sessions.holder, core, session) if session else None)
     except Unauthorized:

@@ -12,7 +12,7 @@ from starlette.routing import Route
 from loreboard.errors import Forbidden, RateLimited, Unauthorized
 from loreboard.model.node import Actor
 from loreboard.runtime.core import Core
-from loreboard.server import admission, bodies, callers, cookies, replies
+from loreboard.server import admission, bodies, callers, replies
 from loreboard.server.web.routing import problem
 from loreboard.server.web.templating import HEADERS, html
 from loreboard.services.auth import access, sessions
@@ -24,9 +24,9 @@ _DEAD_LINK = "That link has been used, or has expired. Paste a token, or restart
 
 
 def routes(core: Core) -> list[Route]:
-    signing_in = replies.guarded({"GET": partial(_arrive, core), "POST": partial(_paste, core)}, problem)
-    signing_out = replies.guarded({"POST": partial(_leave, core)}, replies.error_response)
-    return [Route("/sign-in", signing_in, methods=["GET", "POST"]), Route("/sign-out", signing_out, methods=["POST"])]
+    signing_in = [("GET /sign-in", partial(_arrive, core)), ("POST /sign-in", partial(_paste, core))]
+    signing_out = [("POST /sign-out", partial(_leave, core))]
+    return replies.guarded_routes(signing_in, problem) + replies.guarded_routes(signing_out, replies.error_response)
 
 
 async def _arrive(core: Core, request: Request) -> Response:
@@ -55,13 +55,13 @@ def _enter(core: Core, request: Request, check: Callable[[], Actor], wanted: str
         trouble = refusal if isinstance(error, Unauthorized) else f"{error.message.capitalize()}."
         return replies.with_advice(html("sign_in", error.status, wanted=wanted, trouble=trouble), error)
     response = RedirectResponse(wanted if _OWN_PATH.fullmatch(wanted) else "/", 303, HEADERS)
-    cookies.keep(core, request, response, session)
+    callers.set_session(core, request, response, session)
     return response
 
 
 async def _leave(core: Core, request: Request) -> Response:
     await admission.in_thread(lambda: callers.caller(core, request, "web"))
-    await admission.in_thread(lambda: sessions.end(core, cookies.session_of(core, request)))
+    await admission.in_thread(lambda: sessions.end(core, callers.session_of(core, request)))
     response = replies.json_response("{}")
-    cookies.keep(core, request, response, "")
+    callers.set_session(core, request, response, "")
     return response

@@ -40,6 +40,8 @@ _OLDER_SNAPSHOTS = """
     AND backend_xmin IS NOT NULL AND xact_start < %s
 """
 _UNREACHABLE = "the database is not available; try again shortly"
+# PostgreSQL's text cannot hold NUL. Part of the stored format, and chosen so that the order of texts is kept.
+_ESCAPE, _FOR_NUL, _FOR_ESCAPE = b"\1", b"\1\2", b"\1\3"
 
 
 class Postgres:
@@ -162,7 +164,8 @@ class Postgres:
             raise Invalid(f"{self._name} is in {encoding}; create one with ENCODING 'UTF8' TEMPLATE template0")
         connection.autocommit = True
         connection.execute(_CONFIGURE)
-        adapt(connection)
+        connection.adapters.register_dumper(str, _TextDumper)
+        connection.adapters.register_loader("text", _TextLoader)
         if self._down:
             self._down = False
             logger.warning("Connected again to %s", self._name)
@@ -197,10 +200,6 @@ def _defines_column(context: dict[str, Any]) -> bool:
     return isinstance(context.get("type_expression"), Column)
 
 
-# PostgreSQL's text cannot hold NUL. Part of the stored format, and chosen so that the order of texts is kept.
-_ESCAPE, _FOR_NUL, _FOR_ESCAPE = b"\1", b"\1\2", b"\1\3"
-
-
 class _TextDumper(Dumper):
     def dump(self, obj: str) -> bytes:
         return obj.encode().replace(_ESCAPE, _FOR_ESCAPE).replace(b"\0", _FOR_NUL)
@@ -212,8 +211,3 @@ class _TextLoader(Loader):
         if "\1" in text:
             return bytes(data).replace(_FOR_NUL, b"\0").replace(_FOR_ESCAPE, _ESCAPE).decode()
         return text
-
-
-def adapt(connection: psycopg.Connection[Any]) -> None:
-    connection.adapters.register_dumper(str, _TextDumper)
-    connection.adapters.register_loader("text", _TextLoader)

@@ -14,6 +14,15 @@ from loreboard.model.nodefile import revision_of
 
 # One byte more than a file may have, which is enough to tell that it is too large.
 _READ_BYTES = limits.IMPORT_FILE_BYTES + 1
+_EXTENSIONS = (
+    tarfile.XHDTYPE,
+    tarfile.XGLTYPE,
+    tarfile.SOLARIS_XHDTYPE,
+    tarfile.GNUTYPE_LONGNAME,
+    tarfile.GNUTYPE_LONGLINK,
+)
+# Every member gets a copy of these.
+_GLOBAL_FIELDS = 64
 
 
 class SourceFile(NamedTuple):
@@ -72,9 +81,9 @@ def _from_tarball(path: Path) -> Iterator[SourceFile]:
     """Nothing is extracted to disk, so a member's path can do no harm."""
     try:
         # Sizes first, so that a small archive that unpacks to too much is refused before any of it is held.
-        for count, (_, member) in enumerate(members(path), 1):
+        for count, (_, member) in enumerate(_members(path), 1):
             check_totals(count, member.offset_data + member.size)
-        for archive, member in members(path):
+        for archive, member in _members(path):
             name = PurePosixPath(member.name)
             if name.parent.name != "nodes" or not is_node_file(name.name):
                 continue
@@ -111,17 +120,6 @@ def gzipped(chunks: Iterable[bytes]) -> Iterator[bytes]:
     yield compressor.flush()
 
 
-_EXTENSIONS = (
-    tarfile.XHDTYPE,
-    tarfile.XGLTYPE,
-    tarfile.SOLARIS_XHDTYPE,
-    tarfile.GNUTYPE_LONGNAME,
-    tarfile.GNUTYPE_LONGLINK,
-)
-# Every member gets a copy of these.
-_GLOBAL_FIELDS = 64
-
-
 class _Member(tarfile.TarInfo):
     def _proc_member(self, archive: tarfile.TarFile) -> Any:
         """The hook that `tarfile` offers subclasses, called before it reads what a header announces."""
@@ -142,7 +140,7 @@ class _Member(tarfile.TarInfo):
     _proc_sparse = _proc_gnusparse_00 = _proc_gnusparse_01 = _proc_gnusparse_10 = _refuse_sparse
 
 
-def members(path: Path) -> Iterator[tuple[tarfile.TarFile, tarfile.TarInfo]]:
+def _members(path: Path) -> Iterator[tuple[tarfile.TarFile, tarfile.TarInfo]]:
     """Raises whatever `tarfile` and the decompressors do."""
     with tarfile.open(path, tarinfo=_Member) as archive:
         while member := archive.next():

@@ -8,7 +8,7 @@ from starlette.responses import Response
 
 from loreboard.cards.outline import STATES, Outline, around, consumers
 from loreboard.server.web.diagram import Box, Link, draw_diagram
-from loreboard.server.web.routing import Visit, page, paged
+from loreboard.server.web.routing import Pages, Visit, paged
 from loreboard.services.boards.inspection import board_outline, boards_health, named_board
 
 # Past these a drawing is too large to read, so it shows a part.
@@ -27,6 +27,8 @@ LOOKS = {
     "ok": ("up to date", "positive"),
 }
 _MISSING_PER_CARD = 3
+
+page = Pages()
 
 
 @page("/boards")

@@ -12,9 +12,9 @@ from loreboard.errors import LoreError
 from loreboard.model.api.boards import LIST_BOARDS
 from loreboard.server.admission import in_thread
 from loreboard.server.callers import identify
-from loreboard.server.streaming import MEDIA_TYPE, Pace
+from loreboard.server.rest.events import EVENT_STREAM, Pace
 from loreboard.server.web.board_cards import drawn, element_id
-from loreboard.server.web.routing import Visit, page
+from loreboard.server.web.routing import Pages, Visit
 from loreboard.server.web.templating import HEADERS
 from loreboard.services.boards.chat.log import Watchers, processing
 from loreboard.services.boards.live.registry import open_board
@@ -25,6 +25,8 @@ from loreboard.services.boards.view_models import card_view_models
 _FRAME_CARDS, _FRAME_SECONDS = 50, 0.02
 # The page comes with these, and its stream brings the rest.
 FIRST_CARDS = 36
+
+page = Pages()
 
 
 @page("/boards/{board}")
@@ -48,7 +50,7 @@ def card_stream(visit: Visit) -> Response:
     watcher.board.streams.check_room(watcher.client)
     headers = HEADERS | {"Cache-Control": "no-store, no-transform", "X-Accel-Buffering": "no"}
     frames = watcher.frames() if visit.request.method == "GET" else iter(())
-    return StreamingResponse(frames, headers=headers, media_type=MEDIA_TYPE)
+    return StreamingResponse(frames, headers=headers, media_type=EVENT_STREAM)
 
 
 class _Watcher:

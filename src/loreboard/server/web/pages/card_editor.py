@@ -9,11 +9,13 @@ from loreboard.model.api.base import In, Operation, Out
 from loreboard.model.api.cards import GET_CARD
 from loreboard.server.web.diffs import diff
 from loreboard.server.web.elements import draw_view
-from loreboard.server.web.routing import Visit, page
+from loreboard.server.web.routing import Pages, Visit
 from loreboard.server.web.starters import STARTERS
 from loreboard.services.boards.card_drafts import text_of
 from loreboard.services.boards.inspection import named_board
 from loreboard.services.boards.live.registry import open_board
+
+page = Pages()
 
 
 @page("/boards/{board}/new")

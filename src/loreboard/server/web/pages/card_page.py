@@ -14,7 +14,7 @@ from loreboard.model.values import Json
 from loreboard.server.web.board_cards import drawn
 from loreboard.server.web.diffs import diff
 from loreboard.server.web.pages.board_list import LOOKS
-from loreboard.server.web.routing import Visit, page
+from loreboard.server.web.routing import Pages, Visit
 from loreboard.services.boards.card_drafts import text_of
 from loreboard.services.boards.inspection import card_now, named_board
 from loreboard.services.boards.live.registry import open_board
@@ -22,6 +22,8 @@ from loreboard.services.boards.view_models import card_view_models
 
 SHOWN_MESSAGES = 30
 SHOWN_REVISIONS = 20
+
+page = Pages()
 
 
 @page("/boards/{board}/cards/{card_id}")

@@ -8,7 +8,7 @@ from starlette.responses import Response
 
 from loreboard.model.api.history import AGENT_WRITES, AgentWrites
 from loreboard.model.api.queue import QUEUE, Queue
-from loreboard.server.web.routing import Paged, Visit, page, paged
+from loreboard.server.web.routing import Paged, Pages, Visit, paged
 from loreboard.services.history import agent_writes
 from loreboard.services.queue import inbox
 
@@ -22,6 +22,8 @@ _APART = "question,finding,capture-pending,schema,workflow"
 _ANY_LENGTH = range(10**8)
 
 _List = TypeVar("_List", Queue, AgentWrites)
+
+page = Pages()
 
 
 @page("/", like=QUEUE)

@@ -7,10 +7,12 @@ from loreboard.graph.lenses.pages import macros
 from loreboard.graph.writes.credentials import withheld
 from loreboard.model.api.lenses import LENS_PAGE, LIST_LENSES
 from loreboard.server import replies
-from loreboard.server.web.routing import Visit, page
+from loreboard.server.web.routing import Pages, Visit
 from loreboard.services.lenses import operations as lenses
 
 ITEMS = 200
+
+page = Pages()
 
 
 @page("/lenses", like=LIST_LENSES)

@@ -12,9 +12,11 @@ from loreboard.model.api.tokens import ME
 from loreboard.model.problems import quoted
 from loreboard.server.web.diagram import Box, Link, draw_diagram
 from loreboard.server.web.diffs import diff
-from loreboard.server.web.routing import Visit, page
+from loreboard.server.web.routing import Pages, Visit
 
 _TONES = {"task": "active", "decision": "queued", "norm": "positive", "question": "warning", "issue": "danger"}
+
+page = Pages()
 
 
 @page("/nodes/{id}")

@@ -7,13 +7,15 @@ from starlette.responses import Response
 from loreboard.client import hosts
 from loreboard.model.api.tokens import LIST_OWN_TOKENS, LIST_TOKENS, ME
 from loreboard.server import callers
-from loreboard.server.web.routing import Visit, page, paged
+from loreboard.server.web.routing import Pages, Visit, paged
 from loreboard.services.auth import people
 
 ROWS = 50
 
 _AGENTS = {key: host.name for key, host in hosts.HOSTS.items()}
 _AGENTS |= {"hosted": "Hosted connectors", "spor": "The Spor client", "curl": "curl"}
+
+page = Pages()
 
 
 @page("/people")

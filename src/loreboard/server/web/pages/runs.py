@@ -11,7 +11,7 @@ from loreboard.graph.workflows.definition import STEPS, Step
 from loreboard.graph.workflows.record import LIVE
 from loreboard.model.api.runs import GET_RUN, READ_JOURNAL, RunReply
 from loreboard.server.web.diagram import Box, Link, draw_diagram
-from loreboard.server.web.routing import Visit, page, paged
+from loreboard.server.web.routing import Pages, Visit, paged
 from loreboard.services.workflows import views
 
 ROWS = 20
@@ -20,6 +20,8 @@ SHOWN_CHARS = 4000
 
 _TONES = {"succeeded": "positive", "failed": "danger", "claimed": "active", "ready": "queued"}
 _APPROVAL_WORDS = {"ready": "needs approval", "succeeded": "approved", "failed": "rejected"}
+
+page = Pages()
 
 
 @page("/runs")

@@ -6,9 +6,11 @@ from typing import Any
 from starlette.responses import Response
 
 from loreboard.model.api.search import EXPLAIN_DIGEST, SEARCH, SEARCH_FILTERS
-from loreboard.server.web.routing import Visit, page
+from loreboard.server.web.routing import Pages, Visit
 
 _FIELDS = ("q", "type", "project", "mode", "root")
+
+page = Pages()
 
 
 @page("/search")
