@@ -7,10 +7,9 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
 
-from loreboard.errors import Invalid
-from loreboard.model.fences import all_js, first_json
 from loreboard.model.node import Node
-from loreboard.model.problems import describe, quoted
+from loreboard.model.nodefile import all_js, first_json
+from loreboard.model.problems import describe, quoted, raise_if_any
 from loreboard.model.scripts import exports
 
 DEFAULT_EDGE_WEIGHT = 0.3
@@ -106,8 +105,7 @@ def read_schema(node: Node) -> Schema:
             problems += [f"schema payload: {problem}" for problem in describe(error)]
     schema = Schema(node.id, version, payload, code, exports(code))
     problems += _payload_errors(schema)
-    if problems:
-        raise Invalid(*problems)
+    raise_if_any(problems)
     return schema
 
 

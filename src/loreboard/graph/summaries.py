@@ -67,13 +67,8 @@ def lineage(graph: Graph, focus: Node) -> Lineage:
             frontier = nlargest(room, weights, key=weights.__getitem__)
             is_partial |= len(weights) > room
             drawn |= {node_id: graph.nodes[node_id] for node_id in frontier}
-    return Lineage(
-        nodes=[summarize(graph, node) for node in drawn.values()],
-        edges=[
-            (node.id, kind, to) for node in drawn.values() for kind, to in node.edges if to in drawn and to != node.id
-        ],
-        is_partial=is_partial,
-    )
+    edges = [(node.id, kind, to) for node in drawn.values() for kind, to in node.edges if to in drawn and to != node.id]
+    return Lineage(nodes=[summarize(graph, node) for node in drawn.values()], edges=edges, is_partial=is_partial)
 
 
 def _steps(graph: Graph, node_id: str, *, inbound: bool) -> Iterator[tuple[str, str]]:

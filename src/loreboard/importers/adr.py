@@ -124,7 +124,8 @@ def entries(documents: list[Document], pages: Pages, problems: list[Problem], pl
     owners: dict[str, str] = {}
     for document in sorted(documents, key=lambda document: (found[document.path].record.date or "9", document.path)):
         record = found[document.path].record
-        if (owner := owners.setdefault(record.key, document.path)) != document.path:
+        owner = owners.setdefault(record.key, document.path)
+        if owner != document.path:
             named = _key(place, document.folder, posixpath.basename(document.path))
             record.key = named if owners.setdefault(named, document.path) == document.path else document.path
             problems.append(Problem(document.path, f"has the number or name of {owner}, so its id is by path", False))

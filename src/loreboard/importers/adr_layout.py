@@ -61,7 +61,8 @@ def name_of(words: str) -> str:
 def layout_of(document: Document) -> Layout:
     layout = Layout()
     for key, values in document.properties.items():
-        if (name := name_of(key)) not in ("", "decision", "context", "metadata", "links"):
+        name = name_of(key)
+        if name not in ("", "decision", "context", "metadata", "links"):
             layout.facts[name] += values
             layout.used.add(key)
         layout.statements += [f"{key}: {value}" for value in values]

@@ -62,9 +62,9 @@ class Targets:
     def _statements(self, line: str, document: Document) -> Iterator[tuple[Relation, _Target]]:
         marked, targets = self._marked(line, document)
         words = " ".join(re.sub(r"[*_]|(?<=\w)-(?=\w)", " ", re.sub("~~[^~]*~~", _struck, marked)).split())
-        words = _GAP.sub(
-            " ", re.sub(r"(?i)(\w+ed) in part by", r"partly \1 by", words) if "in part" in words else words
-        )
+        if "in part" in words:
+            words = re.sub(r"(?i)(\w+ed) in part by", r"partly \1 by", words)
+        words = _GAP.sub(" ", words)
         seen = done = 0
         for statement in _STATEMENT.finditer(words):
             seen += words.count(_MARK, done, statement.start("targets"))

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pydantic import Field, ValidationError
 
 from loreboard.importers.record import Link, ParsedSource, Problem, Record
-from loreboard.importers.trackers import Entry, Word, comment_heading, day, decoded, misshapen, with_sections
+from loreboard.importers.trackers import Entry, Word, comment_heading, day, decoded, validation_problem, with_sections
 
 _STATUSES = {"open": "open", "in-progress": "active", "hooked": "active", "closed": "done"}
 _PRIORITIES = {"0": "p1", "1": "p2", "2": "p3"}
@@ -72,7 +72,7 @@ def read(name: str, content: bytes) -> ParsedSource:
         try:
             _read_line(parsed, origin, given)
         except ValidationError as error:
-            parsed.problems.append(misshapen(origin, error))
+            parsed.problems.append(validation_problem(origin, error))
     return parsed
 
 

@@ -82,7 +82,8 @@ class Document:
     def body(self, used: Iterable[str]) -> str:
         """Return the text without a heading that repeats the title, then the properties that have no other place."""
         text = self.text
-        if (heading := self.heading) and markdown.plain(heading.text) == self.title:
+        heading = self.heading
+        if heading and markdown.plain(heading.text) == self.title:
             lines = text.split("\n")
             text = "\n".join(lines[: heading.start] + lines[heading.end :])
         rest = {key: values for key, values in self.properties.items() if values and key not in used}

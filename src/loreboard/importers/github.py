@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, ValidationError
 
 from loreboard.errors import Invalid
 from loreboard.importers.record import Link, ParsedSource, Problem, Record
-from loreboard.importers.trackers import Entry, Word, comment_heading, day, decoded, misshapen, with_sections
+from loreboard.importers.trackers import Entry, Word, comment_heading, day, decoded, validation_problem, with_sections
 
 _GAP = re.compile(r"[\s\ufeff]*")
 _MENTION = re.compile(r"(?<![\w&/#])#([1-9]\d{0,8})\b")
@@ -79,7 +79,7 @@ def read(name: str, content: bytes) -> ParsedSource:
         try:
             issue = _Issue.model_validate(given)
         except ValidationError as error:
-            parsed.problems.append(misshapen(f"{name}, entry {place}", error))
+            parsed.problems.append(validation_problem(f"{name}, entry {place}", error))
         else:
             # Pages overlap when an issue is opened between two requests.
             issues[issue.repository, issue.number] = issue

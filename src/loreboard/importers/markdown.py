@@ -48,7 +48,8 @@ def blocks(text: str) -> tuple[list[Block], dict[str, str]]:
     tokens = _BLOCKS.parse(text, env)
     found = []
     for index, token in enumerate(tokens):
-        if token.type == "inline" and (lines := (opening := tokens[index - 1]).map):
+        opening = tokens[index - 1]
+        if token.type == "inline" and (lines := opening.map):
             level = int(opening.tag[1]) if opening.type == "heading_open" else 0
             found.append(Block(token.content, level, lines[0], lines[1], tokens[index - 2].type == "list_item_open"))
         elif token.type == "html_block" and token.map and (html := without_comments(token.content).strip()):

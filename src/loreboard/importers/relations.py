@@ -73,7 +73,8 @@ def link_up(entries: dict[str, Entry], pages: Pages) -> list[Record]:
 
 def _links(entry: Entry, entries: dict[str, Entry]) -> Iterable[Link]:
     for relation, path in entry.stated:
-        if (other := entries.get(path)) and other is not entry:
+        other = entries.get(path)
+        if other and other is not entry:
             source, target = (other, entry) if relation.is_inverse else (entry, other)
             kind = relation.type if _holds(relation, source, target) else "relates-to"
             yield Link(source.record.key, kind, target.record.key)

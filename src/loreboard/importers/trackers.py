@@ -40,7 +40,7 @@ def decoded(name: str, content: bytes) -> str:
     return text
 
 
-def misshapen(origin: str, error: ValidationError) -> Problem:
+def validation_problem(origin: str, error: ValidationError) -> Problem:
     return Problem(origin, "; ".join(describe(error)), True)
 
 

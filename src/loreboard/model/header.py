@@ -42,6 +42,11 @@ class Edge(NamedTuple):
     to: str
     attrs: tuple[tuple[str, str], ...] = ()
 
+    @property
+    def key(self) -> tuple[str, str]:
+        """The type and target, as `Node.edges` holds them."""
+        return self.type.lower(), self.to
+
 
 @dataclass(slots=True)
 class Field:

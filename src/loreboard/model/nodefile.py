@@ -2,8 +2,8 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple, Self
 
 from loreboard.errors import Invalid
 from loreboard.model.header import Edge, Value, edge_line, field_line, read_header
@@ -193,3 +193,26 @@ class NodeFile:
         if lines == self.lines:
             return self
         return NodeFile(self.text[: self._start] + "".join(lines) + self.text[self._end :])
+
+
+class Fence(NamedTuple):
+    tag: str
+    text: str
+    # The last line above it that is not blank, such as a heading.
+    above: str
+
+
+def fences(body: str) -> Iterator[Fence]:
+    """Yield each closed block that is fenced at column 0."""
+    parts = f"\n{body}".split("\n```")
+    for before, inside in zip(parts[::2], parts[1:-1:2], strict=False):
+        tag, _, text = inside.partition("\n")
+        yield Fence(tag.strip().lower(), text, before.rstrip().rpartition("\n")[2])
+
+
+def first_json(body: str) -> str | None:
+    return next((fence.text for fence in fences(body) if fence.tag == "json"), None)
+
+
+def all_js(body: str) -> str:
+    return "\n".join(fence.text for fence in fences(body) if fence.tag in ("js", "javascript"))

@@ -1,8 +1,11 @@
 """Validation failures as sentences that name the field."""
 
+from collections.abc import Iterable
+
 from pydantic import ValidationError
 
 from loreboard import limits
+from loreboard.errors import Invalid
 
 
 def describe(error: ValidationError) -> list[str]:
@@ -18,3 +21,10 @@ def describe(error: ValidationError) -> list[str]:
 def quoted(text: str) -> str:
     """Show a caller's value inside a message, on one short line."""
     return repr(text if len(text) <= 100 else text[:100] + "…")
+
+
+def raise_if_any(problems: Iterable[str]) -> None:
+    """Raise `Invalid` with the problems, if there are any."""
+    found = list(problems)
+    if found:
+        raise Invalid(*found)

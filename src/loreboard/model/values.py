@@ -103,3 +103,7 @@ def with_path(root: Any, path: str, value: Any) -> Any:
     if isinstance(root, list) and current is not ABSENT and key != "length":
         return [*root[: int(key)], value, *root[int(key) + 1 :]]
     return {**root, key: value} if isinstance(root, dict) else {key: value}
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]

@@ -15,7 +15,7 @@ ENOUGH_RESEMBLANCE = 0.67
 ENOUGH_COVERAGE = 0.45
 ENOUGH_NAME = 0.08
 # Coverage and names come cheap in a long prompt, so they count for little more than opening the gate.
-STRONGEST_SHORTCUT = 1.25
+MAX_SHORTCUT = 1.25
 
 # Part of this place's score is background: what a passage earns from any graph in its own field.
 BACKGROUND_PLACE = 10
@@ -36,7 +36,7 @@ def evidence(passage: Passage, lexical: Lexical, pool: Pool) -> float:
     resemblance = (overlap + pool.cosines[:3].max()) / ENOUGH_RESEMBLANCE
     coverage = best[0] / possible / ENOUGH_COVERAGE
     name = pool.named.max() / length**2 / ENOUGH_NAME
-    return float(max(resemblance, min(max(coverage, name), STRONGEST_SHORTCUT)))
+    return float(max(resemblance, min(max(coverage, name), MAX_SHORTCUT)))
 
 
 def discounted(evidences: list[float], odds: list[float]) -> list[float]:

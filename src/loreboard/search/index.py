@@ -108,7 +108,8 @@ class Index:
     @classmethod
     def load(cls, path: Path) -> tuple[Self, str] | None:
         """Return a saved index and its mark, or None if it is missing, damaged or of another format."""
-        if (saved := storage.read(path)) is None:
+        saved = storage.read(path)
+        if saved is None:
             return None
         segments, mark = saved
         index = cls()
@@ -166,7 +167,8 @@ def _next_to_compact(segments: list[Segment]) -> list[Segment]:
     group: list[Segment] = []
     room = MAX_SEGMENT_SIZE
     for segment in sorted(segments, key=lambda segment: segment.size):
-        if (room := room - segment.size) >= 0:
+        room -= segment.size
+        if room >= 0:
             group.append(segment)
     if len(group) > 1:
         return group

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from loreboard.search import matching, prompt, terms
-from loreboard.search.embedding import cosines, embed
 from loreboard.search.snapshot import Rows, Scores, Snapshot
 
 # A word that only starts as typed counts for less than the word itself.
@@ -34,7 +33,7 @@ def look_up(snapshot: Snapshot, text: str, completions: Sequence[str], wanted: W
     kept = np.zeros(len(scores))
     kept[_best_rows(snapshot, scores, wanted)] = 1
     # Lifted clear of the cut that keeps weak matches from agents.
-    scores += 2 * matching.WEAKEST * (scores * kept).max(initial=0)
+    scores += 2 * matching.MIN_LEXICAL_SHARE * (scores * kept).max(initial=0)
     lexical = lexical._replace(scores=scores * kept, named=None if lexical.named is None else lexical.named * kept)
     # Half a word means nothing to the embedding, so its likeliest ending is read with it.
     pool = matching.rerank(snapshot, passage._replace(text=" ".join([passage.text, *completions[:1]])), lexical, ())
@@ -68,26 +67,3 @@ def _best_first(rows: Rows, scores: Scores) -> Iterator[int]:
     cut = np.partition(scores, -_SORTED_FIRST)[-_SORTED_FIRST] if len(rows) > _SORTED_FIRST else 0
     for part in (scores >= cut, scores < cut):
         yield from rows[part][np.argsort(-scores[part], kind="stable")].tolist()
-
-
-class Overlap:
-    """What a prompt has in common with a node, in terms that a person can check."""
-
-    def __init__(self, text: str) -> None:
-        text = prompt.clipped(text, prompt.MAX_PROMPT_CHARS)
-        self._vector = embed(terms.fold(prompt.clipped(text, prompt.MAX_PASSAGE_CHARS)))
-        self._chunks = list(dict.fromkeys(text.split()))
-        packed = [terms.packed_keys(chunk) for chunk in self._chunks]
-        keys = terms.unpack(b"".join(packed))
-        places = [place for place, own in enumerate(packed) for _ in range(len(own) // keys.itemsize)]
-        # Backwards, so that each key is left with the first chunk that has it.
-        self._places = dict(zip(reversed(keys.tolist()), reversed(places), strict=True))
-
-    def words(self, text: str) -> list[str]:
-        """Return the prompt's words that the text holds in some form, in the prompt's order."""
-        shared = self._places.keys() & terms.unpack(terms.packed_keys(text)).tolist()
-        places = sorted(self._places[key] for key in shared)
-        return list(dict.fromkeys(self._chunks[place].strip(".,;:!?()\"'`*") for place in places))
-
-    def similarity(self, title: str, summary: str) -> float:
-        return float(cosines(np.array([embed(terms.fold(f"{title}. {summary}"))]), self._vector)[0])

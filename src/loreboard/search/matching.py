@@ -21,7 +21,7 @@ UNSEEN_NODES = 30
 # Added to the lexical share, so that a rare name outweighs the ordinary words around it.
 NAME_BONUS = 1.0
 # Rows below this share of the best lexical score cannot be saved by their embedding.
-WEAKEST = 0.15
+MIN_LEXICAL_SHARE = 0.15
 
 
 class Lexical(NamedTuple):
@@ -70,7 +70,7 @@ def rerank(snapshot: Snapshot, passage: Passage, lexical: Lexical, favoured: Col
     base = lexical.scores / top
     if lexical.named is not None:
         base += NAME_BONUS * np.minimum(lexical.named, 1)
-    rows = np.flatnonzero(base >= WEAKEST)
+    rows = np.flatnonzero(base >= MIN_LEXICAL_SHARE)
     boosts = np.ones(len(rows))
     if favoured:
         boosts[snapshot.in_projects(rows, favoured)] = PROJECT_BOOST

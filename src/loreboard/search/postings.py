@@ -64,7 +64,8 @@ def build(texts: Sequence[tuple[str, str, str]]) -> Postings:
 
 def merge(parts: Sequence[Postings], kept: Sequence[NDArray[np.bool_]]) -> Postings:
     """Join the parts' kept rows, numbering them in order."""
-    numbers = np.where(joined := np.concatenate(kept), joined.cumsum() - 1, -1)
+    joined = np.concatenate(kept)
+    numbers = np.where(joined, joined.cumsum() - 1, -1)
     renumberings = np.split(numbers, np.cumsum([len(mask) for mask in kept[:-1]], dtype=np.intp))
     # Keys are spread evenly, so equal ranges of them make short steps that need little scratch memory.
     steps = sum(len(part.rows) for part in parts) // _MERGE_STEP + 1

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from loreboard.search import terms
-from loreboard.search.terms import Keys
-from loreboard.search.wordlists import FILLER_WORDS, REPLIES
+from loreboard.search.terms import FILLER_WORDS, REPLIES, Keys
 
 # Lengths in characters.
 MAX_PROMPT_CHARS = 64_000

@@ -11,17 +11,17 @@ from loreboard.search.matching import Pool
 from loreboard.search.snapshot import Snapshot
 
 # Scores here are shares of the best hit's.
-WEAKEST_HIT = 0.4
-LENDERS = 10
+MIN_HIT_SCORE = 0.4
+BOOSTING_HITS = 10
 MAX_LINKS = 32
-LENT_SHARE = 0.25
+BOOST_SHARE = 0.25
 # A node that matched nothing borrows as if it scored this, and is kept if a top hit lends to it.
 UNMATCHED = 0.3
-WEAKEST_LOAN = 0.06
+MIN_BOOST = 0.06
 # The evidence of a prompt that cites a node's id: as sure as `top_sim` can say.
 CITED = 4.0
 # The least overlap that `similar` counts, as a share of one rarest term or of the whole text.
-LEAST_OVERLAP = 0.3
+MIN_OVERLAP = 0.3
 
 Hits = list[tuple[str, float]]
 Links = Callable[[str], Iterable[str]]
@@ -34,7 +34,7 @@ class Ranking(NamedTuple):
     top_sim: float
 
 
-class Reading(NamedTuple):
+class PassageResult(NamedTuple):
     """What one passage of the prompt found."""
 
     evidence: float
@@ -43,8 +43,8 @@ class Reading(NamedTuple):
 
 def search(snapshot: Snapshot, query: str, links: Links, favoured: Collection[str], limit: int) -> Ranking:
     query = prompt.clipped(query, prompt.MAX_PROMPT_CHARS)
-    evidence, scores = _combined(_readings(snapshot, query, favoured))
-    scores = _with_loans(snapshot, scores, links)
+    evidence, scores = _combined(_search_passages(snapshot, query, favoured))
+    scores = _with_link_boosts(snapshot, scores, links)
     if cited := [node_id for node_id in prompt.possible_ids(query) if node_id in snapshot]:
         best = max(scores.values(), default=0)
         scores |= {node_id: 1 + best + scores.get(node_id, 0) for node_id in cited}
@@ -65,58 +65,58 @@ def similar(
     allowed = np.full(len(lexical.scores), among is None)
     allowed[snapshot.rows(among or ())] = True
     allowed[snapshot.rows(skip)] = False
-    least = LEAST_OVERLAP * min(lexical.rarest, lexical.weights.sum())
-    lexical.scores[~allowed | (lexical.scores < least)] = 0
+    min_score = MIN_OVERLAP * min(lexical.rarest, lexical.weights.sum())
+    lexical.scores[~allowed | (lexical.scores < min_score)] = 0
     pool = matching.rerank(snapshot, passage, lexical, favoured)
     return _ordered(_by_id(snapshot, pool))[:limit] if pool else []
 
 
-def _readings(snapshot: Snapshot, query: str, favoured: Collection[str]) -> list[Reading]:
+def _search_passages(snapshot: Snapshot, query: str, favoured: Collection[str]) -> list[PassageResult]:
     """Read a short prompt whole. Read it by sentences if it is long, or if the whole found too little."""
-    readings = []
+    results = []
     if len(query) <= prompt.MAX_SENTENCE_CHARS:
-        readings.append(_read(snapshot, query, favoured))
-        if readings[0].evidence >= 1:
-            return readings
+        results.append(_search_passage(snapshot, query, favoured))
+        if results[0].evidence >= 1:
+            return results
     odds = prompt.sentences(query)
-    if readings and list(odds) == [query]:
-        return readings
-    parts = [_read(snapshot, sentence, favoured) for sentence in odds]
+    if results and list(odds) == [query]:
+        return results
+    parts = [_search_passage(snapshot, sentence, favoured) for sentence in odds]
     evidences = gate.discounted([part.evidence for part in parts], list(odds.values()))
-    return readings + [Reading(evidence, part.scores) for evidence, part in zip(evidences, parts, strict=True)]
+    return results + [PassageResult(evidence, part.scores) for evidence, part in zip(evidences, parts, strict=True)]
 
 
-def _read(snapshot: Snapshot, text: str, favoured: Collection[str]) -> Reading:
+def _search_passage(snapshot: Snapshot, text: str, favoured: Collection[str]) -> PassageResult:
     passage = prompt.passage(text)
     lexical = matching.match(snapshot, passage)
     if pool := matching.rerank(snapshot, passage, lexical, favoured):
-        return Reading(gate.evidence(passage, lexical, pool), _by_id(snapshot, pool))
-    return Reading(0.0, {})
+        return PassageResult(gate.evidence(passage, lexical, pool), _by_id(snapshot, pool))
+    return PassageResult(0.0, {})
 
 
-def _combined(readings: list[Reading]) -> Reading:
+def _combined(results: list[PassageResult]) -> PassageResult:
     """Give each node its best score over the passages that open the gate, or over the best that does not."""
-    best = max((reading.evidence for reading in readings), default=0.0)
+    best = max((result.evidence for result in results), default=0.0)
     combined: dict[str, float] = {}
-    for evidence, scores in readings:
+    for evidence, scores in results:
         if evidence >= min(best, 1):
             weight = evidence / best if best else 1
             for node_id, score in scores.items():
-                if score * weight >= max(WEAKEST_HIT, combined.get(node_id, 0)):
+                if score * weight >= max(MIN_HIT_SCORE, combined.get(node_id, 0)):
                     combined[node_id] = score * weight
-    return Reading(best, combined)
+    return PassageResult(best, combined)
 
 
-def _with_loans(snapshot: Snapshot, scores: dict[str, float], links: Links) -> dict[str, float]:
+def _with_link_boosts(snapshot: Snapshot, scores: dict[str, float], links: Links) -> dict[str, float]:
     """Raise the nodes that top hits point at, in proportion to their own scores, so hubs do not take over."""
-    loans: dict[str, float] = {}
-    for lender, score in _ordered(scores)[:LENDERS]:
-        for target in set(islice(links(lender), MAX_LINKS)) - {lender}:
-            loans[target] = loans.get(target, 0) + LENT_SHARE * score**3 * scores.get(target, UNMATCHED)
+    boosts: dict[str, float] = {}
+    for source, score in _ordered(scores)[:BOOSTING_HITS]:
+        for target in set(islice(links(source), MAX_LINKS)) - {source}:
+            boosts[target] = boosts.get(target, 0) + BOOST_SHARE * score**3 * scores.get(target, UNMATCHED)
     return scores | {
-        target: scores.get(target, 0) + loan
-        for target, loan in loans.items()
-        if target in scores or (loan >= WEAKEST_LOAN and target in snapshot)
+        target: scores.get(target, 0) + boost
+        for target, boost in boosts.items()
+        if target in scores or (boost >= MIN_BOOST and target in snapshot)
     }
 
 

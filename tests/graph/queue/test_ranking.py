@@ -10,12 +10,12 @@ import pytest
 
 from loreboard.graph import lifecycle
 from loreboard.graph.graph import Graph
+from loreboard.graph.queue.activity import Activity
 from loreboard.graph.queue.items import items_at
 from loreboard.graph.queue.ranking import Ranking, hundredths
 from loreboard.graph.queue.reach import reach_counts
 from loreboard.graph.queue.selection import Selection, Wanted
 from loreboard.graph.queue.table import Table
-from loreboard.graph.queue.tally import Activity
 from loreboard.model.node import Node
 from loreboard.model.nodefile import NodeFile
 from tests.support import node, schema

@@ -75,13 +75,13 @@ def check(run, plan):
 def play(dice, seen):
     plan, leases, route = random_plan(dice), [], RandomRoute(dice)
     now = datetime(2026, 3, 2, tzinfo=UTC)
-    run = engine.begin("run-a", "wf-a", "1", plan, {}, engine.World(now, route, None, "person-a", True))
+    run = engine.begin("run-a", "wf-a", "1", plan, {}, engine.Context(now, route, None, "person-a", True))
     for _ in range(80):
         now += timedelta(milliseconds=dice.choice([10] * 9 + [6000]))
-        world = engine.World(now, route, None, "person-a", True)
+        context = engine.Context(now, route, None, "person-a", True)
         event, before = random_event(dice, run, leases), run.model_dump()
         try:
-            after = engine.reduce(run, event, world)
+            after = engine.reduce(run, event, context)
         except LoreError as error:
             seen[error.code] += 1
             continue
@@ -96,7 +96,7 @@ def play(dice, seen):
         if isinstance(event, engine.Complete):
             lease = run.state.steps[event.step].lease
             assert (lease.generation, lease.expires_at > now) == (event.generation, True)
-            assert engine.reduce(after, event, world) is after
+            assert engine.reduce(after, event, context) is after
         run = after
         check(run, plan)
         seen[run.state.status] += 1

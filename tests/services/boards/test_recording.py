@@ -10,8 +10,7 @@ from benchmarks.board_client import BoardClient
 from benchmarks.harness import Server
 from loreboard import limits
 from loreboard.cards.record import fenced
-from loreboard.model.fences import first_json
-from loreboard.model.nodefile import body_of
+from loreboard.model.nodefile import body_of, first_json
 from tests.support import activate, call_tool, edges_of, new_member, node, put, read, schema
 from tests.support.sources import source_card
 

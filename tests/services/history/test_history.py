@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.harness import Server, loreboard
-from loreboard.model.since import read_moment
+from loreboard.model.dates import read_moment
 from tests.support import call_tool, edit, failure, git, node, put, read, set_status, write_graph
 
 NOW = datetime(2026, 3, 31, 15, 30, tzinfo=UTC)

@@ -24,7 +24,7 @@ MAX_EDGES = 6
 MAX_FIELDS = 12
 
 # These retire or hold up their target, and a small model gives them at random.
-_WEIGHTY_EDGES = (*CLOSING_EDGES, "blocks")
+_RISKY_EDGES = (*CLOSING_EDGES, "blocks")
 _ANSWER_START = re.compile(r'\{\s*"nodes"\s*:')
 _FIELD_NAME = re.compile(r"[a-z][a-z0-9_-]{0,63}")
 # Header keys that the server or a client acts on.
@@ -80,7 +80,7 @@ def instructions(registry: Registry) -> str:
         nodes="\n".join(f"{name}: {clip(kind.description, 200)}" for name, kind in types.items()),
         edges="\n".join(f"{name}: {clip(one.description, 200)}" for name, one in edge_types(registry).items()),
     )
-    if own := _own_types(registry):
+    if own := _custom_types(registry):
         text += f'\n\nA node of type {" or ".join(own)} may also have "fields", an object of strings for its header.'
     return text
 
@@ -108,7 +108,7 @@ def answer_schema(registry: Registry, shown: Sequence[Node]) -> dict[str, Any]:
             "to": {"type": "string", "enum": [one.id for one in shown]},
         }
         node["edges"] = _list_of(edge, MAX_EDGES)
-    if _own_types(registry):
+    if _custom_types(registry):
         node["fields"] = {"type": "object", "additionalProperties": {"type": "string", "maxLength": 200}}
     return _object({"nodes": _list_of(node, MAX_NODES)})
 
@@ -123,7 +123,7 @@ def read_answer(answer: str) -> list[Proposal]:
     raise Invalid('the answer holds no complete JSON object of the form {"nodes": [...]}')
 
 
-def faults(registry: Registry, proposal: Proposal, shown: Mapping[str, Node]) -> Iterator[str]:
+def proposal_errors(registry: Registry, proposal: Proposal, shown: Mapping[str, Node]) -> Iterator[str]:
     """Yield what a drafter may not ask for, though a person's write could."""
     types, links = node_types(registry), edge_types(registry)
     if proposal.type not in types:
@@ -140,7 +140,7 @@ def faults(registry: Registry, proposal: Proposal, shown: Mapping[str, Node]) ->
 
 def edges(proposal: Proposal, node_id: str, cited: Collection[str]) -> tuple[list[Edge], list[str]]:
     """Return the edges to write, and suggestions: a weighty edge is written only if the text names its target."""
-    held = [link for link in proposal.edges if link.type in _WEIGHTY_EDGES and link.to not in cited]
+    held = [link for link in proposal.edges if link.type in _RISKY_EDGES and link.to not in cited]
     written = (Edge("relates-to" if link in held else link.type, link.to) for link in proposal.edges)
     hints = (f"the model suggests that {node_id} {link.type} {link.to}; if so, add that edge" for link in held)
     return list(dict.fromkeys(written)), list(dict.fromkeys(hints))
@@ -148,7 +148,7 @@ def edges(proposal: Proposal, node_id: str, cited: Collection[str]) -> tuple[lis
 
 def header_fields(registry: Registry, proposal: Proposal) -> dict[str, str]:
     """Return the fields that a team's own type may be asking for. Any other is dropped."""
-    wanted = proposal.fields if proposal.type in _own_types(registry) else {}
+    wanted = proposal.fields if proposal.type in _custom_types(registry) else {}
     return {key: value for key, value in wanted.items() if _FIELD_NAME.fullmatch(key) and key not in _RESERVED_FIELDS}
 
 
@@ -162,7 +162,7 @@ def _proposals(parsed: Any) -> list[Proposal]:
         raise Invalid(*(clip(problem, 200) for problem in describe(error)[:10])) from None
 
 
-def _own_types(registry: Registry) -> list[str]:
+def _custom_types(registry: Registry) -> list[str]:
     return [name for name in node_types(registry) if registry.schema_of(name)]
 
 

@@ -45,7 +45,7 @@ class SimilarNodes(NamedTuple):
     near: list[Node]
 
 
-def holds(graph: GraphView, node: Node) -> bool:
+def is_current(graph: GraphView, node: Node) -> bool:
     return is_live(graph, node) and lagging_resolution(graph, node) is None
 
 
@@ -54,15 +54,15 @@ def find_similar(
 ) -> SimilarNodes:
     """Only nodes of these types can stand in for the text. Pass `is_work` if something waits for it, or it is due."""
     candidates = (draft.nodes[node_id] for node_id in dict.fromkeys([*found.relevant, *found.similar]))
-    near = [node for node in candidates if holds(draft, node)]
+    near = [node for node in candidates if is_current(draft, node)]
     words = statement(text)
     closest: dict[str, tuple[float, str]] = {}
     for node in near:
         body = draft.file(node.id).body
         wordings = dict.fromkeys([node.summary, body] if 0 < len(body) <= _MAX_STATEMENT_CHARS else [node.summary])
         closest[node.id] = max((found.similarity(wording), wording) for wording in (*wordings, node.title))
-        stands_in = node.type in (*types, PENDING) and _covers(draft, node, project, is_work)
-        if stands_in and words and any(_says(wording, text, words) for wording in wordings):
+        can_duplicate = node.type in (*types, PENDING) and _is_in_scope(draft, node, project, is_work)
+        if can_duplicate and words and any(_is_same_statement(wording, text, words) for wording in wordings):
             return SimilarNodes(node, [], [], [], near)
     alike = sorted((node for node in near if closest[node.id][0] >= RESEMBLES), key=lambda node: -closest[node.id][0])
     resembled = [Resemblance(one.id, one.title, difference(text, closest[one.id][1])) for one in alike[:MAX_RESEMBLED]]
@@ -70,12 +70,12 @@ def find_similar(
     return SimilarNodes(None, resembled, related[:MAX_RELATED], list(found.cited), near)
 
 
-def _says(wording: str, text: str, words: list[str]) -> bool:
+def _is_same_statement(wording: str, text: str, words: list[str]) -> bool:
     # Lengths first, because splitting a long body into words is the slow part.
     return len(text) / 3 <= len(wording) <= len(text) * 3 and statement(wording) == words
 
 
-def _covers(graph: GraphView, node: Node, project: str, is_work: bool) -> bool:
+def _is_in_scope(graph: GraphView, node: Node, project: str, is_work: bool) -> bool:
     """The same words about another project are another fact, and work has to show in its own project's queue."""
     same_project = graph.projects.resolve(node.project) == graph.projects.resolve(project)
     if is_work:

@@ -23,7 +23,7 @@ from loreboard.model.dates import is_iso_date, read_date
 from loreboard.model.header import Edge, clip, printable
 from loreboard.model.node import SLUG, Node
 from loreboard.model.nodefile import NodeFile, with_lf
-from loreboard.model.problems import quoted
+from loreboard.model.problems import quoted, raise_if_any
 
 # Wider than a slug: clients take it from a marker file, and drop the text if we refuse it.
 _PROJECT = re.compile(r"\w[\w.+-]*")
@@ -38,8 +38,7 @@ def checked(request: Capture) -> Capture:
         problems.append(f"project: {quoted(context.project)} must be one word, such as a repository's name")
     if context.needed_by and not is_iso_date(context.needed_by):
         problems.append(f"needed_by: {quoted(context.needed_by)} must be a real day, written YYYY-MM-DD")
-    if problems:
-        raise Invalid(*problems)
+    raise_if_any(problems)
     # Git would take a file with a NUL for binary.
     return request.model_copy(update={"text": with_lf(request.text).replace("\0", "\ufffd").strip()})
 
@@ -63,7 +62,9 @@ def stage_proposals(
     draft: Draft, request: Capture, similar_nodes: SimilarNodes, drafted: Sequence[Proposal], shown: Mapping[str, Node]
 ) -> Captured:
     """The first node keeps the text and takes its context. Raises as any write does."""
-    if problems := [fault for proposal in drafted for fault in proposals.faults(draft.registry, proposal, shown)]:
+    if problems := [
+        fault for proposal in drafted for fault in proposals.proposal_errors(draft.registry, proposal, shown)
+    ]:
         raise Invalid(*dict.fromkeys(problems))
     if is_work(request):
         drafted = sorted(drafted, key=lambda proposal: not draft.registry.node_type(proposal.type).queueable)
@@ -92,7 +93,7 @@ def stage_pending(draft: Draft, request: Capture, similar_nodes: SimilarNodes, r
     node_id = draft.free_id(f"cap-{draft.today}")
     proposal = Proposal(type=PENDING, title=classifier.classify(request.text, ()).title, summary=request.text)
     file = _as_main(draft, request, similar_nodes, _composed(draft, request, node_id, proposal, ""), [])
-    file = file.with_fields({"author": draft.actor.author, "authored_via": draft.actor.via})
+    file = file.with_fields(draft.stamp)
     draft.stage(file, Node.of(file))
     draft.summaries.append(_log_message(file, request))
     return stored_reply(draft, request, [node_id], similar_nodes, reasons)
@@ -168,8 +169,7 @@ def _stage_checked(draft: Draft, file: NodeFile, request: Capture) -> None:
     # The body is the text, which has its own limit: 4,000 characters can take more bytes than a written body may.
     header = file.with_body("")
     refuse_credentials(header.text)
-    if problems := list(validation.write_errors(header, Node.of(header), draft.registry, is_new=True)):
-        raise Invalid(*problems)
+    raise_if_any(validation.write_errors(header, Node.of(header), draft.registry, is_new=True))
     stage(draft, file, summary=_log_message(file, request), whole=True)
 
 
@@ -195,7 +195,8 @@ def stored_reply(
 ) -> Captured:
     nodes = [draft.nodes[node_id] for node_id in ids]
     warnings = [*notes, *map(_resemblance, similar_nodes.resembled)]
-    if (during := request.context.during) and during not in draft.nodes:
+    during = request.context.during
+    if during and during not in draft.nodes:
         warnings.append(f"during: there is no node {quoted(during)}, so it is not linked")
     summary = "; ".join(map(_described, nodes))
     return _reply(
@@ -216,15 +217,9 @@ def as_duplicate(first: Captured) -> Captured:
 
 def _reply(nodes: Sequence[Node], **fields: Any) -> Captured:
     ids = [node.id for node in nodes]
-    return Captured(
-        status="pending" if nodes[0].type == PENDING else "captured",
-        ids=ids,
-        node_ids=ids,
-        nodes=[
-            CapturedNode(id=node.id, type=node.type, title=node.title, status=node.status or None) for node in nodes
-        ],
-        **fields,
-    )
+    listed = [CapturedNode(id=node.id, type=node.type, title=node.title, status=node.status or None) for node in nodes]
+    is_pending = nodes[0].type == PENDING
+    return Captured(status="pending" if is_pending else "captured", ids=ids, node_ids=ids, nodes=listed, **fields)
 
 
 def _described(node: Node) -> str:

@@ -9,7 +9,7 @@ from loreboard.model.header import clip, printable
 TITLE_CHARS = 80
 _SLUG_WORDS = 6
 _SLUG_CHARS = 48
-_SHORTEST_TITLE = 20
+_MIN_TITLE_CHARS = 20
 _COMPARED_WORDS = 120
 
 _SENTENCE_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<=[.!?])\s+|(?<=[。！？])|\n\s*(?:\n|[-*] )")
@@ -40,12 +40,13 @@ def title_of(sentence: str) -> str:
     """Return the claim of a sentence, without its lead-in or its reason."""
     if lead_in := _LEAD_IN.match(sentence):
         sentence = sentence[lead_in.end() :]
-    if not sentence.endswith("?") and (reason := _REASON.search(sentence, _SHORTEST_TITLE)):
+    reason = _REASON.search(sentence, _MIN_TITLE_CHARS)
+    if reason and not sentence.endswith("?"):
         sentence = sentence[: reason.start()]
     title = sentence.rstrip(".。 ") or sentence
     if len(title) > TITLE_CHARS:
         words = title[:TITLE_CHARS].rpartition(" ")[0].rstrip(",;:")
-        title = f"{words}…" if len(words) > _SHORTEST_TITLE else clip(title, TITLE_CHARS)
+        title = f"{words}…" if len(words) > _MIN_TITLE_CHARS else clip(title, TITLE_CHARS)
     # An identifier keeps its case.
     return title[0].upper() + title[1:] if re.match(r"[a-z']+ ", title) else title
 
@@ -65,9 +66,9 @@ def statement(text: str) -> list[str]:
     return [_DIGITS.get(word, word) for word in words if word != "the"]
 
 
-def difference(ours: str, theirs: str) -> str:
+def difference(new_text: str, old_text: str) -> str:
     """Say where two texts part, if that takes only a few words."""
-    mine, other = statement(ours), statement(theirs)
+    mine, other = statement(new_text), statement(old_text)
     if max(len(mine), len(other)) > _COMPARED_WORDS:
         return ""
     edits = [edit for edit in SequenceMatcher(None, mine, other).get_opcodes() if edit[0] != "equal"]

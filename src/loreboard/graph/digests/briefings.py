@@ -6,14 +6,14 @@ from heapq import nlargest
 
 from loreboard.errors import some
 from loreboard.graph.digests.compiler import Compilation, add_norms
-from loreboard.graph.digests.corrections import firing
+from loreboard.graph.digests.corrections import corrections_for
 from loreboard.graph.graph import Graph
 from loreboard.graph.importing.provenance import is_undecided, source_date, whole_of
 from loreboard.graph.lifecycle import NON_RESOLVING, Replacements, is_live
 from loreboard.model.node import KEBAB, Node
 
 # A shorter title or summary could be there by chance.
-_SHORTEST_QUOTE = 12
+_MIN_QUOTE_CHARS = 12
 _NAMED = 10
 
 # Where a paragraph, list item, table row or heading starts.
@@ -33,7 +33,8 @@ def without_retracted(briefing: Node, body: str, retracted: Collection[Node]) ->
         cited = ids.intersection(KEBAB.findall(passage)) | {quotes[quote] for quote in quotes if quote in plain}
         found |= cited
         kept += [] if cited else [passage]
-    if lost := ids & {*briefing.targets("derived-from"), *named, *quotes.values()} - found:
+    lost = ids & {*briefing.targets("derived-from"), *named, *quotes.values()} - found
+    if lost:
         return f"⚠ {briefing.id} is withheld until it is rewritten: it rests on retracted {some(sorted(lost), _NAMED)}."
     if not found:
         return body
@@ -41,7 +42,7 @@ def without_retracted(briefing: Node, body: str, retracted: Collection[Node]) ->
 
 
 def _quotes(node: Node) -> list[str]:
-    return [quote for text in (node.title, node.summary) if len(quote := _plain(text).rstrip(".")) >= _SHORTEST_QUOTE]
+    return [quote for text in (node.title, node.summary) if len(quote := _plain(text).rstrip(".")) >= _MIN_QUOTE_CHARS]
 
 
 def _plain(text: str) -> str:
@@ -54,15 +55,15 @@ BRIEFED_ARTIFACTS = 3
 
 def compile_project(graph: Graph, project: str) -> Compilation:
     """Order what every task in a project should know: pins, the repo, norms, then its standing decisions."""
-    result = Compilation(graph, project, firing(graph, [], project))
+    result = Compilation(graph, project, corrections_for(graph, [], project))
     result.picks.update(result.pins())
     for node_id in (graph.projects.resolve(project), graph.projects.group(project)):
         if node_id and node_id in graph.nodes and graph.nodes[node_id].type in ("repo", "project"):
             result.add(node_id, "match", "describes the project")
     add_norms(result, lambda **_: ())
     for kind, most in (("decision", BRIEFED_DECISIONS), ("artifact", BRIEFED_ARTIFACTS)):
-        standing = (node for node in graph.of_type(kind) if not result.is_foreign(node) and _stands(graph, node))
-        for node in nlargest(most, standing, key=_recency):
+        current = (node for node in graph.of_type(kind) if not result.is_foreign(node) and _is_in_force(graph, node))
+        for node in nlargest(most, current, key=_recency):
             result.add(node.id, "match", f"a recent {kind}")
     return result
 
@@ -72,7 +73,7 @@ def _recency(node: Node) -> tuple[bool, str, int, str]:
     return bool(node.project), source_date(node), len(node.id), node.id
 
 
-def _stands(graph: Graph, node: Node) -> bool:
+def _is_in_force(graph: Graph, node: Node) -> bool:
     if is_undecided(node) or whole_of(graph, node.id):
         return False
     return node.status not in (*NON_RESOLVING, "deprecated") and is_live(graph, node)

@@ -7,7 +7,7 @@ from heapq import heapreplace, nlargest
 from itertools import islice
 from typing import Literal, NamedTuple, Protocol
 
-from loreboard.graph.digests.corrections import firing
+from loreboard.graph.digests.corrections import corrections_for
 from loreboard.graph.graph import Graph
 from loreboard.graph.lifecycle import Replacements, is_live
 from loreboard.model.node import Node, file_order
@@ -86,7 +86,7 @@ def compile_query(graph: Graph, hits: Sequence[tuple[str, float]], project: str 
     """Order search hits: pins, the top hits, what constrains them, the other hits, then neighbours."""
     seeds = [node_id for node_id, _ in hits[:SEEDS]]
     current = filter(None, map(Replacements(graph).current, seeds))
-    result = Compilation(graph, project, firing(graph, [*seeds, *current], project))
+    result = Compilation(graph, project, corrections_for(graph, [*seeds, *current], project))
     top = Compilation(graph, project, result.corrections)
     for seed in seeds:
         top.add_after_successors(seed, "match", "matches the query", with_body=True)
@@ -122,7 +122,7 @@ def _few_neighbours(graph: Graph, node_id: str) -> Iterator[tuple[str, str, str]
 
 def compile_root(graph: Graph, root: Node, similar: Similar, project: str | None) -> Compilation:
     """Order a node's surroundings: pins, lineage by the strength of its path, then similar content."""
-    result = Compilation(graph, project, firing(graph, [root.id], project), root)
+    result = Compilation(graph, project, corrections_for(graph, [root.id], project), root)
     for node_id, (score, why) in sorted(_lineage(result, root).items(), key=lambda item: -item[1][0]):
         result.add(node_id, "lineage", why, with_body=score >= FULL_BODY_SCORE)
     pins = dict(reversed(list(result.pins())))
@@ -166,7 +166,7 @@ def _lineage(result: Compilation, root: Node) -> dict[str, tuple[float, str]]:
 
 
 def _steps(
-    graph: Graph, node_id: str, least: float, reached: Container[str], most: int
+    graph: Graph, node_id: str, min_weight: float, reached: Container[str], most: int
 ) -> Iterable[tuple[str, float, str]]:
     """Return the edges of at least this weight around a node, in the order of the files that hold them.
 
@@ -176,10 +176,10 @@ def _steps(
     steps = [
         (file_order(node_id), target, weigh(kind), f"{node_id} {kind} this")
         for kind, target in graph.nodes[node_id].edges
-        if weigh(kind) >= least
+        if weigh(kind) >= min_weight
     ]
     for kind, sources in sorted(graph.inbound(node_id)):
-        if (weight := weigh(kind)) >= least:
+        if (weight := weigh(kind)) >= min_weight:
             why = f"{kind} {node_id}"
             ordered = filter(graph.traversable, sorted(sources, key=file_order))
             taken = {*islice(ordered, most), *filter(reached.__contains__, sources)}

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 from loreboard import limits
-from loreboard.errors import Invalid
 from loreboard.graph.graph import Graph
 from loreboard.graph.lifecycle import is_live
 from loreboard.graph.writes.credentials import refuse_credentials
@@ -14,10 +13,10 @@ from loreboard.model.api.nodes import PutNode, Written
 from loreboard.model.header import Value, clip
 from loreboard.model.node import SLUG, Node, file_order, kebab
 from loreboard.model.nodefile import NodeFile
-from loreboard.model.problems import quoted
+from loreboard.model.problems import quoted, raise_if_any
 
 
-def firing(graph: Graph, seeds: Iterable[str], project: str | None) -> list[Node]:
+def corrections_for(graph: Graph, seeds: Iterable[str], project: str | None) -> list[Node]:
     """Return the live corrections that apply to a compile, in file order."""
     targets = ["global", *seeds]
     if project:
@@ -37,8 +36,7 @@ def propose_correction(draft: Draft, request: ProposeCorrection) -> Written:
         problems.append(f"target {quoted(target)} must be project:<kebab-case slug>")
     if not (named or request.guidance.strip()):
         problems.append("a correction needs guidance, a pin or an exclude")
-    if problems:
-        raise Invalid(*problems[: limits.PROBLEMS])
+    raise_if_any(problems[: limits.PROBLEMS])
     if target != "global" and not target.startswith("project:"):
         require(draft.base, target)
 

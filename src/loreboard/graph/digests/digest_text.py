@@ -65,7 +65,8 @@ def _meta(result: Compilation, node: Node) -> str:
     meta = clip(", ".join(filter(None, parts)), 200).replace("): ", ") ")
     if result.is_foreign(node):
         meta += " — cross-project"
-    if (via := node.text("authored_via")) in ("capture", "distill", "gardener"):
+    via = node.text("authored_via")
+    if via in ("capture", "distill", "gardener"):
         meta += f", machine·{via}"
     return meta
 
@@ -73,7 +74,8 @@ def _meta(result: Compilation, node: Node) -> str:
 def _warning(graph: Graph, node: Node) -> str:
     if newer := successor(graph, node.id):
         return f" ⚠ SUPERSEDED by {newer} — history only, do not follow it"
-    if (whole := whole_of(graph, node.id)) and (whole.status in NON_RESOLVING or whole.status == "superseded"):
+    whole = whole_of(graph, node.id)
+    if whole and (whole.status in NON_RESOLVING or whole.status == "superseded"):
         return f" ⚠ part of {whole.id}, which is {whole.status} — history only, do not follow it"
     if whole and is_undecided(whole):
         return f" ⚠ part of {whole.id}, which may not be in force"

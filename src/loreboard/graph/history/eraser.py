@@ -44,7 +44,8 @@ class Eraser:
         self._flat, self._slug = flat.lower(), slug_of(flat)
         spellings = [_spelling(flat)]
         # As in an id, unless that would drop letters.
-        if flat.isascii() and len(as_id := kebab(flat).strip("-")) >= MIN_TEXT_CHARS and "-" in as_id:
+        as_id = kebab(flat).strip("-")
+        if flat.isascii() and len(as_id) >= MIN_TEXT_CHARS and "-" in as_id:
             spellings.append(rf"(?<![a-z0-9]){as_id}(?![a-z0-9])")
         self._whole = re.compile("|".join(spellings), re.IGNORECASE)
         head = flat[:MIN_TEXT_CHARS]
@@ -102,7 +103,8 @@ class Eraser:
     def version(self, node_id: str, content: bytes) -> bytes:
         """Erase from one version of a node. Raises `Invalid` if it would no longer be the same node."""
         before = content.decode()
-        if (after := self.text(before)) == before:
+        after = self.text(before)
+        if after == before:
             return content
         try:
             harm = self._harm(NodeFile(before), NodeFile(after))
@@ -127,7 +129,8 @@ class Eraser:
         """A title or summary may end in the middle of the text."""
         run = found[0]
         starts = (at for at in range(len(run) - MIN_TEXT_CHARS + 1) if self._flat.startswith(run[at:].lower()))
-        return run if (start := next(starts, None)) is None else run[:start] + self.marker
+        start = next(starts, None)
+        return run if start is None else run[:start] + self.marker
 
     def _without_slug(self, node_id: str) -> str:
         """An id leaves out filler words, and may end in the middle of the text."""
@@ -146,7 +149,8 @@ def could_become(old: str, erased: str) -> bool:
     *middle, last = rest
     place = len(first)
     for piece in middle:
-        if (place := old.find(piece, place)) < 0:
+        place = old.find(piece, place)
+        if place < 0:
             return False
         place += len(piece)
     return old.startswith(first) and old[place:].endswith(last)

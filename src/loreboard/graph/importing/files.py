@@ -74,7 +74,8 @@ def load_file(name: str, content: bytes) -> LoadedFile:
 def refuse_duplicates(files: list[LoadedFile]) -> None:
     holders = {file.claimed_id: file for file in reversed(files) if file.node}
     for file in files:
-        if (holder := holders.get(file.claimed_id, file)) is not file:
+        holder = holders.get(file.claimed_id, file)
+        if holder is not file:
             file.node = None
             file.errors.append(f"duplicate id: {holder.name} has it")
 

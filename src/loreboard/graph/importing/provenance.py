@@ -4,15 +4,18 @@ from collections.abc import Iterator
 from hashlib import blake2s
 
 from loreboard.graph.graph import GraphView
+from loreboard.model.api.imports import SourceNode
+from loreboard.model.header import Edge, Value, edge_line, field_line, one_line
 from loreboard.model.node import Node
+from loreboard.model.nodefile import NodeFile
 
-# A `mark` of each thing that the source last said.
+# A `short_hash` of each thing that the source last said.
 BASE = "import_base"
 # Derived from the source alone, so never in conflict.
 LINKS, PARTS = "import_links", "import_parts"
 
 
-def mark(text: str) -> str:
+def short_hash(text: str) -> str:
     return blake2s(text.encode(), digest_size=4).hexdigest()
 
 
@@ -23,7 +26,7 @@ def stated_inbound(node: Node | None) -> list[tuple[str, str]]:
 
 
 def is_status_imported(node: Node) -> bool:
-    return f"status={mark(node.status)}" in node.text(BASE).split()
+    return f"status={short_hash(node.status)}" in node.text(BASE).split()
 
 
 def is_undecided(node: Node) -> bool:
@@ -33,7 +36,8 @@ def is_undecided(node: Node) -> bool:
 
 def source_date(node: Node) -> str:
     """Return a node's date, unless it is only the day on which an undated record was imported."""
-    return "" if (base := node.text(BASE)) and "date=" not in base else node.date
+    base = node.text(BASE)
+    return "" if base and "date=" not in base else node.date
 
 
 def is_part_id(node_id: str) -> bool:
@@ -59,3 +63,53 @@ def parts_of(graph: GraphView, node: Node) -> Iterator[Node]:
     for number in range(2, int(count) + 2) if count.isdecimal() and len(count) < 6 else ():
         if (part := graph.nodes.get(f"{parts_stem(node)}-{number}")) and part.text(BASE):
             yield part
+
+
+_BODY = "body"
+
+
+def _field_hashes(fields: dict[str, Value], body: str) -> dict[str, str]:
+    plain = {key: one_line(value if isinstance(value, str) else ",".join(value)) for key, value in fields.items()}
+    return {key: short_hash(text) for key, text in {**plain, _BODY: body.strip()}.items() if text}
+
+
+def edge_hash(kind: str, to: str) -> str:
+    return short_hash(f"{kind.lower()} {to}")
+
+
+def base_of(source: SourceNode) -> str:
+    hashes = (f"{key}={one}" for key, one in _field_hashes(source.fields, source.body).items())
+    return " ".join([*sorted(hashes), *sorted(edge_hash(*edge) for edge in source.edges)])
+
+
+def created(source: SourceNode, more_fields: dict[str, Value], more_edges: list[tuple[str, str]]) -> NodeFile:
+    fields = {"id": source.id, **source.fields, **more_fields, BASE: base_of(source)}
+    lines = [field_line(key, value) for key, value in fields.items()]
+    if edges := [*source.edges, *more_edges]:
+        lines += ["edges:", *(f"  {edge_line(Edge(*edge))}" for edge in edges)]
+    # Adding the edges one by one would read the header again for each.
+    return NodeFile("\n".join(["---", *lines, "---", *(["", source.body] if source.body else []), ""]))
+
+
+def merged(graph: GraphView, file: NodeFile, source: SourceNode) -> tuple[NodeFile, list[str]]:
+    """Return the file with the source's changes, and the names of what both sides have changed."""
+    tokens = set(file.get(BASE).split())
+    base = dict(token.split("=", 1) for token in tokens if "=" in token)
+    ours, theirs = _field_hashes(file.fields, file.body), _field_hashes(source.fields, source.body)
+    changed = [key for key in {**theirs, **base} if theirs.get(key) not in (base.get(key), ours.get(key))]
+    # A date that the source lacked was filled in by the import itself.
+    excused = (LINKS, PARTS, *(["date"] if base and "date" not in base else []))
+    conflicts = sorted(key for key in changed if ours.get(key) != base.get(key) and key not in excused)
+    fields = {key: source.fields.get(key) for key in changed if key not in (_BODY, "id")}
+    file = file.with_fields({**fields, BASE: base_of(source)})
+    if _BODY in changed:
+        file = file.with_body(source.body)
+
+    def is_dropped(edge: Edge) -> bool:
+        if edge_hash(*edge.key) not in tokens or edge.key in source.edges:
+            return False
+        return (edge.type.lower(), source.id) not in stated_inbound(graph.nodes.get(edge.to))
+
+    held = {edge.key for edge in file.edges}
+    added = [Edge(*edge) for edge in source.edges if edge not in held and edge_hash(*edge) not in tokens]
+    return file.without_edges(is_dropped).with_edges(added), conflicts

@@ -7,7 +7,7 @@ from itertools import islice
 
 from loreboard import limits
 from loreboard.errors import Conflict, Invalid, LoreError
-from loreboard.graph.importing import merging
+from loreboard.graph.importing import provenance
 from loreboard.graph.importing.provenance import BASE, LINKS, PARTS, is_part_id, parts_stem, stated_inbound
 from loreboard.graph.people.actors import is_present, name_of
 from loreboard.graph.writes import edits, validation
@@ -20,6 +20,7 @@ from loreboard.model.dates import timestamp
 from loreboard.model.header import Value, split_items
 from loreboard.model.node import RETRACTION_FIELDS, Node
 from loreboard.model.nodefile import NodeFile
+from loreboard.model.problems import raise_if_any
 
 # The folder or repository that a record is from. Another one may use the same numbers.
 PLACE = "imported_from"
@@ -78,7 +79,7 @@ class Importer:
         if any(not _NOT_FIELDS.isdisjoint(map(str.lower, node.fields)) for node in record.nodes):
             raise Invalid(f"these cannot be among the fields: {', '.join(sorted(_NOT_FIELDS))}")
         fields = dict(main.fields)
-        kept_edges, kept_inbound = self._links_out_of_sight(main.id) if record.has_unresolved_links else ([], [])
+        kept_edges, kept_inbound = self._links_outside_batch(main.id) if record.has_unresolved_links else ([], [])
         if inbound := {*record.inbound, *kept_inbound}:
             fields[LINKS] = ", ".join(sorted(map(" ".join, inbound)))
         if parts:
@@ -88,24 +89,25 @@ class Importer:
         edges = list(dict.fromkeys([*main.edges, *assigned, *kept_edges]))[: limits.EDGES]
         return [main.model_copy(update={"fields": fields, "edges": edges}), *parts]
 
-    def _links_out_of_sight(self, node_id: str) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
+    def _links_outside_batch(self, node_id: str) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
         """Return the edges from and to a record that it stated earlier, and whose other end this batch lacks.
 
         An import of fewer files cannot resolve those links, which does not mean that the source dropped them.
         """
         draft = self._draft
-        if (old := draft.nodes.get(node_id)) is None:
+        old = draft.nodes.get(node_id)
+        if old is None:
             return [], []
 
-        def is_unseen(other: str) -> bool:
+        def is_outside(other: str) -> bool:
             is_record = other in draft.nodes and BASE in draft.nodes[other].extra
             # Parts are told by their ids, since a retracted one has no edge to its record.
             return is_record and other not in self._batch and not is_part_id(other)
 
-        marks = old.text(BASE).split()
+        hashes = old.text(BASE).split()
         held = (Node.of(draft.file(node_id), as_written=True) if old.retracted else old).edges
-        edges = [(kind, to) for kind, to in held if merging.edge_mark(kind, to) in marks and is_unseen(to)]
-        return edges, [(kind, source) for kind, source in stated_inbound(old) if is_unseen(source)]
+        edges = [(kind, to) for kind, to in held if provenance.edge_hash(kind, to) in hashes and is_outside(to)]
+        return edges, [(kind, source) for kind, source in stated_inbound(old) if is_outside(source)]
 
     def _began_as_record(self, node: Node) -> bool:
         """Only such work may be closed by its source's word. Anyone can write the header, so history is asked."""
@@ -115,7 +117,7 @@ class Importer:
 
     def _is_current(self, source: SourceNode) -> bool:
         stored = self._draft.nodes.get(source.id)
-        return stored is not None and stored.text(BASE) == merging.base_of(source) and not _is_retired(stored)
+        return stored is not None and stored.text(BASE) == provenance.base_of(source) and not _is_retired(stored)
 
     def _file(self, source: SourceNode, record: SourceRecord, main: Node | None, warnings: list[str]) -> NodeFile:
         draft = self._draft
@@ -123,7 +125,7 @@ class Importer:
         if stored is None:
             file = self._new_file(source, record, main, warnings)
         else:
-            file, conflicts = merging.merged(draft, draft.file(source.id), source)
+            file, conflicts = provenance.merged(draft, draft.file(source.id), source)
             if conflicts and not self._choices.force:
                 raise Conflict(
                     f"{source.id} has changed both here and in the source ({', '.join(conflicts)}); "
@@ -135,14 +137,13 @@ class Importer:
         node, body = Node.of(file), draft.file(source.id).body if stored else ""
         is_new = stored is None or stored.type != node.type
         errors = validation.write_errors(file, node, draft.registry, is_new=is_new, stored_body=body)
-        if problems := list(islice(errors, limits.PROBLEMS)):
-            raise Invalid(*problems)
+        raise_if_any(islice(errors, limits.PROBLEMS))
         return file
 
     def _new_file(self, source: SourceNode, record: SourceRecord, main: Node | None, warnings: list[str]) -> NodeFile:
         draft = self._draft
         # Stamped now, so that staging need not write the header again.
-        fields: dict[str, Value] = {"author": draft.actor.author, "authored_via": draft.actor.via}
+        fields: dict[str, Value] = {**draft.stamp}
         if "date" not in source.fields:
             fields["date"] = draft.today.isoformat()
         if main and main.retracted:
@@ -152,7 +153,7 @@ class Importer:
         room = limits.EDGES - len(source.edges)
         if len(edges) > room:
             warnings.append(f"other records give it more than the {limits.EDGES} edges that a node can have")
-        return merging.created(source, fields, edges[:room])
+        return provenance.created(source, fields, edges[:room])
 
     def _retired(self, old: Node | None, nodes: list[SourceNode]) -> list[NodeFile]:
         """Return the parts that a text which has become shorter leaves behind, retracted."""
@@ -177,7 +178,7 @@ class Importer:
             try:
                 if is_wanted:
                     edits.add_edge(draft, AddEdge(id=source, type=kind, to=node_id))
-                elif merging.edge_mark(kind, node_id) not in other.text(BASE).split():
+                elif provenance.edge_hash(kind, node_id) not in other.text(BASE).split():
                     edits.remove_edge(draft, NameEdge(id=source, type=kind, to=node_id))
             except LoreError as error:
                 warnings.append(f"the link {source} {kind} {node_id} is left as it was: {error.message}")

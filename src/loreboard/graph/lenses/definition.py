@@ -11,9 +11,9 @@ from loreboard import limits
 from loreboard.errors import Invalid
 from loreboard.graph.lenses.params import Params, is_param, mentioned
 from loreboard.graph.lenses.syntax import Action, Actions, Layout, Query, Render
-from loreboard.model.fences import fences
 from loreboard.model.header import clip
-from loreboard.model.nodefile import NodeFile
+from loreboard.model.nodefile import NodeFile, fences
+from loreboard.model.problems import raise_if_any
 from loreboard.model.scripts import exports
 
 T = TypeVar("T")
@@ -100,8 +100,7 @@ def read_lens(body: str) -> Lens:
     code = blocks.text("custom", "js", required=True) if render.kind == "custom" else None
     if code is not None and "render" not in exports(code):
         blocks.problems.append("custom: the code must export a function render(nodes, ctx)")
-    if blocks.problems:
-        raise Invalid(*blocks.problems)
+    raise_if_any(blocks.problems)
     return Lens(query, render, actions, code or "")
 
 
@@ -128,19 +127,9 @@ def params_of(file: NodeFile) -> list[str]:
     return sorted(names - {"viewer", "viewer?"} - {f"{name}?" for name in names})
 
 
-def lens_errors(file: NodeFile) -> Iterable[str]:
-    try:
-        read_lens(file.body)
-    except Invalid as error:
-        yield from error.details
-
-
-def workspace_errors(file: NodeFile) -> Iterable[str]:
-    try:
-        shown = {slot.lens for slot in read_layout(file.body).slots}
-    except Invalid as error:
-        yield from error.details
-        return
+def composes_errors(file: NodeFile, layout: Layout) -> Iterable[str]:
+    """Yield each mismatch between a workspace's slots and its `composes` edges."""
+    shown = {slot.lens for slot in layout.slots}
     composed = {edge.to for edge in file.edges if edge.type.lower() == "composes"}
     for lens in sorted(shown - composed):
         yield f"a slot shows {lens}, so the header needs the edge {{type: composes, to: {lens}}}"

@@ -12,6 +12,7 @@ from loreboard.graph.lenses.params import as_text
 from loreboard.graph.lenses.syntax import NESTING, Clause, Group, Query, Sort
 from loreboard.graph.lenses.traversal import Walk, walk
 from loreboard.model.node import Node
+from loreboard.model.values import as_list
 
 # The fields that say whether work is finished.
 STATE_FIELDS = ("status", "lifecycle")
@@ -41,7 +42,7 @@ def run(fields: Fields, query: Query) -> Found:
 
 
 def _asks_for_retracted(fields: Fields, clause: Clause) -> bool:
-    options = (inner for name in NESTING if name != "not" for inner in _listed(clause.get(name, [])))
+    options = (inner for name in NESTING if name != "not" for inner in as_list(clause.get(name, [])))
     return "retracted" in _wanted(fields, "status", clause.get("status", [])) or any(
         _asks_for_retracted(fields, inner) for inner in options
     )
@@ -69,14 +70,14 @@ def _split(clause: Clause, names: tuple[str, ...]) -> tuple[Clause, Clause]:
 
 def reads(clause: Clause) -> set[str]:
     """Return the fields that a clause names, however deep."""
-    nested = (inner for name in NESTING if name in clause for inner in _listed(clause[name]))
+    nested = (inner for name in NESTING if name in clause for inner in as_list(clause[name]))
     return (clause.keys() - NESTING).union(*map(reads, nested))
 
 
 def select(fields: Fields, nodes: list[Node], clause: Clause) -> list[Node]:
     for name, value in clause.items():
         if name in NESTING:
-            hit = {node.id for inner in _listed(value) for node in select(fields, nodes, inner)}
+            hit = {node.id for inner in as_list(value) for node in select(fields, nodes, inner)}
             nodes = [node for node in nodes if (node.id in hit) != (name == "not")]
         else:
             wanted = _wanted(fields, name, value)
@@ -88,12 +89,8 @@ def select(fields: Fields, nodes: list[Node], clause: Clause) -> list[Node]:
     return nodes
 
 
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
-
-
 def _wanted(fields: Fields, name: str, value: Any) -> frozenset[str]:
-    return frozenset().union(*(fields.spellings(name, as_text(one)) for one in _listed(value)))
+    return frozenset().union(*(fields.spellings(name, as_text(one)) for one in as_list(value)))
 
 
 def _sorted(fields: Fields, nodes: list[Node], sort: Sort) -> list[Node]:

@@ -70,9 +70,8 @@ class Rendering:
         view = _view(lens.render.kind, params.fill(lens.render.title or file.get("title")), file.get("id"), params)
         view |= {"count": len(nodes), **views.progress(self._fields, drawing.found.scope), "children": children}
         if lens.code:
-            self._scripts.append(
-                _Script(view, lens.code, headers_of(self._fields, nodes[:CUSTOM_NODES]), params.values)
-            )
+            headers = headers_of(self._fields, nodes[:CUSTOM_NODES])
+            self._scripts.append(_Script(view, lens.code, headers, params.values))
         return view
 
     def _workspace(self, file: NodeFile, params: Params, room: int) -> Component:

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from loreboard.graph.lenses.params import as_text
 from loreboard.model.problems import quoted
+from loreboard.model.values import as_list
 
 CONDITIONS = 50
 DEPTH = 20
@@ -31,7 +32,7 @@ def _conditions(clause: Any) -> Iterator[None]:
         raise ValueError("a clause must be an object of fields and values")
     for key, value in clause.items():
         yield None
-        values = value if isinstance(value, list) else [value]
+        values = as_list(value)
         if key in NESTING:
             for inner in values:
                 yield from _conditions(inner)
@@ -61,7 +62,7 @@ _Clause = Annotated[Clause, AfterValidator(_checked_clause)]
 _Scalar = Annotated[str, BeforeValidator(_scalar)]
 _Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=TEMPLATE_CHARS)]
 _Template = Annotated[str, StringConstraints(max_length=TEMPLATE_CHARS)]
-_listed = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+_listed = BeforeValidator(as_list)
 
 
 class Block(BaseModel):

@@ -23,13 +23,13 @@ def offboard(draft: Draft, person: str, successor: str | None, *, has_tokens: bo
     if node is None and not has_tokens:
         raise NotFound(f"there is no person {person}")
     _check(draft, person, successor)
-    leaving = _Leaving(draft, person, successor)
+    offboarding = _Offboarding(draft, person, successor)
     if node:
-        leaving.hand_over_stewardships(node)
+        offboarding.hand_over_stewardships(node)
     if node or person not in draft.nodes:
-        leaving.mark(node)
-    leaving.hand_over_work()
-    return leaving.report
+        offboarding.mark(node)
+    offboarding.hand_over_work()
+    return offboarding.report
 
 
 def _check(draft: Draft, person: str, successor: str | None) -> None:
@@ -40,14 +40,14 @@ def _check(draft: Draft, person: str, successor: str | None) -> None:
         raise Conflict(f"{person} is the last admin; make another first, or use `loreboard person offboard`")
     if successor is None:
         return
-    heir = actors.person_node(draft, successor)
-    if heir is None:
+    successor_node = actors.person_node(draft, successor)
+    if successor_node is None:
         raise Invalid(f"reassign: there is no person {quoted(successor)}")
-    if successor == person or not actors.is_present(draft, heir):
+    if successor == person or not actors.is_present(draft, successor_node):
         raise Invalid(f"reassign: {successor} is leaving or has left; name someone who stays")
 
 
-class _Leaving:
+class _Offboarding:
     def __init__(self, draft: Draft, person: str, successor: str | None) -> None:
         self._draft, self._person, self._successor = draft, person, successor
         self.report = Handover()
@@ -69,11 +69,7 @@ class _Leaving:
         today = draft.today.isoformat()
         file = roster.rewritten(
             draft.file(person) if node else roster.person_file(person, "", "", []).with_fields({"date": today}),
-            {
-                actors.OFFBOARDED: (node and node.text(actors.OFFBOARDED)) or today,
-                "author": draft.actor.author,
-                "authored_via": draft.actor.via,
-            },
+            {actors.OFFBOARDED: (node and node.text(actors.OFFBOARDED)) or today, **draft.stamp},
             lambda edge: edge.type.lower() == "stewards" and edge.to in ended,
         )
         draft.stage(file, Node.of(file))
@@ -117,5 +113,5 @@ class _Leaving:
 
 def _redirected(file: NodeFile, edge_type: str, old: str, new: str | None) -> NodeFile:
     edges = {edge.to: edge for edge in file.edges if edge.type.lower() == edge_type}
-    file = file.without_edges(lambda edge: (edge.type.lower(), edge.to) == (edge_type, old))
+    file = file.without_edges(lambda edge: edge.key == (edge_type, old))
     return file if new is None or new in edges else file.with_edge(Edge(edge_type, new, edges[old].attrs))

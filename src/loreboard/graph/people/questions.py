@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from loreboard import limits
-from loreboard.errors import Invalid
 from loreboard.graph.graph import GraphView
 from loreboard.graph.people.actors import is_present, person_node
 from loreboard.graph.writes.credentials import refuse_credentials
@@ -16,7 +15,7 @@ from loreboard.model.api.queue import Asked, AskQuestion
 from loreboard.model.header import Edge, clip, printable
 from loreboard.model.node import SLUG
 from loreboard.model.nodefile import NodeFile
-from loreboard.model.problems import quoted
+from loreboard.model.problems import quoted, raise_if_any
 
 _PICKS_LINKED = 6
 _PLACEHOLDER = re.compile(r"(<[^<>]*>)?")
@@ -29,8 +28,7 @@ def ask(draft: Draft, request: AskQuestion, picks: Sequence[str]) -> Asked:
     line = printable(request.text)
     if _PLACEHOLDER.fullmatch(line):
         problems.append("text: give the question itself")
-    if problems:
-        raise Invalid(*problems)
+    raise_if_any(problems)
 
     asker = person_node(draft, draft.actor.person)
     picks = [node_id for node_id in picks if SLUG.fullmatch(node_id) and node_id not in request.mentions]

@@ -20,7 +20,7 @@ from loreboard.model.api.people import EMAIL_CHARS, NAME_CHARS, AddPerson
 from loreboard.model.header import Edge, Value, one_line
 from loreboard.model.node import Node
 from loreboard.model.nodefile import NodeFile
-from loreboard.model.problems import quoted
+from loreboard.model.problems import quoted, raise_if_any
 
 _EMAIL = re.compile(r"[^\s<>@,;\"]+@[^\s<>@,;\"']+")
 _ID_STEM_CHARS = 60
@@ -51,13 +51,11 @@ def check_details(other_text: str, name: str, email: str) -> None:
         problems.append(f"a name has at most {NAME_CHARS} characters, and no control characters")
     if email and not (len(email) <= EMAIL_CHARS and email.isprintable() and _EMAIL.fullmatch(email)):
         problems.append(f"{quoted(email)} is not an e-mail address")
-    if problems:
-        raise Invalid(*problems)
+    raise_if_any(problems)
 
 
 def check_id(draft: Draft, person: str) -> None:
-    if problems := list(id_errors(person, "person", draft.registry)):
-        raise Invalid(*problems)
+    raise_if_any(id_errors(person, "person", draft.registry))
 
 
 def create(draft: Draft, person: str, name: str, email: str, roles: list[str]) -> None:
@@ -96,11 +94,8 @@ def _details(name: str, email: str, roles: list[str]) -> dict[str, Value]:
 
 def _bring_back(draft: Draft, person: Node, details: dict[str, Value]) -> None:
     _refuse_taken(draft, person.id, str(details.get("email", "")))
-    file = rewritten(
-        draft.file(person.id),
-        {**details, OFFBOARDED: None},
-        lambda edge: (edge.type.lower(), edge.to) == ("stewards", draft.root_id),
-    )
+    admin_edge = ("stewards", draft.root_id)
+    file = rewritten(draft.file(person.id), {**details, OFFBOARDED: None}, lambda edge: edge.key == admin_edge)
     stage(draft, file, summary=f"Add {person.id} again")
 
 

@@ -27,18 +27,11 @@ _WOKE_DAYS = 7
 def items_at(graph: GraphView, ranking: Ranking, places: list[int]) -> list[Item]:
     blockers = ranking.blockers_at(places)
     columns = places, ranking.nodes[places], ranking.scores[places].tolist(), ranking.signals_at(places)
-    return [
-        _item(
-            graph,
-            node,
-            score,
-            signals,
-            sorted(blockers.get(place, ())),
-            SUGGESTIONS[ranking.suggestions[place]],
-            ranking.today,
-        )
-        for place, node, score, signals in zip(*columns, strict=True)
-    ]
+    items = []
+    for place, node, score, signals in zip(*columns, strict=True):
+        suggest = SUGGESTIONS[ranking.suggestions[place]]
+        items.append(_item(graph, node, score, signals, sorted(blockers.get(place, ())), suggest, ranking.today))
+    return items
 
 
 def note_leases(graph: GraphView, items: list[Item], leases: Mapping[str, Lease]) -> None:
@@ -100,9 +93,8 @@ def _dependencies(graph: GraphView, node: Node, signals: Mapping[str, Any], bloc
         resolve = graph.projects.resolve
         stamps = {one.project for one in waiting if one.project and lifecycle.is_live(graph, one)}
         others = sorted(stamp for stamp in stamps if resolve(stamp) != resolve(node.project))
-        yield f"blocks {_many(signals['blocking'], 'live node')}" + (
-            f", with work in {some(others, _NAMED)}" * bool(others)
-        )
+        elsewhere = f", with work in {some(others, _NAMED)}" if others else ""
+        yield f"blocks {_many(signals['blocking'], 'live node')}{elsewhere}"
 
 
 def _timing(node: Node, signals: Mapping[str, Any]) -> Iterator[str]:

@@ -52,9 +52,8 @@ def _take(draft: Draft, request: OnTask, held: Lease | None) -> Lease:
     # The request may have begun before the person was offboarded.
     refuse_offboarded(draft, person.id)
     # Without a session the caller could be any of the person's agents, and two must not both be told yes.
-    if held and (
-        held.excludes(person.id, request.session) or (held.session and not (request.session or held.reserved))
-    ):
+    is_ambiguous = held and held.session and not (request.session or held.reserved)
+    if held and (is_ambiguous or held.excludes(person.id, request.session)):
         raise _taken(Conflict, draft, held)
     now = in_ms(draft.now)
     return _running(held or Lease(request.id, person.id, "", False, now, now), request.session, now + LEASE_MS)
@@ -76,9 +75,8 @@ def extend(draft: Draft, request: Extend, held: Lease | None) -> tuple[Leased, L
 
 def reserve(draft: Draft, request: OnTask, held: Lease | None) -> tuple[Leased, Lease]:
     own = _own(draft, request, held)
-    lease = own._replace(
-        session=request.session or own.session, reserved=True, expires=in_ms(draft.now) + RESERVATION_MS
-    )
+    expires = in_ms(draft.now) + RESERVATION_MS
+    lease = own._replace(session=request.session or own.session, reserved=True, expires=expires)
     return Leased(status="reserved", lease=_view(draft, lease), grace_window_ms=RESERVATION_MS), lease
 
 
@@ -88,7 +86,7 @@ def release(draft: Draft, request: OnTask, held: Lease | None) -> tuple[Released
         raise _taken(Conflict, draft, held)
     if ("assigned", person) not in node.edges:
         return Released(id=node.id, edge="skipped"), None
-    file = draft.file(node.id).without_edges(lambda edge: (edge.type.lower(), edge.to) == ("assigned", person))
+    file = draft.file(node.id).without_edges(lambda edge: edge.key == ("assigned", person))
     return Released(id=node.id, edge=stage(draft, file, summary=f"Release {node.id} from {person}").status), None
 
 

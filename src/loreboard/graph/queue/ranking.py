@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from loreboard.graph.queue.activity import Activity
 from loreboard.graph.queue.facts import RUN, SCHEMA
 from loreboard.graph.queue.table import Array, Table
-from loreboard.graph.queue.tally import Activity
 
 # Every item has these. Any other signal is left out when it does not apply.
 _ALWAYS = ("blocking", "blocked_by", "front", "heat", "staleness", "age_days")
@@ -35,14 +35,14 @@ class Ranking:
         self._blocker_rows, self._waiting = table.sources[edges], place_of[table.targets[edges]]
         self._blockers = place_of[self._blocker_rows]
         sources, targets = _edges_near(table, rows)
+        stale_share = _stale_edges(table, sources, targets)[rows] / np.maximum(self.facts["edges"], 1)
         # NaN stands for a signal that a node does not have.
         self.signals: dict[str, Array] = {
             "blocking": table.blocking[rows],
             "blocked_by": np.bincount(self._waiting, minlength=len(rows)),
             "front": activity.front[rows],
             "heat": _heat(sources, targets, activity.work)[rows],
-            "staleness": hundredths(_stale_edges(table, sources, targets)[rows] / np.maximum(self.facts["edges"], 1))
-            / 100,
+            "staleness": hundredths(stale_share) / 100,
             "age_days": np.maximum(floor(today) - self.facts["date"].astype(float), 0),
             "needed_by_days": np.floor(self.facts["needed_by"].astype(float) - today),
         }

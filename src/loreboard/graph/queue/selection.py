@@ -27,6 +27,11 @@ class Wanted(NamedTuple):
     excluded_types: Collection[str] = ()
 
 
+class SideList(NamedTuple):
+    nodes: list[Node]
+    left_out: int
+
+
 class Selection:
     """Make it while the graph holds still, from a fresh table. After that it reads only the table."""
 
@@ -68,7 +73,7 @@ class Selection:
             rows = rows[np.isin(self._kinds[rows], [table.types[name] for name in names & table.types.keys()])]
         return self._visible(rows, self._taken)
 
-    def side_list(self, kind: int, most: int) -> "SideList":
+    def side_list(self, kind: int, most: int) -> SideList:
         """Return the open nodes of a kind that are routed to the viewer, then those routed to nobody; newest first.
 
         A project hides only unrouted nodes of other projects: what was sent to someone follows them everywhere.
@@ -81,20 +86,20 @@ class Selection:
             rows, _ = self._visible(rows[self._routed_here[rows] | (near & ~facts["routed"])], {})
         return self._newest(rows, most)
 
-    def asked(self, most: int) -> "SideList":
+    def asked(self, most: int) -> SideList:
         """Return the viewer's own open questions, in any project."""
         rows = np.flatnonzero(self._kinds == QUESTION)
         asker = self._table.askers.get(self._wanted.viewer) or -1
         return self._newest(rows[self._table.facts["asker"][rows] == asker], most)
 
-    def reviews(self, most: int) -> "SideList":
+    def reviews(self, most: int) -> SideList:
         """Return the open nodes that wait for the viewer's review, in any project."""
         table = self._table
         nodes = [table.nodes[row] for row in self._to_review if table.facts["open"][row]]
         nodes.sort(key=lambda node: (-np.nan_to_num(day_of(node.date)), node.id))
         return SideList(nodes[:most], max(len(nodes) - most, 0))
 
-    def _newest(self, rows: Array, most: int) -> "SideList":
+    def _newest(self, rows: Array, most: int) -> SideList:
         if not len(rows):
             return SideList([], 0)
         nodes = self._table.nodes[rows]
@@ -126,11 +131,6 @@ class Selection:
 
     def _marked(self, ids: Iterable[str]) -> Array:
         return self._table.marked(self._table.known_rows(ids))
-
-
-class SideList(NamedTuple):
-    nodes: list[Node]
-    left_out: int
 
 
 def _work_of(graph: Graph, person: str, leases: Iterable[Lease]) -> list[str]:

@@ -91,6 +91,7 @@ def _unedged_gate(graph: Graph, node: Node, evidence: Evidence) -> Iterator[Faul
 
 def _resolved_open(graph: Graph, node: Node) -> Iterator[Fault]:
     # The sweep closes its own findings, and would reopen one that was closed on this advice.
-    if (found := lagging_resolution(graph, node)) and not check_of(node):
+    found = lagging_resolution(graph, node)
+    if found and not check_of(node):
         advice = f"{found.by.id} {found.edge} {node.id}, whose status is {node.status or 'not set'}. Close it."
         yield Fault("resolved-open", node.id, [node.id, found.by.id], f"{node.id} is resolved but still open", advice)

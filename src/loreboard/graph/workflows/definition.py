@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Any, Literal, Self
@@ -13,9 +13,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from loreboard.errors import Invalid
 from loreboard.graph.workflows.templates import clause_paths, lookalikes, placeholders
 from loreboard.graph.workflows.values import NESTING, too_deep
-from loreboard.model.fences import all_js, first_json
-from loreboard.model.nodefile import NodeFile
-from loreboard.model.problems import describe, quoted
+from loreboard.model.nodefile import NodeFile, all_js, first_json
+from loreboard.model.problems import describe, quoted, raise_if_any
 from loreboard.model.scripts import exports
 
 STEPS = 50
@@ -125,8 +124,7 @@ def read_definition(file: NodeFile) -> Definition:
         definition = Definition.model_validate({**_block(file), "code": code if "route" in exports(code) else ""})
     except ValidationError as error:
         raise Invalid(*(f"workflow: {problem}" for problem in describe(error))) from None
-    if problems := list(_path_errors(definition)):
-        raise Invalid(*problems)
+    raise_if_any(_path_errors(definition))
     return definition
 
 
@@ -152,14 +150,6 @@ def _path_errors(plan: Plan) -> Iterator[str]:
                 yield f"step {step.id} reads {quoted(path)}; a path starts with {forms}"
             elif found["step"] and found["step"] not in plan.upstream[step.id]:
                 yield f"step {step.id} reads {quoted(path)}, so it must come after that step: add it to needs"
-
-
-def workflow_errors(file: NodeFile) -> Iterable[str]:
-    try:
-        read_definition(file)
-    except Invalid as error:
-        return error.details
-    return ()
 
 
 def workflow_warnings(file: NodeFile) -> Iterator[str]:

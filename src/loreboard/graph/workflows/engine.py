@@ -22,7 +22,7 @@ _PASSED = ("succeeded", "skipped")
 
 
 @dataclass(frozen=True)
-class World:
+class Context:
     now: datetime
     scripts: Scripts
     results: Results
@@ -59,18 +59,20 @@ class Resume:
 Event = Claim | Complete | Cancel | Resume
 
 
-def begin(run_id: str, workflow: str, version: str, plan: Plan, inputs: dict[str, Any], world: World) -> WorkflowRun:
+def begin(
+    run_id: str, workflow: str, version: str, plan: Plan, inputs: dict[str, Any], context: Context
+) -> WorkflowRun:
     run = WorkflowRun(
         id=run_id,
         workflow=workflow,
         workflow_version=version,
-        started_at=world.now,
-        last_event_at=world.now,
+        started_at=context.now,
+        last_event_at=context.now,
         inputs=inputs,
         reducer_state=State(steps={step.id: StepState(kind=step.kind) for step in plan.steps}),
         plan=plan,
     )
-    _advance(run, world)
+    _advance(run, context)
     return run
 
 
@@ -86,25 +88,25 @@ def as_of(run: WorkflowRun, now: datetime) -> WorkflowRun:
     return run.model_copy(update={"state": state, "unrouted": list(run.unrouted)})
 
 
-def reduce(run: WorkflowRun, event: Event, world: World) -> WorkflowRun:
+def reduce(run: WorkflowRun, event: Event, context: Context) -> WorkflowRun:
     """Return the next run, or this very one for an event that it has seen. Raises a coded error for a refusal."""
     if isinstance(event, Claim | Complete) and event.step not in run.state.steps:
         raise NotFound(f"{run.id} has no step {quoted(event.step)}")
     if _is_repeat(run, event):
         return run
     # The functions below change this copy in place.
-    run = as_of(run, world.now)
-    run.last_event_at = world.now
+    run = as_of(run, context.now)
+    run.last_event_at = context.now
     match event:
         case Claim():
-            _claim(run, event, world)
+            _claim(run, event, context)
         case Complete():
-            _complete(run, event, world)
+            _complete(run, event, context)
         case Cancel():
-            _cancel(run, event, world)
+            _cancel(run, event, context)
         case Resume():
-            _resume(run, world)
-    _advance(run, world)
+            _resume(run, context)
+    _advance(run, context)
     return run
 
 
@@ -121,10 +123,10 @@ def _is_repeat(run: WorkflowRun, event: Event) -> bool:
     return recorded is not None
 
 
-def _claim(run: WorkflowRun, event: Claim, world: World) -> None:
+def _claim(run: WorkflowRun, event: Claim, context: Context) -> None:
     step = run.state.steps[event.step]
     if step.kind == "approval":
-        _require_person(world, f"decide the approval {event.step}")
+        _require_person(context, f"decide the approval {event.step}")
     if run.state.status != "running" or run.plan is None:
         raise NotReady(f"{run.id} is {run.state.status}, so none of its steps can be claimed")
     if step.status != "ready":
@@ -133,23 +135,23 @@ def _claim(run: WorkflowRun, event: Claim, world: World) -> None:
     if event.iteration not in (None, step.iteration):
         raise NotReady(f"step {event.step} is at iteration {step.iteration}; list the work again")
     run.lease_seq += 1
-    expiry = world.now + timedelta(milliseconds=run.plan.by_id[event.step].lease_ms)
-    lease = Lease(generation=run.lease_seq, expires_at=expiry, claimant=world.caller, at=world.now)
-    run.state.steps[event.step] = step.but(status="claimed", lease=lease, claimant=world.caller)
+    expiry = context.now + timedelta(milliseconds=run.plan.by_id[event.step].lease_ms)
+    lease = Lease(generation=run.lease_seq, expires_at=expiry, claimant=context.caller, at=context.now)
+    run.state.steps[event.step] = step.but(status="claimed", lease=lease, claimant=context.caller)
 
 
-def _complete(run: WorkflowRun, event: Complete, world: World) -> None:
+def _complete(run: WorkflowRun, event: Complete, context: Context) -> None:
     step = run.state.steps[event.step]
     if step.lease is None or step.lease.generation != event.generation or event.iteration not in (None, step.iteration):
         raise LeaseExpired(f"that lease on step {event.step} has expired or been replaced; the step is {step.status}")
-    if step.lease.claimant != world.caller:
+    if step.lease.claimant != context.caller:
         raise Forbidden(f"only {step.lease.claimant}, who claimed step {event.step}, may complete it")
     oversized = is_oversized(event.result)
     run.state.steps[event.step] = step.but(
         status=event.status,
         failures=step.failures + (event.status == "failed"),
         lease=None,
-        completed_by=world.caller,
+        completed_by=context.caller,
         result={"truncated": True} if oversized else event.result,
         journaled=event.generation if oversized else None,
         verdicts={**step.verdicts, event.generation: event.status},
@@ -157,33 +159,33 @@ def _complete(run: WorkflowRun, event: Complete, world: World) -> None:
     run.unrouted.append(event.step)
 
 
-def _cancel(run: WorkflowRun, event: Cancel, world: World) -> None:
+def _cancel(run: WorkflowRun, event: Cancel, context: Context) -> None:
     if run.state.status not in LIVE:
         raise Conflict(f"{run.id} has already {run.state.status}")
-    _stop(run, "cancelled", f"{event.reason or 'no reason given'} ({world.caller})")
+    _stop(run, "cancelled", f"{event.reason or 'no reason given'} ({context.caller})")
 
 
-def _resume(run: WorkflowRun, world: World) -> None:
+def _resume(run: WorkflowRun, context: Context) -> None:
     # It overrules the workflow's own judgement, so it is a kind of approval.
-    _require_person(world, "resume a run")
+    _require_person(context, "resume a run")
     if run.state.status != "held":
         raise Conflict(f"only a held run can be resumed, and the status of {run.id} is {run.state.status}")
     run.state.status, run.state.halt_reason = "running", None
     del run.unrouted[:1]
 
 
-def _require_person(world: World, deed: str) -> None:
-    if not world.is_person:
-        raise Forbidden(f"only a token that is bound to a person can {deed}")
+def _require_person(context: Context, action: str) -> None:
+    if not context.is_person:
+        raise Forbidden(f"only a token that is bound to a person can {action}")
 
 
-def _advance(run: WorkflowRun, world: World) -> None:
+def _advance(run: WorkflowRun, context: Context) -> None:
     """Do all that needs nobody: route verdicts, retry or give up, release steps, and finish."""
     plan, steps = run.plan, run.state.steps
     if plan is None:
         return
     while run.state.status == "running" and run.unrouted:
-        _route(run, plan, world)
+        _route(run, plan, context)
     for name in [name for name, step in steps.items() if step.status == "failed"]:
         if run.state.status == "running" and steps[name].failures > plan.by_id[name].retries:
             _stop(run, "failed", _failure(name, steps[name]))
@@ -191,7 +193,7 @@ def _advance(run: WorkflowRun, world: World) -> None:
         # All that is upstream, not only `needs`: skipping a step must not open a way round an earlier approval.
         due = steps[name].status in ("pending", "failed") and all(steps[one].status in _PASSED for one in upstream)
         if due and run.state.status == "running":
-            _release(run, plan.by_id[name], world)
+            _release(run, plan.by_id[name], context)
     if run.state.status == "running" and all(step.status in _PASSED for step in steps.values()):
         _stop(run, "succeeded")
 
@@ -202,8 +204,8 @@ def _failure(name: str, step: StepState) -> str:
     return f"step {name} failed" + (f" {step.failures} times" if step.failures > 1 else "")
 
 
-def _release(run: WorkflowRun, step: Step, world: World) -> None:
-    lookup = lookup_in(run, world.results)
+def _release(run: WorkflowRun, step: Step, context: Context) -> None:
+    lookup = lookup_in(run, context.results)
     state = run.state.steps[step.id].but(claimant=None, completed_by=None, result=None, journaled=None)
     if not holds(step.when, lookup):
         run.state.steps[step.id] = state.but(status="skipped")
@@ -218,14 +220,14 @@ def _release(run: WorkflowRun, step: Step, world: World) -> None:
         run.state.steps[step.id] = state.but(status="ready")
 
 
-def _route(run: WorkflowRun, plan: Plan, world: World) -> None:
+def _route(run: WorkflowRun, plan: Plan, context: Context) -> None:
     """Act on the first verdict that is waiting, or hold the run."""
     if not plan.code:
         run.unrouted.clear()
         return
     name, steps = run.unrouted[0], run.state.steps
     try:
-        decision = decide(plan.code, run, name, world.scripts, world.results)
+        decision = decide(plan.code, run, name, context.scripts, context.results)
     except ScriptError as error:
         run.state.status, run.state.halt_reason = "held", _reason(f"route() failed after step {name}: {error}")
         return

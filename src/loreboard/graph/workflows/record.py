@@ -10,10 +10,9 @@ from loreboard.graph.workflows.definition import Kind, Plan
 from loreboard.graph.workflows.values import NESTING, too_deep
 from loreboard.model.api.base import Omitted
 from loreboard.model.api.runs import Lease, Outline, Verdict
-from loreboard.model.fences import first_json
 from loreboard.model.header import clip
 from loreboard.model.node import Node
-from loreboard.model.nodefile import NodeFile
+from loreboard.model.nodefile import NodeFile, first_json
 
 RunStatus = Literal["running", "held", "succeeded", "failed", "cancelled"]
 

@@ -58,8 +58,8 @@ def start(draft: Draft, workflow_id: str, given: dict[str, Any], live: list[str]
             live[: limits.PROBLEMS],
         )
     plan = Plan(steps=definition.steps, code=definition.code)
-    world = _world(draft, lambda _: ABSENT)
-    run = engine.begin(_next_id(draft, workflow.id), workflow.id, revision(source), plan, inputs, world)
+    context = _context(draft, lambda _: ABSENT)
+    run = engine.begin(_next_id(draft, workflow.id), workflow.id, revision(source), plan, inputs, context)
     file = with_run(_new_file(draft, run, workflow), run)
     written = stage(draft, file, summary=f"Start {run.id}")
     undeclared = [name for name in inputs if name not in definition.inputs][: limits.PROBLEMS]
@@ -83,8 +83,7 @@ def _new_file(draft: Draft, run: WorkflowRun, workflow: Node) -> NodeFile:
         "date": draft.today.isoformat(),
         "initiator": draft.actor.person,
     }
-    file = NodeFile.compose_given(fields)
-    return file.with_edge(Edge("performs", workflow.id))
+    return NodeFile.compose_given(fields).with_edge(Edge("performs", workflow.id))
 
 
 def _next_id(draft: Draft, workflow_id: str) -> str:
@@ -106,7 +105,7 @@ def apply(draft: Draft, run_id: str, event: engine.Event, results: Results) -> W
     before = read_run(node, file.body)
     if before is None:
         raise NotReady(f"{run_id} was not written by this engine, so it can only be read or cancelled")
-    run = engine.reduce(before, event, _world(draft, results))
+    run = engine.reduce(before, event, _context(draft, results))
     if run is not before:
         target = f"step {event.step} of " if isinstance(event, engine.Claim | engine.Complete) else ""
         stage(draft, with_run(file, run), summary=f"{type(event).__name__} {target}{run_id}")
@@ -133,10 +132,10 @@ def cancel(draft: Draft, run_id: str, reason: str) -> None:
         raise Conflict(f"{run_id} is neither running nor held")
 
 
-def _world(draft: Draft, results: Results) -> engine.World:
+def _context(draft: Draft, results: Results) -> engine.Context:
     person = draft.actor.person
     is_person = person_node(draft, person) is not None
-    return engine.World(draft.now, draft.scripts, results, person or draft.actor.name, is_person)
+    return engine.Context(draft.now, draft.scripts, results, person or draft.actor.name, is_person)
 
 
 def describe(node: Node, file: NodeFile, run: WorkflowRun | None, approvals: list[WorkItem]) -> RunReply:

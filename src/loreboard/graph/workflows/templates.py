@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from loreboard.graph.workflows.values import NESTING, size, strings, too_deep
-from loreboard.model.values import ABSENT
+from loreboard.model.values import ABSENT, as_list
 
 # A worker passes the whole step in one environment variable, and Linux allows that 128 KB.
 STEP_INPUT_BYTES = 96 * 1024
@@ -56,7 +56,8 @@ def interpolate(template: dict[str, Any], lookup: Lookup) -> dict[str, Any]:
         if value is ABSENT:
             raise Unresolvable(f"${{{path}}} has no value")
         # Counted as it grows, since a small template can name a large value many times.
-        if (room := room - size(value)) < 0:
+        room -= size(value)
+        if room < 0:
             raise too_large
         return value
 
@@ -75,7 +76,8 @@ def _filled(template: Any, value_at: Lookup) -> Any:
         return [_filled(one, value_at) for one in template]
     if not isinstance(template, str):
         return template
-    if (whole := _PLACEHOLDER.fullmatch(template)) and not whole[1]:
+    whole = _PLACEHOLDER.fullmatch(template)
+    if whole and not whole[1]:
         return value_at(whole[2])
     return _PLACEHOLDER.sub(lambda found: found[0][1:] if found[1] else _text(value_at(found[2])), template)
 
@@ -84,7 +86,7 @@ def clause_paths(clause: Mapping[str, Any]) -> Iterator[str]:
     """Yield the paths that a `when` clause reads. Raises `ValueError` if it is malformed."""
     for key, wanted in clause.items():
         if key not in _ALTERNATIVES:
-            if any(isinstance(one, dict | list) for one in _members(wanted)):
+            if any(isinstance(one, dict | list) for one in as_list(wanted)):
                 raise ValueError("each path takes a plain value, or a list of them")
             yield key
         elif isinstance(wanted, list) and all(isinstance(one, dict) for one in wanted):
@@ -103,13 +105,9 @@ def holds(clause: Mapping[str, Any], lookup: Lookup) -> bool:
 
 def _matches(found: Any, wanted: Any) -> bool:
     if found is ABSENT or found is None:
-        return None in _members(wanted)
-    texts = {_text(one) for one in _members(wanted) if one is not None}
-    return any(_text(one) in texts for one in _members(found))
-
-
-def _members(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
+        return None in as_list(wanted)
+    texts = {_text(one) for one in as_list(wanted) if one is not None}
+    return any(_text(one) in texts for one in as_list(found))
 
 
 def _text(value: Any) -> str:

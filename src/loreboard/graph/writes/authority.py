@@ -28,7 +28,7 @@ def check_permission(draft: Draft, old: Node | None, new: Node) -> None:
         raise TransitionDenied("only the workflow engine writes a workflow-run")
     if is_admin(draft, draft.actor, draft.root_id):
         return
-    if _standing(old, draft.root_id) != _standing(new, draft.root_id):
+    if _root_steward_type(old, draft.root_id) != _root_steward_type(new, draft.root_id):
         raise Forbidden(f"only an admin may add or remove a stewards edge to {draft.root_id}")
     if is_offboarded(old) or is_offboarded(new):
         raise Forbidden(f"only an admin may offboard a person, or change one who is offboarded ({new.id})")
@@ -46,7 +46,7 @@ def check_retraction(draft: Draft, old: Node | None, new: Node, as_written: Node
         raise Forbidden(f"only an admin may retract a person, or undo that ({new.id})")
 
 
-def _standing(node: Node | None, root_id: str) -> str | None:
+def _root_steward_type(node: Node | None, root_id: str) -> str | None:
     # The type is part of it: the edge starts to count when its node becomes a person.
     return node.type if node and stewards_root(node, root_id) else None
 
@@ -79,11 +79,11 @@ def review(draft: Draft, old: Node | None, new: Node, file: NodeFile) -> Review 
     if not in_force(new):
         return None
     if in_force(old):
-        return None if _substance(file) == _substance(draft.file(old.id)) else Review.PROPOSED
+        return None if _definition(file) == _definition(draft.file(old.id)) else Review.PROPOSED
     person = person_node(draft.base, draft.actor.person)
     if person is None:
         raise TransitionDenied(f"only a token that is bound to a person can activate {new.id}")
-    if not wrote_substance(draft.archive, person, draft.base.nodes.get(new.id), file):
+    if not wrote_definition(draft.archive, person, draft.base.nodes.get(new.id), file):
         return None
     if draft.settings.solo and new.type == "schema":
         return Review.SOLO
@@ -93,15 +93,15 @@ def review(draft: Draft, old: Node | None, new: Node, file: NodeFile) -> Review 
     )
 
 
-def _substance(file: NodeFile) -> tuple[str, ...]:
+def _definition(file: NodeFile) -> tuple[str, ...]:
     return file.get("type").lower(), file.get("kind"), file.get("schema_version"), file.body
 
 
-def wrote_substance(archive: Archive, person: Node, stored: Node | None, file: NodeFile) -> bool:
+def wrote_definition(archive: Archive, person: Node, stored: Node | None, file: NodeFile) -> bool:
     """Whether a person made the last change to the substance. The header's author is any later editor."""
     first = None
     for version in archive.versions(stored) if stored else ():
-        if _substance(version.file) != _substance(file):
+        if _definition(version.file) != _definition(file):
             break
         first = version
     if first is None:

@@ -2,7 +2,7 @@
 
 import re
 
-from loreboard.errors import Invalid
+from loreboard.model.problems import raise_if_any
 
 # Each pattern starts with a literal, which is fast to find; a look-behind then checks where the word starts.
 _PATTERNS = {
@@ -43,5 +43,4 @@ def refuse_credentials(text: str) -> None:
         if match := pattern.search(text):
             line = text.count("\n", 0, match.start()) + 1
             problems.append(f"line {line} holds {kind}; history is shared and kept, so remove it and write again")
-    if problems:
-        raise Invalid(*problems)
+    raise_if_any(problems)

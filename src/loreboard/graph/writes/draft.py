@@ -67,6 +67,11 @@ class Draft(GraphView):
     def projects(self) -> Projects:
         return self.base.projects
 
+    @property
+    def stamp(self) -> dict[str, str]:
+        """The header fields that say who wrote a file."""
+        return {"author": self.actor.author, "authored_via": self.actor.via}
+
     def sources(self, edge_type: str, node_id: str) -> Sequence[str]:
         stored = (source for source in self.base.sources(edge_type, node_id) if source not in self.files)
         return [*stored, *self._staged.sources(edge_type, node_id)]

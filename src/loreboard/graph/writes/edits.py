@@ -17,7 +17,7 @@ from loreboard.model.dates import timestamp
 from loreboard.model.header import Edge
 from loreboard.model.node import Node
 from loreboard.model.nodefile import NodeFile
-from loreboard.model.problems import quoted
+from loreboard.model.problems import quoted, raise_if_any
 
 MAX_ATTRS = 8
 ATTR_CHARS = 91
@@ -47,10 +47,8 @@ def put_node(draft: Draft, request: PutNode) -> Written:
         return unchanged(draft.file(old.id))
     is_new, stored_body = old is None or old.type != node.type, draft.file(old.id).body if old else ""
     errors = validation.write_errors(file, node, draft.registry, is_new=is_new, stored_body=stored_body)
-    if problems := list(
-        islice(chain(errors, _inverse_errors(draft, file), schema_code.code_errors(draft, node, file)), limits.PROBLEMS)
-    ):
-        raise Invalid(*dict.fromkeys(problems))
+    problems = chain(errors, _inverse_errors(draft, file), schema_code.code_errors(draft, node, file))
+    raise_if_any(dict.fromkeys(islice(problems, limits.PROBLEMS)))
     if skipped := _collision(draft, node.id, request):
         return skipped
 
@@ -121,8 +119,7 @@ def remove_edge(draft: Draft, request: NameEdge) -> Written:
 def set_status(draft: Draft, request: SetStatus) -> Written:
     refuse_credentials(f"{request.id} {request.status}")
     status = request.status.strip().lower()
-    if problems := list(validation.status_errors(status)):
-        raise Invalid(*problems)
+    raise_if_any(validation.status_errors(status))
     file = draft.file(request.id).with_fields({"status": status or None})
     return stage(draft, file, summary=f"Set the status of {request.id} to {status or 'none'}", check_status=True)
 
@@ -142,7 +139,7 @@ def link_commit(draft: Draft, request: LinkCommit) -> Written:
     return stage(draft, file, summary=f"Link {node.id} to commit {commit}")
 
 
-def as_seen(draft: Draft, node_id: str, seen: str) -> NodeFile:
+def require_revision(draft: Draft, node_id: str, seen: str) -> NodeFile:
     """Return a node's file, unless a revision is given and the node has moved on from it."""
     file = draft.file(node_id)
     if seen and seen != revision(file):
@@ -159,10 +156,7 @@ def _collision(draft: Draft, node_id: str, request: PutNode) -> Written | None:
     if node_id in draft.nodes:
         current, holder = revision(draft.file(node_id)), f"{node_id} already exists"
     elif broken := draft.base.broken.get(node_id):
-        current, holder = (
-            broken.revision,
-            f"{node_id} is held by a file that failed to import ({broken.fault})",
-        )
+        current, holder = broken.revision, f"{node_id} is held by a file that failed to import ({broken.fault})"
     elif request.if_exists == "update" and request.revision:
         raise NotFound(f"there is no node {node_id} to update; leave out revision to create it")
     else:
@@ -237,20 +231,17 @@ def _attr_errors(attrs: dict[str, str]) -> list[str]:
 def _with_attrs(file: NodeFile, edge: Edge) -> NodeFile:
     """Add the edge, or replace it if its attributes differ."""
 
-    def same(one: Edge) -> bool:
-        return (one.type.lower(), one.to) == (edge.type, edge.to)
-
-    held = [dict(one.attrs) for one in file.edges if same(one)]
+    held = [dict(one.attrs) for one in file.edges if one.key == edge.key]
     if held == [dict(edge.attrs)]:
         return file
-    edited = file.without_edges(same).with_edge(edge) if held else _with_edge(file, edge)
+    edited = file.without_edges(lambda one: one.key == edge.key).with_edge(edge) if held else _with_edge(file, edge)
     if len(edited.header.encode()) > max(limits.HEADER_BYTES, len(file.header.encode())):
         raise Invalid(f"with these attrs the header of {file.get('id')} would pass {limits.HEADER_BYTES} bytes")
     return edited
 
 
 def _with_edge(file: NodeFile, edge: Edge) -> NodeFile:
-    if any((one.type.lower(), one.to) == (edge.type, edge.to) for one in file.edges):
+    if any(one.key == (edge.type, edge.to) for one in file.edges):
         return file
     if len(file.edges) >= limits.EDGES:
         raise Invalid(f"{file.get('id')} already has {len(file.edges)} edges; the limit is {limits.EDGES}")

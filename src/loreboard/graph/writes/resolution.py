@@ -26,7 +26,7 @@ _INSTEAD = {
 
 def resolve(draft: Draft, request: Resolve) -> Settled:
     refuse_credentials(f"{request.id} {request.title} {request.reason}")
-    node = _standing(draft, request.id)
+    node = _require_unretracted(draft, request.id)
     kind = draft.registry.node_type(node.type)
     if not printable(request.reason):
         raise Invalid("reason: say what was done, or give the answer")
@@ -37,7 +37,7 @@ def resolve(draft: Draft, request: Resolve) -> Settled:
     if lifecycle.is_terminal(draft, node) and (note or notes or node.status not in _final_statuses(kind)):
         written = edits.unchanged(draft.file(node.id))
         written.warnings += [] if note else [f"{node.id} is already {node.status}, so this reason was not stored"]
-        return _settled(draft, written, note)
+        return _reply(draft, written, note)
     added = None if note else _write_note(draft, node, request)
     if status := next(iter(_final_statuses(kind)), None):
         written = edits.set_status(draft, SetStatus(id=node.id, status=status))
@@ -46,7 +46,7 @@ def resolve(draft: Draft, request: Resolve) -> Settled:
     if added:
         written.status = "updated"
         written.warnings += added.warnings
-    return _settled(draft, written, added.id if added else note)
+    return _reply(draft, written, added.id if added else note)
 
 
 def _final_statuses(kind: NodeType) -> list[str]:
@@ -77,7 +77,7 @@ def _write_note(draft: Draft, node: Node, request: Resolve) -> Written:
 
 def triage(draft: Draft, request: Triage) -> Settled:
     refuse_credentials(f"{request.id} {request.type} {request.title}")
-    node, types = _standing(draft, request.id), proposals.node_types(draft.registry)
+    node, types = _require_unretracted(draft, request.id), proposals.node_types(draft.registry)
     if node.type != PENDING:
         raise Conflict(f"{node.id} is a {node.type}, not a pending capture")
     if not request.dismiss and request.type not in types:
@@ -86,12 +86,12 @@ def triage(draft: Draft, request: Triage) -> Settled:
         raise Conflict(f"{node.id} has already been sorted")
     filed = None if request.dismiss else staging.stage_triaged(draft, node, request.type, request.title)
     written = edits.set_status(draft, SetStatus(id=node.id, status="merged" if filed else "rejected"))
-    return _settled(draft, written, filed)
+    return _reply(draft, written, filed)
 
 
 def review(draft: Draft, request: Review) -> Written:
-    node, person = _standing(draft, request.id), draft.actor.person or ""
-    edits.as_seen(draft, node.id, request.revision)
+    node, person = _require_unretracted(draft, request.id), draft.actor.person or ""
+    edits.require_revision(draft, node.id, request.revision)
     if node.type in REVIEWED_TYPES and node.status == "proposed":
         return edits.set_status(draft, SetStatus(id=node.id, status="active" if request.approve else "rejected"))
     if person not in node.targets("review-requested"):
@@ -100,12 +100,12 @@ def review(draft: Draft, request: Review) -> Written:
     return edits.add_edge(draft, AddEdge(id=node.id, type=verdict, to=person))
 
 
-def _standing(draft: Draft, node_id: str) -> Node:
+def _require_unretracted(draft: Draft, node_id: str) -> Node:
     node = require(draft.base, node_id)
     if node.retracted:
         raise Conflict(f"{node.id} is retracted; restore it first")
     return node
 
 
-def _settled(draft: Draft, written: Written, note: str | None) -> Settled:
+def _reply(draft: Draft, written: Written, note: str | None) -> Settled:
     return Settled(**dict(written), node_status=draft.nodes[written.id].status, note=note)

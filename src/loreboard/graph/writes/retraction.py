@@ -43,7 +43,7 @@ def retract(draft: Draft, request: Retract) -> Written:
 
 
 def undo(draft: Draft, node_id: str, seen: str) -> Written:
-    file = edits.as_seen(draft, node_id, seen)
+    file = edits.require_revision(draft, node_id, seen)
     if not draft.nodes[node_id].retracted:
         written = edits.unchanged(file)
         written.warnings.append(f"{node_id} is not retracted; to go back to an earlier version, name it")
@@ -60,7 +60,7 @@ def undo(draft: Draft, node_id: str, seen: str) -> Written:
 
 def restore(draft: Draft, earlier: NodeFile, seen: str) -> Written:
     node_id = earlier.get("id")
-    current = revision(edits.as_seen(draft, node_id, seen))
+    current = revision(edits.require_revision(draft, node_id, seen))
     file, warnings = _for_review(draft, earlier)
     written = edits.put_node(draft, PutNode(node=file.text, if_exists="update", revision=current))
     if draft.summaries:

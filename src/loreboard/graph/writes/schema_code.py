@@ -11,17 +11,16 @@ from loreboard.graph.schemas import Schema, read_version
 from loreboard.graph.writes import validation
 from loreboard.graph.writes.credentials import refuse_credentials
 from loreboard.graph.writes.draft import Draft
-from loreboard.model.fences import all_js
 from loreboard.model.header import Edge, Value, clip, is_key
 from loreboard.model.node import Node
-from loreboard.model.nodefile import NodeFile
+from loreboard.model.nodefile import NodeFile, all_js
 from loreboard.model.problems import quoted
 from loreboard.model.scripts import ScriptError, script_node
 
 
-def _schema(draft: Draft, file: NodeFile, hook: str = "") -> Schema | None:
+def _schema(draft: Draft, file: NodeFile, function: str = "") -> Schema | None:
     # `token mint --admin` is the way back in, so no schema may stand in its way.
-    return None if draft.actor.via == "cli" else draft.registry.schema_of(file.get("type").lower(), exporting=hook)
+    return None if draft.actor.via == "cli" else draft.registry.schema_of(file.get("type").lower(), exporting=function)
 
 
 def code_errors(draft: Draft, node: Node, file: NodeFile) -> list[str]:

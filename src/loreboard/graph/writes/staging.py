@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from loreboard.errors import Invalid
 from loreboard.graph.writes import authority, schema_code
 from loreboard.graph.writes.draft import Draft
 from loreboard.model.api.nodes import Written
 from loreboard.model.node import Node
 from loreboard.model.nodefile import NodeFile, revision_of
+from loreboard.model.problems import raise_if_any
 
 
 def stage(
@@ -65,7 +65,7 @@ def stage(
 
 
 def _stamped(draft: Draft, file: NodeFile) -> NodeFile:
-    stamp = {"author": draft.actor.author, "authored_via": draft.actor.via}
+    stamp = draft.stamp
     if file.get("retracted") and Node.of(file).retracted:
         old = draft.nodes.get(file.get("id"))
         stamp["retracted_by"] = (old and old.retracted and old.text("retracted_by")) or draft.actor.author
@@ -88,8 +88,7 @@ def _validate(draft: Draft, file: NodeFile, *, excuse_old: bool) -> None:
     if problems and excuse_old:
         known = schema_code.validation_errors(draft, draft.file(file.get("id")))
         problems = [problem for problem in problems if problem not in known]
-    if problems:
-        raise Invalid(*problems)
+    raise_if_any(problems)
 
 
 def revision(file: NodeFile) -> str:

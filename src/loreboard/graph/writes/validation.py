@@ -6,17 +6,16 @@ from loreboard import limits
 from loreboard.errors import Invalid
 from loreboard.graph.graph import GraphView
 from loreboard.graph.lenses.catalog import built_in
-from loreboard.graph.lenses.definition import lens_errors, workspace_errors
+from loreboard.graph.lenses.definition import composes_errors, read_layout, read_lens
 from loreboard.graph.registry import Registry
 from loreboard.graph.schemas import read_schema
-from loreboard.graph.workflows.definition import workflow_errors, workflow_warnings
+from loreboard.graph.workflows.definition import read_definition, workflow_warnings
 from loreboard.model.dates import is_iso_date, read_date
 from loreboard.model.header import CONTROL, EdgeEntry
 from loreboard.model.node import KEBAB, SLUG, Node
 from loreboard.model.nodefile import NodeFile
 from loreboard.model.problems import quoted
 
-_BODY_CHECKS = {"lens": lens_errors, "workspace": workspace_errors, "workflow": workflow_errors}
 _EDGE_FORM = "write each edge on its own line as `- {type: relates-to, to: some-id}`"
 
 
@@ -47,8 +46,7 @@ def write_errors(
     if file.get("date") and not is_iso_date(file.get("date")):
         yield f"date {quoted(file.get('date'))} must be a real day, written YYYY-MM-DD"
     yield from _size_errors(file, node, stored_body)
-    if check := _BODY_CHECKS.get(node.type):
-        yield from check(file)
+    yield from _body_errors(file, node)
     if CONTROL.search(file.header) or "\0" in file.body:
         yield "the text holds a control character"
     for key in ("body", "file"):
@@ -83,6 +81,18 @@ def edge_errors(source: str, label: str, to: str, registry: Registry) -> Iterato
 def status_errors(status: str) -> Iterator[str]:
     if len(status) > limits.STATUS_CHARS or not status.isprintable():
         yield f"status must be one line of at most {limits.STATUS_CHARS} characters"
+
+
+def _body_errors(file: NodeFile, node: Node) -> Iterator[str]:
+    try:
+        if node.type == "lens":
+            read_lens(file.body)
+        elif node.type == "workspace":
+            yield from composes_errors(file, read_layout(file.body))
+        elif node.type == "workflow":
+            read_definition(file)
+    except Invalid as error:
+        yield from error.details
 
 
 def _size_errors(file: NodeFile, node: Node, stored_body: str) -> Iterator[str]:

@@ -9,7 +9,7 @@ import orjson
 from sqlalchemy import Connection
 
 from loreboard.graph.capture import staging
-from loreboard.graph.capture.similar import PENDING, holds
+from loreboard.graph.capture.similar import PENDING, is_current
 from loreboard.graph.writes.draft import Draft
 from loreboard.model.api.capture import Capture, Captured
 from loreboard.model.node import Actor
@@ -43,7 +43,7 @@ class Ticket:
         if node is None or node.type == PENDING:
             return staging.as_duplicate(first)
         # Words said again after their node was closed, replaced or rewritten are news.
-        stands = holds(draft, node) and draft.file(node.id).body.startswith(self._text)
+        stands = is_current(draft, node) and draft.file(node.id).body.startswith(self._text)
         return staging.as_duplicate(first) if stands else None
 
     def keep(self, connection: Connection, result: Captured) -> None:

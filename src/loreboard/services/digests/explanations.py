@@ -8,7 +8,7 @@ from loreboard.model.api.search import EXPLAIN_DIGEST, Correction, Explanation, 
 from loreboard.model.node import Actor, Node
 from loreboard.runtime.core import Core
 from loreboard.search import prompt
-from loreboard.search.lookup import Overlap
+from loreboard.search.similarity import Overlap
 from loreboard.services.digests.query import Compiled, compile_digest
 from loreboard.services.handlers import Handlers
 

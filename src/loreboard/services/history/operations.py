@@ -11,11 +11,10 @@ from loreboard.graph.history import analytics
 from loreboard.graph.writes.draft import require
 from loreboard.model.api import history as api
 from loreboard.model.api.base import Reply
-from loreboard.model.dates import timestamp
+from loreboard.model.dates import read_moment, timestamp
 from loreboard.model.node import Actor, Node
 from loreboard.model.nodefile import NodeFile
 from loreboard.model.problems import quoted
-from loreboard.model.since import read_moment
 from loreboard.runtime.core import Core
 from loreboard.services.handlers import Handlers
 from loreboard.services.history import commits

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from loreboard.errors import LoreError
+from loreboard.graph.queue.activity import EVERYONE, Activity, Tally
 from loreboard.graph.queue.table import Table
-from loreboard.graph.queue.tally import EVERYONE, Activity, Tally
 from loreboard.model.node import Actor
 from loreboard.runtime.core import Core
 from loreboard.store import activity as stored

@@ -8,7 +8,7 @@ from loreboard.graph import lifecycle
 from loreboard.graph.capture import proposals
 from loreboard.graph.people.actors import person_node
 from loreboard.graph.workflows.record import read_run
-from loreboard.graph.writes.authority import REVIEWED_TYPES, wrote_substance
+from loreboard.graph.writes.authority import REVIEWED_TYPES, wrote_definition
 from loreboard.graph.writes.staging import revision
 from loreboard.model.api.runs import WorkItem
 from loreboard.model.node import Actor, Node
@@ -74,7 +74,7 @@ def proposal(core: Core, actor: Actor, node_id: str) -> Proposal:
         viewer = person_node(graph, actor.person)
     if viewer is None or (core.settings.solo and reading.node.type == "schema"):
         return Proposal(reading, is_own=False)
-    return Proposal(reading, wrote_substance(core.archive, viewer, reading.node, reading.file))
+    return Proposal(reading, wrote_definition(core.archive, viewer, reading.node, reading.file))
 
 
 def approvals(core: Core) -> list[WorkItem]:
