@@ -1,1 +1,1 @@
-"""The rules of the graph. Pure: data in, data out; the clock and the ranking are arguments."""
+"""The rules of the graph, as pure code: no I/O, and the clock and search results are arguments."""

@@ -1,4 +1,4 @@
-"""Whether a node still holds: its status, what replaced it, and what resolved it."""
+"""Work out whether a node is still live, from its status and the nodes that supersede or resolve it."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -53,7 +53,7 @@ class Replacements:
         self._ends: dict[str, str] = {}
 
     def current(self, node_id: str) -> str | None:
-        """Return the node that now stands in this one's place, if any does."""
+        """Return the last node in this one's chain of successors, or None if nothing supersedes it."""
         chain: dict[str, None] = {}
         link: str | None = node_id
         while link is not None and link not in chain and link not in self._ends:

@@ -1,4 +1,4 @@
-"""Which names mean the same repository, and which repositories belong together."""
+"""Resolve a repository's names, and the project that groups it with others."""
 
 from collections.abc import Iterable
 
@@ -38,11 +38,11 @@ class Projects:
         return slug if slug in self._members else self._group.get(self.resolve(slug))
 
     def named(self, slug: str) -> frozenset[str]:
-        """Return the stamps that a filter means: a repo under all its names, or a project's whole group."""
+        """Return the `project` values that a filter matches: all of a repo's names, or a project's whole group."""
         return self.scope(slug) if self.group(slug) == slug else frozenset(self.names(slug))
 
     def scope(self, slug: str) -> frozenset[str]:
-        """Return every project stamp that counts as the slug's own: those of its whole group."""
+        """Return the `project` values of every repo in the slug's group."""
         group = self.group(slug)
         if group is None:
             return frozenset(self.names(slug))

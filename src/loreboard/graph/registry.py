@@ -30,11 +30,16 @@ def _built_in() -> tuple[dict[str, NodeType], dict[str, EdgeType]]:
 
 
 def in_force(node: Node) -> bool:
-    """Whether a schema's or workflow's status makes it count."""
+    """Return whether a schema's or workflow's status makes it active."""
     return node.status in ("", "active")
 
 
 class Registry:
+    """Owns the node types, edge types, edge labels and queue policy in force, and the warnings about them.
+
+    It never changes, and so needs no lock: the graph builds a new one when an active schema changes.
+    """
+
     def __init__(self, schemas: Iterable[Node] = ()) -> None:
         node_types, edge_types = _built_in()
         self.node_types, self.edge_types = node_types.copy(), edge_types.copy()
@@ -52,11 +57,11 @@ class Registry:
         self.hidden_types = frozenset(name for name, kind in self.node_types.items() if not kind.traversable)
 
     def node_type(self, name: str) -> NodeType:
-        """A type that an imported file names and nothing declares has the default flags."""
+        """Return a type's rules, or the defaults for an undeclared type, which an imported file may name."""
         return self.node_types.get(name, _UNKNOWN)
 
     def schema_of(self, node_type: str, *, exporting: str = "") -> Schema | None:
-        """Return the graph's own schema for a node type, if it has one whose code exports this hook."""
+        """Return the graph's own schema for a node type, if any. With `exporting`, its code must export that."""
         schema = self._sources.get(("node", node_type))
         return schema if schema and (not exporting or exporting in schema.exports) else None
 

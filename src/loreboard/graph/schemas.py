@@ -1,4 +1,4 @@
-"""What a schema node declares: a node type, an edge type or a queue policy."""
+"""Parse and check a schema node, which declares a node type, an edge type or a queue policy."""
 
 import re
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ class _Payload(BaseModel):
 
 
 class StatusRules(_Payload):
-    """No `allowed` list means that any status is."""
+    """The statuses of a node type. An empty `allowed` permits any status."""
 
     allowed: _Statuses = ()
     needs_resolver: _Statuses = ()
@@ -86,7 +86,7 @@ class Schema:
 
 
 def read_schema(node: Node) -> Schema:
-    """Raises `Invalid` with everything that is wrong with the schema."""
+    """Parse a schema node. Raises `Invalid` with every problem."""
     problems = []
     version = read_version(node.text("schema_version"))
     if not version:
@@ -129,7 +129,7 @@ def _payload_errors(schema: Schema) -> Iterator[str]:
 
 
 def read_version(text: str) -> tuple[int, ...]:
-    """Text that is no version reads as (), which is older than any."""
+    """Parse a `YYYY.MM.DD.N` version. Other text gives (), which is older than any version."""
     if match := _VERSION.fullmatch(text):
         year, month, day, number = map(int, match.groups())
         if 1 <= month <= 12 and 1 <= day <= 31 and number >= 1:

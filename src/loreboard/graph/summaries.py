@@ -1,4 +1,4 @@
-"""Nodes as lists and drawings show them: alone, by edge, and as lineage."""
+"""Summarize nodes for the web pages: alone, grouped by edge, and as a lineage diagram."""
 
 from collections.abc import Iterator, Sequence
 from heapq import nlargest
@@ -54,7 +54,7 @@ def edge_groups(graph: Graph, node: Node, request: ViewNode) -> list[EdgeGroup]:
 
 
 def lineage(graph: Graph, focus: Node) -> Lineage:
-    """Set out both ways along the weightiest edges, and never turn round, so as to meet no siblings."""
+    """Collect ancestors and descendants along the heaviest edges. The walk never turns, so it meets no siblings."""
     drawn, is_partial = {focus.id: focus}, False
     for inbound in (False, True):
         frontier = [focus.id]

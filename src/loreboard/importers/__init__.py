@@ -1,1 +1,1 @@
-"""Other tools' files as nodes: data in, data out."""
+"""Convert other tools' files to nodes, without I/O."""

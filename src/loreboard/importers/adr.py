@@ -1,4 +1,4 @@
-"""Architecture decision records: adr-tools, MADR, log4brains and the hand-made kinds."""
+"""Read architecture decision records (ADRs): adr-tools, MADR, log4brains and hand-made formats."""
 
 import posixpath
 import re
@@ -41,14 +41,14 @@ _USUAL_FOLDER = re.compile(
 
 
 def recognises(files: Mapping[str, bytes]) -> bool:
-    """Whether every folder with files in it, indexes and templates apart, is one of decision records."""
+    """Return whether every folder holds decision records, ignoring indexes and templates."""
     documents = load(files, [])
     folders = {_name(document)[0] for document in among(documents)}
     return bool(folders) and all(_name(document)[0] in folders or _is_index(document) for document in documents)
 
 
 def read(files: Mapping[str, bytes], place: str = "") -> ParsedSource:
-    """`place` is the files' folder from the root of their repository, if they are in one."""
+    """Parse decision records. `place` is their folder's path from the repository's root, if they are in one."""
     parsed = ParsedSource("adr")
     loaded, documents = load(files, parsed.problems), []
     known = {document.path: _name(document)[0] for document in among(loaded)}

@@ -1,4 +1,4 @@
-"""Where a decision record says what: its labelled facts, its decision and its links, in any common template."""
+"""Find a decision record's labelled facts, decision and links, in any common template."""
 
 import re
 from collections import defaultdict
@@ -122,7 +122,7 @@ def _read_facts(block: Block, section: str, layout: Layout) -> None:
 
 
 def _below(line: str, lines: list[str]) -> list[str]:
-    """A label that opens a paragraph may have its value on the next line."""
+    """Return the next line as a label's value, if the label opens a paragraph."""
     return [below for below in lines[1:2] if line is lines[0] and not _labelled(below)]
 
 

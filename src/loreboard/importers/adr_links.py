@@ -1,4 +1,4 @@
-"""What one decision record says of the others."""
+"""Find a decision record's references to other records, and how each relates."""
 
 import re
 from collections import defaultdict
@@ -110,7 +110,7 @@ class Targets:
 
 
 def _number_in(target: str, text: str) -> int | None:
-    """A link to the web or to another folder may be to someone else's record of that number."""
+    """Return the record number in a link, or None for a link to elsewhere, which may be to another series."""
     name = target.removeprefix("./")
     if not name or "/" in name or DATE.match(name):
         return None

@@ -1,4 +1,4 @@
-"""The `issues.jsonl` that beads exports: one issue or memory on each line."""
+"""Read the `issues.jsonl` that beads exports: one issue or memory on each line."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Records as the nodes that they would be in an empty graph."""
+"""Convert records to nodes, and make their ids. An id depends only on the project, the kind of source and the key."""
 
 import hashlib
 import re
@@ -20,15 +20,23 @@ PIECE_BYTES = limits.BODY_BYTES - 700
 OWN_EDGES = 30
 INBOUND_EDGES = 150
 
-# These only lead a reader on, so they do as well on a part.
+# These edges only point a reader on, so they can move to a part.
 _LOOSE = ("mentions", "relates-to")
 _WITHDRAWN = ("superseded", "rejected", "abandoned")
 
 Ends = list[tuple[str, str]]
+# What each kind's records usually are, which gives an id to one that is linked but absent.
+USUAL_TYPES = {"adr": "decision", "bd": "task", "gh": "task", "note": "artifact"}
+_PREFIXES = {"decision": "dec", "artifact": "art", "incident": "inc"}
+# Leaves room for a type's prefix and a part's number.
+_STEM_CHARS = 70
+_PROJECT_CHARS = 30
+_HASH_CHARS = 10
+_RESERVED_END = re.compile(rf"(?:^|-)(?:[0-9a-f]{{{_HASH_CHARS}}}|part-\d+)$")
 
 
 class Conversion:
-    """`scope` goes before each key. What cannot be converted is added to the reading's problems."""
+    """Converts one source's records, and adds to its problems. `scope` is a prefix for each key."""
 
     def __init__(self, parsed: ParsedSource, project: str, scope: str = "") -> None:
         self._parsed, self._project, self._scope = parsed, project, scope
@@ -87,7 +95,7 @@ class Conversion:
 
 
 def _with_parts(main: SourceNode, stem: str, pieces: list[str], spare: Ends, status: str) -> list[SourceNode]:
-    """Parts are artifacts, so that a long task is in the queue once."""
+    """Return the main node and a node for each further piece. Parts are artifacts, so a long task is queued once."""
     main.body = pieces[0]
     nodes = [main]
     shares = [spare[start : start + OWN_EDGES] for start in range(0, len(spare), OWN_EDGES)]
@@ -110,19 +118,8 @@ def _with_parts(main: SourceNode, stem: str, pieces: list[str], spare: Ends, sta
     return nodes
 
 
-# What each kind's records usually are, which gives an id to one that is linked but absent.
-USUAL_TYPES = {"adr": "decision", "bd": "task", "gh": "task", "note": "artifact"}
-
-_PREFIXES = {"decision": "dec", "artifact": "art", "incident": "inc"}
-# Leaves room for a type's prefix and a part's number.
-_STEM_CHARS = 70
-_PROJECT_CHARS = 30
-_HASH_CHARS = 10
-_RESERVED_END = re.compile(rf"(?:^|-)(?:[0-9a-f]{{{_HASH_CHARS}}}|part-\d+)$")
-
-
 def stem_of(project: str, kind: str, key: str) -> str:
-    """Return an id without its prefix. Unless the three can be read back from it, it ends in their hash."""
+    """Return an id without its prefix. It ends in a hash unless the project, kind and key can be read back from it."""
     key = unicodedata.normalize("NFC", key)
     plain = f"{project}-{kind}-{key}"
     is_clear = USUAL_TYPES.keys().isdisjoint(project.split("-")) and not _RESERVED_END.search(key)

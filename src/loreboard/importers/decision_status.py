@@ -1,4 +1,4 @@
-"""Whether a written decision holds, from the words that people use for its status."""
+"""Work out whether a decision is in force, from the words that people use for its status."""
 
 import re
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ STATUS_CHARS = 200
 
 
 class Stage(IntEnum):
-    """In the order of a decision's life."""
+    """The stages of a decision's life, in order."""
 
     UNSTATED = 0
     UNKNOWN = 1
@@ -67,11 +67,11 @@ class DecisionStatus(NamedTuple):
         return self.stage not in (Stage.UNKNOWN, Stage.PROPOSED, Stage.ON_HOLD, Stage.REJECTED)
 
     def titled(self, title: str) -> str:
-        """No status of a decision means "proposed" or "on hold", and lists show only the title."""
+        """Return the title with "(proposed)" or "(on hold)" added. No node status says those, and lists show titles."""
         return title + {Stage.PROPOSED: " (proposed)", Stage.ON_HOLD: " (on hold)"}.get(self.stage, "")
 
     def qualify(self, summary: str) -> str:
-        """Say in the summary, which is what an agent is shown, that the decision does not stand."""
+        """Prefix the summary, which is what an agent is shown, with a warning if the decision is not in force."""
         warning = {
             Stage.UNKNOWN: f'Status "{clip(self.written, 40)}", may not be in force: ',
             Stage.PROPOSED: "Proposed, not decided: ",
@@ -83,7 +83,7 @@ class DecisionStatus(NamedTuple):
 
 
 def decision_status_of(lines: Iterable[str]) -> DecisionStatus:
-    """Of several statuses take the latest, if all are dated, and else the furthest along."""
+    """Parse status lines. Of several take the latest, if all are dated, and else the furthest along."""
     found: list[DecisionStatus] = []
     for line in lines:
         if written := clip(plain(_FORMER.sub("", line)), STATUS_CHARS).strip("| "):
@@ -107,7 +107,7 @@ def _stage(written: str, *, is_first: bool) -> Stage:
 
 
 def _opening(clause: str, any_ending: bool) -> Stage:
-    """A remark such as "Rejected options are below" opens like a status, but does not go on like one."""
+    """Return the stage that a clause opens with. Unless `any_ending`, skip prose like "Rejected options are..."."""
     for stage, pattern in _STAGES.items():
         if (match := pattern.fullmatch(label(clause))) and (any_ending or _QUALIFIER.match(match[1] or "by")):
             return stage

@@ -1,4 +1,4 @@
-"""One Markdown file, read as far as decision records and notes have things in common."""
+"""Load a Markdown file, and extract what decision records and notes share: title, summary, dates and tags."""
 
 import re
 import unicodedata
@@ -92,7 +92,7 @@ class Document:
 
 
 def load(files: Mapping[str, bytes], problems: list[Problem]) -> list[Document]:
-    """Return the files that hold knowledge, in path order, and report the others."""
+    """Parse the files to import, in path order, and add a problem for each that is skipped."""
     documents: dict[str, Document] = {}
     for path, data in sorted((unicodedata.normalize("NFC", path), data) for path, data in files.items()):
         if path in documents:
@@ -163,7 +163,7 @@ def stated_date(text: str, path: str, problems: list[Problem]) -> str:
 
 
 def names_in(values: Iterable[str]) -> list[str]:
-    """Read people, whether in a list or on one line."""
+    """Return people's names, from a list or from one line."""
     names = (name.strip(" @") for value in values for name in re.split(r"[,;、]| and | & ", markdown.plain(value)))
     return list(dict.fromkeys(filter(None, names)))
 

@@ -1,4 +1,4 @@
-"""The YAML block that opens a Markdown file, as lists of strings."""
+"""Parse the YAML block that opens a Markdown file, as lists of strings."""
 
 import re
 
@@ -32,7 +32,7 @@ def split(text: str) -> tuple[Properties, str]:
 
 
 def label(text: str) -> str:
-    """Spell `Decision-Makers`, `decision_makers` and `**Decision makers:**` alike."""
+    """Normalise a label, so that `Decision-Makers`, `decision_makers` and `**Decision makers:**` are equal."""
     return " ".join(re.findall(r"[^\W_]+", text.casefold()))
 
 
@@ -45,7 +45,7 @@ def _values(text: str) -> list[str]:
 
 
 def _scalars(entry: str) -> list[str]:
-    """Walk the parser's events. No object is built, so no value changes type and no alias is expanded."""
+    """Return an entry's scalars from the parser's events, so no value changes type and no alias is expanded."""
     found: list[str] = []
     brackets: list[bool] = []
     for event in yaml.parse(entry, Loader=yaml.CBaseLoader):

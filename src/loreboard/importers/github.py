@@ -1,4 +1,4 @@
-"""What `gh issue list --json` prints: an array of issues, or several arrays one after another."""
+"""Read the output of `gh issue list --json`: an array of issues, or several arrays one after another."""
 
 import json
 import re

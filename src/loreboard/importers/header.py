@@ -1,4 +1,4 @@
-"""A record's header fields, within the limits of a write. What does not fit goes to the body."""
+"""Fit a record's fields into a node header, within the limits of a write. What does not fit goes to the body."""
 
 import re
 

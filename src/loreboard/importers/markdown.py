@@ -1,4 +1,4 @@
-"""Markdown as blocks of prose, without its code and comments.
+"""Split Markdown into blocks of prose, without its code and comments.
 
 markdown-it finds the blocks. Its inline pass would triple the time, so it only sees titles and summaries.
 """

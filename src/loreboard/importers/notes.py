@@ -1,4 +1,4 @@
-"""A folder of Markdown notes: an Obsidian vault, a basic-memory project or plain documents."""
+"""Read a folder of Markdown notes: an Obsidian vault, a basic-memory project or plain documents."""
 
 import re
 from collections import Counter
@@ -101,7 +101,7 @@ def _entry(document: Document, pages: Pages, problems: list[Problem]) -> Entry:
 
 
 def _type_and_status(document: Document) -> tuple[str, str, DecisionStatus]:
-    """A note is an artifact, unless it calls itself a decision, or work in a state that is known."""
+    """Return a note's type and status. It is an artifact unless marked as a decision, or as work in a known state."""
     kind, written = _TYPES.get(label(document.value("type")), ""), document.values("status")
     if kind in _WORK_STATUSES and (status := _WORK_STATUSES[kind].get(label(document.value("status")))):
         return kind, status, DecisionStatus()
@@ -114,7 +114,7 @@ def _type_and_status(document: Document) -> tuple[str, str, DecisionStatus]:
 
 
 def _summary(document: Document) -> str:
-    """An observation, `- [category] text #tag`, gives its text. A relation gives nothing."""
+    """Return a note's summary. An observation, `- [category] text #tag`, gives its text; a relation is skipped."""
     return summary_of(
         block._replace(text=_TAG.sub("", block.text[found.end() :])) if found else block
         for block in document.blocks

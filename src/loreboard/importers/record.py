@@ -1,4 +1,4 @@
-"""What every reader makes of another tool's files, before anything is known of ids or of the graph."""
+"""The records that every reader produces, before they have node ids."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple

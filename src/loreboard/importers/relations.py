@@ -1,4 +1,4 @@
-"""The words that people put before a link, as edge types."""
+"""Map the words that people put before a link to edge types, and link the records."""
 
 import re
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""What the readers of issue trackers share: checked fields, dates, and bodies made of sections."""
+"""Helpers for reading issue trackers' exports: checked fields, dates, and bodies made of sections."""
 
 from collections.abc import Iterable
 from typing import Annotated, Any

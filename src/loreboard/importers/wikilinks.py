@@ -1,4 +1,4 @@
-"""Links between the files of one folder: finding them in a line, and finding the file that each means."""
+"""Find the links in a line, and resolve each to a file of the imported folder."""
 
 import posixpath
 import re

@@ -1,4 +1,4 @@
-"""Dates in node headers and replies."""
+"""Read and write dates, and read moments as people type them ("2 days ago"). All times are UTC."""
 
 import calendar
 import re
@@ -11,6 +11,17 @@ _YEAR_LAST = re.compile(
     r"(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., ]+(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., ]+(\d{4})",
     re.ASCII,
 )
+_ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d(?:[t ].+)?", re.ASCII)
+# An unescaped + in a URL arrives as a space.
+_LOST_PLUS = re.compile(r"(?<=:\d\d)(\.\d+)? \+?(?=\d\d(?::?\d\d)?$)", re.ASCII)
+_AGO = re.compile(r"(\d{1,9}|an?|one|last) ?([a-z]+?)s?(?: ago)?", re.ASCII)
+_SECONDS = {
+    name: seconds
+    for names, seconds in {"second sec s": 1, "minute min": 60, "hour hr h": 3600, "day d": 86_400}.items()
+    for name in names.split()
+} | {"week": 604_800, "w": 604_800}
+_MONTHS_IN = {"month": 1, "year": 12}
+_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
 
 
 def timestamp(seconds: float, precision: str = "seconds") -> str:
@@ -37,19 +48,6 @@ def _date(year: str, month: str, day: str) -> date | None:
         return date(int(year), named or int(month), int(day))
     except ValueError:
         return None
-
-
-_ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d(?:[t ].+)?", re.ASCII)
-# An unescaped + in a URL arrives as a space.
-_LOST_PLUS = re.compile(r"(?<=:\d\d)(\.\d+)? \+?(?=\d\d(?::?\d\d)?$)", re.ASCII)
-_AGO = re.compile(r"(\d{1,9}|an?|one|last) ?([a-z]+?)s?(?: ago)?", re.ASCII)
-_SECONDS = {
-    name: seconds
-    for names, seconds in {"second sec s": 1, "minute min": 60, "hour hr h": 3600, "day d": 86_400}.items()
-    for name in names.split()
-} | {"week": 604_800, "w": 604_800}
-_MONTHS_IN = {"month": 1, "year": 12}
-_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
 
 
 def read_moment(text: str, now: datetime) -> datetime | None:

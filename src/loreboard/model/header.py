@@ -1,4 +1,4 @@
-"""The grammar of a node header. It only looks like YAML: every scalar is a string, with no escapes."""
+"""Parse and write the lines of a node header. It only looks like YAML: every scalar is a string, with no escapes."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -50,7 +50,7 @@ class Edge(NamedTuple):
 
 @dataclass(slots=True)
 class Field:
-    """A key with the lines it takes. One that is not `portable` reads differently in other clients."""
+    """A header key, its value and its line numbers. One that is not `portable` reads differently in other clients."""
 
     key: str
     value: Value
@@ -60,7 +60,7 @@ class Field:
 
 @dataclass(slots=True)
 class EdgeEntry:
-    """An attempt at an edge: `edge` is None if unreadable. Other clients lose one that is not `portable`."""
+    """Header lines meant as an edge: `edge` is None if unreadable. Other clients lose one that is not `portable`."""
 
     edge: Edge | None
     lines: list[int]
@@ -132,7 +132,7 @@ def split_items(text: str) -> list[str]:
 
 
 def _edges_under(field: Field, lines: Sequence[str]) -> Iterator[EdgeEntry]:
-    """Read what stands under `edges:` in other YAML spellings."""
+    """Yield the edges under `edges:` that use other YAML spellings."""
     groups = [([str(field.value).partition("#")[0]], field.lines[:1])]
     for number in field.lines[1:]:
         if lines[number].lstrip().startswith("-"):

@@ -1,4 +1,4 @@
-"""One person's hold on one task."""
+"""A lease: one person's time-limited claim on one task."""
 
 from datetime import datetime
 from typing import Literal, NamedTuple
@@ -9,7 +9,7 @@ State = Literal["in_progress", "reserved"]
 
 
 class Lease(NamedTuple):
-    """Times are milliseconds since 1970."""
+    """A claim on a task. Times are milliseconds since 1970."""
 
     node_id: str
     person: str
@@ -24,7 +24,7 @@ class Lease(NamedTuple):
         return "reserved" if self.reserved else "in_progress"
 
     def excludes(self, person: str | None, session: str) -> bool:
-        """Whether it is someone else's. A caller who names no session is taken for the person themselves.
+        """Return whether the lease is someone else's. A caller with no session counts as the person themselves.
 
         A reservation outlives the session that made it, so it is open to all of that person's sessions.
         """

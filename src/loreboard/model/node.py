@@ -1,4 +1,4 @@
-"""A node as the graph holds it in memory: its header, without the body."""
+"""A node as the graph holds it in memory, and the actor who makes a request."""
 
 import re
 from dataclasses import dataclass
@@ -16,13 +16,16 @@ KEBAB = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
 # Held as attributes, or of no use in memory.
 _NOT_EXTRA = frozenset({"id", "type", "title", "summary", "status", "project", "repo", "date"})
 
-# When, by whom and why. The first is what counts.
+# When, by whom and why. Only the first makes a node retracted.
 RETRACTION_FIELDS = ("retracted", "retracted_by", "retracted_reason")
 
 
 @dataclass(slots=True)
 class Node:
-    """Treat as read-only: a change to a node makes a new one."""
+    """A node's parsed header. The body stays in the database, which keeps a large graph small in memory.
+
+    Treat it as read-only: a change makes a new `Node`, so threads share one without a lock.
+    """
 
     id: str
     type: str
@@ -42,7 +45,7 @@ class Node:
 
     @classmethod
     def of(cls, file: NodeFile, change: int = 0, *, as_written: bool = False) -> Self:
-        """`as_written` gives the node as it would be without any retraction."""
+        """Build a node from its file. With `as_written`, ignore any retraction."""
         retracted = not as_written and file.get("retracted").lower() not in ("", "false", "no")
         kind, status = file.get("type").lower(), "retracted" if retracted else file.get("status").lower()
         edges = () if retracted else file.edges
@@ -79,7 +82,7 @@ class Node:
 
 
 def _is_rule(kind: str, status: str) -> bool:
-    """Whether a body is needed on so many requests that it is kept in memory."""
+    """Return whether a body is needed on so many requests that it is kept in memory."""
     return kind in ("schema", "correction") or (kind == "workflow-run" and status in ("running", "held"))
 
 
@@ -110,7 +113,7 @@ NO_TOKEN = Credential("", "", read_only=False)
 
 @dataclass(frozen=True, slots=True)
 class Actor:
-    """Who makes a request, and through which door."""
+    """Who makes a request, and through which interface."""
 
     # None for the operator, who runs commands on the server's own machine and may do anything.
     person: str | None
@@ -128,5 +131,5 @@ class Actor:
 
 
 def plain_identity(text: str) -> str:
-    """Drop what would let a name or address pass for more than one part of `Name <email>`."""
+    """Remove the characters that would let a name or address forge another part of `Name <email>`."""
     return one_line("".join(char if char.isprintable() and char not in "<>" else " " for char in text))

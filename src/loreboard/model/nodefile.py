@@ -1,4 +1,4 @@
-"""One node file: read it, and edit it without disturbing other lines."""
+"""Parse a node file, edit it without disturbing other lines, and read the fenced blocks in its body."""
 
 import hashlib
 import re
@@ -43,9 +43,9 @@ def _closed(body: str) -> str:
 
 
 class NodeFile:
-    """A parsed node file. It never changes: each edit returns a new one.
+    """A node file's text, with its parsed header and body. Raises `Invalid` if the header is incomplete.
 
-    Raises `Invalid` if the text has no complete header.
+    It is immutable, and so needs no lock: each edit returns a new file, in which all other lines are unchanged.
     """
 
     def __init__(self, text: str) -> None:
@@ -73,7 +73,7 @@ class NodeFile:
 
     @classmethod
     def compose_given(cls, fields: Mapping[str, Value | None], body: str = "") -> Self:
-        """Leave out the fields that are empty."""
+        """Compose a file, leaving out the fields that are empty."""
         return cls.compose({key: value for key, value in fields.items() if value}, body)
 
     @property

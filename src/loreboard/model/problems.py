@@ -1,4 +1,4 @@
-"""Validation failures as sentences that name the field."""
+"""Word and raise validation errors."""
 
 from collections.abc import Iterable
 
@@ -9,7 +9,7 @@ from loreboard.errors import Invalid
 
 
 def describe(error: ValidationError) -> list[str]:
-    """The rejected values are left out: they may be large, or secret."""
+    """Return a sentence for each invalid field. The values are left out: they may be large, or secret."""
     problems = []
     for found in error.errors(include_url=False, include_input=False)[: limits.PROBLEMS]:
         field = ".".join(map(str, found["loc"]))

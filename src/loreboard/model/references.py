@@ -1,4 +1,4 @@
-"""Which fields of its input document a JSONata expression reads. The library does not show its syntax tree."""
+"""Find which input fields a JSONata expression reads. The library does not expose its syntax tree."""
 
 import re
 from dataclasses import dataclass
@@ -78,7 +78,7 @@ _EDGE = _Token("", "", False)
 
 
 def _tokens(expression: str) -> list[_Token]:
-    """`/`, `*`, `%` and the word operators mean one thing after an operand and another before one."""
+    """Tokenize an expression. `/`, `*`, `%` and word operators change meaning after an operand."""
     tokens: list[_Token] = []
     position, after_operand = 0, False
     while found := _TOKEN.match(expression, position):

@@ -1,4 +1,4 @@
-"""JavaScript attached to nodes, as the rules see it: functions of JSON that may fail."""
+"""The interface for calling JavaScript that is attached to nodes: functions of JSON that may fail."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""JSON values as cards pass them on, where undefined is not null."""
+"""Hash, measure and index the JSON values that cards pass on. `ABSENT` is JavaScript's undefined."""
 
 import hashlib
 import re
@@ -41,7 +41,7 @@ class Steps(NamedTuple):
 
 
 class Expressions(Protocol):
-    """JSONata. Calls block, and never raise for a fault of the expression."""
+    """Evaluates JSONata. Calls block, and never raise for an error in the expression."""
 
     def run_steps(self, steps: Sequence[tuple[str, str]], document: Mapping[str, Any]) -> Steps:
         """Run (bindTo, expr) in order. Each sees the document, with the earlier results as `computed_values`."""
@@ -53,7 +53,7 @@ class Expressions(Protocol):
 
 
 def digest(value: Any) -> str:
-    """Equal for equal JSON, whatever the order of its keys."""
+    """Return a hash that is equal for equal JSON, whatever the order of its keys."""
     return sized_digest(value)[1]
 
 
@@ -66,7 +66,7 @@ def sized_digest(value: Any) -> tuple[int, str]:
 
 
 def is_too_deep(value: Any) -> bool:
-    """Padding it to the writer's own limit is far quicker than walking it."""
+    """Return whether a value nests too deeply. Padding it to orjson's own limit is far quicker than walking it."""
     try:
         orjson.dumps(reduce(lambda inner, _: [inner], range(_MAX_WRITABLE_DEPTH - limits.JSON_DEPTH), value))
     except orjson.JSONEncodeError:
@@ -75,7 +75,7 @@ def is_too_deep(value: Any) -> bool:
 
 
 def is_too_wide(text: bytes) -> bool:
-    """Tell, without building them, whether JSON has more values than we are willing to hold."""
+    """Return whether JSON text holds too many values, without parsing it."""
     if len(text) <= limits.JSON_VALUES or sum(map(text.count, b"[{,")) <= limits.JSON_VALUES:
         return False
     return next(islice(_BEFORE_A_VALUE.finditer(text), limits.JSON_VALUES, None), None) is not None

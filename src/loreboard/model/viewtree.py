@@ -1,4 +1,4 @@
-"""The view tree, and its plain text for terminals and models."""
+"""Render a view tree as plain text, for terminals and models."""
 
 import re
 from collections.abc import Iterable, Iterator

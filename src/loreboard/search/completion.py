@@ -1,4 +1,4 @@
-"""Words by their first letters. The index keeps only hashes, so it cannot finish a half-typed word."""
+"""Complete a half-typed word or id. The index cannot, because it keeps only hashes."""
 
 import re
 from bisect import bisect_left, insort
@@ -33,7 +33,7 @@ class Sorted:
 
 
 class Vocabulary:
-    """A word is never forgotten: one that no node holds any more simply matches nothing."""
+    """Counts the words seen in nodes. None is ever removed: one that no node holds any more matches nothing."""
 
     def __init__(self) -> None:
         self._counts: Counter[str] = Counter()
@@ -54,7 +54,7 @@ class Vocabulary:
         self._words.add(new)
 
     def completions(self, prefix: str, limit: int) -> list[str]:
-        """Return the commonest words that start so."""
+        """Return the commonest words with this prefix."""
         return nlargest(limit, self._words.starting_with(prefix), key=self._counts.__getitem__)
 
 

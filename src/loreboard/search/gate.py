@@ -1,4 +1,4 @@
-"""Weighs the evidence that a passage is about something in the graph. Evidence of 1 opens the gate."""
+"""Weigh the evidence that a passage is about something in the graph. Evidence of 1 opens the relevance gate."""
 
 from math import log1p
 
@@ -10,7 +10,7 @@ from loreboard.search.prompt import Passage
 # The value of `top_sim` at which the gate opens.
 GATE = 0.08
 
-# Each of three signs is enough alone, at these levels.
+# Each of three signals is enough alone, at these levels.
 ENOUGH_RESEMBLANCE = 0.67
 ENOUGH_COVERAGE = 0.45
 ENOUGH_NAME = 0.08
@@ -40,7 +40,7 @@ def evidence(passage: Passage, lexical: Lexical, pool: Pool) -> float:
 
 
 def discounted(evidences: list[float], odds: list[float]) -> list[float]:
-    """Ask more of each sentence the more rivals it has, since among many one will match by luck.
+    """Lower each sentence's evidence by how many rivals it has, since among many one will match by luck.
 
     `odds` are each sentence's odds of being the request. One that comes nowhere near matching is no rival.
     """

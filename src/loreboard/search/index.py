@@ -1,4 +1,4 @@
-"""The index: the one mutable thing in this package. It owns the locks and decides when segments merge."""
+"""The search index: the only mutable state of a ranking. It owns the locks and decides when segments merge."""
 
 import threading
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -24,7 +24,11 @@ MAX_SINGLES = 2
 
 
 class Index:
-    """Searchable documents. Safe to share between threads; searches never wait for writes."""
+    """Owns the current snapshot of searchable documents. It is safe to share between threads.
+
+    A search reads an immutable snapshot, so it takes no lock. `_writing` lets one thread at a time replace the
+    snapshot. `_compacting` allows one long merge at a time, which runs outside `_writing` so that writes go on.
+    """
 
     def __init__(self) -> None:
         self._snapshot = Snapshot()
@@ -86,11 +90,11 @@ class Index:
         return ranking.similar(self._snapshot, text, favoured, among, skip, limit)
 
     def look_up(self, text: str, completions: Sequence[str], wanted: lookup.Wanted) -> list[tuple[str, float]]:
-        """Rank documents for a person, whose last word may become any of `completions`."""
+        """Rank documents for the search box. The last word may become any of `completions`."""
         return lookup.look_up(self._snapshot, text, completions, wanted)
 
     def drop_replaced(self) -> None:
-        """Leave no term or vector of a document that has been replaced or removed. They are otherwise only masked."""
+        """Purge the terms and vectors of replaced and removed documents, which are otherwise only masked."""
         with self._compacting:
             for postings in [segment.postings for segment in self._snapshot.segments]:
                 with self._writing:

@@ -1,4 +1,4 @@
-"""Search for a person: no gate, no lending along edges, and the last word may be unfinished."""
+"""Rank nodes for the search box: no gate, no link boost, and the last word may be unfinished."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import islice
@@ -32,7 +32,7 @@ def look_up(snapshot: Snapshot, text: str, completions: Sequence[str], wanted: W
     scores = lexical.scores + _completed(snapshot, completions)
     kept = np.zeros(len(scores))
     kept[_best_rows(snapshot, scores, wanted)] = 1
-    # Lifted clear of the cut that keeps weak matches from agents.
+    # Raise every score above the cut-off that hides weak matches from agents.
     scores += 2 * matching.MIN_LEXICAL_SHARE * (scores * kept).max(initial=0)
     lexical = lexical._replace(scores=scores * kept, named=None if lexical.named is None else lexical.named * kept)
     # Half a word means nothing to the embedding, so its likeliest ending is read with it.
@@ -63,7 +63,7 @@ def _best_rows(snapshot: Snapshot, scores: Scores, wanted: Wanted) -> list[int]:
 
 
 def _best_first(rows: Rows, scores: Scores) -> Iterator[int]:
-    """The first few nearly always hold enough, and sorting all the rest costs far more."""
+    """Yield rows by descending score. The top ones are sorted first, since the rest are seldom needed."""
     cut = np.partition(scores, -_SORTED_FIRST)[-_SORTED_FIRST] if len(rows) > _SORTED_FIRST else 0
     for part in (scores >= cut, scores < cut):
         yield from rows[part][np.argsort(-scores[part], kind="stable")].tolist()

@@ -73,7 +73,7 @@ def possible_ids(prompt: str) -> set[str]:
 
 
 def _is_keyword(text: str) -> bool:
-    """A lone word is a search for that word, however plain, unless it is a stock reply."""
+    """Return whether the text is a one-word search: any lone word but a stock reply."""
     return text.strip().isalnum() and text.strip().casefold() not in REPLIES
 
 

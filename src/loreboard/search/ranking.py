@@ -1,4 +1,4 @@
-"""Turns a prompt into ranked nodes: its passages are matched, and the best hits lend along their edges."""
+"""Rank nodes for a prompt: match its passages, then boost the nodes that the best hits link to."""
 
 from collections.abc import Callable, Collection, Iterable
 from itertools import islice
@@ -15,10 +15,10 @@ MIN_HIT_SCORE = 0.4
 BOOSTING_HITS = 10
 MAX_LINKS = 32
 BOOST_SHARE = 0.25
-# A node that matched nothing borrows as if it scored this, and is kept if a top hit lends to it.
+# A node that matched nothing is boosted as if it scored this, and is kept if its boost reaches `MIN_BOOST`.
 UNMATCHED = 0.3
 MIN_BOOST = 0.06
-# The evidence of a prompt that cites a node's id: as sure as `top_sim` can say.
+# The evidence of a prompt that cites a node's id: enough for the highest `top_sim`.
 CITED = 4.0
 # The least overlap that `similar` counts, as a share of one rarest term or of the whole text.
 MIN_OVERLAP = 0.3
@@ -72,7 +72,7 @@ def similar(
 
 
 def _search_passages(snapshot: Snapshot, query: str, favoured: Collection[str]) -> list[PassageResult]:
-    """Read a short prompt whole. Read it by sentences if it is long, or if the whole found too little."""
+    """Search for a short prompt whole. Search by sentence if it is long, or if the whole found too little."""
     results = []
     if len(query) <= prompt.MAX_SENTENCE_CHARS:
         results.append(_search_passage(snapshot, query, favoured))

@@ -1,4 +1,4 @@
-"""A segment: some documents, indexed together. It never changes; dropping a document makes a light copy."""
+"""A segment: an immutable group of documents, indexed together. Dropping a document makes a shallow copy."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -30,7 +30,7 @@ def fingerprint(document: Document) -> int:
 
 
 class Columns(NamedTuple):
-    """What is known of each row besides its terms."""
+    """Each row's data other than its terms."""
 
     fingerprints: NDArray[np.uint64]
     projects: NDArray[np.uint64]

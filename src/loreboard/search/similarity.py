@@ -1,4 +1,4 @@
-"""How alike two short texts are, whatever else the graph holds."""
+"""Compare two texts directly, without the index."""
 
 from collections.abc import Callable
 
@@ -9,7 +9,7 @@ from loreboard.search.embedding import cosines, embed
 
 
 def similarity_to(text: str) -> Callable[[str], float]:
-    """Return a measure from 0 to 1: half shared stems, half meaning. It is blind to negation and word order."""
+    """Return a function that scores a text from 0 to 1, half by stems and half by embedding. It ignores negation."""
     stems, vector = _stems(text), embed(text.lower())
 
     def similarity(other: str) -> float:
@@ -26,7 +26,7 @@ def _stems(text: str) -> set[int]:
 
 
 class Overlap:
-    """What a prompt has in common with a node, in terms that a person can check."""
+    """Explains a match by the words that a prompt shares with a node, and their embeddings' cosine."""
 
     def __init__(self, text: str) -> None:
         text = prompt.clipped(text, prompt.MAX_PROMPT_CHARS)

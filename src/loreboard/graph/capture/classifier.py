@@ -1,4 +1,4 @@
-"""The built-in drafter: picks a type from a text's wording, with no model."""
+"""Pick a node type and title for a captured text from its wording. This is the drafter when no model is set."""
 
 import re
 from collections import Counter
@@ -22,7 +22,7 @@ _LABEL = re.compile(
 
 
 class Classification(NamedTuple):
-    # Empty if the wording does not settle it.
+    # Empty if the wording does not decide it.
     type: str
     title: str
     # The types that the wording hints at, likeliest first.
@@ -30,7 +30,7 @@ class Classification(NamedTuple):
 
 
 def classify(text: str, types: Collection[str], *, is_work: bool = False) -> Classification:
-    """Choose among `types`. Pass `is_work` for a text that came with a deadline or something waiting for it."""
+    """Choose one of `types` for a text. Pass `is_work` if it came with a deadline or blocks something."""
     named, rest = _labelled(text, types)
     parts = sentences(rest) or [printable(text)]
     title = title_of(parts[0])
@@ -42,7 +42,7 @@ def classify(text: str, types: Collection[str], *, is_work: bool = False) -> Cla
         evidence = Counter({"task": evidence["task"] + MIN_EVIDENCE, "issue": evidence["issue"] * 1.5})
     ranked = [(kind, score) for kind, score in evidence.most_common() if kind in types and score > 1]
     (best, top), (runner_up, second) = [*ranked, ("", 0), ("", 0)][:2]
-    # A fault with its remedy is open work under either name.
+    # A text that gives a fault and its fix is open work as either type.
     either_will_do = {best, runner_up} == {"task", "issue"}
     sure = top >= MIN_EVIDENCE and (either_will_do or top - second >= MIN_LEAD)
     return Classification(best if sure else "", title, [kind for kind, _ in ranked[:2]])

@@ -1,7 +1,7 @@
-"""The phrases that tell one kind of statement from another, with their weights.
+"""The weighted phrases from which the classifier guesses a text's node type.
 
-Each is matched against one lower-cased sentence. A weight of 3 settles a type unless another speaks as strongly,
-2 is just enough alone, and 1 only adds to others.
+Each is matched against one lower-cased sentence. A weight of 3 decides the type unless another scores as high, 2 is
+just enough alone, and 1 only adds to others.
 """
 
 import re
@@ -36,7 +36,7 @@ _NOT_AN_ORDER = (
     r" (?:is|are|was|were|has|have|had|does|doesn't|don't|can't|cannot|must|should|will|fails?|takes?|sits|"
     r"crashes|breaks|returns|shows?|runs|never|always)\b)"
 )
-# A verb that no list holds still shows by its place: "Debounce the search box".
+# An unlisted verb is recognised by its position: "Debounce the search box".
 _ANY_ORDER = (
     r"^(?!(?:\w+(?:ed|ing|ly|[^s]s)|i|we|you|they|it|in|on|at|for|from|with|without|to|of|by|as|if|when|while|where|"
     r"since|after|before|once|until|unless|because|and|but|or|so|then|now|all|both|half|only|not|maybe|today|"
@@ -113,7 +113,7 @@ _CUES: dict[str, list[tuple[float, str]]] = {
     "norm": [
         (4, r"^(?:we |please )?(?:always|never)\b"),
         (3, r"^(?:please )?(?:avoid|prefer|(?:do not|don't)(?! forget| know))\b|^(?:make sure|ensure) (?:every|each) "),
-        # A rule is general, and rides along in every briefing. These point at one place.
+        # A norm is general and goes into every briefing, so words that point at one place count against it.
         (-2, r"\b(?:here|this (?!repo|project|team|codebase)|these|probably|ideally|as well)"),
         (4, r"\b(?:by convention|as a rule|(?:our|the|team) (?:policy|rule|convention) is|from now on|going forward)"),
         (3, r"\b(?:must|shall|may not|should (?:always|never)|forbidden|prohibited|mandatory|not allowed)\b"),

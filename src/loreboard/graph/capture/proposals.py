@@ -1,4 +1,4 @@
-"""What a model is asked, and how its answer is read. Nothing in an answer is trusted."""
+"""Build a model's capture prompt, check its untrusted answer, and list the types that a capture may write."""
 
 import json
 import re
@@ -23,7 +23,7 @@ MAX_NODES = 4
 MAX_EDGES = 6
 MAX_FIELDS = 12
 
-# These retire or hold up their target, and a small model gives them at random.
+# These close or block their target, and a small model gives them at random.
 _RISKY_EDGES = (*CLOSING_EDGES, "blocks")
 _ANSWER_START = re.compile(r'\{\s*"nodes"\s*:')
 _FIELD_NAME = re.compile(r"[a-z][a-z0-9_-]{0,63}")
@@ -51,6 +51,10 @@ Edge types, read from the new node:
 {edges}"""
 
 _lowered = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+_BUILT_IN = Registry()
+# These say who someone is, what they may do, or what the server did. A capture must not write that.
+_RESERVED_TYPES = frozenset({"person"})
+_RESERVED_EDGES = frozenset({"stewards", "routed-to", "grouped-under", "performs"})
 
 
 class Link(BaseModel):
@@ -59,7 +63,7 @@ class Link(BaseModel):
 
 
 class Proposal(BaseModel):
-    """A node to be. Its id, status, body and stamps are never the drafter's to choose."""
+    """A node that a model or the classifier proposes. The server chooses its id, status, body and author."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
 
@@ -96,7 +100,7 @@ def correction(problems: Sequence[str]) -> str:
 
 
 def answer_schema(registry: Registry, shown: Sequence[Node]) -> dict[str, Any]:
-    """Every part is bounded, so that a small model held to it comes to an end."""
+    """Return the JSON Schema for a model's answer. Every part is bounded, so that a small model finishes."""
     node: dict[str, Any] = {
         "type": {"type": "string", "enum": list(node_types(registry))},
         "title": {"type": "string", "maxLength": 120},
@@ -124,7 +128,7 @@ def read_answer(answer: str) -> list[Proposal]:
 
 
 def proposal_errors(registry: Registry, proposal: Proposal, shown: Mapping[str, Node]) -> Iterator[str]:
-    """Yield what a drafter may not ask for, though a person's write could."""
+    """Yield what a proposal may not contain, even where a person's write could."""
     types, links = node_types(registry), edge_types(registry)
     if proposal.type not in types:
         yield f"type {quoted(proposal.type)} cannot be captured; the types are {', '.join(types)}"
@@ -139,7 +143,7 @@ def proposal_errors(registry: Registry, proposal: Proposal, shown: Mapping[str, 
 
 
 def edges(proposal: Proposal, node_id: str, cited: Collection[str]) -> tuple[list[Edge], list[str]]:
-    """Return the edges to write, and suggestions: a weighty edge is written only if the text names its target."""
+    """Return the edges to write, and suggestions. A risky edge is written only if the text names its target."""
     held = [link for link in proposal.edges if link.type in _RISKY_EDGES and link.to not in cited]
     written = (Edge("relates-to" if link in held else link.type, link.to) for link in proposal.edges)
     hints = (f"the model suggests that {node_id} {link.type} {link.to}; if so, add that edge" for link in held)
@@ -147,13 +151,13 @@ def edges(proposal: Proposal, node_id: str, cited: Collection[str]) -> tuple[lis
 
 
 def header_fields(registry: Registry, proposal: Proposal) -> dict[str, str]:
-    """Return the fields that a team's own type may be asking for. Any other is dropped."""
+    """Return the proposed header fields that a team's own type may use, and drop the rest."""
     wanted = proposal.fields if proposal.type in _custom_types(registry) else {}
     return {key: value for key, value in wanted.items() if _FIELD_NAME.fullmatch(key) and key not in _RESERVED_FIELDS}
 
 
 def _proposals(parsed: Any) -> list[Proposal]:
-    # Again, because JSON escapes hide a credential from the first look.
+    # Checked again, because JSON escapes can hide a credential from the first check.
     text = json.dumps(parsed, ensure_ascii=False).encode(errors="replace")
     refuse_credentials(text.decode())
     try:
@@ -174,14 +178,8 @@ def _object(properties: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-_BUILT_IN = Registry()
-# These say who someone is, what they may do, or what the server did. No sentence gets to settle that.
-_RESERVED_TYPES = frozenset({"person"})
-_RESERVED_EDGES = frozenset({"stewards", "routed-to", "grouped-under", "performs"})
-
-
 def node_types(registry: Registry) -> dict[str, NodeType]:
-    """A schema can take a built-in type out of reach of capture, but not bring one in."""
+    """Return the node types that a capture may write. A schema can remove a built-in type, but not add one."""
     return {
         name: kind
         for name, kind in registry.node_types.items()

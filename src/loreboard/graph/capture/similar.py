@@ -1,4 +1,4 @@
-"""What the graph already holds on a text's subject: the same statement, ones like it, and related nodes."""
+"""Find the existing nodes that duplicate, resemble or relate to a captured text."""
 
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
@@ -11,12 +11,12 @@ from loreboard.model.node import Node
 
 PENDING = "capture-pending"
 
-# Likeness runs from 0 to 1.
+# Similarity runs from 0 to 1.
 RESEMBLES = 0.6
 RELATED = 0.25
 MAX_RESEMBLED = 3
 MAX_RELATED = 3
-# A longer body is no statement that a capture could repeat in other words.
+# A capture cannot repeat a longer body.
 _MAX_STATEMENT_CHARS = 4000
 
 
@@ -52,7 +52,7 @@ def is_current(graph: GraphView, node: Node) -> bool:
 def find_similar(
     draft: Draft, text: str, project: str, found: SearchResults, types: Collection[str], *, is_work: bool = False
 ) -> SimilarNodes:
-    """Only nodes of these types can stand in for the text. Pass `is_work` if something waits for it, or it is due."""
+    """Compare a text with the search results. Only a node of one of `types` can be its duplicate."""
     candidates = (draft.nodes[node_id] for node_id in dict.fromkeys([*found.relevant, *found.similar]))
     near = [node for node in candidates if is_current(draft, node)]
     words = statement(text)
@@ -76,7 +76,7 @@ def _is_same_statement(wording: str, text: str, words: list[str]) -> bool:
 
 
 def _is_in_scope(graph: GraphView, node: Node, project: str, is_work: bool) -> bool:
-    """The same words about another project are another fact, and work has to show in its own project's queue."""
+    """Return whether a node's project lets it be the text's duplicate. Work must be in its own project's queue."""
     same_project = graph.projects.resolve(node.project) == graph.projects.resolve(project)
     if is_work:
         return same_project and graph.registry.node_type(node.type).queueable

@@ -1,4 +1,4 @@
-"""Stages a captured text: as drafted nodes, as a pending one, or onto the node that already says it."""
+"""Stage a captured text as new nodes, as a pending node or as a duplicate, and build the reply."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -61,7 +61,7 @@ def stage_by_wording(draft: Draft, request: Capture, similar_nodes: SimilarNodes
 def stage_proposals(
     draft: Draft, request: Capture, similar_nodes: SimilarNodes, drafted: Sequence[Proposal], shown: Mapping[str, Node]
 ) -> Captured:
-    """The first node keeps the text and takes its context. Raises as any write does."""
+    """Stage the proposed nodes; the first gets the text and its context. Raises as any write does."""
     if problems := [
         fault for proposal in drafted for fault in proposals.proposal_errors(draft.registry, proposal, shown)
     ]:
@@ -89,7 +89,7 @@ def stage_proposals(
 
 
 def stage_pending(draft: Draft, request: Capture, similar_nodes: SimilarNodes, reasons: Sequence[str]) -> Captured:
-    """This is the last resort, so no schema's code gets to refuse it."""
+    """Stage the text as a pending capture. This is the last resort, so no schema code runs that could refuse it."""
     node_id = draft.free_id(f"cap-{draft.today}")
     proposal = Proposal(type=PENDING, title=classifier.classify(request.text, ()).title, summary=request.text)
     file = _as_main(draft, request, similar_nodes, _composed(draft, request, node_id, proposal, ""), [])
@@ -100,7 +100,7 @@ def stage_pending(draft: Draft, request: Capture, similar_nodes: SimilarNodes, r
 
 
 def stage_triaged(draft: Draft, pending: Node, node_type: str, title: str) -> str:
-    """Give a pending text the type that a person chose, with its edges and deadline. Return the new id."""
+    """Stage a pending capture as a node of the type that a person chose. Return the new id."""
     source, kind = draft.file(pending.id), draft.registry.node_type(node_type)
     text, title = source.body or pending.summary, printable(title) or pending.title
     context = Context.model_construct(project=pending.project)
@@ -116,7 +116,7 @@ def stage_triaged(draft: Draft, pending: Node, node_type: str, title: str) -> st
 
 
 def stage_duplicate(draft: Draft, request: Capture, same: Node) -> Captured:
-    """Create nothing, but keep a new dependency or an earlier deadline."""
+    """Add any new dependency or earlier deadline to the node that already says this, and create nothing."""
     context, reply = request.context, duplicate_reply(same)
     due, was_due = read_date(context.needed_by), read_date(same.text("needed_by"))
     try:
@@ -186,7 +186,7 @@ def _free_id(draft: Draft, prefix: str, title: str, text: str) -> str:
 
 
 def _is_free(draft: Draft, node_id: str) -> bool:
-    """An id that edges already point at is spoken for: its node would be born superseded or resolved."""
+    """Return whether an id is unused. If edges point at it, a new node would start out superseded or resolved."""
     return not (draft.exists(node_id) or node_id in draft.base.broken or draft.base.inbound(node_id))
 
 

@@ -1,4 +1,4 @@
-"""Titles, ids and comparisons that come from a text's own words."""
+"""Make titles and ids from a text's own words, and compare two wordings."""
 
 import re
 import unicodedata
@@ -52,14 +52,14 @@ def title_of(sentence: str) -> str:
 
 
 def slug_of(title: str) -> str:
-    """Return the first telling words as part of an id, or "" if none is in Latin letters."""
+    """Return the first significant words as part of an id, or "" if none is in Latin letters."""
     plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", _spelled_out(title).casefold()))
     words = [word for word in re.findall(r"[a-z0-9]+", plain) if word not in _SLUG_FILLER]
     return "-".join(words[:_SLUG_WORDS])[:_SLUG_CHARS].rstrip("-")
 
 
 def statement(text: str) -> list[str]:
-    """Return the words of a text, less only what cannot change its meaning. Order and tense stay."""
+    """Return a text's words, normalised only in ways that cannot change its meaning."""
     tokens = _TOKEN.findall(_spelled_out(unicodedata.normalize("NFC", text)).rstrip(".!。！ \n"))
     # MB is not Mb, nor -R -r, so only a word's first letter loses its case.
     words = (token[0].lower() + token[1:] for token in tokens)
@@ -67,7 +67,7 @@ def statement(text: str) -> list[str]:
 
 
 def difference(new_text: str, old_text: str) -> str:
-    """Say where two texts part, if that takes only a few words."""
+    """Describe how two texts differ, or return "" if that takes more than a few words."""
     mine, other = statement(new_text), statement(old_text)
     if max(len(mine), len(other)) > _COMPARED_WORDS:
         return ""

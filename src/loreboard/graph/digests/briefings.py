@@ -1,4 +1,4 @@
-"""A stored briefing is prose that was written earlier, so what has been retracted since is cut as it is served."""
+"""Compile a project's briefing, cut retracted text from a stored one, and report nodes that no longer hold."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -18,10 +18,12 @@ _NAMED = 10
 
 # Where a paragraph, list item, table row or heading starts.
 _PASSAGE = re.compile(r"(?<=\n\n)|(?<=\n)(?=[ \t]{0,20}(?:[-*+] |\d{1,9}[.)] |[#|]))")
+BRIEFED_DECISIONS = 10
+BRIEFED_ARTIFACTS = 3
 
 
 def without_retracted(briefing: Node, body: str, retracted: Collection[Node]) -> str:
-    """Cut each passage that names or quotes a retracted node. If a source of it cannot be found, give none of it."""
+    """Cut each passage that names or quotes a retracted node. Withhold the briefing if one cannot be located."""
     if not retracted:
         return body
     named, words = set(KEBAB.findall(body)), _plain(body)
@@ -49,12 +51,8 @@ def _plain(text: str) -> str:
     return " ".join(text.casefold().split())
 
 
-BRIEFED_DECISIONS = 10
-BRIEFED_ARTIFACTS = 3
-
-
 def compile_project(graph: Graph, project: str) -> Compilation:
-    """Order what every task in a project should know: pins, the repo, norms, then its standing decisions."""
+    """Choose the nodes for a project's briefing: pins, the repo, norms, then the decisions in force."""
     result = Compilation(graph, project, corrections_for(graph, [], project))
     result.picks.update(result.pins())
     for node_id in (graph.projects.resolve(project), graph.projects.group(project)):
@@ -80,7 +78,7 @@ def _is_in_force(graph: Graph, node: Node) -> bool:
 
 
 def withdrawn(graph: Graph, node_ids: Iterable[str]) -> dict[str, str]:
-    """Say of each node that has been retracted or superseded which it was."""
+    """Return, by id, which of these nodes are retracted or superseded."""
     found, replacements = {}, Replacements(graph)
     for node in filter(None, map(graph.nodes.get, node_ids)):
         if node.retracted:

@@ -1,4 +1,4 @@
-"""Choose the nodes that a prompt, or work on one node, should be told about."""
+"""Choose the nodes for a digest, starting from search hits or from one root node."""
 
 from collections import deque
 from collections.abc import Collection, Container, Iterable, Iterator, Sequence
@@ -44,6 +44,8 @@ class Similar(Protocol):
 
 @dataclass
 class Compilation:
+    """The nodes picked for one digest, in order, with the corrections that apply to it."""
+
     graph: Graph
     project: str | None
     corrections: list[Node]
@@ -64,7 +66,7 @@ class Compilation:
             self.picks[node_id] = Pick(self.graph.nodes[node_id], section, why, with_body)
 
     def add_after_successors(self, node_id: str, section: Section, why: str, with_body: bool = False) -> None:
-        """Add a node, but first the one that now stands in its place."""
+        """Add a node, preceded by the node that supersedes it, if any."""
         if node_id in self.excluded:
             return
         if newer := self.replacements.current(node_id):
@@ -83,7 +85,7 @@ class Compilation:
 
 
 def compile_query(graph: Graph, hits: Sequence[tuple[str, float]], project: str | None) -> Compilation:
-    """Order search hits: pins, the top hits, what constrains them, the other hits, then neighbours."""
+    """Pick nodes for a query: pins, the top hits, what constrains them, the other hits, then neighbours."""
     seeds = [node_id for node_id, _ in hits[:SEEDS]]
     current = filter(None, map(Replacements(graph).current, seeds))
     result = Compilation(graph, project, corrections_for(graph, [*seeds, *current], project))
@@ -121,7 +123,7 @@ def _few_neighbours(graph: Graph, node_id: str) -> Iterator[tuple[str, str, str]
 
 
 def compile_root(graph: Graph, root: Node, similar: Similar, project: str | None) -> Compilation:
-    """Order a node's surroundings: pins, lineage by the strength of its path, then similar content."""
+    """Pick nodes around a root: pins, lineage by the strength of its path, then similar content."""
     result = Compilation(graph, project, corrections_for(graph, [root.id], project), root)
     for node_id, (score, why) in sorted(_lineage(result, root).items(), key=lambda item: -item[1][0]):
         result.add(node_id, "lineage", why, with_body=score >= FULL_BODY_SCORE)
@@ -143,7 +145,7 @@ def _lineage(result: Compilation, root: Node) -> dict[str, tuple[float, str]]:
     reached = {root.id: (1.0, "")}
     queue = deque([(root.id, 1.0, 0)] if graph.traversable(root.id) else [])
     enough = WALK_NODES + len(result.excluded)
-    # A heap, which starts as full of nothing.
+    # A min-heap of the best scores so far, padded with zeros.
     best = [0.0] * enough
     while queue:
         node_id, score, hops = queue.popleft()
@@ -189,7 +191,7 @@ def _steps(
 
 
 def add_norms(result: Compilation, similar: Similar) -> None:
-    """Add the standing rules that a full compile always carries."""
+    """Add the always-on nodes that apply to the project."""
     graph = result.graph
     norms = {
         node.id: node

@@ -1,4 +1,4 @@
-"""Corrections: standing pins, exclusions and guidance for what the compiler says."""
+"""Find and write corrections: the pins, exclusions and guidance that people add to digests."""
 
 from collections.abc import Iterable
 

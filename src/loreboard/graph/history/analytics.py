@@ -1,4 +1,4 @@
-"""The flow of work: what was created and completed in each ISO week, and what is still open."""
+"""Report the work that was created and completed in each ISO week, and what is still open."""
 
 import heapq
 from collections import Counter
@@ -19,7 +19,7 @@ _WEEK = 7 * _DAY
 
 
 class Basis(Enum):
-    """What a completion's date rests on."""
+    """The evidence for a completion date."""
 
     TRANSITION = auto()
     EDGE = auto()
@@ -28,7 +28,7 @@ class Basis(Enum):
 
 
 class Span(NamedTuple):
-    """A node's life, in seconds since the epoch. One that is still open has no `basis`."""
+    """When a node was created and completed, in seconds since the epoch. An open one has no `basis`."""
 
     node: Node
     created: int
@@ -70,7 +70,7 @@ def report(spans: Sequence[Span], request: api.GetAnalytics, now: datetime) -> a
 
 def _weekly(births: list[int], ends: list[int], first: datetime, weeks: int) -> list[api.Week]:
     def counts(times: list[int]) -> list[int]:
-        """Before the window, then in each of its weeks. A clock that was set back leaves times past the last."""
+        """Count the times before the window, then in each week. Any after the window count in its last week."""
         places = (np.array(times, dtype=np.int64) - int(first.timestamp())) // _WEEK + 1
         return [int(count) for count in np.bincount(places.clip(0, weeks), minlength=weeks + 1)]
 
@@ -84,7 +84,7 @@ def _weekly(births: list[int], ends: list[int], first: datetime, weeks: int) -> 
 
 
 def _cycle_time(finished: list[Span]) -> api.CycleTime:
-    """A fallback date says nothing of how long the work took, and would pull the figures to zero."""
+    """Return the median and p90 days to complete. Fallback dates are left out: they would count as zero."""
     days = [(span.completed - span.created) / _DAY for span in finished if span.basis is not Basis.FALLBACK]
     if not days:
         return api.CycleTime(count=0, median=None, p90=None)

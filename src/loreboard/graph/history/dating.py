@@ -1,4 +1,4 @@
-"""When a node was created and when it was finished, read from its stored versions."""
+"""Work out when a node was created and finished, from its stored versions."""
 
 import calendar
 import re
@@ -29,7 +29,7 @@ class Stored(Protocol):
 
 
 class NodeState(NamedTuple):
-    """What the graph says of a node now."""
+    """A node, whether its status is terminal, and the nodes that close it."""
 
     node: Node
     terminal: bool
@@ -45,7 +45,7 @@ def state_of(graph: GraphView, node: Node) -> NodeState:
 
 
 def created(node: Node, first: Stored) -> int:
-    """An import says only when a file came here, so its header's date is nearer the truth."""
+    """Return when a node was created. For an imported node, the header's date is better than the import's."""
     day = read_date(node.date) if first.imported else None
     return min(calendar.timegm(day.timetuple()), first.at) if day else first.at
 
@@ -65,7 +65,7 @@ def linked(source: Node, edge_type: str, to: str, versions: Sequence[Stored]) ->
 
 
 def span(found: NodeState, born: int, transitions: Mapping[str, int | None], links: Sequence[int]) -> Span:
-    """Date a node by the best evidence there is. Nothing is finished before it was created."""
+    """Return a node's span from the best evidence. It never ends before it starts."""
     if at := transitions.get(found.node.id):
         return Span(found.node, born, max(at, born), Basis.TRANSITION)
     if links:
@@ -74,7 +74,7 @@ def span(found: NodeState, born: int, transitions: Mapping[str, int | None], lin
 
 
 def _since(versions: Sequence[Stored], holds: Callable[[bytes], bool]) -> int | None:
-    """Return since when something that is true of the last version has been so without a break."""
+    """Return when `holds` last became true, or None if it has been true since the node was imported."""
     place = len(versions) - 1
     while place and holds(versions[place - 1].content):
         place -= 1
@@ -82,7 +82,7 @@ def _since(versions: Sequence[Stored], holds: Callable[[bytes], bool]) -> int | 
 
 
 def _status(content: bytes) -> str:
-    """Only the status lines are parsed, since a whole header costs ten times as much."""
+    """Return a file's status. Only those lines are parsed, since a whole header costs ten times as much."""
     start = content.index(b"---") + 3
     end = _HEADER_END.search(content, start)
     lines = _STATUS_LINES.findall(content, start, end.start() if end else start)

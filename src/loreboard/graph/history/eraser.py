@@ -27,7 +27,7 @@ _ID_SUFFIX = re.compile(r"(?:-[0-9a-f]{6})?(?:-\d+)?")
 
 
 def marker_of(number: int) -> str:
-    """One plain word, so that it is as valid in an id, an edge or a list as in JSON or prose."""
+    """Return a redaction's marker: one word, which is valid in an id, an edge, a list, JSON and prose."""
     return f"redacted-{number}"
 
 
@@ -71,7 +71,7 @@ class Eraser:
         return self.may_be_in(content) and bool(self._whole.search(content.decode(errors="surrogateescape")))
 
     def is_field_in(self, stored_json: bytes) -> bool:
-        """Whether it is in a key that `json` leaves alone."""
+        """Return whether the text is in a JSON key that `json` leaves alone."""
         keys = set(re.findall(f'"({_FIELD_NAME.pattern})":', stored_json.decode(errors="replace")))
         return any(map(self._whole.search, keys))
 
@@ -92,7 +92,7 @@ class Eraser:
         return self.marker if isinstance(value, int | float) and str(value) == self._flat else value
 
     def overwritten(self, content: bytes) -> bytes:
-        """For a file of any format, which keeps its length."""
+        """Erase the text from a file of any format, keeping the file's length."""
 
         def filler(found: re.Match[str]) -> str:
             size = len(found[0].encode(errors="surrogateescape"))
@@ -126,14 +126,14 @@ class Eraser:
         return next((what for what, is_kept in kept.items() if not is_kept), "")
 
     def _unclipped(self, found: re.Match[str]) -> str:
-        """A title or summary may end in the middle of the text."""
+        """Erase the start of the text where a clipped title or summary ends in the middle of it."""
         run = found[0]
         starts = (at for at in range(len(run) - MIN_TEXT_CHARS + 1) if self._flat.startswith(run[at:].lower()))
         start = next(starts, None)
         return run if start is None else run[:start] + self.marker
 
     def _without_slug(self, node_id: str) -> str:
-        """An id leaves out filler words, and may end in the middle of the text."""
+        """Erase the text from an id, which leaves out filler words and may hold only its start."""
         for length in range(len(self._slug), MIN_TEXT_CHARS - 1, -1):
             before, found, after = node_id.partition(f"-{self._slug[:length]}")
             if found and (_ID_SUFFIX.fullmatch(after) or (length == len(self._slug) and after[0] == "-")):
@@ -142,7 +142,7 @@ class Eraser:
 
 
 def could_become(old: str, erased: str) -> bool:
-    """Whether redactions could have made `erased` of `old`."""
+    """Return whether redactions could have turned `old` into `erased`."""
     first, *rest = re.split(r"redacted-\d+", erased)
     if not rest:
         return old == erased
@@ -157,7 +157,7 @@ def could_become(old: str, erased: str) -> bool:
 
 
 def _spelling(flat: str) -> str:
-    """Each piece is atomic, so that no input makes the pattern backtrack."""
+    """Return a pattern for every escaped form of the text. Each piece is atomic, so it never backtracks."""
     first, *words = flat.split(" ")
     gaps = (r"\s++" if word[0] in ">\\" else _GAP for word in words)
     return _word(first) + "".join(gap + _word(word) for gap, word in zip(gaps, words, strict=True))

@@ -1,4 +1,4 @@
-"""Read a set of node files by the load-time rules, as an import or a validation does."""
+"""Load and check node files for an import or a validation, and apply the write rules to imported ones."""
 
 import re
 from collections.abc import Iterable
@@ -20,6 +20,7 @@ from loreboard.model.problems import quoted
 # Wider than the ids a write accepts, but safe as a file name in git and as one word in a digest.
 _STORABLE_ID = re.compile(r"\w[\w.@+-]*")
 _STORABLE_CHARS = 200
+_STAMPS = ("author", "authored_via", "retracted_by")
 
 
 @dataclass(slots=True)
@@ -89,11 +90,8 @@ def check_together(files: list[LoadedFile], stored: Iterable[Node], root_id: str
             file.warnings += validation.graph_warnings(file.node, graph, lambda to: to in graph.nodes or to == root_id)
 
 
-_STAMPS = ("author", "authored_via", "retracted_by")
-
-
 def admit(draft: Draft, loaded: LoadedFile) -> None:
-    """Give a file the content to store, or the errors that keep it out.
+    """Check a file against the write rules, and set its content to store or its errors.
 
     Only an admin's import keeps a file's own author, and not even that one activates a schema or workflow.
     """
@@ -111,7 +109,7 @@ def admit(draft: Draft, loaded: LoadedFile) -> None:
 
 
 def came_from(stored: bytes, loaded: LoadedFile) -> bool:
-    """Whether a stored version is this file as `admit` left it."""
+    """Return whether a stored version is this file, apart from what `admit` changed."""
     files = NodeFile.decode(stored), NodeFile.decode(loaded.content)
     was_held = files[0].get("type").lower() in REVIEWED_TYPES and files[0].get("status") == "proposed"
     ignored = (*_STAMPS, "status") if was_held else _STAMPS

@@ -1,4 +1,8 @@
-"""What an imported node's header says of its source, and of the parts that continue a long text."""
+"""Read what an imported node's header records of its source, and merge in the source's later changes.
+
+`import_base` holds a short hash of each field, edge and body as the source last gave it. Comparing with those hashes
+tells local edits from the source's changes, in any copy of the graph.
+"""
 
 from collections.abc import Iterator
 from hashlib import blake2s
@@ -13,6 +17,7 @@ from loreboard.model.nodefile import NodeFile
 BASE = "import_base"
 # Derived from the source alone, so never in conflict.
 LINKS, PARTS = "import_links", "import_parts"
+_BODY = "body"
 
 
 def short_hash(text: str) -> str:
@@ -30,7 +35,7 @@ def is_status_imported(node: Node) -> bool:
 
 
 def is_undecided(node: Node) -> bool:
-    """Whether a decision's source calls it proposed, or something else that no status of ours means."""
+    """Return whether a decision's source gave a status that we have no equivalent for, such as proposed."""
     return node.type == "decision" and not node.status and bool(node.text("source_status"))
 
 
@@ -63,9 +68,6 @@ def parts_of(graph: GraphView, node: Node) -> Iterator[Node]:
     for number in range(2, int(count) + 2) if count.isdecimal() and len(count) < 6 else ():
         if (part := graph.nodes.get(f"{parts_stem(node)}-{number}")) and part.text(BASE):
             yield part
-
-
-_BODY = "body"
 
 
 def _field_hashes(fields: dict[str, Value], body: str) -> dict[str, str]:

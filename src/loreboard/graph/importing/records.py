@@ -30,6 +30,8 @@ _NOT_FIELDS = frozenset({"id", "edges", BASE, LINKS, PARTS})
 
 
 class Importer:
+    """Stages one batch of records on a draft, and caches the look-ups that the batch needs."""
+
     def __init__(self, draft: Draft, choices: Choices, batch: Iterable[SourceRecord]) -> None:
         self._draft, self._choices = draft, choices
         self._batch = {record.nodes[0].id for record in batch}
@@ -72,7 +74,7 @@ class Importer:
         return "updated" if old else "created"
 
     def _completed(self, record: SourceRecord) -> list[SourceNode]:
-        """Add to the record's own node what only the graph knows, and what later imports need to know."""
+        """Return a record's nodes, with assignees resolved and the fields that later imports need."""
         main, *parts = record.nodes
         if len({node.id for node in record.nodes}) < len(record.nodes):
             raise Invalid("two of its nodes have the same id")
@@ -101,7 +103,7 @@ class Importer:
 
         def is_outside(other: str) -> bool:
             is_record = other in draft.nodes and BASE in draft.nodes[other].extra
-            # Parts are told by their ids, since a retracted one has no edge to its record.
+            # Parts are recognised by their ids, since a retracted one has no edge to its record.
             return is_record and other not in self._batch and not is_part_id(other)
 
         hashes = old.text(BASE).split()
@@ -110,7 +112,7 @@ class Importer:
         return edges, [(kind, source) for kind, source in stated_inbound(old) if is_outside(source)]
 
     def _began_as_record(self, node: Node) -> bool:
-        """Only such work may be closed by its source's word. Anyone can write the header, so history is asked."""
+        """Return whether an import created a node, so its source may close it. History cannot be forged."""
         stored = self._draft.base.nodes.get(node.id)
         first = deque(self._draft.archive.versions(stored) if stored else (), maxlen=1)
         return all(one.file.get(BASE) and one.file.get("authored_via") == "import" for one in first)
@@ -156,7 +158,7 @@ class Importer:
         return provenance.created(source, fields, edges[:room])
 
     def _retired(self, old: Node | None, nodes: list[SourceNode]) -> list[NodeFile]:
-        """Return the parts that a text which has become shorter leaves behind, retracted."""
+        """Return retracted files for the parts that a shortened text no longer has."""
         draft = self._draft
         stem = parts_stem(old) if old else ""
         fields = {"retracted": timestamp(draft.now.timestamp()), "retracted_reason": _RETIRED} if stem else {}

@@ -1,4 +1,4 @@
-"""What a lens's action does to a node."""
+"""Plan and apply a lens's action on a node."""
 
 import re
 from collections.abc import Mapping
@@ -22,7 +22,7 @@ _FIELD = re.compile(r"(?!edges$)[A-Za-z_][\w-]*", re.ASCII)
 
 
 def plan(fields: Fields, lens: NodeFile, params: Params, action_id: str, node_id: str) -> tuple[Node, dict[str, str]]:
-    """Return the node as it was judged, and the fields to set on it."""
+    """Check that an action applies to a node. Return that version of the node, and the fields to set."""
     action = next((one for one in read_lens(lens.body).actions if one.id == action_id), None)
     if action is None:
         raise NotFound(f"{lens.get('id')} has no action {quoted(action_id)}")

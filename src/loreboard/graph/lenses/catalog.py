@@ -1,4 +1,4 @@
-"""The lenses on offer: the built-in ones, replaced or joined by a graph's own."""
+"""List and look up lenses: the built-in ones, and the graph's own, which override them."""
 
 from collections.abc import Callable
 from functools import cache
@@ -38,7 +38,7 @@ class Catalog:
         return [self.entry(lens_id) for lens_id in sorted({*built_in(), *stored})]
 
     def entry(self, lens_id: str) -> CatalogEntry:
-        """Raises `NotFound`."""
+        """Return a lens's catalog entry. Raises `NotFound`."""
         file = self.file(lens_id)
         if file is None:
             raise NotFound(self._absence(lens_id))
@@ -52,7 +52,7 @@ class Catalog:
         )
 
     def unknown(self, lens_id: str) -> NotFound:
-        """Return the error for an id that names no lens, which tells the caller those that do."""
+        """Return the error for an unknown lens id, which lists the known ones."""
         entries = self.entries()
         error = NotFound("\n".join([self._absence(lens_id), "Choose one of these:", *catalog_lines(entries)]))
         ids = [entry.id for entry in entries]

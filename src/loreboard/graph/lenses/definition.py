@@ -1,4 +1,4 @@
-"""Read a lens or workspace from its node's body. Every write is checked with this, so it knows no graph."""
+"""Parse a lens or workspace from its node's body. This needs no graph, so every write can be checked with it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ class Lens:
     code: str
 
     def bound_query(self, params: Params) -> Query:
-        """Raises `Invalid` if a param is missing, or does not suit its place."""
+        """Return the query with its params filled in. Raises `Invalid` if one is missing or unsuitable."""
         try:
             return _QUERY.validate_python(params.bind(self.query))
         except ValidationError as error:
@@ -62,7 +62,7 @@ class _Blocks:
         return None
 
     def read(self, name: str, shape: TypeAdapter[T], *, required: bool = False) -> tuple[Any, T | None]:
-        """Return a JSON block as written, and as its shape if it is there and has it."""
+        """Return a JSON block both raw and validated. The second is None if it is missing or invalid."""
         data = None
         try:
             if (text := self.text(name, "json", required=required)) is not None:
@@ -92,7 +92,7 @@ def _problems(block: str, faults: list[Any]) -> list[str]:
 
 
 def read_lens(body: str) -> Lens:
-    """Raises `Invalid` with everything that is wrong with the blocks."""
+    """Parse a lens's blocks. Raises `Invalid` with every problem."""
     blocks = _Blocks(body)
     query, _ = blocks.read("query", _QUERY, required=True)
     render = blocks.read("render", _RENDER)[1] or Render()
@@ -105,7 +105,7 @@ def read_lens(body: str) -> Lens:
 
 
 def read_layout(body: str) -> Layout:
-    """Raises `Invalid` with everything that is wrong with the block."""
+    """Parse a workspace's layout block. Raises `Invalid` with every problem."""
     blocks = _Blocks(body)
     _, layout = blocks.read("layout", _LAYOUT, required=True)
     if layout is None:

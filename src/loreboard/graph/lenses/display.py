@@ -1,4 +1,4 @@
-"""How nodes and edges look: the `display` hints in schemas, and the `item` component."""
+"""Choose labels and colours for nodes and edges, using the `display` hints in schemas."""
 
 from typing import Literal
 
@@ -53,7 +53,7 @@ _NO_HINTS = Hints()
 
 
 def _hints(payload: BaseModel | None) -> Hints:
-    """Nothing checks hints when a schema is written, and a bad one is no reason to fail a view."""
+    """Return a type's valid display hints. They are not checked on write, and a bad one must not fail a view."""
     given = ((payload and payload.model_extra) or {}).get("display")
     if not isinstance(given, dict):
         return _NO_HINTS
@@ -109,7 +109,7 @@ class Items:
         }
 
     def _flag(self, node: Node) -> str | None:
-        """Return what a node's edges say of it that its status does not."""
+        """Return resolved, blocked or superseded if a node's edges say so and its status does not."""
         state = self._fields.lifecycles[node.id]
         if state == "done":
             return None if is_terminal(self._fields.graph, node) else "resolved"

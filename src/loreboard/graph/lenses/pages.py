@@ -1,4 +1,4 @@
-"""The two HTML documents that show a view tree: a page without scripts, and the widget for MCP hosts."""
+"""Render a view tree as HTML: a page without scripts, or the widget for MCP hosts."""
 
 import base64
 import hashlib
@@ -28,7 +28,7 @@ def _asset(name: str) -> str:
 
 @cache
 def content_security_policy() -> str:
-    """Allow the page its own stylesheet, and nothing else."""
+    """Return a policy that allows the page its own stylesheet, and nothing else."""
     digest = base64.b64encode(hashlib.sha256(_asset("view.css").encode()).digest()).decode()
     return (
         f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
@@ -36,7 +36,7 @@ def content_security_policy() -> str:
 
 
 def macros() -> Template:
-    """For another page to import, and draw a view tree with."""
+    """Return the template whose macros other pages import to draw a view tree."""
     return _TEMPLATES.get_template("view.html")
 
 

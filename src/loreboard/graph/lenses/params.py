@@ -1,4 +1,4 @@
-"""A lens's `$name` values and `{name}` titles."""
+"""Substitute a lens's `$name` params, and the `{name}` placeholders in its titles."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -60,7 +60,7 @@ class Params:
         return self.values.get(name, "")
 
     def _bound(self, data: Any, part: str) -> Any:
-        """`part` is the top-level key that the data stands under."""
+        """Substitute the params in `data`, which is under the top-level key `part`."""
         if isinstance(data, str) and (match := PARAM.fullmatch(data)):
             name, optional = match.groups()
             if not optional and name not in self.values:

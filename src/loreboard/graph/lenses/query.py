@@ -94,7 +94,7 @@ def _wanted(fields: Fields, name: str, value: Any) -> frozenset[str]:
 
 
 def _sorted(fields: Fields, nodes: list[Node], sort: Sort) -> list[Node]:
-    """A stable sort, with missing values last in either direction."""
+    """Sort nodes stably, with missing values last in either direction."""
     values = [one if isinstance(one, str) else ", ".join(one) for one in map(fields.reader(sort.by), nodes)]
     keys: list[Any] = [int(one or 0) for one in values] if sort.by == "age_days" else values
     order = sorted(compress(range(len(nodes)), values), key=keys.__getitem__, reverse=sort.dir == "desc")

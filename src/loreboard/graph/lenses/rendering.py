@@ -25,7 +25,7 @@ CUSTOM_CHARS = 20_000
 
 @dataclass(frozen=True)
 class _Script:
-    """A custom view that waits for its text."""
+    """A custom view whose script has yet to run."""
 
     view: Component
     code: str
@@ -34,7 +34,7 @@ class _Script:
 
 
 class Rendering:
-    """Call `draw` while the graph stands still, then `finish`. Both raise `Invalid` if the lens fails."""
+    """Renders one view: `draw` under the graph's lock, then `finish` outside it. Both may raise `Invalid`."""
 
     def __init__(self, fields: Fields, catalog: Catalog, viewer: str) -> None:
         self._fields, self._catalog, self._viewer = fields, catalog, viewer

@@ -1,4 +1,4 @@
-"""The shape of each JSON block in a lens or workspace."""
+"""The pydantic models for the JSON blocks in a lens or workspace."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal

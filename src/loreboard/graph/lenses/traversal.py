@@ -39,7 +39,7 @@ class Walk:
 
 
 def walk(graph: Graph, traverse: Traverse, unseen: Container[str] = ()) -> Walk:
-    """It neither reaches nor passes through the `unseen`, but may start on one."""
+    """Walk breadth first from the start node, skipping the `unseen` nodes (other than the start)."""
     start = graph.nodes.get(traverse.start)
     if start is None:
         raise Invalid(f"traverse.from: there is no node {quoted(traverse.start)}")
@@ -67,7 +67,7 @@ def walk(graph: Graph, traverse: Traverse, unseen: Container[str] = ()) -> Walk:
 
 
 def _followed(graph: Graph, labels: list[str]) -> set[str]:
-    """An alias or inverse label stands for its edge type. A type that nothing declares is taken as written."""
+    """Return the edge types that these labels, aliases or inverse labels mean. An unknown one is kept as written."""
     return {name.type if (name := graph.registry.edge_name(label)) else label.lower() for label in labels}
 
 
@@ -78,7 +78,7 @@ def _directions(traverse: Traverse, arrival: Link | None) -> tuple[str, ...]:
 
 
 def _links(graph: Graph, node: Node, followed: set[str] | None, directions: tuple[str, ...]) -> Iterator[Link]:
-    """The order must not depend on the order of writes, so each side is sorted."""
+    """Yield a node's links, sorted so that their order does not depend on the order of writes."""
     if "out" in directions:
         yield from sorted(
             Link(to, kind, "out", node.id) for kind, to in node.edges if followed is None or kind in followed

@@ -1,4 +1,4 @@
-"""Turn what a query found into the components of a view, of bounded size."""
+"""Turn a query's result into the lists, tables, groups and trees of a view, of bounded size."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -47,7 +47,7 @@ def progress(fields: Fields, nodes: list[Node]) -> Component:
 
 
 def shares(sizes: list[int], room: int) -> list[int]:
-    """Split the room evenly, passing on what the small ones do not need, so that no large one hides the rest."""
+    """Split `room` evenly among groups, passing on what small groups do not need."""
     given = [0] * len(sizes)
     for place, index in enumerate(sorted(range(len(sizes)), key=sizes.__getitem__)):
         given[index] = min(sizes[index], room // (len(sizes) - place))
@@ -56,7 +56,7 @@ def shares(sizes: list[int], room: int) -> list[int]:
 
 
 class Drawing:
-    """One lens, run with its params. Raises `Invalid` if it cannot be."""
+    """Runs one lens's query with its params, and builds its components. Raises `Invalid` if the query fails."""
 
     def __init__(self, fields: Fields, lens: Lens, params: Params) -> None:
         self._fields, self._lens, self._params = fields, lens, params
@@ -98,7 +98,7 @@ class Drawing:
 
     def _groups(self, group: Group, room: int) -> list[Component]:
         groups = list(query.grouped(self._fields, self.found.nodes, group).items())[: min(GROUPS, room)]
-        # A bar says nothing where the state of the work decides which group it is in, or whether it is in any.
+        # A progress bar means nothing if the work is grouped or filtered by its state.
         measured = not {group.by, *query.reads(self._query.select)}.intersection(query.STATE_FIELDS)
         return [
             {

@@ -1,4 +1,4 @@
-"""Who a person id stands for, as the graph says now."""
+"""Look up people in the graph: their names, and whether they are admins or offboarded."""
 
 from loreboard.errors import Conflict
 from loreboard.graph.graph import GraphView
@@ -23,7 +23,7 @@ def is_offboarded(node: Node | None) -> bool:
 
 
 def is_present(graph: GraphView, person: Node) -> bool:
-    """Whether anything should still be sent to a person. Anyone can write a successor, so that does not count."""
+    """Return whether a person is still on the team. A `supersedes` edge is ignored, since anyone can write one."""
     return not is_terminal(graph, person) and not is_offboarded(person)
 
 
@@ -33,7 +33,7 @@ def refuse_offboarded(graph: GraphView, person: str) -> None:
 
 
 def actor_for(graph: GraphView, person: str, via: str, credential: Credential = NO_TOKEN) -> Actor:
-    """Without a person node, the id is all the name there is."""
+    """Return the actor for a person id. Without a person node, the id serves as the name."""
     node = person_node(graph, person)
     if node is None:
         return Actor(person, person, "", via, credential)

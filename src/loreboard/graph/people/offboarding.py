@@ -1,4 +1,4 @@
-"""What changes in the graph when a person leaves. An edit that is refused is reported, and the rest go ahead."""
+"""Offboard a person and hand over their work. A refused edit is reported, and the rest go ahead."""
 
 from collections.abc import Callable
 from functools import partial
@@ -18,7 +18,7 @@ from loreboard.model.problems import quoted
 
 
 def offboard(draft: Draft, person: str, successor: str | None, *, has_tokens: bool) -> Handover:
-    """Someone who `has_tokens` can be offboarded without a person node: access must not depend on having one."""
+    """Stage a person's offboarding. One who `has_tokens` needs no person node, since access must still end."""
     node = actors.person_node(draft, person)
     if node is None and not has_tokens:
         raise NotFound(f"there is no person {person}")
@@ -60,7 +60,7 @@ class _Offboarding:
                 self._attempt(self.report.stewardships, target, self._successor, partial(self._inherit, target))
 
     def mark(self, node: Node | None) -> None:
-        """Stage the person's node past every schema, so that none can keep them an admin."""
+        """Mark the person's node offboarded. No schema code runs, so none can keep them an admin."""
         draft, person = self._draft, self._person
         # One that could not be handed over stays on record for the next try, and routes nothing.
         ended = {draft.root_id, *(moved.id for moved in self.report.stewardships)}

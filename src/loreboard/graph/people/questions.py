@@ -1,4 +1,4 @@
-"""Turn a question into a routed node."""
+"""Write a question as a node, and route a question or finding to a steward."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -22,7 +22,7 @@ _PLACEHOLDER = re.compile(r"(<[^<>]*>)?")
 
 
 def ask(draft: Draft, request: AskQuestion, picks: Sequence[str]) -> Asked:
-    """`picks` are the nodes that a digest of the question's text would hold."""
+    """Stage a routed question. `picks` are the nodes that a digest of its text would hold."""
     refuse_credentials(" ".join([request.title, *request.mentions, request.text]))
     problems = [f"mentions: {quoted(name)} is not a node id" for name in request.mentions if not SLUG.fullmatch(name)]
     line = printable(request.text)
@@ -59,7 +59,7 @@ class Route(NamedTuple):
 
 
 def route(graph: GraphView, about: Iterable[str], asker: str | None = None) -> Route | None:
-    """The first node with a steward decides. The asker is chosen only if nobody else stewards it."""
+    """Return a steward of the first node that has one. The asker is chosen only if nobody else stewards it."""
     for node_id in about:
         people = (person_node(graph, source) for source in graph.sources("stewards", node_id))
         if stewards := [person.id for person in people if person and is_present(graph, person)]:

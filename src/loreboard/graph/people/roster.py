@@ -1,4 +1,4 @@
-"""Who is on the team: adding a person, and the edits that only an admin makes to their node."""
+"""Add a person to the team, bring one back, or make one an admin."""
 
 import hashlib
 import re
@@ -27,7 +27,7 @@ _ID_STEM_CHARS = 60
 
 
 def add(draft: Draft, request: AddPerson) -> tuple[str, bool]:
-    """Return the person's id, and whether they had been offboarded."""
+    """Stage a new or returning person. Return their id, and whether they had been offboarded."""
     name, email = one_line(request.name), request.email.strip()
     check_details(" ".join([request.id, *request.roles]), name, email)
     known = person_node(draft, request.id) if request.id else _namesake(draft, name, email)
@@ -77,7 +77,7 @@ def make_admin(draft: Draft, person: str) -> None:
 
 
 def rewritten(file: NodeFile, fields: Mapping[str, Value | None], unwanted: Callable[[Edge], bool]) -> NodeFile:
-    """Set fields and drop edges. People write their own nodes, so no stray line there may defeat this."""
+    """Set fields and drop edges, rewriting the whole header if a stray line would defeat the edit."""
     kept = [edge for edge in file.edges if not unwanted(edge)]
     wanted = {key: value for key, value in {**file.fields, **fields}.items() if value is not None}
     with suppress(Invalid):
@@ -105,7 +105,7 @@ def _with_address(draft: Draft, email: str) -> list[Node]:
 
 
 def _namesake(draft: Draft, name: str, email: str) -> Node | None:
-    """An address alone is not enough, because it may have passed to someone else."""
+    """Return the person with this name and address. An address alone may have passed to someone else."""
     return next((one for one in _with_address(draft, email) if name_of(one).casefold() == name.casefold()), None)
 
 

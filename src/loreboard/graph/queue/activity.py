@@ -17,7 +17,7 @@ class Activity(NamedTuple):
 
 
 class Tally:
-    """`EVERYONE` is counted apart from the persons: it is not their sum."""
+    """Counts activity by row and person. `EVERYONE` has its own count, which is not the sum of the others."""
 
     def __init__(self) -> None:
         self._everyone: Array = np.zeros(0, np.int32)
@@ -35,7 +35,7 @@ class Tally:
             self._own.setdefault(person, {})[row] = count
 
     def add_to(self, activity: Activity, viewer: str) -> None:
-        """Rows past the end of the activity are of nodes that the table has yet to see."""
+        """Add these counts to `activity`, skipping rows that the table does not have yet."""
         size = len(activity.work)
         everyone = self._everyone[:size]
         activity.work[: len(everyone)] += everyone

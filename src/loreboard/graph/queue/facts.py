@@ -1,4 +1,4 @@
-"""What the queue must know of one node, whoever asks and whenever."""
+"""Compute the facts about one node that the queue needs, which depend on neither viewer nor time."""
 
 from datetime import date, datetime
 from functools import lru_cache
@@ -29,7 +29,7 @@ _EPOCH = date(1970, 1, 1)
 
 
 class Facts(NamedTuple):
-    """All zero for a node that does not exist. Dates are days since 1970, and NaN when missing or bad."""
+    """One row of the queue table; all zero for a missing node. Dates are days since 1970, or NaN if missing or bad."""
 
     # Neither superseded nor retracted.
     current: bool = False
@@ -61,7 +61,7 @@ _RESOLVED, _UNLISTED = Facts(current=True, live=True), Facts(current=True, live=
 def facts_of(
     graph: GraphView, node: Node, projects: dict[str, int], types: dict[str, int], askers: dict[str, int]
 ) -> Facts:
-    """`projects`, `types` and `askers` give each name a number, and gain the node's if they are new."""
+    """Return a node's facts. `projects`, `types` and `askers` number each name, and gain any that is new."""
     if node.retracted or lifecycle.successor(graph, node.id):
         return _SUPERSEDED
     if lifecycle.is_terminal(graph, node):

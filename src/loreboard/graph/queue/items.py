@@ -1,4 +1,4 @@
-"""A ranked node as its reader sees it: what to do about it, and why it stands where it does."""
+"""Build the queue's items, each with a suggestion and a reason, and the view tree that shows them."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -22,6 +22,8 @@ Item = dict[str, Any]
 
 _NAMED = 3
 _WOKE_DAYS = 7
+_AS_IN_A_LENS = ("kind", "id", "type", "title", "label", "summary", "status", "tone", "project")
+_RANKED = ("score", "suggest", "why")
 
 
 def items_at(graph: GraphView, ranking: Ranking, places: list[int]) -> list[Item]:
@@ -126,10 +128,6 @@ def _notes(node: Node, signals: Mapping[str, Any], findings: list[str], today: f
 
 def _many(count: int, noun: str) -> str:
     return f"{count} {noun}" + "s" * (count != 1)
-
-
-_AS_IN_A_LENS = ("kind", "id", "type", "title", "label", "summary", "status", "tone", "project")
-_RANKED = ("score", "suggest", "why")
 
 
 def view_tree(fields: Fields, nodes: Sequence[Node], items: Sequence[Item], count: int, project: str) -> Component:

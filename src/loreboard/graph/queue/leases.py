@@ -1,4 +1,4 @@
-"""Who may take, keep and give back a task.
+"""Decide who may claim, renew and release a task.
 
 Each rule gets the node's unexpired lease, if it has one, and returns a reply with the lease to store in its place.
 """
@@ -37,7 +37,7 @@ def claim(draft: Draft, request: OnTask, held: Lease | None) -> tuple[Leased, Le
 
 
 def claim_free(draft: Draft, request: OnTask, held: Lease | None) -> tuple[Leased, Lease]:
-    """Refuses the caller's own lease too: someone who asks for the next task twice wants two."""
+    """Claim a task only if nobody holds it, not even the caller, who is asking for another task."""
     if held:
         raise _taken(Conflict, draft, held)
     return claim(draft, request, None)
@@ -91,7 +91,7 @@ def release(draft: Draft, request: OnTask, held: Lease | None) -> tuple[Released
 
 
 def set_status(draft: Draft, request: SetStatusOnTask, held: Lease | None) -> tuple[StatusSet, Lease | None]:
-    """Work that becomes active is also leased, if it can be. Either way the file changes only in its status."""
+    """Set a status, and lease work that becomes active if possible. Only the status changes in the file."""
     reply = StatusSet(**dict(edits.set_status(draft, request)))
     node = draft.nodes[request.id]
     if why_closed(draft, node):
@@ -110,7 +110,7 @@ def set_status(draft: Draft, request: SetStatusOnTask, held: Lease | None) -> tu
 
 
 def why_closed(graph: GraphView, node: Node) -> str:
-    """Say why a node is no open work, or return "" if it is."""
+    """Return why a node is not open work, or "" if it is."""
     if successor := lifecycle.successor(graph, node.id):
         return f"{successor} supersedes it"
     if lifecycle.is_terminal(graph, node):
@@ -150,7 +150,7 @@ def _own(draft: Draft, request: OnTask, held: Lease | None) -> Lease:
 
 
 def _running(lease: Lease, session: str, until: int) -> Lease:
-    """A reservation gives up its session and its long term. Any other lease keeps both."""
+    """Return a lease as in progress until at least `until`. A reservation loses its session and its long term."""
     if lease.reserved:
         return lease._replace(session=session, reserved=False, expires=until)
     return lease._replace(session=session or lease.session, expires=max(lease.expires, until))

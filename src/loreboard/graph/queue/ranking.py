@@ -1,4 +1,4 @@
-"""The signals of each queued node, and the formula that blends them."""
+"""Compute each queued node's signals, blend them into a score, and order and count the results."""
 
 import heapq
 from collections.abc import Mapping, Sequence
@@ -18,10 +18,12 @@ _ALWAYS = ("blocking", "blocked_by", "front", "heat", "staleness", "age_days")
 BUILT_IN = (*_ALWAYS, "needed_by_days")
 SUGGESTIONS = ("approve", "close", "blocked", "do")
 _STALE = 0.5
+NO_PROJECT = "(none)"
+_PASSES = 10
 
 
 class Ranking:
-    """One request's own copy of the queued rows. A *place* is an index into its arrays."""
+    """Scores one request's own copy of the queued rows. A *place* is an index into its arrays."""
 
     def __init__(self, table: Table, rows: Array, activity: Activity, today: float) -> None:
         self.rows, self.today, self.version = rows, today, table.version
@@ -82,7 +84,7 @@ class Ranking:
         return first([self.scores, self._age], self.nodes, count)
 
     def inputs(self, places: Array) -> Array:
-        """Return a row of numbers for each place. While it stays the same, so does what a script sees of that node."""
+        """Return a row of numbers for each place, which changes whenever a script's input for that node does."""
         columns = [self.touched, *(self.signals[name] for name in BUILT_IN)]
         inputs: Array = np.stack([column[places] for column in columns], axis=1)
         # NaN would never equal itself. It stands only in columns of whole numbers.
@@ -90,7 +92,7 @@ class Ranking:
         return inputs
 
     def fingerprint(self) -> bytes:
-        """Equal for two rankings of one table that have the same items."""
+        """Return a hash that is equal for two rankings of one table that have the same items."""
         moment = np.array([self.version, floor(self.today)])
         return sha256(np.concatenate([moment, self.rows, self.scores, *self.signals.values()]).data).digest()
 
@@ -162,11 +164,8 @@ def _urgency(days: Array) -> Array:
     return urgency
 
 
-NO_PROJECT = "(none)"
-
-
 def counts(ranking: Ranking, types: Sequence[str], projects: Sequence[str]) -> dict[str, dict[str, int]]:
-    """The names come in the order of the table's numbers, which for types start at 1."""
+    """Count the ranked items by type, project and suggestion. Names are in table order; types start at 1."""
     return {
         "counts_by_type": _by_name(ranking.facts["kind"], ["", *types]),
         "counts_by_project": _by_name(ranking.facts["project"], [name or NO_PROJECT for name in projects]),
@@ -176,9 +175,6 @@ def counts(ranking: Ranking, types: Sequence[str], projects: Sequence[str]) -> d
 
 def _by_name(numbers: Array, names: Sequence[str]) -> dict[str, int]:
     return dict(sorted(pair for pair in zip(names, np.bincount(numbers).tolist(), strict=False) if pair[1]))
-
-
-_PASSES = 10
 
 
 def hundredths(values: Array) -> Array:

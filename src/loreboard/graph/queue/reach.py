@@ -1,4 +1,4 @@
-"""How many nodes each node reaches, without a walk from every one of them."""
+"""Count how many nodes each node reaches, without a walk from every one of them."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""What a team's own scripts are given, and what the queue takes from their answers."""
+"""Prepare the input for a team's queue scripts, and check their answers."""
 
 from collections.abc import Container, Mapping
 from typing import Any
@@ -14,7 +14,7 @@ NAME_CHARS = 64
 # Holding a signal to this keeps sums finite, and exact in hundredths.
 MAX_SIGNAL = 10**9
 
-# Taken, even where an item does not show them.
+# A script cannot use these names, even for an item that does not show them.
 _RESERVED = (*BUILT_IN, SIGNALS_ERROR)
 
 
@@ -53,5 +53,5 @@ def policy_scores(answer: object) -> dict[str, float]:
 
 
 def _is_number(value: object) -> bool:
-    """JSON has already turned NaN and the infinities into null."""
+    """Return whether a value is a number. JSON has already turned NaN and the infinities into null."""
     return isinstance(value, int | float) and not isinstance(value, bool)

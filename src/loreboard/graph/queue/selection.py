@@ -1,4 +1,4 @@
-"""Which open nodes one viewer sees: filters, archived repos, wake dates, mutes and others' leases."""
+"""Choose what one viewer sees: the rows to rank, and the side lists of questions, findings, captures and reviews."""
 
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
@@ -14,6 +14,8 @@ from loreboard.graph.queue.table import Array, Table
 from loreboard.model.api.queue import SIDE_LIST_ENTRIES, Routed
 from loreboard.model.lease import Lease
 from loreboard.model.node import Node
+
+_MAX_KEPT = 5000
 
 
 class Wanted(NamedTuple):
@@ -33,7 +35,7 @@ class SideList(NamedTuple):
 
 
 class Selection:
-    """Make it while the graph holds still, from a fresh table. After that it reads only the table."""
+    """Filters the table for one viewer. Build it under the graph's lock; after that it reads only the table."""
 
     def __init__(
         self, graph: Graph, table: Table, wanted: Wanted, today: float, leases: Collection[Lease] = ()
@@ -149,11 +151,8 @@ def _mutes(person: Node | None, today: float) -> set[str]:
     return {name.strip() for name, timed, until in entries if not timed or day_of(until.strip()) > today} - {""}
 
 
-_MAX_KEPT = 5000
-
-
 class SideLists:
-    """Keeps the entries it has made, because nearly all are the same from one request to the next."""
+    """Builds the side lists, and caches their entries, which seldom change between requests."""
 
     def __init__(self) -> None:
         # By the node's version and the viewer.

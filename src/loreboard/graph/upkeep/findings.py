@@ -1,4 +1,4 @@
-"""Findings that the server files by itself. Their ids follow from the fault, so each is filed once."""
+"""File and resolve the server's own findings. An id is derived from the fault, so each is filed once."""
 
 import hashlib
 import re
@@ -41,13 +41,13 @@ class Fault(NamedTuple):
 
 
 def check_of(node: Node) -> str | None:
-    """Return the check behind a finding of the server's own. A person's later edit restamps `authored_via`."""
+    """Return the check that filed a finding, or None if the server did not file it."""
     named = _CHECK.match(node.id) if node.type == "finding" else None
     return named[1] if named and (node.text("check") or node.text("authored_via") == "gardener") else None
 
 
 def is_due(stored: Node | None) -> bool:
-    """Whether a fault needs filing. A finding that someone closed with any other status stays closed."""
+    """Return whether a fault needs filing. A finding closed with any status but resolved stays closed."""
     return stored is None or (stored.status == "resolved" and check_of(stored) is not None)
 
 
@@ -70,7 +70,7 @@ def file_finding(draft: Draft, fault: Fault, **extra: str) -> bool:
         **extra,
     }
     edges = routed_edges("relates-to", about, route(draft, about))
-    # People may have added notes, fields and edges to an earlier filing.
+    # People may have added notes, fields and edges to the earlier finding.
     earlier = draft.file(finding_id) if stored else NodeFile.compose({})
     added = [edge for edge in earlier.edges if edge.type not in ("relates-to", "routed-to")]
     file = NodeFile.compose_given(earlier.fields | fields, earlier.body)
@@ -80,7 +80,7 @@ def file_finding(draft: Draft, fault: Fault, **extra: str) -> bool:
 
 
 def resolve_finding(draft: Draft, finding_id: str) -> bool:
-    """Return False if someone has just closed it."""
+    """Resolve a finding. Return False if someone has just closed it."""
     if not is_live(draft, draft.nodes[finding_id]):
         return False
     set_status(draft, SetStatus(id=finding_id, status="resolved"))

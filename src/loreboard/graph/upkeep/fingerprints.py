@@ -1,4 +1,4 @@
-"""Know a repository again under a new name, by its root commits and remotes."""
+"""Recognise a repository under a new name, by its root commits and remotes."""
 
 import re
 
@@ -17,7 +17,7 @@ _USER_AND_PASSWORD = re.compile(r"^\s*+remote:.*@", re.DOTALL)
 
 
 def read_fingerprints(text: str) -> list[str]:
-    """Return the well-formed ones. A remote's user and password are never kept."""
+    """Return the well-formed fingerprints in a list, without any remote's user and password."""
     given = (item for part in _NEXT_ITEM.split(text) for item in split_items(_USER_AND_PASSWORD.sub("remote:", part)))
     return list(dict.fromkeys(filter(_FINGERPRINT.fullmatch, given)))[: limits.FINGERPRINTS]
 

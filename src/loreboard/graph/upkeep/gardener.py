@@ -1,4 +1,4 @@
-"""The gardener's five checks. Each looks at one node and names what is wrong around it."""
+"""The gardener's five checks. Each looks at one node and yields the faults around it."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -29,7 +29,7 @@ class Evidence:
 
 
 def gated_names(body: str) -> tuple[str, ...]:
-    """Return what may be node ids in a body that speaks of one thing waiting for another."""
+    """Return the possible node ids in a body, if it mentions a gate or blocking."""
     return tuple(dict.fromkeys(_POSSIBLE_ID.findall(body))) if _GATE_WORD.search(body) else ()
 
 

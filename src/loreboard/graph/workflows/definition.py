@@ -1,4 +1,4 @@
-"""A workflow's definition: what its JSON block may hold, and the checks on every write of one."""
+"""Parse and check a workflow's definition."""
 
 import re
 from collections import Counter
@@ -92,7 +92,7 @@ class Plan(BaseModel):
 
     @cached_property
     def upstream(self) -> dict[str, set[str]]:
-        """All that each step waits for, directly or not. A step comes after those it waits for."""
+        """Each step's direct and indirect dependencies, in topological order."""
         found: dict[str, set[str]] = {}
         for name in TopologicalSorter({step.id: step.needs for step in self.steps}).static_order():
             needs = self.by_id[name].needs
@@ -107,7 +107,7 @@ class Definition(Plan):
     concurrency: int = Field(default=LIVE_RUNS, ge=1, le=LIVE_RUNS, strict=True)
 
     def run_inputs(self, given: dict[str, Any]) -> dict[str, Any]:
-        """Add the defaults. A null counts as absent."""
+        """Return a run's inputs with the defaults added. A null counts as absent."""
         inputs = {name: one.default for name, one in self.inputs.items() if "default" in one.model_fields_set}
         inputs |= {name: value for name, value in given.items() if value is not None}
         if lacking := [name for name, one in self.inputs.items() if one.required and name not in inputs]:
@@ -116,7 +116,7 @@ class Definition(Plan):
 
 
 def read_definition(file: NodeFile) -> Definition:
-    """Raises `Invalid`."""
+    """Parse a workflow's file. Raises `Invalid`."""
     if len(file.body) > DEFINITION_CHARS:
         raise Invalid(f"the workflow has {len(file.body)} characters, too many to run")
     code = all_js(file.body)

@@ -77,7 +77,7 @@ def begin(
 
 
 def as_of(run: WorkflowRun, now: datetime) -> WorkflowRun:
-    """Return a copy in which the leases that have run out are gone."""
+    """Return a copy of the run without its expired leases."""
     steps = {
         name: step.but(status="ready", lease=None, claimant=None)
         if step.lease and step.lease.expires_at <= now
@@ -89,7 +89,7 @@ def as_of(run: WorkflowRun, now: datetime) -> WorkflowRun:
 
 
 def reduce(run: WorkflowRun, event: Event, context: Context) -> WorkflowRun:
-    """Return the next run, or this very one for an event that it has seen. Raises a coded error for a refusal."""
+    """Return the run after an event, or the same object for a repeat. Raises a coded error for a refusal."""
     if isinstance(event, Claim | Complete) and event.step not in run.state.steps:
         raise NotFound(f"{run.id} has no step {quoted(event.step)}")
     if _is_repeat(run, event):
@@ -166,7 +166,7 @@ def _cancel(run: WorkflowRun, event: Cancel, context: Context) -> None:
 
 
 def _resume(run: WorkflowRun, context: Context) -> None:
-    # It overrules the workflow's own judgement, so it is a kind of approval.
+    # Resuming overrides the workflow's `route`, so it needs a person, as an approval does.
     _require_person(context, "resume a run")
     if run.state.status != "held":
         raise Conflict(f"only a held run can be resumed, and the status of {run.id} is {run.state.status}")
@@ -180,7 +180,7 @@ def _require_person(context: Context, action: str) -> None:
 
 
 def _advance(run: WorkflowRun, context: Context) -> None:
-    """Do all that needs nobody: route verdicts, retry or give up, release steps, and finish."""
+    """Take every automatic step: route verdicts, retry or give up, release steps, and finish."""
     plan, steps = run.plan, run.state.steps
     if plan is None:
         return

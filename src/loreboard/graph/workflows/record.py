@@ -1,4 +1,4 @@
-"""A run as data, and the node file that holds it."""
+"""Define a workflow run's state, read and write it in the run's node file, and report its progress."""
 
 from typing import Any, Literal, NamedTuple, Self
 
@@ -76,7 +76,7 @@ class WorkflowRun(BaseModel):
 
 
 def read_run(node: Node, body: str) -> WorkflowRun | None:
-    """None for a run that another engine wrote, or that was edited and imported."""
+    """Parse a run's body. Return None if another engine wrote it, or it was edited and imported."""
     record = stored_record(body)
     try:
         run = None if too_deep(record, RECORD_NESTING) else WorkflowRun.model_validate(record)
@@ -124,7 +124,7 @@ class Progress(NamedTuple):
 
 
 def progress(run: Node) -> Progress:
-    """Never raises: an imported run may have any body."""
+    """Return how far an unfinished run has come. Never raises, since an imported run may have any body."""
     steps = stored_state(run.rule).get("steps")
     shaped = [_shaped(step) for step in steps.values()] if isinstance(steps, dict) else []
     kinds = [step.get("kind") for step in shaped if step.get("status") in ("ready", "claimed")]

@@ -41,7 +41,7 @@ def require_type(graph: Graph, node_id: str, node_type: str) -> Node:
 
 
 def start(draft: Draft, workflow_id: str, given: dict[str, Any], live: list[str]) -> Started:
-    """`live` has the ids of the workflow's unfinished runs."""
+    """Stage a new run of a workflow. `live` has the ids of its unfinished runs."""
     workflow = require_type(draft.base, workflow_id, "workflow")
     if not in_force(workflow):
         raise NotReady(f"{workflow.id} is {workflow.status}; someone other than its author has to set it to active")
@@ -113,7 +113,7 @@ def apply(draft: Draft, run_id: str, event: engine.Event, results: Results) -> W
 
 
 def claim_approval(draft: Draft, run_id: str, claim: engine.Claim, results: Results) -> int:
-    """Return the generation of the lease."""
+    """Claim an approval step, and return the generation of its lease."""
     run = apply(draft, run_id, claim, results)
     if run.state.steps[claim.step].kind != "approval":
         raise Invalid(f"step {claim.step} is a task, which a worker claims and completes")
@@ -139,7 +139,7 @@ def _context(draft: Draft, results: Results) -> engine.Context:
 
 
 def describe(node: Node, file: NodeFile, run: WorkflowRun | None, approvals: list[WorkItem]) -> RunReply:
-    """Without `run`, show what can be read of another engine's record."""
+    """Return a run's reply. Without `run`, show what can be read of another engine's record."""
     version = run.workflow_version if run else stored_record(file.body).get("workflow_version")
     return RunReply(
         run_id=node.id,

@@ -1,4 +1,4 @@
-"""What a step can see of its run, and the work that a run has on offer."""
+"""Look up values for a step, list the steps on offer, and ask a workflow's `route` what follows a verdict."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -49,7 +49,7 @@ def lookup_in(run: WorkflowRun, results: Results) -> Lookup:
 
 
 def offers(run: WorkflowRun, results: Results) -> Iterator[Offer]:
-    """Inputs are not stored: a step reads only finished steps, and a rerun of one of those resets it too."""
+    """Yield the ready and claimed steps. Inputs are recomputed, as they come only from finished steps."""
     if run.state.status != "running" or run.plan is None:
         return
     for step in run.plan.steps:
@@ -79,7 +79,7 @@ class Decision(BaseModel, extra="forbid", strict=True):
 
 
 def decide(code: str, run: WorkflowRun, name: str, scripts: Scripts, results: Results) -> Decision:
-    """Raises `ScriptError`, also for an answer that cannot be acted on."""
+    """Call `route` about a step's verdict. Raises `ScriptError`, also for an invalid answer."""
     shown = {"status", "iteration", "failures", "result", "completed_by"}
     steps = {one: step.model_dump(include=shown) for one, step in run.state.steps.items()}
     judged = run.state.steps[name]

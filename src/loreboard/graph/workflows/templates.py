@@ -1,4 +1,4 @@
-"""`${...}` placeholders and `when` clauses. Both only look values up by path; nothing is evaluated."""
+"""Fill in `${...}` placeholders and test `when` clauses. Both only look values up by path; nothing is evaluated."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping

@@ -1,4 +1,4 @@
-"""The JSON that callers hand to a run. Bad inputs are refused; a verdict is made safe, as its work is already done."""
+"""Check a run's inputs, and clean results and logs. Those are never refused, since their work is already done."""
 
 from collections.abc import Iterator
 from itertools import islice

@@ -1,4 +1,4 @@
-"""Who may make a change, and which statuses a type allows. Judged on the result, so no path gets round it."""
+"""Check who may make a change, and which statuses a type allows. Checks read the result, so no path avoids them."""
 
 from enum import Enum
 
@@ -17,7 +17,7 @@ REVIEWED_TYPES = ("schema", "workflow")
 
 
 class Review(Enum):
-    """The value is the warning that the writer gets."""
+    """The outcome of writing a schema or workflow. The value is the warning that the writer gets."""
 
     PROPOSED = "status is set to proposed: it counts once another person sets it to active"
     SOLO = "solo mode: you have activated your own schema, with no second person's review"
@@ -37,7 +37,7 @@ def check_permission(draft: Draft, old: Node | None, new: Node) -> None:
 
 
 def check_retraction(draft: Draft, old: Node | None, new: Node, as_written: Node) -> None:
-    """Retracting a person silences their edges, which say who is an admin and who looks after what."""
+    """Check who may retract a person. That disables their edges, which grant admin rights and stewardship."""
     if new.type != "person":
         return
     if new.retracted and stewards_root(as_written, draft.root_id):
@@ -71,7 +71,7 @@ def check_status(draft: Draft, node: Node) -> None:
 
 
 def review(draft: Draft, old: Node | None, new: Node, file: NodeFile) -> Review | None:
-    """Say what a schema or workflow's write comes to. Raises if the actor would approve their own work."""
+    """Return a schema or workflow write's review outcome, if any. Raises if the actor would approve their own work."""
     if new.type not in REVIEWED_TYPES:
         return None
     if old is None:
@@ -98,7 +98,7 @@ def _definition(file: NodeFile) -> tuple[str, ...]:
 
 
 def wrote_definition(archive: Archive, person: Node, stored: Node | None, file: NodeFile) -> bool:
-    """Whether a person made the last change to the substance. The header's author is any later editor."""
+    """Return whether a person last changed the definition. The header's author may be any later editor."""
     first = None
     for version in archive.versions(stored) if stored else ():
         if _definition(version.file) != _definition(file):

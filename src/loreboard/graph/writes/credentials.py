@@ -27,14 +27,14 @@ _COMPILED = [(kind, re.compile(pattern, re.ASCII)) for kind, pattern in _PATTERN
 
 
 def withheld(text: str) -> str:
-    """Return a message with any credential that it quotes taken out."""
+    """Return the text with each credential replaced by "(withheld)"."""
     for _, pattern in _COMPILED:
         text = re.sub(f"(?:{pattern.pattern})[\\w-]*", "(withheld)", text, flags=re.ASCII)
     return text
 
 
 def refuse_credentials(text: str) -> None:
-    """Raise `Invalid`, saying where the credential is but never what it is.
+    """Raise `Invalid` if the text holds a credential, giving its line but never its value.
 
     Call this before any other check, because their messages quote the input.
     """

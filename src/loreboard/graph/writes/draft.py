@@ -36,6 +36,12 @@ class Archive(Protocol):
 
 @dataclass(eq=False)
 class Draft(GraphView):
+    """A write in progress: the stored graph, overlaid with the files staged so far.
+
+    It owns the staged files and their log messages, and never changes `base`; the runtime commits it or drops it. It
+    has no lock of its own: one thread uses it, while the runtime holds the graph's lock.
+    """
+
     base: Graph
     archive: Archive
     scripts: Scripts
@@ -77,7 +83,7 @@ class Draft(GraphView):
         return [*stored, *self._staged.sources(edge_type, node_id)]
 
     def exists(self, node_id: str) -> bool:
-        """The root has no file, but edges may point at it."""
+        """Return whether an edge may point at this id: a node, or the root, which has no file."""
         return node_id in self.nodes or node_id == self.root_id
 
     def free_id(self, stem: str, first: int = 1) -> str:

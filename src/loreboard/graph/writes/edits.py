@@ -26,10 +26,11 @@ ATTR_CHARS = 91
 _REVIEW_EDGES = frozenset({"review-requested", "reviewed-by", "changes-requested-by"})
 _ATTR = re.compile(rf"[A-Za-z0-9_-]{{1,{ATTR_CHARS}}}")
 _LONE_QUOTE = re.compile(r"""^(title|summary):[ \t]*+(?:[^"'\n].*["']|["'].*[^"'\s])[ \t]*$""", re.MULTILINE)
+_CLEARING = ("", "none", "clear", "p0")
 
 
 def read_written(text: str) -> NodeFile:
-    """Parse a file that a client sent. Nothing in the result is unsafe to quote back."""
+    """Parse a file that a client sent. Credentials are refused first, so the result is safe to quote."""
     if len(text) > limits.NODE_CHARS:
         raise Invalid(
             f"the node has {len(text)} characters; the limits are {limits.BODY_BYTES} bytes of body "
@@ -101,7 +102,7 @@ def add_edge(draft: Draft, request: AddEdge) -> Written:
 
 
 def remove_edge(draft: Draft, request: NameEdge) -> Written:
-    """An imported file may hold an alias, an inverse label, an unknown type or a missing target. All can go."""
+    """Remove an edge in any spelling. An imported file may hold an alias, an inverse label or an unknown type."""
     refuse_credentials(f"{request.id} {request.type} {request.to}")
     source, kind, to = link = _link(draft, request.id, request.type, request.to)
     edited = [file for end in dict.fromkeys([source, to]) if (file := _without_link(draft, end, link))]
@@ -140,7 +141,7 @@ def link_commit(draft: Draft, request: LinkCommit) -> Written:
 
 
 def require_revision(draft: Draft, node_id: str, seen: str) -> NodeFile:
-    """Return a node's file, unless a revision is given and the node has moved on from it."""
+    """Return a node's file. Raises `Conflict` if `seen` is given and is not its current revision."""
     file = draft.file(node_id)
     if seen and seen != revision(file):
         raise Conflict(f"{node_id} has changed since that revision; read it again and retry", revision=revision(file))
@@ -207,7 +208,7 @@ def _link(draft: Draft, holder: str, label: str, to: str) -> tuple[str, str, str
 
 
 def _without_link(draft: Draft, node_id: str, link: tuple[str, str, str]) -> NodeFile | None:
-    """Return None if this node does not hold the link, in any spelling."""
+    """Return a node's file without the link, or None if it holds the link in no spelling."""
 
     def means_it(edge: Edge) -> bool:
         return _link(draft, node_id, edge.type, edge.to) == link
@@ -246,9 +247,6 @@ def _with_edge(file: NodeFile, edge: Edge) -> NodeFile:
     if len(file.edges) >= limits.EDGES:
         raise Invalid(f"{file.get('id')} already has {len(file.edges)} edges; the limit is {limits.EDGES}")
     return file.with_edge(edge)
-
-
-_CLEARING = ("", "none", "clear", "p0")
 
 
 def set_priority(draft: Draft, request: SetPriority) -> Written:

@@ -70,7 +70,7 @@ def restore(draft: Draft, earlier: NodeFile, seen: str) -> Written:
 
 
 def _for_review(draft: Draft, file: NodeFile) -> tuple[NodeFile, list[str]]:
-    """Going back must not be a way to activate a schema or workflow without meaning to."""
+    """Set a schema or workflow back to proposed if restoring this file would activate it."""
     node = Node.of(file)
     if node.type in authority.REVIEWED_TYPES and in_force(node) and not in_force(draft.nodes[node.id]):
         return file.with_fields({"status": "proposed"}), [authority.Review.PROPOSED.value]
@@ -78,7 +78,7 @@ def _for_review(draft: Draft, file: NodeFile) -> tuple[NodeFile, list[str]]:
 
 
 def _stage(draft: Draft, file: NodeFile, summary: str) -> Written:
-    """A schema's code may guard its nodes, but not against an admin: someone must be able to stop any fact."""
+    """Stage a file, skipping schema code if it refuses an admin: someone must be able to retract any node."""
     try:
         return stage(draft, file, summary=summary)
     except (Invalid, TransitionDenied):

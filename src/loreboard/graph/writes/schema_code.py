@@ -1,4 +1,4 @@
-"""What a schema's code has to say about a write: upgrades, `validate` and `transitions`."""
+"""Run a schema's JavaScript on a write: its upgrades, `validate` and `transitions`."""
 
 import json
 from typing import Any
@@ -19,12 +19,12 @@ from loreboard.model.scripts import ScriptError, script_node
 
 
 def _schema(draft: Draft, file: NodeFile, function: str = "") -> Schema | None:
-    # `token mint --admin` is the way back in, so no schema may stand in its way.
+    # `token mint --admin` recovers access, so no schema code may block it.
     return None if draft.actor.via == "cli" else draft.registry.schema_of(file.get("type").lower(), exporting=function)
 
 
 def code_errors(draft: Draft, node: Node, file: NodeFile) -> list[str]:
-    """Say if the JavaScript in a schema, workflow or lens does not load."""
+    """Return an error if the JavaScript in a schema, workflow or lens does not load."""
     code = all_js(file.body) if node.type in ("schema", "workflow", "lens") else ""
     try:
         if code:
@@ -35,7 +35,7 @@ def code_errors(draft: Draft, node: Node, file: NodeFile) -> list[str]:
 
 
 def upgraded(draft: Draft, file: NodeFile) -> NodeFile:
-    """Bring a node up to its schema's version, through the hops that it has not had yet."""
+    """Return a file at its schema's version, by running the upgrades that it has not had yet."""
     schema = _schema(draft, file)
     if schema is None:
         return file

@@ -22,8 +22,8 @@ def stage(
 ) -> Written:
     """Stage a file, with any others that change along with it; or raise, and stage none.
 
-    A `check_status` write must pass its type's status rules. Unless the file is written `whole`, it is not refused
-    for a fault that it had before. Unless it is `run_schema_code`, no schema's code runs.
+    With `check_status`, it must pass its type's status rules. Unless the file is written `whole`, it is not refused for
+    a fault that it had before.
     """
     files = [_stamped(draft, schema_code.upgraded(draft, one) if run_schema_code else one) for one in (file, *others)]
     nodes = [Node.of(one) for one in files]
@@ -79,7 +79,7 @@ def _check_authority(draft: Draft, stored: Node | None, file: NodeFile, node: No
 
 
 def _as_written(file: NodeFile, node: Node) -> Node:
-    """Rules judge what a retraction hides too, or undoing one would let that in unchecked."""
+    """Return a node without its retraction. Checks need that, or undoing one would let unchecked content in."""
     return Node.of(file, as_written=True) if node.retracted else node
 
 

@@ -1,4 +1,4 @@
-"""A file to start from for each type. The writer adds a title, a summary and the rest of the id."""
+"""Build the editor's template for each node type. The writer adds a title, a summary and the rest of the id."""
 
 from datetime import date
 

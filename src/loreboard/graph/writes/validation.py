@@ -1,4 +1,4 @@
-"""What makes a node file unreadable, what a write must also get right, and what only earns a warning."""
+"""Validate a node file: errors that make it unreadable, further errors for a write, and warnings."""
 
 from collections.abc import Callable, Iterator
 
@@ -110,7 +110,7 @@ def _size_errors(file: NodeFile, node: Node, stored_body: str) -> Iterator[str]:
 
 
 def file_warnings(file: NodeFile) -> Iterator[str]:
-    """Yield what is doubtful in a file taken alone."""
+    """Yield the warnings that need only the file itself."""
     if not file.get("date"):
         yield "date is missing"
     for key in ("date", "wake", "needed_by"):
@@ -127,7 +127,7 @@ def file_warnings(file: NodeFile) -> Iterator[str]:
 
 
 def graph_warnings(node: Node, graph: GraphView, exists: Callable[[str], bool]) -> Iterator[str]:
-    """Yield what is doubtful in how a node fits the graph."""
+    """Yield the warnings about how a node fits the graph."""
     registry = graph.registry
     if node.type not in registry.node_types:
         yield f"unknown node type {quoted(node.type)}"

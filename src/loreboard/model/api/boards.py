@@ -1,4 +1,4 @@
-"""What the declarations of board operations share, and the operations on boards as a whole."""
+"""Operations on whole boards, and the base classes of every board operation."""
 
 from dataclasses import dataclass
 from typing import Any

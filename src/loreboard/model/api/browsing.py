@@ -1,4 +1,4 @@
-"""What the pages about one node need. None of these counts as work on the node."""
+"""Operations behind the web pages that show and edit one node. None counts as activity on the node."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""A card as the text that someone is editing. Only the web interface's pages perform these."""
+"""Operations on a card's unsaved text in the editor. Only the web interface calls them."""
 
 from typing import Literal
 

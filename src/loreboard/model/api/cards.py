@@ -1,4 +1,4 @@
-"""Operations that save, change, remove and inspect cards."""
+"""Operations that save, change, remove and inspect cards, and record a card's values as a node."""
 
 from typing import Annotated, Any, Literal
 

@@ -1,4 +1,4 @@
-"""What an agent is told: digests, briefings and the corrections to them."""
+"""Operations for digests, briefings and the corrections to them."""
 
 from typing import Literal, Self
 

@@ -1,4 +1,4 @@
-"""The graph's past: recent changes, one node's versions, and the flow of work."""
+"""Operations on the graph's past: recent changes, a node's versions, analytics, and review of agents' writes."""
 
 from typing import Any, Literal
 

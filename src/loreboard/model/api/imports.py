@@ -1,4 +1,4 @@
-"""Bringing in other tools' records, and the files of a graph folder, a batch at a time."""
+"""Operations that import other tools' records, or a graph folder's files, a batch at a time."""
 
 from typing import Annotated, Literal
 

@@ -1,4 +1,4 @@
-"""Taking a task, keeping it and giving it back."""
+"""Operations that claim, renew and release a task, and set a status."""
 
 from typing import Annotated, Literal
 

@@ -1,4 +1,4 @@
-"""Listing and rendering lenses."""
+"""Operations that list, render and share lenses, and apply their actions."""
 
 from collections.abc import Iterator
 from typing import Any, Literal

@@ -1,4 +1,4 @@
-"""Reading and writing nodes."""
+"""Operations that read, write, resolve, retract and restore nodes."""
 
 from typing import Annotated, Any, Literal
 

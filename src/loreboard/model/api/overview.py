@@ -1,4 +1,4 @@
-"""The graph as a whole: its status and its export."""
+"""Operations on the whole graph: status, export and the gardener's sweep."""
 
 from pydantic import Field
 from typing_extensions import TypedDict

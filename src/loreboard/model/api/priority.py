@@ -1,4 +1,4 @@
-"""Saying how much a piece of work matters."""
+"""The operation that sets a node's priority. The client's manual imports it from this module."""
 
 from pydantic import Field
 

@@ -1,4 +1,4 @@
-"""The ranked list of open work."""
+"""Operations that read the ranked queue, claim its top item, and ask a question."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, Literal

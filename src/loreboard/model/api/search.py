@@ -1,4 +1,4 @@
-"""Search for people, and the reasons behind a digest."""
+"""Operations that search the graph, and explain a digest."""
 
 from pydantic import Field
 

@@ -1,4 +1,4 @@
-"""How a task executor reports a fetch. Executors use one of three forms, and all come to the same."""
+"""Callbacks by which a task executor reports a fetch. The three forms are equivalent."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""Tokens, and who they stand for."""
+"""Operations that list, mint and revoke tokens, and identify the caller."""
 
 from pydantic import Field
 
