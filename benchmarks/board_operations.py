@@ -150,8 +150,8 @@ def by_route(operation, board, fields):
 
 
 def by_tool_form(operation, board, fields):
-    door = "mcp-raw" if operation.output is Download else "mcp"
-    return "POST", f"/api/boards/{board}/{door}", {"tool": operation.board_tool, "args": fields}, {}
+    endpoint = "mcp-raw" if operation.output is Download else "mcp"
+    return "POST", f"/api/boards/{board}/{endpoint}", {"tool": operation.board_tool, "args": fields}, {}
 
 
 def by_mcp(operation, board, fields):

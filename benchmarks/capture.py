@@ -1,4 +1,4 @@
-"""Capture with the built-in drafter, through both doors."""
+"""Capture with the built-in drafter, through both interfaces."""
 
 from itertools import islice
 

@@ -59,7 +59,7 @@ def by_page(server, cookie, page: Page):
     send(server, "POST" if page.body else "GET", page.path, page.body, token="", headers=headers)
 
 
-def doors(server, cookie, case):
+def interfaces(server, cookie, case):
     operation = GRAPH_OPERATIONS[name_of(case)]
     found = {"REST": partial(by_rest, server, operation)} if operation.route else {}
     if operation.tool:
@@ -96,11 +96,11 @@ def measure_server(server, options):
     cookie = server.request("POST", "/sign-in", f"token={server.token}").headers["set-cookie"].partition(";")[0]
     times, bulk = {}, {}
     for case, recipe in cases(scene, options.only):
-        for door, call in doors(server, cookie, case).items():
+        for interface, call in interfaces(server, cookie, case).items():
             if case in BULK:
-                bulk[case, door] = (milliseconds(call, recipe(scene)),)
+                bulk[case, interface] = (milliseconds(call, recipe(scene)),)
             else:
-                times[case, door] = timed(scene, recipe, call, options)
+                times[case, interface] = timed(scene, recipe, call, options)
     times[NO_OP] = timed(scene, lambda _: "/no-op", partial(server.request, "GET"), options)
     return round(scene.size, -2), (times, bulk)
 
@@ -136,12 +136,14 @@ def table(heading, by_size):
     """A row for each case, and for each size a column for REST or the page, and one for MCP."""
     largest = by_size[max(by_size)]
     worst_first = sorted(largest, key=lambda key: (key != NO_OP, -max(largest[key])))
-    tools = [("MCP",)] if any(door == "MCP" for _, door in largest) else []
+    tools = [("MCP",)] if any(interface == "MCP" for _, interface in largest) else []
     columns = [(size, group) for size in by_size for group in [("REST", "web"), *tools]]
     print(f"\n| {heading} | " + " | ".join(f"{size:,} {group[0]}" for size, group in columns) + " |")
     print("|---" * (len(columns) + 1) + "|")
     for case in dict.fromkeys(case for case, _ in worst_first):
-        cells = [[ms for door in group for ms in by_size[size].get((case, door), ())] for size, group in columns]
+        cells = [
+            [ms for interface in group for ms in by_size[size].get((case, interface), ())] for size, group in columns
+        ]
         shown = (" / ".join(f"{ms:.1f}" if ms < 10 else f"{ms:,.0f}" for ms in cell) for cell in cells)
         print(f"| {case}{' (web page)' * ((case, 'web') in largest)} | {' | '.join(shown)} |")
 
@@ -151,7 +153,9 @@ def report(results):
     table("Bulk, ms", {size: bulk for size, (_, bulk) in results.items()})
     print()
     for size, (times, _) in results.items():
-        over = [f"{case} by {door} ({max(ms):.0f})" for (case, door), ms in times.items() if max(ms) > TARGET_MS]
+        over = [
+            f"{case} by {interface} ({max(ms):.0f})" for (case, interface), ms in times.items() if max(ms) > TARGET_MS
+        ]
         missed = "MISSED: " * (bool(over) and size <= TARGET_NODES)
         print(f"{missed}Over {TARGET_MS} ms at {size:,} nodes: {'; '.join(over) or 'none'}.")
 

@@ -8,7 +8,7 @@ HEAD_BYTES = 128 * 1024
 PIPELINED_REQUESTS = 100
 # In this time a request must have come whole, or have brought this much more of its body.
 REQUEST_SECONDS = 30
-LEAST_BODY_BYTES = 32 * 1024
+MIN_BODY_BYTES = 32 * 1024
 # A larger body is read only once its sender is known.
 ANONYMOUS_BYTES = 16 * 1024
 DRAINED_BYTES = 128 * 1024 * 1024

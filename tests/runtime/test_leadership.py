@@ -78,11 +78,11 @@ def test_a_jobs_interval_runs_on_when_the_lead_moves(cores):
 
 
 @pytest.mark.sqlite_only
-def test_a_lone_process_leaves_its_sign_of_life_untouched_and_sweeps_up_after_the_dead(cores, home):
-    sign = cores[0].database.kind.sign_of_life("lone", 5)
-    sign.give()
+def test_a_lone_process_leaves_its_liveness_file_untouched_and_sweeps_up_after_the_dead(cores, home):
+    lock = cores[0].database.kind.liveness_lock("lone", 5)
+    lock.renew()
     (home / "processes" / "dead").touch()
     before = (home / "processes" / "lone").stat().st_mtime_ns
-    sign.give()
+    lock.renew()
     assert [(path.name, path.stat().st_mtime_ns) for path in (home / "processes").iterdir()] == [("lone", before)]
-    sign.withdraw()
+    lock.release()

@@ -83,7 +83,7 @@ def test_a_damaged_mirror_is_rebuilt_to_the_same_head(sound, home, name):
         core.mirroring.check()
         core.mirroring.flush()
         assert (core.mirroring.error, core.mirroring.state.head) == (None, sound.head)
-        assert core.mirroring.mirror.mend(1) == ""
+        assert core.mirroring.mirror.repair(1) == ""
     git(mirror, "fsck", "--strict")
     assert git(mirror, "rev-list", "--reverse", "HEAD").split() == (mirror / "log-commits").read_bytes().split()
 
@@ -104,10 +104,10 @@ def test_a_sound_mirror_is_kept_and_those_set_aside_do_not_pile_up(sound, home):
     shutil.copytree(sound.home, home)
     with Core(Settings(home=home)) as core:
         git(home / "graph.git", "gc", "-q")
-        assert core.mirroring.mirror.mend(1) == ""
+        assert core.mirroring.mirror.repair(1) == ""
         for _ in range(MAX_SET_ASIDE + 2):
             DAMAGE["garbage HEAD"](home / "graph.git", sound)
-            assert core.mirroring.mirror.mend(1)
+            assert core.mirroring.mirror.repair(1)
     assert len(list(home.glob("set-aside-*"))) == MAX_SET_ASIDE
 
 

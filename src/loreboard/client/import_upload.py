@@ -10,7 +10,7 @@ from loreboard.client.channel import Channel
 from loreboard.errors import Invalid, LoreError
 from loreboard.model.api.imports import IMPORT_FILES, IMPORT_RECORDS, Choices, Imported, Result, SourceRecord
 from loreboard.model.nodefile import NodeFile
-from loreboard.store.files.node_files import SourceFile, folder_mark
+from loreboard.store.files.node_files import SourceFile, source_id
 
 BATCH_BYTES = limits.REQUEST_BYTES - 4096
 # Other requests wait while a batch is merged.
@@ -38,7 +38,7 @@ def send_files(channel: Channel, path: Path, files: Iterable[SourceFile], choice
         except Invalid as error:
             yield Result(origin=name, outcome="broken", cause=error.message)
     checkout = str(checkout_position(path)) if path.is_dir() else ""
-    fields = {**choices.model_dump(), "source": folder_mark(path), "checkout": checkout}
+    fields = {**choices.model_dump(), "source": source_id(path), "checkout": checkout}
     yield from _send(items, lambda batch: channel.send(IMPORT_FILES.route, {**fields, "files": batch}))
 
 

@@ -21,7 +21,7 @@ class Heartbeat:
     def __init__(self, core: Core) -> None:
         self.name = uuid.uuid4().hex
         self._database = core.database
-        self._sign = core.database.kind.sign_of_life(self.name, SILENT_SECONDS)
+        self._liveness = core.database.kind.liveness_lock(self.name, SILENT_SECONDS)
         self._shown_at = self._missed_at = float("-inf")
         self._ended = threading.Event()
         self._beat()
@@ -34,10 +34,10 @@ class Heartbeat:
         if process == self.name or self.is_in_doubt():
             return True
         with self._database.reading() as connection:
-            if self._sign.is_given_by(connection, process):
+            if self._liveness.is_held_by(connection, process):
                 return True
             # A restart of the database between two beats takes our own sign too.
-            return not self._sign.is_given_by(connection, self.name) or self.is_in_doubt()
+            return not self._liveness.is_held_by(connection, self.name) or self.is_in_doubt()
 
     def is_in_doubt(self) -> bool:
         now = time.monotonic()
@@ -52,7 +52,7 @@ class Heartbeat:
 
     def _beat(self) -> None:
         try:
-            self._sign.give()
+            self._liveness.renew()
             self._shown_at = time.monotonic()
         except (LoreError, OSError) as error:
             if not self.is_in_doubt():
@@ -62,4 +62,4 @@ class Heartbeat:
     def _end(self) -> None:
         self._ended.set()
         self._thread.join(SILENT_SECONDS)
-        self._sign.withdraw()
+        self._liveness.release()

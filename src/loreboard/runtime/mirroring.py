@@ -60,12 +60,12 @@ class Mirroring:
         return f"the git mirror is {'failing (see /v1/status)' if self.error else 'still catching up'}"
 
     def look(self) -> None:
-        self.mirror.look()
+        self.mirror.refresh()
 
     def check(self) -> None:
         """Have a damaged mirror rebuilt."""
         try:
-            if damage := self.mirror.mend(limits.MIRROR_WAIT_SECONDS):
+            if damage := self.mirror.repair(limits.MIRROR_WAIT_SECONDS):
                 logger.warning("The git mirror was damaged, and is being rebuilt: %s", damage)
                 self._wanted.set()
         except (GitError, LoreError, OSError) as error:

@@ -1,1 +1,1 @@
-"""The ways in. A door decodes a request, calls a service and encodes the reply; it holds no rules."""
+"""The network interfaces. Each decodes a request, calls a service and encodes the reply; none holds rules."""

@@ -1,4 +1,4 @@
-"""The web application: every door on one port."""
+"""The ASGI application, which serves REST, MCP, OAuth and the web pages on one port."""
 
 import re
 from contextlib import suppress

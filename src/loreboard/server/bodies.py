@@ -1,4 +1,4 @@
-"""Reading a request's body, within its cap."""
+"""Reading and parsing a request's body, within its size limit."""
 
 import re
 from collections.abc import Callable
@@ -15,11 +15,13 @@ from loreboard.server.admission import in_pool
 _ESCAPE = re.compile(r"\\(?:ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w)|\\)", re.IGNORECASE)
 
 
-async def vouched_body(request: Request, vouch: Callable[[], object], most_bytes: int = limits.REQUEST_BYTES) -> bytes:
-    """Only a caller with a token may make us hold a large body. For a small one that check can wait."""
+async def authenticated_body(
+    request: Request, check_caller: Callable[[], object], most_bytes: int = limits.REQUEST_BYTES
+) -> bytes:
+    """Read the body, authenticating first if it may be large, so that strangers cannot make us hold much."""
     length = request.headers.get("content-length")
     if (int(length) > limits.ANONYMOUS_BYTES) if length else "transfer-encoding" in request.headers:
-        await in_pool(vouch)
+        await in_pool(check_caller)
     return await capped_body(request, most_bytes)
 
 
@@ -29,7 +31,8 @@ async def capped_body(request: Request, most_bytes: int = limits.REQUEST_BYTES) 
     if size <= most_bytes:
         async for chunk in request.stream():
             body += chunk
-            if (size := len(body)) > most_bytes:
+            size = len(body)
+            if size > most_bytes:
                 break
     if size > most_bytes:
         raise TooLarge(f"a request body may have at most {most_bytes} bytes")
@@ -41,7 +44,7 @@ def json_object(body: bytes) -> dict[str, Any]:
         raise TooLarge(f"a request body may have at most {limits.JSON_VALUES} JSON values")
     try:
         # Windows tools save JSON with a byte order mark.
-        fields = orjson.loads(_whole_characters(body.decode("utf-8-sig")) or "{}")
+        fields = orjson.loads(_replace_lone_surrogates(body.decode("utf-8-sig")) or "{}")
     except ValueError as error:
         raise Invalid(f"the request body is not JSON: {error}") from None
     if not isinstance(fields, dict):
@@ -49,6 +52,6 @@ def json_object(body: bytes) -> dict[str, Any]:
     return fields
 
 
-def _whole_characters(text: str) -> str:
-    """JavaScript clients that cut text inside an emoji send half of it, and drop the text if we refuse it."""
+def _replace_lone_surrogates(text: str) -> str:
+    """Replace half emoji, which JavaScript clients send when they cut text, and would drop if we refused it."""
     return _ESCAPE.sub(lambda found: "\ufffd" if found[1] else found[0], text) if "\\ud" in text else text

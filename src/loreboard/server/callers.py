@@ -1,4 +1,4 @@
-"""Who sent a request, and to which address."""
+"""Who sent a request: bearer tokens, the session cookie with its CSRF check, and rate limits."""
 
 import hmac
 from collections.abc import Callable
@@ -64,7 +64,7 @@ def csrf_token(session: str) -> str:
 
 
 def _check_csrf(request: Request, session: str) -> None:
-    """A browser adds the cookie to any page's request, so an API call must show that one of ours made it."""
+    """Refuse a cookie-authenticated API call unless one of our own pages made it."""
     # Links and event sources cannot add a header. The browser sets this one, and no page can.
     is_own_read = request.method in ("GET", "HEAD") and request.headers.get("sec-fetch-site") in ("same-origin", "none")
     # An attachment is on our origin, so the pages' policy would let one be loaded as a script or a stylesheet.
@@ -75,7 +75,7 @@ def _check_csrf(request: Request, session: str) -> None:
 
 
 def set_session(core: Core, request: Request, response: Response, session: str) -> None:
-    """An empty session removes the cookie."""
+    """Set the session cookie, or remove it if `session` is empty."""
     response.set_cookie(
         _cookie_name(core, request),
         session,

@@ -1,4 +1,4 @@
-"""Limits on a connection itself, which uvicorn leaves open: what may precede a body, and how slow a client may be."""
+"""Per-connection limits that uvicorn lacks: the size of headers, the number of connections, and slow clients."""
 
 import asyncio
 import resource
@@ -19,7 +19,7 @@ class _Refused(Exception):
 
 
 class Connection(HttpToolsProtocol):
-    # Those that wait for their client to begin or finish a request, the longest wait first.
+    # Connections waiting for their client to begin or finish a request, longest wait first.
     _waiting: ClassVar[dict["Connection", None]] = {}
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
@@ -34,7 +34,7 @@ class Connection(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._wait(limits.IDLE_SECONDS)
-        if len(self.connections) > _most_connections():
+        if len(self.connections) > _max_connections():
             next(iter(self._waiting))._refuse(503, "the server has too many connections")
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -98,7 +98,7 @@ class Connection(HttpToolsProtocol):
 
     def _wait(self, seconds: float) -> None:
         self._waiting[self] = None
-        self._timer = self.loop.call_later(seconds, self._look)
+        self._timer = self.loop.call_later(seconds, self._check_read_progress)
 
     def _stop_waiting(self) -> None:
         self._waiting.pop(self, None)
@@ -106,10 +106,10 @@ class Connection(HttpToolsProtocol):
             self._timer.cancel()
             self._timer = None
 
-    def _look(self) -> None:
+    def _check_read_progress(self) -> None:
         gained, self._counted_bytes = self._body_bytes - self._counted_bytes, self._body_bytes
-        # While we are not reading, the delay is ours.
-        if self._is_receiving and (gained >= limits.LEAST_BODY_BYTES or self.flow.read_paused):
+        # If we paused reading, the delay is not the client's fault.
+        if self._is_receiving and (gained >= limits.MIN_BODY_BYTES or self.flow.read_paused):
             self._wait(limits.REQUEST_SECONDS)
         else:
             self._refuse(408, "the request came too slowly")
@@ -117,10 +117,13 @@ class Connection(HttpToolsProtocol):
     def _watch_writing(self, unsent: int) -> None:
         if self._write_timer:
             self._write_timer.cancel()
-        self._write_timer = self.loop.call_later(limits.IDLE_SECONDS, self._look_at_writing, unsent) if unsent else None
+        self._write_timer = (
+            self.loop.call_later(limits.IDLE_SECONDS, self._check_write_progress, unsent) if unsent else None
+        )
 
-    def _look_at_writing(self, before: int) -> None:
-        if (unsent := self.transport.get_write_buffer_size()) != before:
+    def _check_write_progress(self, before: int) -> None:
+        unsent = self.transport.get_write_buffer_size()
+        if unsent != before:
             self._watch_writing(unsent)
         else:
             # Closing would wait for the client to take the rest.
@@ -146,7 +149,7 @@ class Connection(HttpToolsProtocol):
         self.transport.close()
 
 
-def _most_connections() -> int:
+def _max_connections() -> int:
     """Leave files for the database, the mirror and the sandbox."""
     files, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
     return limits.CONNECTIONS if files == resource.RLIM_INFINITY else min(limits.CONNECTIONS, files * 3 // 4)

@@ -1,4 +1,4 @@
-"""Which Host and Origin a request may name. This is what stops a web page from using its visitor's network."""
+"""Middleware that checks Host and Origin, so that a web page cannot reach us through its visitor's network."""
 
 from functools import lru_cache
 from urllib.parse import urlsplit

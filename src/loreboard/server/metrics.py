@@ -45,9 +45,9 @@ class Metrics(Collector):
         registry.register(self)
         self.routes = guarded_routes([("GET /metrics", self._scrape)], error_response)
 
-    def count(self, operation: str, door: str, outcome: str, seconds: float) -> None:
-        self._requests(operation, door, outcome).inc()
-        self._seconds(operation, door).observe(seconds)
+    def count(self, operation: str, interface: str, outcome: str, seconds: float) -> None:
+        self._requests(operation, interface, outcome).inc()
+        self._seconds(operation, interface).observe(seconds)
 
     async def _scrape(self, request: Request) -> Response:
         def answer() -> Response:

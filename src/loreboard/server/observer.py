@@ -1,4 +1,4 @@
-"""Gives each request an id, and logs and counts it when it ends. Only its route's template is used, never its path."""
+"""Middleware that gives each request an id, then logs and counts it by its route's template, never its path."""
 
 import asyncio
 import logging
@@ -18,7 +18,8 @@ logger = logging.getLogger(__name__)
 
 TRACE = "loreboard.trace"
 
-_DOORS = {
+# Each interface's route prefixes. Logs and metrics call the interface "door".
+_INTERFACES = {
     "rest": ("/v1/",),
     "board": ("/api/",),
     "mcp": ("/mcp",),
@@ -64,9 +65,9 @@ class Observer:
 
     def _record(self, scope: Scope, trace: tracing.Trace, status: int, seconds: float) -> None:
         route = scope["route"].path if "route" in scope else ""
-        operation, door = _named(scope["method"], route, trace.operation)
+        operation, interface = _labels(scope["method"], route, trace.operation)
         outcome = trace.error or ("abandoned" if not status else "ok" if status < 400 else "refused")
-        self._metrics.count(operation, door, outcome, seconds)
+        self._metrics.count(operation, interface, outcome, seconds)
         if trace.is_stream:
             self._metrics.streams.dec()
         if outcome in ("internal", "storage_full"):
@@ -76,15 +77,15 @@ class Observer:
         else:
             level, message = logging.DEBUG, "Request"
         if logger.isEnabledFor(level):
-            asked = {"door": door, "method": scope["method"], "route": route, "operation": operation}
+            asked = {"door": interface, "method": scope["method"], "route": route, "operation": operation}
             ended = {"status": status, "outcome": outcome, "duration_ms": round(seconds * 1000, 2)}
             logger.log(level, message, extra={"fields": {**asked, **ended, "person": trace.person}})
 
 
 @lru_cache(maxsize=2048)
-def _named(method: str, route: str, performed: str) -> tuple[str, str]:
-    """Return the operation and the door. A page performs several operations, so it goes by its route."""
+def _labels(method: str, route: str, performed: str) -> tuple[str, str]:
+    """Return the names of the operation and the interface. A page performs several, so it goes by its route."""
     route = route.removeprefix(board_tokens.PATH)
-    door = next(door for door, starts in _DOORS.items() if route.startswith(starts))
+    interface = next(interface for interface, starts in _INTERFACES.items() if route.startswith(starts))
     declared = next((one.name for one in operations() if one.route == f"{method} {route}"), "")
-    return declared or (performed if door != "web" else "") or route or "unknown", door
+    return declared or (performed if interface != "web" else "") or route or "unknown", interface

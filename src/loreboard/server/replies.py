@@ -1,4 +1,4 @@
-"""JSON replies, and the one place where a failure becomes one."""
+"""Building JSON replies, and turning failures into them."""
 
 import errno
 import logging
@@ -63,10 +63,10 @@ def error_response(error: Exception) -> Response:
     response = json_response(orjson.dumps(failure.envelope()), failure.status)
     # The address may hold a token.
     response.headers["Referrer-Policy"] = "no-referrer"
-    return with_advice(response, failure)
+    return with_error_headers(response, failure)
 
 
-def with_advice(response: Response, failure: LoreError) -> Response:
+def with_error_headers(response: Response, failure: LoreError) -> Response:
     if isinstance(failure, Unauthorized):
         response.headers["WWW-Authenticate"] = "Bearer"
     elif isinstance(failure, RateLimited):

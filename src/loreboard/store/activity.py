@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import islice
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
@@ -21,13 +20,12 @@ from sqlalchemy import (
     union,
 )
 
+from loreboard.store.log import pages
 from loreboard.store.tables import Int64, changes, entries, metadata
 
 HOUR = 3600
-# What comes through these doors is nobody's work.
+# Writes with one of these as their `via` do not count as anyone's activity.
 NOT_WORK = ("import", "gardener", "cli")
-
-_PAGE = 500
 
 activity = Table(
     "activity",
@@ -35,7 +33,7 @@ activity = Table(
     Column("node_id", Text, primary_key=True),
     # Hours since 1970.
     Column("hour", Int64, primary_key=True, autoincrement=False),
-    # Empty for the count of everyone's. Only a person's own work is also stored under their name.
+    # Empty in the row that counts everyone. Only a person's own work is also stored under their name.
     Column("person", Text, primary_key=True),
     Column("count", BigInteger, nullable=False),
     # The number of the last flush that raised the count, by which other processes follow.
@@ -83,7 +81,7 @@ _ACTIVE = union(
 
 
 def next_flush(connection: Connection) -> int:
-    """The caller holds the write lock."""
+    """Return the number of the next flush. The caller holds the write lock."""
     return int(connection.execute(_LAST_FLUSH).scalar_one()) + 1
 
 
@@ -91,9 +89,9 @@ def add(connection: Connection, counts: Mapping[Key, int], flush: int, keep_from
     """Raise these counts, and drop the hours before `keep_from`. The caller holds the write lock."""
     connection.execute(_PRUNE, {"hour": keep_from})
     totals = Counter(counts)
-    hour, ids = min(key.hour for key in counts), iter({key.node_id for key in counts})
+    hour = min(key.hour for key in counts)
     # Taking rows out and putting them back is an upsert in bulk that every database reads alike.
-    while page := list(islice(ids, _PAGE)):
+    for page in pages({key.node_id for key in counts}):
         for *key, count in connection.execute(_TAKE, {"hour": hour, "ids": page}).all():
             totals[Key(*key)] += count
     connection.execute(_ADD, [{**key._asdict(), "count": count, "flush": flush} for key, count in totals.items()])

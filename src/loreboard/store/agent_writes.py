@@ -1,4 +1,4 @@
-"""What agents have written lately, from the change log, less what people have kept."""
+"""Agents' recent writes that nobody has reviewed yet, and the marks on those that a person has kept."""
 
 from sqlalchemy import Column, Connection, Index, Table, Text, bindparam, delete, func, insert, select
 
@@ -9,7 +9,7 @@ from loreboard.store.tables import Int64, changes, entries, metadata
 ENTRIES = 5000
 MAX_CHANGES = 2000
 
-AGENT_DOORS = ("mcp", "rest", "capture")
+AGENT_VIAS = ("mcp", "rest", "capture")
 
 # A node's writes up to entry `seq` have been kept.
 kept_writes = Table(
@@ -23,7 +23,7 @@ kept_writes = Table(
 _BY_AGENTS = select(entries.c.seq).where(
     entries.c.seq > bindparam("after"),
     entries.c.at >= bindparam("since"),
-    entries.c.via.in_(AGENT_DOORS),
+    entries.c.via.in_(AGENT_VIAS),
     entries.c.person.is_not(None),
 )
 _RECENT = (

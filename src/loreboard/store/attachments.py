@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import BigInteger, Column, Connection, LargeBinary, Table, Text, delete, func, insert, select
 
-from loreboard.store.tables import Int64, metadata
+from loreboard.store.tables import Int64, metadata, text_key
 
 # Part of the stored format.
 PART_BYTES = 1024 * 1024
@@ -13,7 +13,7 @@ PART_BYTES = 1024 * 1024
 attachments = Table(
     "attachments",
     metadata,
-    *(Column(name, Text, primary_key=True) for name in ("board", "card_id", "stored_name")),
+    *text_key("board", "card_id", "stored_name"),
     Column("blob", Text, nullable=False),
     Column("size", BigInteger, nullable=False),
 )
@@ -30,7 +30,7 @@ parts = Table(
 serials = Table(
     "attachment_serials",
     metadata,
-    *(Column(name, Text, primary_key=True) for name in ("board", "card_id")),
+    *text_key("board", "card_id"),
     Column("serial", BigInteger, nullable=False),
 )
 

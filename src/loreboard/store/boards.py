@@ -26,7 +26,7 @@ from sqlalchemy import (
 )
 
 from loreboard import limits
-from loreboard.store.tables import Int64, metadata
+from loreboard.store.tables import Int64, metadata, of_card, required, text_key
 
 boards = Table(
     "boards",
@@ -39,10 +39,8 @@ boards = Table(
 cards = Table(
     "cards",
     metadata,
-    Column("board", Text, primary_key=True),
-    Column("card_id", Text, primary_key=True),
-    Column("seq", BigInteger, nullable=False),
-    *(Column(name, BigInteger, nullable=False) for name in ("place", "revision", "run", "retriggered")),
+    *text_key("board", "card_id"),
+    *required(BigInteger, "seq", "place", "revision", "run", "retriggered"),
     Column("removed", Boolean, nullable=False),
     Index("cards_by_seq", "board", "seq"),
 )
@@ -50,20 +48,18 @@ cards = Table(
 versions = Table(
     "card_versions",
     metadata,
-    Column("board", Text, primary_key=True),
-    Column("card_id", Text, primary_key=True),
+    *text_key("board", "card_id"),
     Column("revision", Int64, primary_key=True, autoincrement=False),
     Column("at", BigInteger, nullable=False),
     Column("person", Text),
-    *(Column(name, Text, nullable=False) for name in ("author", "via", "action")),
+    *required(Text, "author", "via", "action"),
     Column("definition", LargeBinary, nullable=False),
 )
 
 states = Table(
     "card_states",
     metadata,
-    Column("board", Text, primary_key=True),
-    Column("card_id", Text, primary_key=True),
+    *text_key("board", "card_id"),
     Column("seq", BigInteger, nullable=False),
     Column("state", LargeBinary, nullable=False),
     Index("card_states_by_seq", "board", "seq"),
@@ -88,10 +84,6 @@ class Version(NamedTuple):
     action: str
 
 
-def _of_card(table: Table) -> Any:
-    return (table.c.board == bindparam("of")) & (table.c.card_id == bindparam("card"))
-
-
 _IS_BOARD = boards.c.id == bindparam("of")
 _SEQ = select(boards.c.seq).where(_IS_BOARD)
 _ALL = select(boards).order_by(boards.c.id)
@@ -106,15 +98,15 @@ _CARDS = (
     .where(cards.c.board == bindparam("of"), cards.c.seq > bindparam("after"))
     .order_by(cards.c.place)
 )
-_CARD = _ROWS.add_columns(versions.c.definition).where(_of_card(cards))
-_REVISION = select(cards.c.revision).where(_of_card(cards))
+_CARD = _ROWS.add_columns(versions.c.definition).where(of_card(cards))
+_REVISION = select(cards.c.revision).where(of_card(cards))
 _STATES = select(*states.c["card_id", "state"]).where(
     states.c.board == bindparam("of"), states.c.seq > bindparam("after")
 )
-_SET_CARD, _ADD_CARD = update(cards).where(_of_card(cards)), insert(cards)
+_SET_CARD, _ADD_CARD = update(cards).where(of_card(cards)), insert(cards)
 _ADD_VERSION = insert(versions)
-_PRUNE = delete(versions).where(_of_card(versions), versions.c.revision <= bindparam("upto"))
-_DROP_STATE, _ADD_STATE = delete(states).where(_of_card(states)), insert(states)
+_PRUNE = delete(versions).where(of_card(versions), versions.c.revision <= bindparam("upto"))
+_DROP_STATE, _ADD_STATE = delete(states).where(of_card(states)), insert(states)
 
 
 def listed(connection: Connection) -> Sequence[Any]:
@@ -131,12 +123,12 @@ def seq_of(connection: Connection, board: str) -> int | None:
 
 
 def next_seq(connection: Connection, board: str) -> int:
-    """The caller holds the write lock."""
+    """Raise the board's `seq` and return it. The caller holds the write lock."""
     return int(connection.execute(_RAISE, {"of": board}).scalar_one())
 
 
 def cards_since(connection: Connection, board: str, after: int) -> list[tuple[CardRow, bytes | None]]:
-    """A removed card comes without its definition."""
+    """Return the cards changed after this `seq`, each with its definition unless it is removed."""
     return [(CardRow(*row[:-1]), row[-1]) for row in connection.execute(_CARDS, {"of": board, "after": after})]
 
 
@@ -146,7 +138,7 @@ def find_card(connection: Connection, board: str, card_id: str) -> tuple[CardRow
 
 
 def revision_of(connection: Connection, board: str, card_id: str) -> int:
-    """0 for a card that was never stored."""
+    """Return a card's revision, or 0 if it was never stored."""
     return connection.execute(_REVISION, {"of": board, "card": card_id}).scalar() or 0
 
 
@@ -167,26 +159,26 @@ def add_version(connection: Connection, board: str, card_id: str, version: Versi
     connection.execute(
         _ADD_VERSION, {"board": board, "card_id": card_id, **version._asdict(), "definition": definition}
     )
-    # In steps, to spare most edits the work.
+    # Prune only every tenth revision, to spare most edits the work.
     if version.revision % 10 == 0:
-        sizes = select(versions.c.revision, func.length(versions.c.definition)).where(_of_card(versions))
+        sizes = select(versions.c.revision, func.length(versions.c.definition)).where(of_card(versions))
         card, room = {"of": board, "card": card_id}, limits.CARD_HISTORY_BYTES
-        for count, (revision, size) in enumerate(
-            connection.execute(sizes.order_by(versions.c.revision.desc()), card).all()
-        ):
-            if (room := room - size) < 0 or count >= limits.CARD_VERSIONS:
+        newest_first = connection.execute(sizes.order_by(versions.c.revision.desc()), card).all()
+        for count, (revision, size) in enumerate(newest_first):
+            room -= size
+            if room < 0 or count >= limits.CARD_VERSIONS:
                 connection.execute(_PRUNE, {**card, "upto": revision})
                 break
 
 
 def history(connection: Connection, board: str, card_id: str) -> list[Version]:
-    """Newest first."""
-    statement = select(*versions.c[Version._fields]).where(_of_card(versions)).order_by(versions.c.revision.desc())
+    """Return a card's versions, newest first."""
+    statement = select(*versions.c[Version._fields]).where(of_card(versions)).order_by(versions.c.revision.desc())
     return [Version(*row) for row in connection.execute(statement, {"of": board, "card": card_id})]
 
 
 def definition(connection: Connection, board: str, card_id: str, revision: int) -> bytes | None:
-    statement = select(versions.c.definition).where(_of_card(versions), versions.c.revision == revision)
+    statement = select(versions.c.definition).where(of_card(versions), versions.c.revision == revision)
     return connection.execute(statement, {"of": board, "card": card_id}).scalar()
 
 

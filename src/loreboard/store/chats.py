@@ -1,7 +1,7 @@
 """Each card's messages, and whether a reply is on its way."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import orjson
 from sqlalchemy import (
@@ -21,41 +21,36 @@ from sqlalchemy import (
 )
 
 from loreboard.model.values import Json
-from loreboard.store.tables import metadata
+from loreboard.store.tables import metadata, of_card, required, text_key
 
 # A card keeps its newest messages, within both of these.
 HISTORY_MESSAGES = 2000
 HISTORY_BYTES = 8 * 1024 * 1024
 
-
-def _card_key() -> list[Column[str]]:
-    return [Column(name, Text, primary_key=True) for name in ("board", "card_id")]
-
-
 # `seq` is the board's when the chat last changed. The totals count dropped messages too.
 chats = Table(
     "chats",
     metadata,
-    *_card_key(),
-    *(Column(name, BigInteger, nullable=False) for name in ("seq", "total_messages", "total_bytes")),
+    *text_key("board", "card_id"),
+    *required(BigInteger, "seq", "total_messages", "total_bytes"),
 )
 
 # `number` and `start` are the chat's totals before the message, so its newest bytes are found without adding up.
 messages = Table(
     "chat_messages",
     metadata,
-    *_card_key(),
+    *text_key("board", "card_id"),
     Column("number", BigInteger, primary_key=True, autoincrement=False),
-    *(Column(name, BigInteger, nullable=False) for name in ("seq", "start", "size")),
-    *(Column(name, Text, nullable=False) for name in ("role", "turn")),
+    *required(BigInteger, "seq", "start", "size"),
+    *required(Text, "role", "turn"),
     Column("message", LargeBinary, nullable=False),
 )
 
 claims = Table(
     "chat_claims",
     metadata,
-    *_card_key(),
-    *(Column(name, Text, nullable=False) for name in ("run", "turn")),
+    *text_key("board", "card_id"),
+    *required(Text, "run", "turn"),
     Column("until", Float, nullable=False),
 )
 
@@ -63,8 +58,8 @@ claims = Table(
 runs = Table(
     "chat_runs",
     metadata,
-    *(Column(name, Text, primary_key=True) for name in ("board", "run")),
-    *(Column(name, Text, nullable=False) for name in ("card_id", "turn", "process")),
+    *text_key("board", "run"),
+    *required(Text, "card_id", "turn", "process"),
     Column("seq", BigInteger, nullable=False),
 )
 
@@ -95,34 +90,30 @@ class Claim(NamedTuple):
     until: float = 0
 
 
-def _of_card(table: Table) -> Any:
-    return (table.c.board == bindparam("of")) & (table.c.card_id == bindparam("card"))
-
-
-_TOTALS = select(chats.c.total_messages, chats.c.total_bytes).where(_of_card(chats))
-_SET_CHAT = update(chats).where(_of_card(chats))
+_TOTALS = select(chats.c.total_messages, chats.c.total_bytes).where(of_card(chats))
+_SET_CHAT = update(chats).where(of_card(chats))
 _CHANGED = select(chats.c.card_id).where(chats.c.board == bindparam("of"), chats.c.seq > bindparam("after"))
 _COUNTS = select(chats.c.card_id, chats.c.total_messages).where(chats.c.board == bindparam("of"))
 _PRUNE = delete(messages).where(
-    _of_card(messages), (messages.c.number < bindparam("first")) | (messages.c.start < bindparam("byte"))
+    of_card(messages), (messages.c.number < bindparam("first")) | (messages.c.start < bindparam("byte"))
 )
-_HEADINGS = select(*messages.c[Heading._fields]).where(_of_card(messages)).order_by(messages.c.number)
+_HEADINGS = select(*messages.c[Heading._fields]).where(of_card(messages)).order_by(messages.c.number)
 _READ = select(messages.c.number, messages.c.message).where(
-    _of_card(messages), messages.c.number.in_(bindparam("numbers", expanding=True))
+    of_card(messages), messages.c.number.in_(bindparam("numbers", expanding=True))
 )
 _NEWEST = (
     select(messages.c.number, messages.c.message)
-    .where(_of_card(messages), messages.c.number >= bindparam("first"), messages.c.start >= bindparam("byte"))
+    .where(of_card(messages), messages.c.number >= bindparam("first"), messages.c.start >= bindparam("byte"))
     .order_by(messages.c.number)
 )
-_FIRST = select(func.min(messages.c.number)).where(_of_card(messages))
+_FIRST = select(func.min(messages.c.number)).where(of_card(messages))
 _CLAIMS = select(claims.c.card_id, *claims.c[Claim._fields]).where(claims.c.board == bindparam("of"))
 _RUNS = select(*runs.c[Run._fields]).where(runs.c.board == bindparam("of")).order_by(runs.c.seq)
-_DROP_CLAIM = delete(claims).where(_of_card(claims))
+_DROP_CLAIM = delete(claims).where(of_card(claims))
 
 
 def append(connection: Connection, board: str, card_id: str, seq: int, added: Sequence[Json]) -> None:
-    """Even with no messages this marks the chat as changed, for other processes to notice."""
+    """Add messages to a chat. Even with none, this marks the chat as changed for other processes to notice."""
     card, key = {"of": board, "card": card_id}, {"board": board, "card_id": card_id, "seq": seq}
     totals = connection.execute(_TOTALS, card).first()
     number, start = totals or (0, 0)
@@ -179,7 +170,7 @@ def set_claim(connection: Connection, board: str, card_id: str, claim: Claim | N
 
 
 def unfinished(connection: Connection, board: str) -> list[Run]:
-    """Oldest first."""
+    """Return the board's unfinished handler runs, oldest first."""
     return [Run(*row) for row in connection.execute(_RUNS, {"of": board})]
 
 

@@ -2,9 +2,9 @@
 
 from typing import Literal, NamedTuple
 
-from sqlalchemy import BigInteger, Column, Connection, Table, Text, delete, insert, select, tuple_
+from sqlalchemy import BigInteger, Column, Connection, Table, delete, insert, select, tuple_
 
-from loreboard.store.tables import Int64, metadata
+from loreboard.store.tables import Int64, metadata, text_key
 
 # Some 27 years of daily backups under new names. Past it, the oldest are forgotten.
 MAX_COPIES = 10_000
@@ -12,8 +12,7 @@ MAX_COPIES = 10_000
 copies = Table(
     "copies",
     metadata,
-    Column("kind", Text, primary_key=True),
-    Column("place", Text, primary_key=True),
+    *text_key("kind", "place"),
     Column("at", BigInteger, nullable=False),
     Column("seq", Int64, nullable=False),
 )
@@ -22,7 +21,7 @@ Kind = Literal["backup", "remote"]
 
 
 class Copy(NamedTuple):
-    """`place` is a file's path or a URL without credentials. At time `at` it was given the log up to entry `seq`."""
+    """A backup's path or a remote's URL (without credentials), given the log up to entry `seq` at time `at`."""
 
     kind: Kind
     place: str
@@ -31,12 +30,12 @@ class Copy(NamedTuple):
 
 
 def listed(connection: Connection) -> list[Copy]:
-    """Oldest first."""
+    """Return every known copy, oldest first."""
     return [Copy(*row) for row in connection.execute(select(copies).order_by(copies.c.at, copies.c.place))]
 
 
 def record(connection: Connection, copy: Copy) -> None:
-    """Replaces what was known of the same place."""
+    """Record a copy, replacing any earlier record of the same place."""
     forget(connection, copy.kind, copy.place)
     connection.execute(insert(copies), copy._asdict())
     surplus = select(copies.c.kind, copies.c.place).order_by(copies.c.at.desc()).offset(MAX_COPIES)

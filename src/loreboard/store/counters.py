@@ -10,7 +10,7 @@ _ALL = select(counters)
 
 
 def add(connection: Connection, counts: Mapping[str, int]) -> None:
-    """The caller holds the write lock."""
+    """Add to the named totals. The caller holds the write lock."""
     for name, count in counts.items():
         raised = update(counters).where(counters.c.name == name).values(total=counters.c.total + count)
         if not connection.execute(raised).rowcount:

@@ -20,7 +20,7 @@ from sqlalchemy import (
 )
 
 from loreboard.store.log import TIP, Position
-from loreboard.store.tables import metadata, tokens
+from loreboard.store.tables import metadata, required, tokens
 from loreboard.store.tokens import UNREVOKED, Token
 
 Kind = Literal["access", "refresh", "ticket", "session", "link"]
@@ -28,8 +28,8 @@ Kind = Literal["access", "refresh", "ticket", "session", "link"]
 derived_tokens = Table(
     "derived_tokens",
     metadata,
-    *(Column(name, Text, primary_key=name == "hash", nullable=False) for name in ("hash", "parent", "kind", "family")),
-    Column("audience", Text, nullable=False),
+    Column("hash", Text, primary_key=True),
+    *required(Text, "parent", "kind", "family", "audience"),
     Column("read_only", Boolean, nullable=False),
     Column("expires", BigInteger, nullable=False),
     Column("spent", BigInteger),
@@ -44,9 +44,9 @@ class Derived(NamedTuple):
     # The hash of the personal token.
     parent: str
     kind: Kind
-    # The tokens of one grant share this.
+    # The tokens of one OAuth grant share this.
     family: str
-    # For a grant, the public URL that it was issued under, if any. For a ticket, its lens.
+    # For an OAuth grant, the public URL that it was issued under, if any. For a lens ticket, its lens.
     audience: str
     read_only: bool
     expires: int
@@ -101,13 +101,13 @@ def trim_family(connection: Connection, family: str, kind: Kind, most: int) -> N
 
 
 def count_tickets(connection: Connection, parent: str, now: float) -> int:
-    """Return how many tickets of one personal token are in force."""
+    """Return how many lens tickets of one personal token are in force."""
     found = select(func.count()).where(_C.parent == parent, _C.kind == "ticket", _C.expires > now)
     return connection.execute(found).scalar_one()
 
 
 def end_tickets(connection: Connection, person: str, lens: str, now: float) -> int:
-    """Delete a person's tickets to a lens, whatever their params. Return how many were in force."""
+    """Delete a person's lens tickets for one lens, whatever their params. Return how many were in force."""
     theirs = _C.parent.in_(select(tokens.c.hash).where(tokens.c.person == person))
     to_lens = or_(_C.audience == lens, _C.audience.startswith(f"{lens}?", autoescape=True))
     return connection.execute(

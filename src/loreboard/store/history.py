@@ -1,4 +1,4 @@
-"""Questions about the past, answered from the change log by its indexes."""
+"""Queries on nodes' history, answered from the change log by its indexes."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, bindparam, exists, func, literal_column, select
 
 from loreboard.model.node import Actor
+from loreboard.store.log import READABLE
 from loreboard.store.tables import changes, entries
 
 # A batch's message has a line for each of its changes. Of a large one, only the start is read.
@@ -33,7 +34,6 @@ class Stored(NamedTuple):
     content: bytes
 
 
-_READABLE = changes.c.fault.is_(None)
 _IMPORTED = entries.c.source.is_not(None)
 _other = changes.alias("other")
 _SAME_NODE = (_other.c.node_id == changes.c.node_id, _other.c.fault.is_(None))
@@ -44,11 +44,11 @@ _EVENTS = (
     select(changes.c.id, changes.c.seq, entries.c.at, entries.c.person, entries.c.name, entries.c.email, entries.c.via)
     .add_columns(_MESSAGE_START, changes.c.revision, _IS_FIRST)
     .join_from(changes, entries)
-    .where(_READABLE)
+    .where(READABLE)
     .order_by(changes.c.id.desc())
 )
 _BY_IDS = _EVENTS.where(changes.c.id.in_(bindparam("ids", expanding=True)))
-_LAST = select(changes.c.node_id, changes.c.id).where(_READABLE).order_by(changes.c.id.desc()).limit(bindparam("limit"))
+_LAST = select(changes.c.node_id, changes.c.id).where(READABLE).order_by(changes.c.id.desc()).limit(bindparam("limit"))
 _OF_NODE = _EVENTS.where(changes.c.node_id == bindparam("node_id"))
 _NEWEST = _OF_NODE.limit(bindparam("limit"))
 _IN_ENTRY = _OF_NODE.where(changes.c.seq == bindparam("seq"))
@@ -57,7 +57,7 @@ _OF_NODES = changes.c.node_id.in_(bindparam("node_ids", expanding=True))
 _VERSIONS = (
     select(changes.c.node_id, changes.c.id, entries.c.at, _IMPORTED, changes.c.content)
     .join_from(changes, entries)
-    .where(_OF_NODES, _READABLE)
+    .where(_OF_NODES, READABLE)
     .order_by(changes.c.node_id, changes.c.id)
 )
 _first_id = select(_other.c.id).where(*_SAME_NODE).order_by(_other.c.id).limit(1).scalar_subquery()

@@ -1,4 +1,4 @@
-"""Node ids for a shell to offer. Loading the graph, or even SQLAlchemy, takes longer than a key press may."""
+"""Node ids for shell completion. It uses the driver directly, since loading SQLAlchemy is too slow for a key press."""
 
 from contextlib import closing
 from pathlib import Path
@@ -8,7 +8,7 @@ from loreboard.paths import SQLITE_FILE, database_url
 
 
 def ids_starting(home: Path, start: str, most: int) -> list[str]:
-    """Read-only, so it never creates or migrates a home."""
+    """Return the ids that begin with `start`. It only reads, so it never creates or migrates a home."""
     query = "SELECT DISTINCT node_id FROM changes WHERE node_id BETWEEN ? AND ? AND fault IS NULL ORDER BY 1 LIMIT ?"
     database: Any
     if url := database_url():

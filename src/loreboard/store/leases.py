@@ -5,17 +5,15 @@ from collections.abc import Iterable
 from sqlalchemy import BigInteger, Boolean, Column, Connection, Index, Table, Text, bindparam, delete, insert, select
 
 from loreboard.model.lease import Lease
-from loreboard.store.tables import metadata
+from loreboard.store.tables import metadata, required
 
 task_leases = Table(
     "task_leases",
     metadata,
     Column("node_id", Text, primary_key=True),
-    Column("person", Text, nullable=False),
-    Column("session", Text, nullable=False),
+    *required(Text, "person", "session"),
     Column("reserved", Boolean, nullable=False),
-    Column("claimed", BigInteger, nullable=False),
-    Column("expires", BigInteger, nullable=False),
+    *required(BigInteger, "claimed", "expires"),
     Index("task_leases_by_expiry", "expires"),
 )
 

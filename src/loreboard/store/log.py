@@ -3,12 +3,14 @@
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from sqlalchemy import Connection, Text, bindparam, cast, func, insert, select, update
 
 from loreboard.model.node import Actor
 from loreboard.store.tables import changes, entries
+
+T = TypeVar("T")
 
 _PAGE = 500
 
@@ -24,7 +26,7 @@ class Position(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Position":
-        """Text that is no position reads as the start."""
+        """Read a position from its text. Anything else reads as `START`."""
         seq, _, uid = text.strip().partition(" ")
         return cls(int(seq), uid) if seq.isdecimal() and len(seq) < 18 else START
 
@@ -60,7 +62,7 @@ class Edition(NamedTuple):
 
 _CHANGE = (changes.c.node_id, changes.c.revision, changes.c.content, changes.c.fault, changes.c.id)
 _IN_RANGE = changes.c.seq.between(bindparam("first"), bindparam("last"))
-_READABLE = changes.c.fault.is_(None)
+READABLE = changes.c.fault.is_(None)
 
 # Built once: making a statement costs more than running it.
 _HEAD = select(func.coalesce(func.max(entries.c.seq), 0))
@@ -75,13 +77,13 @@ _UID = select(entries.c.uid).where(entries.c.seq == bindparam("seq"))
 _CONTENT = select(changes.c.content).where(changes.c.id == bindparam("id"))
 _BY_IDS = select(*_CHANGE).where(changes.c.id.in_(bindparam("ids", expanding=True)))
 _IDS = select(changes.c.node_id, changes.c.id).where(_IN_RANGE).order_by(changes.c.seq, changes.c.id)
-_SEQS = _IDS.with_only_columns(changes.c.id, changes.c.seq).where(_READABLE)
+_SEQS = _IDS.with_only_columns(changes.c.id, changes.c.seq).where(READABLE)
 _ENTRIES = select(entries).where(entries.c.seq.between(bindparam("first"), bindparam("last")))
 _ADD_ENTRY, _ADD_CHANGE = insert(entries), insert(changes)
 _HISTORY = (
     select(changes.c.id, changes.c.seq, changes.c.revision, entries.c.person, entries.c.source)
     .join(entries)
-    .where(changes.c.node_id == bindparam("node_id"), _READABLE)
+    .where(changes.c.node_id == bindparam("node_id"), READABLE)
     .order_by(changes.c.id.desc())
 )
 
@@ -142,7 +144,7 @@ def append(
 
 def latest(connection: Connection, after: int, upto: int, *, readable_only: bool = False) -> dict[str, int]:
     """Return, for each node that changed in this span of entries, the id of its last change."""
-    statement = _IDS.where(_READABLE) if readable_only else _IDS
+    statement = _IDS.where(READABLE) if readable_only else _IDS
     return {row.node_id: row.id for row in connection.execute(statement, {"first": after + 1, "last": upto})}
 
 
@@ -150,8 +152,8 @@ def content(connection: Connection, change: int) -> bytes:
     return bytes(connection.execute(_CONTENT, {"id": change}).scalar_one())
 
 
-def pages(ids: Iterable[int]) -> Iterator[list[int]]:
-    """Split change ids into lists that are short enough for `fetch`."""
+def pages(ids: Iterable[T]) -> Iterator[list[T]]:
+    """Split ids into lists that are short enough for one query, such as `fetch`."""
     remaining = iter(ids)
     while page := list(islice(remaining, _PAGE)):
         yield page
@@ -164,7 +166,7 @@ def fetch(connection: Connection, ids: Sequence[int]) -> list[Change]:
 
 def revisions(connection: Connection, upto: int) -> Iterator[str]:
     """Yield the git blob id of every file stored up to this entry."""
-    statement = select(changes.c.revision).where(_IN_RANGE, _READABLE)
+    statement = select(changes.c.revision).where(_IN_RANGE, READABLE)
     yield from connection.execute(statement, {"first": 1, "last": upto}).scalars()
 
 

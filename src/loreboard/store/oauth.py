@@ -22,21 +22,17 @@ from sqlalchemy import (
 )
 
 from loreboard.store.derived_tokens import derived_tokens, end_family
-from loreboard.store.tables import metadata, tokens
+from loreboard.store.tables import metadata, required, tokens
 
 IDLE_CLIENTS, IDLE_CLIENTS_PER_ADDRESS = 2000, 200
 DEVICES, DEVICES_PER_ADDRESS = 1000, 50
 GRANTS_PER_TOKEN = CODES_PER_TOKEN = 100
 
-
-def _texts(key: str, *others: str) -> list[Column[str]]:
-    return [Column(name, Text, primary_key=name == key, nullable=False) for name in (key, *others)]
-
-
 clients = Table(
     "oauth_clients",
     metadata,
-    *_texts("id", "name", "address"),
+    Column("id", Text, primary_key=True),
+    *required(Text, "name", "address"),
     Column("redirect_uris", JSON, nullable=False),
     Column("created", Double, nullable=False),
     Column("used", Boolean, nullable=False),
@@ -44,24 +40,27 @@ clients = Table(
 codes = Table(
     "oauth_codes",
     metadata,
-    *_texts("hash", "client", "redirect_uri", "challenge", "parent", "family"),
+    Column("hash", Text, primary_key=True),
+    *required(Text, "client", "redirect_uri", "challenge", "parent", "family"),
     Column("read_only", Boolean, nullable=False),
     Column("expires", Double, nullable=False),
 )
 grants = Table(
     "oauth_grants",
     metadata,
-    *_texts("family", "client", "parent"),
+    Column("family", Text, primary_key=True),
+    *required(Text, "client", "parent"),
     Column("renewed", Double, nullable=False),
     Index("oauth_grants_by_parent", "parent"),
 )
 devices = Table(
     "oauth_devices",
     metadata,
-    *_texts("hash", "user_hash", "client", "address", "parent"),
-    *(Column(name, Double, nullable=False) for name in ("expires", "polled")),
+    Column("hash", Text, primary_key=True),
+    *required(Text, "user_hash", "client", "address", "parent"),
+    *required(Double, "expires", "polled"),
     Column("pause", BigInteger, nullable=False),
-    *(Column(name, Boolean, nullable=False) for name in ("read_only", "denied")),
+    *required(Boolean, "read_only", "denied"),
     Index("oauth_devices_by_user_code", "user_hash", unique=True),
 )
 
@@ -106,7 +105,7 @@ def find_client(connection: Connection, client_id: str) -> Client | None:
 
 
 def add_client(connection: Connection, client: Client, address: str, now: float) -> None:
-    """Make room among the clients that have no grant or code, starting with those that never had one."""
+    """Store a client, evicting idle ones (no grant or code) if need be, first those that were never used."""
     granted = (
         select(grants.c.client)
         .join(tokens, tokens.c.hash == grants.c.parent)
@@ -141,7 +140,7 @@ def client_of_grant(connection: Connection, family: str) -> str | None:
 
 
 def add_grant(connection: Connection, family: str, client: str, parent: str, now: float) -> None:
-    """Past the limit, this ends the personal token's grant that was renewed longest ago."""
+    """Store an OAuth grant. Past the limit, end the personal token's grant that was renewed longest ago."""
     connection.execute(delete(grants).where(~has_tokens(now)))
     own = grants.c.parent == parent
     for ended in _make_room(connection, grants.c.family, GRANTS_PER_TOKEN, [grants.c.renewed], own):

@@ -1,4 +1,4 @@
-"""The audit of redactions. The newest one's place in the log is the *epoch*, which everything derived must be of."""
+"""The audit of redactions. The newest one's log position is the *epoch*; data derived in an earlier one is stale."""
 
 from typing import NamedTuple
 
@@ -37,7 +37,7 @@ def epoch(connection: Connection) -> Position:
 
 
 def listed(connection: Connection) -> list[Audit]:
-    """Newest first."""
+    """Return the audit's records, newest first."""
     return [Audit(*row) for row in connection.execute(select(redactions).order_by(redactions.c.number.desc()))]
 
 
@@ -46,7 +46,7 @@ def next_number(connection: Connection) -> int:
 
 
 def record(connection: Connection, audit: Audit) -> None:
-    """Replaces the entry with the same number."""
+    """Store an audit record, replacing any with the same number."""
     connection.execute(delete(redactions).where(redactions.c.number == audit.number))
     connection.execute(insert(redactions), audit._asdict())
 

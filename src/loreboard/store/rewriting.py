@@ -21,11 +21,9 @@ _PAGE = 200
 
 
 def tables() -> list[Table]:
-    """Every table, whichever features this process has loaded."""
+    """Return every table. It imports each module directly in `store/`, so a table must be defined in one of those."""
     for module in pkgutil.iter_modules(store.__path__):
-        # Those define none, and need a driver that may be missing.
-        if not module.name.startswith("postgres"):
-            import_module(f"{store.__name__}.{module.name}")
+        import_module(f"{store.__name__}.{module.name}")
     return metadata.sorted_tables
 
 
@@ -62,7 +60,8 @@ def find(connection: Connection, table: Table, key: Row) -> Row | None:
 def replace(connection: Connection, table: Table, replaced: Iterable[tuple[Row, Row]]) -> None:
     """Give each row, named by its old key, all its new values."""
     statement = update(table).where(*(column == bindparam(f"old_{column.name}") for column in table.primary_key))
-    if values := [{**new, **{f"old_{name}": one for name, one in key.items()}} for key, new in replaced]:
+    values = [{**new, **{f"old_{name}": one for name, one in key.items()}} for key, new in replaced]
+    if values:
         connection.execute(statement, values)
 
 
@@ -71,7 +70,7 @@ def attachment(connection: Connection, blob: str) -> bytes:
 
 
 def replace_attachment(connection: Connection, blob: str, content: bytes) -> None:
-    """The content must be as long as what it replaces."""
+    """Overwrite an attachment's bytes with content of the same length."""
     for number, start in enumerate(range(0, len(content), PART_BYTES)):
         part = update(parts).filter_by(blob=blob, number=number)
         connection.execute(part.values(content=content[start : start + PART_BYTES]))
@@ -84,7 +83,7 @@ def node_ids(connection: Connection) -> set[str]:
 def start_epoch(
     connection: Connection, actor: Actor, at: int, message: str, since: int, rewritten: Sequence[str]
 ) -> log.Position:
-    """Announce rewritten rows, with an entry that repeats the newest version of each of these nodes.
+    """Append an entry that announces a redaction and repeats the newest version of each rewritten node.
 
     Entries from `since` on get a new uid, so that no cache, mirror or clone of them passes for part of this log.
     """

@@ -17,7 +17,7 @@ from sqlalchemy import (
     update,
 )
 
-from loreboard.store.tables import Int64, metadata
+from loreboard.store.tables import Int64, metadata, required
 
 JOURNAL_BYTES = 256 * 1024 * 1024
 PAGE_ENTRIES = 100
@@ -28,10 +28,9 @@ run_journal = Table(
     metadata,
     # The bytes ever written, up to and including this entry. So what to prune is one range, with no sum.
     Column("position", BigInteger, primary_key=True, autoincrement=False),
-    Column("run_id", Text, nullable=False),
-    Column("step", Text, nullable=False),
+    *required(Text, "run_id", "step"),
     Column("generation", Int64, nullable=False),
-    # It has the only copy of a result that an unfinished run may still read.
+    # Whether the entry has the only copy of a result that an unfinished run may still read.
     Column("needed", Boolean, nullable=False),
     Column("entry", LargeBinary, nullable=False),
     Index("run_journal_by_run", "run_id", "generation"),
@@ -48,7 +47,7 @@ _FIND = select(_C.entry).where(_OF_RUN, _C.generation == bindparam("lease")).ord
 
 
 def add(connection: Connection, run_id: str, step: str, generation: int, entry: bytes, *, needed: bool) -> None:
-    """The caller holds the write lock."""
+    """Append an entry, and prune the oldest if the journal is full. The caller holds the write lock."""
     connection.execute(_RELEASE_STEP, {"run": run_id, "name": step})
     position = connection.execute(_END).scalar_one() + len(entry)
     row = {"run_id": run_id, "step": step, "generation": generation, "needed": needed, "entry": entry}
@@ -58,7 +57,7 @@ def add(connection: Connection, run_id: str, step: str, generation: int, entry: 
 
 
 def release(connection: Connection, run_id: str) -> None:
-    """Let a finished run's entries go in their turn."""
+    """Allow a finished workflow run's entries to be pruned."""
     connection.execute(_RELEASE_RUN, {"run": run_id})
 
 

@@ -1,17 +1,16 @@
-"""Secrets for sources. They have to be sent, so they are kept as they are."""
+"""Secrets for cards' sources. They must be sent to their hosts, so they are stored unhashed."""
 
 from typing import NamedTuple
 
 from sqlalchemy import BigInteger, Column, Connection, Table, Text, delete, insert, select
 
-from loreboard.store.tables import metadata
+from loreboard.store.tables import metadata, required
 
 source_secrets = Table(
     "source_secrets",
     metadata,
     Column("name", Text, primary_key=True),
-    Column("value", Text, nullable=False),
-    Column("host", Text, nullable=False),
+    *required(Text, "value", "host"),
     # Comma-separated.
     Column("methods", Text, nullable=False),
     Column("created", BigInteger, nullable=False),

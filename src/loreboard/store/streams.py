@@ -5,21 +5,21 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import BigInteger, Column, Connection, Table, Text, delete, func, insert, select, update
 
-from loreboard.store.tables import metadata
+from loreboard.store.tables import metadata, required, text_key
 
 # `opened` and `seq` are the board's seq when the stream began, and when its topics last changed.
 streams = Table(
     "board_streams",
     metadata,
-    *(Column(name, Text, primary_key=True) for name in ("board", "client")),
+    *text_key("board", "client"),
     Column("process", Text, nullable=False),
-    *(Column(name, BigInteger, nullable=False) for name in ("opened", "seq")),
+    *required(BigInteger, "opened", "seq"),
 )
 
 topics = Table(
     "stream_topics",
     metadata,
-    *(Column(name, Text, primary_key=True) for name in ("board", "client", "topic")),
+    *text_key("board", "client", "topic"),
     Column("seq", BigInteger, nullable=False),
 )
 

@@ -1,23 +1,31 @@
 """The core tables. A feature defines its own beside its queries. A change to any needs a migration."""
 
-from sqlalchemy import (
-    BigInteger,
-    Boolean,
-    Column,
-    ForeignKey,
-    Index,
-    Integer,
-    LargeBinary,
-    MetaData,
-    Table,
-    Text,
-    false,
-)
+from typing import Any
 
-metadata = MetaData()
+import sqlalchemy as sa
+from sqlalchemy import BigInteger, Boolean, Column, Index, LargeBinary, Table, Text
+from sqlalchemy.types import TypeEngine
+
+metadata = sa.MetaData()
 
 # What a migration's `Integer` makes: 64 bits on both databases.
-Int64 = BigInteger().with_variant(Integer(), "sqlite")
+Int64 = BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def text_key(*names: str) -> list[Column[str]]:
+    """Return text columns that are part of the primary key."""
+    return [Column(name, Text, primary_key=True) for name in names]
+
+
+def required(kind: type[TypeEngine[Any]] | TypeEngine[Any], *names: str) -> list[Column[Any]]:
+    """Return NOT NULL columns of one type."""
+    return [Column(name, kind, nullable=False) for name in names]
+
+
+def of_card(table: Table) -> sa.ColumnElement[bool]:
+    """Match the rows of the card that the parameters `of` (its board) and `card` name."""
+    return (table.c.board == sa.bindparam("of")) & (table.c.card_id == sa.bindparam("card"))
+
 
 # The change log: one entry for each mutation, with one change for each file it wrote.
 entries = Table(
@@ -27,10 +35,7 @@ entries = Table(
     Column("uid", Text, nullable=False),
     Column("at", BigInteger, nullable=False),
     Column("person", Text),
-    Column("name", Text, nullable=False),
-    Column("email", Text, nullable=False),
-    Column("via", Text, nullable=False),
-    Column("message", Text, nullable=False),
+    *required(Text, "name", "email", "via", "message"),
     # For an import: a hash of the folder or tarball's path, to know it again.
     Column("source", Text),
 )
@@ -39,9 +44,8 @@ changes = Table(
     "changes",
     metadata,
     Column("id", Int64, primary_key=True, autoincrement=False),
-    Column("seq", Int64, ForeignKey("entries.seq"), nullable=False),
-    Column("node_id", Text, nullable=False),
-    Column("revision", Text, nullable=False),
+    Column("seq", Int64, sa.ForeignKey("entries.seq"), nullable=False),
+    *required(Text, "node_id", "revision"),
     # Why a file failed to import, or empty once that file is gone. Its content is not kept.
     Column("fault", Text),
     Column("content", LargeBinary, nullable=False),
@@ -58,7 +62,7 @@ tokens = Table(
     Column("expires", BigInteger),
     Column("revoked", BigInteger),
     Column("label", Text, nullable=False, server_default=""),
-    Column("read_only", Boolean, nullable=False, server_default=false()),
+    Column("read_only", Boolean, nullable=False, server_default=sa.false()),
     Column("last_used", BigInteger),
 )
 

@@ -1,4 +1,4 @@
-"""The tools of a server, called with the user's login. Only an outage loads our own declarations of them."""
+"""The stdio server's tools when it forwards to a remote server. Only an outage loads our own declarations."""
 
 import asyncio
 from collections.abc import Callable
@@ -42,7 +42,7 @@ class ForwardedTools:
     def _list(self) -> types.ListToolsResult:
         try:
             with self._channel() as channel:
-                return types.ListToolsResult.model_validate(_ask(channel, "tools/list", {}, PROBE_SECONDS))
+                return types.ListToolsResult.model_validate(_rpc(channel, "tools/list", {}, PROBE_SECONDS))
         except LoreError:
             # A host asks once. With no list, the agent could neither learn the cause nor carry on afterwards.
             from loreboard.server.mcp.http import tool_list
@@ -53,7 +53,7 @@ class ForwardedTools:
         try:
             with self._channel() as channel:
                 waiting = outbox.drain(self._target, channel, seconds=PROBE_SECONDS, eager=name in _SPOOLED).waiting
-                if name in _SPOOLED and (waiting or not _answers(channel)):
+                if name in _SPOOLED and (waiting or not _is_reachable(channel)):
                     return self._spool(name, arguments)
                 return self._forward(channel, name, arguments)
         except Unauthorized as error:
@@ -66,7 +66,7 @@ class ForwardedTools:
 
     def _forward(self, channel: Channel, name: str, arguments: _Fields) -> types.CallToolResult:
         try:
-            reply = _ask(channel, "tools/call", {"name": name, "arguments": arguments}, CALL_SECONDS)
+            reply = _rpc(channel, "tools/call", {"name": name, "arguments": arguments}, CALL_SECONDS)
         except Unreachable as error:
             # It may have been applied. The server knows a capture when it comes again, but not the other writes.
             if name == "capture":
@@ -89,13 +89,14 @@ class ForwardedTools:
 
     def _channel(self) -> closing[Channel]:
         # A new login counts without a restart of the host.
-        if (found := find_target()).server == self._target.server:
+        found = find_target()
+        if found.server == self._target.server:
             self._target = found
         return closing(open_channel(self._target))
 
 
-def _answers(channel: Channel) -> bool:
-    """Ask first, because a write that fails on its way may have been applied, and must not be spooled as well."""
+def _is_reachable(channel: Channel) -> bool:
+    """Probe the server before a write, since one that fails midway may have been applied and cannot be spooled."""
     try:
         channel.send("GET /v1/me", {}, seconds=PROBE_SECONDS)
     except LoreError as error:
@@ -105,7 +106,7 @@ def _answers(channel: Channel) -> bool:
     return True
 
 
-def _ask(channel: Channel, method: str, params: _Fields, seconds: float) -> Any:
+def _rpc(channel: Channel, method: str, params: _Fields, seconds: float) -> Any:
     match channel.send("POST /mcp", {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}, seconds=seconds):
         case {"result": result}:
             return result

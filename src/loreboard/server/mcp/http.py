@@ -1,4 +1,4 @@
-"""The MCP door: stateless Streamable HTTP, for clients of every protocol revision."""
+"""MCP over stateless Streamable HTTP, for clients of every protocol revision."""
 
 from collections.abc import Callable
 from typing import Any
@@ -25,12 +25,12 @@ from loreboard.server.replies import coded, error_response
 from loreboard.services.dispatch import perform
 
 # For `?tools=`: whether a listed tool is a board's.
-_HALVES = {"": (False, True), "graph": (False,), "boards": (True,)}
+_TOOL_SETS = {"": (False, True), "graph": (False,), "boards": (True,)}
 _ACTOR = "loreboard.actor"
 
 
 class McpEndpoint:
-    """An ASGI app. `manager.run()` must be open while it serves."""
+    """The ASGI app at `/mcp`: authenticates, then hands over to the SDK. `manager.run()` must be open meanwhile."""
 
     def __init__(self, core: Core) -> None:
         self._core = core
@@ -67,10 +67,10 @@ class McpEndpoint:
         await self.manager.handle_request(scope, replay, send)
 
     async def _list_tools(self, context: protocol.Context, _params: object) -> types.ListToolsResult:
-        half = context.request.query_params.get("tools", "") if context.request else ""
-        if half not in _HALVES:
+        tool_set = context.request.query_params.get("tools", "") if context.request else ""
+        if tool_set not in _TOOL_SETS:
             raise MCPError(types.INVALID_PARAMS, "?tools= must be graph or boards")
-        return await in_thread(lambda: tool_list(registry_of(self._core), half))
+        return await in_thread(lambda: tool_list(registry_of(self._core), tool_set))
 
     async def _call_tool(self, context: protocol.Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         assert context.request
@@ -83,8 +83,8 @@ def registry_of(core: Core) -> Registry:
         return graph.registry
 
 
-def tool_list(registry: Registry | None, half: str = "") -> types.ListToolsResult:
-    """Without a registry, descriptions name no node or edge types."""
+def tool_list(registry: Registry | None, tool_set: str = "") -> types.ListToolsResult:
+    """List the tools. Without a registry, descriptions name no node or edge types."""
     listed = [
         types.Tool(
             name=name,
@@ -96,7 +96,7 @@ def tool_list(registry: Registry | None, half: str = "") -> types.ListToolsResul
             ),
         )
         for name, operation in tools.TOOLS.items()
-        if isinstance(operation, BoardOperation) in _HALVES[half]
+        if isinstance(operation, BoardOperation) in _TOOL_SETS[tool_set]
     ]
     return types.ListToolsResult(tools=listed)
 
@@ -104,7 +104,7 @@ def tool_list(registry: Registry | None, half: str = "") -> types.ListToolsResul
 async def call_tool(
     core: Core, actor_for: Callable[[Operation[Any, Any]], Actor], params: types.CallToolRequestParams
 ) -> types.CallToolResult:
-    """`actor_for` runs in the operation's thread, just before it."""
+    """Run one tool call and encode its result or failure. `actor_for` runs first, in the operation's thread."""
     operation = tools.TOOLS.get(params.name)
     if operation is None:
         raise MCPError(types.INVALID_PARAMS, f"there is no tool {quoted(params.name)}")

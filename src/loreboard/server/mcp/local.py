@@ -1,4 +1,4 @@
-"""The tools on the local home, in this process."""
+"""The stdio server's tools when it works on the local home, in this process."""
 
 from contextlib import ExitStack, closing
 from pathlib import Path

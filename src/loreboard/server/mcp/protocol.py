@@ -1,4 +1,7 @@
-"""What an MCP client meets on every transport. It loads no service, so that a stdio server greets its host early."""
+"""What every MCP transport shares: instructions, results, and the widget in which hosts draw a tool's view.
+
+It loads no service, so that a stdio server greets its host early.
+"""
 
 from collections.abc import Awaitable, Callable
 from importlib.metadata import version
@@ -58,7 +61,7 @@ def make_server(
 
 
 def result(text: str, payload: dict[str, Any], *, is_error: bool = False) -> types.CallToolResult:
-    """Hosts show a model only one half, so each must stand alone."""
+    """Build a tool result. A host shows the model either the text or the payload, so each must stand alone."""
     return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=payload, is_error=is_error)
 
 

@@ -1,4 +1,4 @@
-"""One host's session. The tools are opened behind the greeting, since loading a graph takes a while."""
+"""MCP over standard input and output. The tools load after the handshake, since loading a graph takes a while."""
 
 import asyncio
 import logging
@@ -36,12 +36,14 @@ class _Session:
         self._opening: asyncio.Future[Tools | LoreError] | None = None
 
     async def list_tools(self, _context: protocol.Context, _params: object) -> types.ListToolsResult:
-        if isinstance(tools := await self._tools(), LoreError):
+        tools = await self._tools()
+        if isinstance(tools, LoreError):
             raise MCPError(types.INTERNAL_ERROR, str(tools))
         return await tools.list()
 
     async def call_tool(self, _context: protocol.Context, params: types.CallToolRequestParams) -> types.CallToolResult:
-        if isinstance(tools := await self._tools(), LoreError):
+        tools = await self._tools()
+        if isinstance(tools, LoreError):
             return protocol.failed(tools)
         arguments = params.arguments or {}
         if self._project and params.name in _TAKE_PROJECT and not arguments.get("project"):
@@ -87,7 +89,7 @@ def serve(target: Target, project: str) -> None:
 
 
 def take_stdin() -> BinaryIO:
-    """Leave nothing in its place, so that no program we start can read the host's messages."""
+    """Return standard input and put /dev/null in its place, so that no child process reads the host's messages."""
     taken = os.fdopen(os.dup(0), "rb")
     nothing = os.open(os.devnull, os.O_RDONLY)
     os.dup2(nothing, 0)
@@ -96,6 +98,7 @@ def take_stdin() -> BinaryIO:
 
 
 async def lines(stream: BinaryIO, refuse: Callable[[str], Awaitable[None]]) -> AsyncIterator[str]:
+    """Yield the host's messages, refusing oversized ones. The SDK's own reader would hold a line of any length."""
     while line := await asyncio.to_thread(stream.readline, limits.TOOL_CALL_BYTES + 1):
         if len(line) <= limits.TOOL_CALL_BYTES:
             yield line.decode(errors="replace")

@@ -40,7 +40,7 @@ def snake_keys(fields: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def decode_arguments(operation: Operation[Any, Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """Hosts sometimes send an array or object as JSON text. Decode only fields declared as such."""
+    """Parse the array and object arguments that a host sent as JSON text."""
     decoded = snake_keys(arguments) if isinstance(operation, BoardOperation) else dict(arguments)
     for name, field in input_schema(operation)["properties"].items():
         if field.get("type") in ("array", "object") and isinstance(decoded.get(name), str):

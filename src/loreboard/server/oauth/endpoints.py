@@ -25,7 +25,7 @@ _GRANTS: dict[str, tuple[Callable[[Core, Fields], OAuthToken], str]] = {
 }
 
 
-def _answering(
+def _json_endpoint(
     work: Callable[[Core, Request], Awaitable[Any]], status: int = 200, bad_input: str = "invalid_request"
 ) -> Endpoint:
     async def endpoint(core: Core, request: Request) -> Response:
@@ -34,7 +34,7 @@ def _answering(
         except Exception as error:  # noqa: BLE001 - the outermost handler
             failure = replies.coded(error)
             reply = wire.json_reply(wire.error_fields(failure, bad_input), wire.status_of(failure))
-            return replies.with_advice(reply, failure)
+            return replies.with_error_headers(reply, failure)
         return wire.json_reply(_plain(result) if isinstance(result, BaseModel) else result, status)
 
     return endpoint
@@ -44,7 +44,7 @@ def _plain(model: BaseModel) -> dict[str, Any]:
     return model.model_dump(mode="json", exclude_none=True)
 
 
-@_answering
+@_json_endpoint
 async def resource_metadata(core: Core, request: Request) -> BaseModel:
     base = wire.issuer(core, request)
     return ProtectedResourceMetadata.model_validate(
@@ -52,7 +52,7 @@ async def resource_metadata(core: Core, request: Request) -> BaseModel:
     )
 
 
-@_answering
+@_json_endpoint
 async def server_metadata(core: Core, request: Request) -> dict[str, Any]:
     base = wire.issuer(core, request)
     metadata = OAuthMetadata.model_validate(
@@ -79,31 +79,31 @@ async def _register(core: Core, request: Request) -> BaseModel:
     return await wire.in_thread(clients.register, core, fields, callers.address_of(request))
 
 
-register = _answering(_register, 201, "invalid_client_metadata")
+register = _json_endpoint(_register, 201, "invalid_client_metadata")
 
 
-@_answering
+@_json_endpoint
 async def token(core: Core, request: Request) -> BaseModel:
     fields = await wire.client_fields(request)
     if required(fields, "grant_type") not in _GRANTS:
         raise OAuthError("unsupported_grant_type", f"grant_type must be one of {', '.join(GRANT_TYPES)}")
     check_resource(fields, wire.issuer(core, request))
-    grant, secret = _GRANTS[fields["grant_type"]]
+    handler, secret = _GRANTS[fields["grant_type"]]
     try:
-        return await wire.in_thread(grant, core, fields)
+        return await wire.in_thread(handler, core, fields)
     except OAuthError as error:
         if error.error == "invalid_grant":
             core.part(Throttle).failed(callers.address_of(request), fields[secret])
         raise
 
 
-@_answering
+@_json_endpoint
 async def revoke(core: Core, request: Request) -> dict[str, Any]:
     await wire.in_thread(grants.revoke, core, await wire.client_fields(request))
     return {}
 
 
-@_answering
+@_json_endpoint
 async def start_device(core: Core, request: Request) -> BaseModel:
     fields = await wire.client_fields(request)
     return await wire.in_thread(devices.start, core, fields, wire.issuer(core, request), callers.address_of(request))

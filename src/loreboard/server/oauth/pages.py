@@ -36,7 +36,7 @@ def _shared(name: str) -> str:
 
 @cache
 def _style() -> str:
-    """Inlined, so that a page where a token is typed may load nothing at all."""
+    """Return the CSS to inline, so that a page where a token is typed may load nothing at all."""
     own = (files(__package__) / "web" / "sign_in.css").read_text(encoding="utf-8")
     return _shared("base.css") + _shared("parts.css") + own
 
@@ -62,14 +62,14 @@ def _page(template: str, failure: LoreError | None = None, **values: Any) -> Res
     html = _TEMPLATES.get_template(f"{template}.html").render(values)
     if failure is None:
         return HTMLResponse(html, 200, _headers())
-    return replies.with_advice(HTMLResponse(html, wire.status_of(failure), _headers()), failure)
+    return replies.with_error_headers(HTMLResponse(html, wire.status_of(failure), _headers()), failure)
 
 
 def _stopped(failure: LoreError, back: str = "", destination: str = "") -> Response:
     return _page("stopped", failure, error=wire.error_fields(failure)["error"], back=back, destination=destination)
 
 
-def _showing(work: Callable[[Core, Request, Fields], Awaitable[Response]]) -> Endpoint:
+def _page_endpoint(work: Callable[[Core, Request, Fields], Awaitable[Response]]) -> Endpoint:
     async def endpoint(core: Core, request: Request) -> Response:
         try:
             fields = wire.query_fields(request)
@@ -84,7 +84,7 @@ def _showing(work: Callable[[Core, Request, Fields], Awaitable[Response]]) -> En
     return endpoint
 
 
-@_showing
+@_page_endpoint
 async def authorize(core: Core, request: Request, fields: Fields) -> Response:
     base, address = wire.issuer(core, request), callers.address_of(request)
     client = await _client(core, required(fields, "client_id"), address)
@@ -124,7 +124,7 @@ async def authorize(core: Core, request: Request, fields: Fields) -> Response:
     )
 
 
-@_showing
+@_page_endpoint
 async def device(core: Core, request: Request, fields: Fields) -> Response:
     address, failure = callers.address_of(request), None
     if "user_code" not in fields:
@@ -162,5 +162,5 @@ async def _client(core: Core, client_id: str, address: str) -> Client:
 
 
 def _see_other(location: str) -> Response:
-    """A 307 would have the browser post the pasted token to the client."""
+    """Redirect with 303. A 307 would have the browser post the pasted token to the client."""
     return Response(status_code=303, headers={**_headers(), "Location": location})

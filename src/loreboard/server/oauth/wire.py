@@ -24,7 +24,7 @@ BODY_BYTES = 16 * 1024
 NO_STORE = {"Cache-Control": "no-store", "Pragma": "no-cache"}
 
 _LISTS = ("redirect_uris", "grant_types", "response_types", "contacts")
-# Anyone may call these routes. With threads of their own, a flood leaves the other doors theirs.
+# Anyone may call these routes. With threads of their own, a flood cannot starve other routes.
 _THREADS = ThreadPoolExecutor(2, thread_name_prefix="oauth")
 
 
@@ -33,7 +33,7 @@ async def in_thread(work: Callable[..., T], *arguments: Any) -> T:
 
 
 def issuer(core: Core, request: Request) -> str:
-    """Clients compare this byte for byte, so it is spelt as the metadata models spell it."""
+    """Return our issuer URL, spelt as the metadata models spell it, since clients compare it byte for byte."""
     base = normal_url(callers.base_url(core, request))
     if base is None:
         raise OAuthError("invalid_request", "the Host header is not a host name")
@@ -52,7 +52,7 @@ async def body_fields(request: Request) -> dict[str, str]:
 
 
 async def client_metadata(request: Request) -> dict[str, Any]:
-    """In a form, a list is a repeated field."""
+    """Read a registration's fields from JSON or a form. In a form, a list is a repeated field."""
     body = await bodies.capped_body(request, BODY_BYTES)
     if _is_json(body):
         return bodies.json_object(body)
@@ -61,12 +61,12 @@ async def client_metadata(request: Request) -> dict[str, Any]:
 
 
 def _is_json(body: bytes) -> bool:
-    """Go by the body and not its Content-Type, which `curl -d` and hand-written clients get wrong."""
+    """Detect JSON by the body and not its Content-Type, which `curl -d` and hand-written clients get wrong."""
     return body.removeprefix(codecs.BOM_UTF8).lstrip().startswith((b"{", b"["))
 
 
 async def client_fields(request: Request) -> dict[str, str]:
-    """Some libraries name even a public client in a Basic header, with an empty password."""
+    """Read the body's fields, plus any `client_id` in a Basic header, where some libraries put a public client's."""
     fields = await body_fields(request)
     scheme, _, encoded = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() != "basic":
@@ -79,7 +79,7 @@ async def client_fields(request: Request) -> dict[str, str]:
 
 
 def _fields(pairs: Iterable[tuple[str, Any]]) -> dict[str, str]:
-    """An empty field counts as absent. Only `resource` may repeat, and its values are joined with spaces."""
+    """Collect text fields, dropping empty ones. Only `resource` may repeat; its values are joined with spaces."""
     fields: dict[str, str] = {}
     for name, value in pairs:
         if value is None or value == "" or value is False:

@@ -1,4 +1,4 @@
-"""The board door: a route for each board operation, and the `{tool, args}` form."""
+"""The `/api/boards` routes: one for each board operation, and the `{tool, args}` form."""
 
 from collections.abc import Callable
 from functools import partial
@@ -18,10 +18,10 @@ from loreboard.model.node import Actor
 from loreboard.runtime.core import Core
 from loreboard.server import replies
 from loreboard.server.admission import in_pool, in_thread
-from loreboard.server.bodies import json_object, vouched_body
+from loreboard.server.bodies import authenticated_body, json_object
 from loreboard.server.callers import caller, identify
 from loreboard.server.mcp.tools import decode_arguments, snake_keys
-from loreboard.server.replies import Endpoint, coded, guarded_routes, json_response, with_advice
+from loreboard.server.replies import Endpoint, coded, guarded_routes, json_response, with_error_headers
 from loreboard.server.rest.events import event_stream
 from loreboard.services.boards import board_tokens
 from loreboard.services.dispatch import operations, perform
@@ -52,22 +52,23 @@ def error_response(error: Exception) -> Response:
     fields = {"error": failure.message, "code": failure.code, **failure.beside}
     fields |= {"details": failure.details} if len(failure.details) > 1 else {}
     fields |= {"revision": int(failure.revision)} if failure.revision else {}
-    return with_advice(json_response(orjson.dumps(fields), status), failure)
+    return with_error_headers(json_response(orjson.dumps(fields), status), failure)
 
 
 def responder_for(path: str) -> Callable[[Exception], Response]:
-    """For a failure outside any route: board clients expect their own envelope."""
+    """Return the error formatter for a failure outside any route. Board clients expect their own envelope."""
     return error_response if "/api/boards" in path else replies.error_response
 
 
 def _actor(core: Core, request: Request, *, counted: bool = True, cost: int = 1) -> Actor:
-    if grant := request.path_params.get("grant"):
-        return core.part(board_tokens.BoardTokens).holder(grant, request.path_params.get("board"))
+    board_token = request.path_params.get("grant")
+    if board_token:
+        return core.part(board_tokens.BoardTokens).holder(board_token, request.path_params.get("board"))
     return caller(core, request, "rest", cost=cost) if counted else identify(core, request, "rest")
 
 
 async def _body(core: Core, request: Request, most_bytes: int) -> bytes:
-    return await vouched_body(request, partial(_actor, core, request, cost=0), most_bytes)
+    return await authenticated_body(request, partial(_actor, core, request, cost=0), most_bytes)
 
 
 async def _call_route(core: Core, operation: AnyOperation, request: Request) -> Response:

@@ -31,26 +31,27 @@ _frame_ids = itertools.count(time.time_ns() // 1000)
 
 
 class Pace:
-    """Make it on the event loop."""
+    """Paces one event stream: when it looks for changes, and when a keepalive is due. Create it on the event loop."""
 
     def __init__(self) -> None:
         self._loop, self._woken = asyncio.get_running_loop(), asyncio.Event()
         self._sent = self._loop.time()
 
     def wake(self) -> None:
-        """Any thread may call this."""
+        """End the current wait. Any thread may call this."""
         self._loop.call_soon_threadsafe(self._woken.set)
 
     async def rest(self, *, is_behind: bool = False) -> None:
-        """Wait to be woken. Look for news after this, so that none falls between the look and the next rest."""
+        """Wait to be woken, for a second at most. Look for changes after this, so that none is missed."""
         with suppress(TimeoutError):
             async with asyncio.timeout(0 if is_behind else _CHECK_SECONDS):
                 await self._woken.wait()
         self._woken.clear()
 
     def should_send(self, *, has_news: bool) -> bool:
-        """Whether a frame is due, if only as a heartbeat. If so, it counts as sent."""
-        if is_due := has_news or self._loop.time() - self._sent >= _HEARTBEAT_SECONDS:
+        """Return whether a frame is due, if only as a keepalive. If so, it counts as sent."""
+        is_due = has_news or self._loop.time() - self._sent >= _HEARTBEAT_SECONDS
+        if is_due:
             self._sent = self._loop.time()
         return is_due
 

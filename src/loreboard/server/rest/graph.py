@@ -1,4 +1,4 @@
-"""The REST door: a route for each operation that declares one."""
+"""The `/v1` routes: one for each graph operation that declares one, and the lens tickets of shared pages."""
 
 from functools import partial
 from typing import Any
@@ -14,7 +14,7 @@ from loreboard.model.api.lenses import LENS_PAGE, Ticket
 from loreboard.model.node import Actor
 from loreboard.runtime.core import Core
 from loreboard.server.admission import in_thread
-from loreboard.server.bodies import json_object, vouched_body
+from loreboard.server.bodies import authenticated_body, json_object
 from loreboard.server.callers import base_url, bearer_token, caller
 from loreboard.server.replies import error_response, guarded_routes, json_response
 from loreboard.services.auth import tickets
@@ -30,8 +30,8 @@ def routes(core: Core) -> list[Route]:
 
 
 async def _call(core: Core, operation: Operation[Any, Any], request: Request) -> Response:
-    vouch = partial(caller, core, request, "rest", cost=0)
-    body = await vouched_body(request, vouch) if request.method in ("POST", "DELETE") else None
+    check_caller = partial(caller, core, request, "rest", cost=0)
+    body = await authenticated_body(request, check_caller) if request.method in ("POST", "DELETE") else None
     return await in_thread(lambda: _answer(core, operation, request, body), operation)
 
 
@@ -64,7 +64,7 @@ def _encoded(operation: Operation[Any, Any], reply: Reply | Download) -> Respons
 
 
 def _lens_ticket(request: Request) -> str:
-    """A cookie left by an earlier link must not stand in for the caller's own token."""
+    """Return the request's lens ticket, if any. One in a cookie must not override the caller's own token."""
     has_token = bearer_token(request) or request.query_params.get("token")
     return request.query_params.get("ticket") or ("" if has_token else request.cookies.get(TICKET_COOKIE, ""))
 
@@ -83,6 +83,7 @@ def _answer_ticket(core: Core, request: Request, secret: str) -> Response | Down
 
 
 def _trade_for_cookie(core: Core, request: Request, secret: str, held: tickets.Pass) -> Response:
+    """Move a lens ticket from the URL into a cookie, so that it leaves the address bar."""
     path = tickets.page_path(held.lens_id)
     query = urlencode([pair for pair in request.query_params.multi_items() if pair[0] not in ("ticket", "token")])
     headers = {"Cache-Control": "no-store", "Referrer-Policy": "no-referrer"}

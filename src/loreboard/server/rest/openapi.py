@@ -26,8 +26,8 @@ class _Watch(Request):
     client_id: str = Field(alias="clientId")
 
 
-# Routes that lead to many operations, or to none.
-_BOARD_DOORS: list[Operation[Any, Any]] = [
+# Routes that no single operation declares.
+_BOARD_ROUTES: list[Operation[Any, Any]] = [
     BoardOperation("call_board_tool", _ToolCall, Data, "Call a board tool.", route=f"POST {BOARD}/mcp"),
     BoardOperation("download", _ToolCall, Download, "Call inspect.file-contents.", route=f"POST {BOARD}/mcp-raw"),
     BoardOperation(
@@ -37,7 +37,7 @@ _BOARD_DOORS: list[Operation[Any, Any]] = [
 
 
 def document() -> dict[str, Any]:
-    routed = [operation for operation in (*operations(), *_BOARD_DOORS) if operation.route]
+    routed = [operation for operation in (*operations(), *_BOARD_ROUTES) if operation.route]
     replies: dict[Any, None] = dict.fromkeys(
         [ErrorEnvelope, *(one.output for one in routed if one.output not in (Download, Data))]
     )

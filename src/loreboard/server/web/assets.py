@@ -1,4 +1,4 @@
-"""Stylesheets, scripts and icons, under an address that changes with them so that browsers keep them for good."""
+"""Stylesheets, scripts and icons, served under a content hash so that browsers can cache them for good."""
 
 import hashlib
 from functools import cache

@@ -1,4 +1,4 @@
-"""A board's cards as HTML, each drawn once for all who are looking."""
+"""Renders a board's cards as HTML, cached so that each is drawn once for all viewers."""
 
 from functools import partial
 from weakref import WeakKeyDictionary

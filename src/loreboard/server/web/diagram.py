@@ -36,7 +36,7 @@ class Link:
 
 
 def draw_diagram(boxes: Sequence[Box], links: Sequence[Link], *, label: str) -> Markup:
-    """Links run from left to right, except one in each cycle. Those that name no box are left out."""
+    """Draw boxes and links as SVG, from left to right except in cycles. Links that name no box are left out."""
     number = {box.id: index for index, box in enumerate(boxes)}
     joined: dict[tuple[int, int], list[Link]] = {}
     for link in links:
@@ -121,7 +121,8 @@ def _clipped(text: str, letters: int) -> str:
 
 
 def _wrapped(title: str) -> list[str]:
-    if (fits := _fitting(title, _TITLE_LETTERS)) == len(title):
+    fits = _fitting(title, _TITLE_LETTERS)
+    if fits == len(title):
         return [title]
     cut = max(title.rfind(" ", 0, fits + 1), title.rfind("-", 0, fits)) + 1 or fits
     return [title[:cut], _clipped(title[cut:], _TITLE_LETTERS)]

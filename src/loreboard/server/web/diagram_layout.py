@@ -14,7 +14,7 @@ _SWEEPS = 5
 
 @dataclass(frozen=True)
 class Layout:
-    """Places are numbered: first the boxes, then the lanes."""
+    """The position of every place in a diagram. Places are numbered: first the boxes, then the lanes."""
 
     column: list[int]
     middle: list[float]
@@ -37,22 +37,22 @@ def lay_out(count: int, links: Sequence[Pair], row_height: int) -> Layout:
     sizes = [row_height] * count + [_LANE_HEIGHT] * (len(column) - count)
     middle = [0.0] * len(column)
     for places in columns:
-        _settle(places, middle, sizes, before)
+        _position_column(places, middle, sizes, before)
     for sweep in range(1, _SWEEPS):
         for places in reversed(columns) if sweep % 2 else columns:
-            _settle(places, middle, sizes, after if sweep % 2 else before)
+            _position_column(places, middle, sizes, after if sweep % 2 else before)
     top = min((y - size / 2 for y, size in zip(middle, sizes, strict=True)), default=0)
     bottom = max((y + size / 2 for y, size in zip(middle, sizes, strict=True)), default=0)
     return Layout(column, [y - top for y in middle], bottom - top, routes)
 
 
 def _columns(count: int, links: Sequence[Pair]) -> list[int]:
-    """A link that closes a cycle is left out, and so ends up pointing left."""
+    """Return each box's column. A link that closes a cycle is ignored, and so ends up pointing left."""
     targets: list[list[int]] = [[] for _ in range(count)]
     for source, target in links:
         targets[source].append(target)
     entered = {target for _, target in links}
-    order = list(_finished(sorted(range(count), key=entered.__contains__), targets))[::-1]
+    order = list(_postorder(sorted(range(count), key=entered.__contains__), targets))[::-1]
     rank = {box: index for index, box in enumerate(order)}
     column = [0] * count
     for box in order:
@@ -65,8 +65,8 @@ def _columns(count: int, links: Sequence[Pair]) -> list[int]:
     return column
 
 
-def _finished(roots: list[int], targets: list[list[int]]) -> Iterator[int]:
-    """Depth first, and without recursion, since a chain can be longer than the stack."""
+def _postorder(roots: list[int], targets: list[list[int]]) -> Iterator[int]:
+    """Yield boxes in depth-first postorder, without recursion, since a chain can be longer than the stack."""
     seen: set[int] = set()
     path = [(-1, iter(roots))]
     while path:
@@ -86,7 +86,7 @@ def _route(column: list[int], link: Pair, most_places: int) -> list[int]:
     return [left, *range(first, len(column)), right]
 
 
-def _settle(places: list[int], middle: list[float], sizes: list[int], neighbours: list[list[int]]) -> None:
+def _position_column(places: list[int], middle: list[float], sizes: list[int], neighbours: list[list[int]]) -> None:
     """Put each of a column's places level with its neighbours. Those that would overlap move as one block."""
     for place in places:
         if near := neighbours[place]:

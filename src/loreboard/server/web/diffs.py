@@ -15,7 +15,7 @@ MAX_LINES = 300
 # Matching can be cubic. A longer or more repetitive stretch of changes is shown as replaced whole.
 MAX_MATCHED = 150
 MAX_EQUAL_PAIRS = 400
-# In one comparison.
+# How many lines of one comparison get their changed words marked.
 MAX_MARKED_LINES = 10
 
 _TOKEN = re.compile(r"\w+\s*|\W")
@@ -60,7 +60,7 @@ def _blocks(old: list[str], new: list[str]) -> Iterator[tuple[bool, list[str], l
 
 
 def _equal_pairs(old: list[str], new: list[str]) -> int:
-    """Blank lines are not counted, because the matcher is told to pass over them."""
+    """Count the pairs of equal lines, except blank ones, which the matcher is told to skip."""
     counts = Counter(filter(None, new))
     return sum(counts[item] for item in old)
 

@@ -13,12 +13,12 @@ from markupsafe import Markup
 _ID = re.compile(r"\[\[([a-z0-9-]+)\]\]|(?<![\w/-])([a-z0-9][a-z0-9-]*+)(?!\w)")
 # Past this, text is shown as it is: parsing takes about a millisecond for each 2,000 characters.
 MAX_CHARS = 100_000
-# One that is never closed costs as much as 70 characters.
+# A bracket that is never closed costs as much as 70 characters.
 MAX_BRACKETS = 5000
 
 
-def _under_the_page(state: StateCore) -> None:
-    """The page has its own first two levels of heading, and an outline that skips none."""
+def _demote_headings(state: StateCore) -> None:
+    """Renumber headings from h3 without gaps, since the page has its own first two levels."""
     headings = [token for token in state.tokens if token.type in ("heading_open", "heading_close")]
     levels = sorted({token.tag for token in headings})
     for token in headings:
@@ -26,6 +26,7 @@ def _under_the_page(state: StateCore) -> None:
 
 
 def link_nodes(state: StateCore) -> None:
+    """Link the node ids in a text, bare or as [[id]]. This Markdown rule finds the ids in `env["nodes"]`."""
     if ids := state.env["nodes"]:
         for block in state.tokens:
             if block.children:
@@ -57,7 +58,7 @@ def _link(label: Token) -> list[Token]:
 
 # An image would tell its host who is reading, so it stays a link.
 _PARSER = MarkdownIt("js-default").disable("image")
-_PARSER.core.ruler.push("under_the_page", _under_the_page)
+_PARSER.core.ruler.push("under_the_page", _demote_headings)
 _PARSER.core.ruler.push("link_nodes", link_nodes)
 _CLEANER = nh3.Cleaner(
     url_schemes={"http", "https", "mailto"}, set_tag_attribute_values={"pre": {"tabindex": "0"}}, link_rel="noreferrer"
@@ -65,7 +66,7 @@ _CLEANER = nh3.Cleaner(
 
 
 def markdown(text: str, nodes: Iterable[str] = ()) -> Markup:
-    """Where the text names one of `nodes`, it links to that node."""
+    """Render Markdown as safe HTML, linking each mention of one of `nodes`."""
     if len(text) > MAX_CHARS or text.count("[") > MAX_BRACKETS:
         return Markup('<pre tabindex="0">{}</pre>').format(text)
     return Markup(_CLEANER.clean(_PARSER.render(text, {"nodes": frozenset(nodes)})))

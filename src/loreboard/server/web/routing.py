@@ -1,4 +1,4 @@
-"""How a page is declared, and what it is given: who is looking, and a way to perform operations as them."""
+"""How a page is declared and served, what it is given (a `Visit`), and how it splits a long list into pages."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -76,7 +76,7 @@ async def _serve(core: Core, draw: Draw, like: Operation[Any, Any] | None, reque
 
 
 def _navigate(core: Core, draw: Draw, request: Request) -> Response:
-    """A link from anywhere may open a page, so drawing one must change nothing."""
+    """Serve a GET, or redirect to sign-in. Any site can link to a page, so drawing one must change nothing."""
     session = callers.session_of(core, request)
     try:
         actor = callers.caller(core, request, "web", partial(sessions.holder, core, session) if session else None)
@@ -93,7 +93,7 @@ def _navigate(core: Core, draw: Draw, request: Request) -> Response:
 
 def problem(error: Exception) -> Response:
     failure = replies.coded(error)
-    return replies.with_advice(html("problem", failure.status, failure=failure), failure)
+    return replies.with_error_headers(html("problem", failure.status, failure=failure), failure)
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ class Paged(Generic[T]):
 
 
 def paged(visit: Visit, key: str, rows: Sequence[T], size: int) -> Paged[T]:
-    """A page past the end is the last one, as a list can shrink under its reader."""
+    """Return the page of `rows` that the query's `key` asks for. Past the end it is the last, as lists can shrink."""
     last = max(1, ceil(len(rows) / size))
     number = min(max(int(visit[key][:9]), 1), last) if visit[key].isdecimal() else 1
 

@@ -24,42 +24,42 @@ _DEAD_LINK = "That link has been used, or has expired. Paste a token, or restart
 
 
 def routes(core: Core) -> list[Route]:
-    signing_in = [("GET /sign-in", partial(_arrive, core)), ("POST /sign-in", partial(_paste, core))]
-    signing_out = [("POST /sign-out", partial(_leave, core))]
+    signing_in = [("GET /sign-in", partial(_open_link, core)), ("POST /sign-in", partial(_submit_token, core))]
+    signing_out = [("POST /sign-out", partial(_sign_out, core))]
     return replies.guarded_routes(signing_in, problem) + replies.guarded_routes(signing_out, replies.error_response)
 
 
-async def _arrive(core: Core, request: Request) -> Response:
+async def _open_link(core: Core, request: Request) -> Response:
     code, wanted = request.query_params.get("code", ""), request.query_params.get("next", "")
     if not code or request.method == "HEAD":
         return html("sign_in", wanted=wanted, trouble="")
     return await admission.in_thread(
-        lambda: _enter(core, request, lambda: sessions.redeem(core, code), wanted, _DEAD_LINK)
+        lambda: _begin_session(core, request, lambda: sessions.redeem(core, code), wanted, _DEAD_LINK)
     )
 
 
-async def _paste(core: Core, request: Request) -> Response:
+async def _submit_token(core: Core, request: Request) -> Response:
     # Another site could otherwise sign its visitor in as someone else.
     if request.headers.get("sec-fetch-site", "same-origin") != "same-origin":
         raise Forbidden("sign in from this server's own page")
     form = dict(parse_qsl((await bodies.capped_body(request, _FORM_BYTES)).decode(errors="replace")))
     check = partial(access.authenticate, core, form.get("token", "").strip(), "web")
     refusal = "That token is unknown, revoked or expired."
-    return await admission.in_thread(lambda: _enter(core, request, check, form.get("next", ""), refusal))
+    return await admission.in_thread(lambda: _begin_session(core, request, check, form.get("next", ""), refusal))
 
 
-def _enter(core: Core, request: Request, check: Callable[[], Actor], wanted: str, refusal: str) -> Response:
+def _begin_session(core: Core, request: Request, check: Callable[[], Actor], wanted: str, refusal: str) -> Response:
     try:
         session = sessions.begin(core, callers.caller(core, request, "web", check))
     except (Unauthorized, Forbidden, RateLimited) as error:
         trouble = refusal if isinstance(error, Unauthorized) else f"{error.message.capitalize()}."
-        return replies.with_advice(html("sign_in", error.status, wanted=wanted, trouble=trouble), error)
+        return replies.with_error_headers(html("sign_in", error.status, wanted=wanted, trouble=trouble), error)
     response = RedirectResponse(wanted if _OWN_PATH.fullmatch(wanted) else "/", 303, HEADERS)
     callers.set_session(core, request, response, session)
     return response
 
 
-async def _leave(core: Core, request: Request) -> Response:
+async def _sign_out(core: Core, request: Request) -> Response:
     await admission.in_thread(lambda: callers.caller(core, request, "web"))
     await admission.in_thread(lambda: sessions.end(core, callers.session_of(core, request)))
     response = replies.json_response("{}")

@@ -20,7 +20,7 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
 }
 
-# The first requests after a start go first, and later ones get their turn between two templates.
+# Warming waits for the first requests after a start, and pauses between templates for later ones.
 _WARM_AFTER_SECONDS, _WARM_PAUSE_SECONDS = 2, 0.02
 
 TEMPLATES = Environment(

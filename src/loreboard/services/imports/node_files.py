@@ -21,7 +21,7 @@ from loreboard.services.handlers import Handlers
 from loreboard.services.queue import leases
 from loreboard.services.redaction import returning
 from loreboard.store import log
-from loreboard.store.files.node_files import SourceFile, folder_mark
+from loreboard.store.files.node_files import SourceFile, source_id
 from loreboard.store.git import command
 from loreboard.store.leases import drop as drop_leases
 
@@ -62,7 +62,7 @@ def import_files(
     with core.read() as graph:
         check_together(files, graph.nodes.values(), core.settings.root_id)
     checkout = command.checkout_position(path) if path.is_dir() else log.START
-    source = folder_mark(path)
+    source = source_id(path)
 
     def plan(draft: Draft) -> Planned[Report]:
         graph = draft.base

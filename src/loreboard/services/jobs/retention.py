@@ -24,10 +24,10 @@ class Sweeper:
         """Every process tidies its own folder. The database is shared, and is left to the leader."""
         now = int(self._core.clock())
         self._delete_scratch(before=now - retention.DAY)
-        for rows in retention.spent(now, activity_days=activity.KEPT_DAYS):
+        for rows in retention.expired(now, activity_days=activity.KEPT_DAYS):
             self._delete(rows)
 
-    def _delete(self, rows: retention.Spent) -> None:
+    def _delete(self, rows: retention.Expired) -> None:
         core = self._core
         while core.part(Leadership).is_leader:
             with core.database.reading() as connection:

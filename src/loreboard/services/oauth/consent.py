@@ -37,7 +37,7 @@ def checked(fields: Fields, base: str) -> AuthorizationRequest:
 
 
 def approval(core: Core, fields: Fields, address: str) -> Approval:
-    """Raises `Unauthorized`. An access token must not make a grant that would outlive its own."""
+    """Check the pasted token, or raise `Unauthorized`. It must be personal, or a grant could outlive its maker."""
     secret = fields.get("token", "").strip()
     if not secret:
         raise Unauthorized("paste your personal token to allow this")

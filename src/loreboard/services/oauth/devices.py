@@ -43,7 +43,7 @@ class Waiting(NamedTuple):
 
 
 def start(core: Core, fields: Fields, base: str, address: str) -> Started:
-    """The client need not be registered: it has no redirect address to check."""
+    """Begin a device sign-in. The client need not be registered: it has no redirect address to check."""
     client = required(fields, "client_id")
     if len(client) > CLIENT_ID_CHARS:
         raise OAuthError("invalid_request", f"client_id may have at most {CLIENT_ID_CHARS} characters")
@@ -52,7 +52,7 @@ def start(core: Core, fields: Fields, base: str, address: str) -> Started:
     with core.database.writing() as connection:
         user_code = _unused_code(connection)
         device = oauth.Device(hash_of(secret), hash_of(user_code), client, address, now + DEVICE_SECONDS, POLL_SECONDS)
-        # An expired one is kept a while, so that its client is told why.
+        # An expired device code is kept a while, so that its client is told why.
         oauth.add_device(connection, device, forget_before=now - DEVICE_SECONDS)
     page = f"{base}/oauth/device"
     return Started(
@@ -64,8 +64,8 @@ def start(core: Core, fields: Fields, base: str, address: str) -> Started:
 
 
 def waiting(core: Core, typed: str, address: str) -> Waiting:
-    """Raises `NotFound`. A user code is short enough to guess, so a throttled address is refused before the look-up."""
-    throttle, user_code = core.part(Throttle), _written(typed)
+    """Find the sign-in with this user code, or raise `NotFound`. Codes are guessable, so misses are throttled."""
+    throttle, user_code = core.part(Throttle), _formatted(typed)
     throttle.check(address)
     try:
         with core.database.reading() as connection:
@@ -117,11 +117,11 @@ def _undecided(core: Core, connection: Connection, user_code: str) -> oauth.Devi
 
 def _unused_code(connection: Connection) -> str:
     while True:
-        user_code = _written("".join(secrets.choice(_LETTERS) for _ in range(8)))
+        user_code = _formatted("".join(secrets.choice(_LETTERS) for _ in range(8)))
         if oauth.find_device(connection, hash_of(user_code), by_user_code=True) is None:
             return user_code
 
 
-def _written(typed: str) -> str:
+def _formatted(typed: str) -> str:
     letters = re.sub(r"[^A-Z0-9]", "", typed.upper())
     return f"{letters[:4]}-{letters[4:]}"

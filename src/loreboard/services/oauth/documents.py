@@ -29,7 +29,7 @@ _HEADERS = {"accept": "application/json", "accept-encoding": "identity", "user-a
 
 
 class Documents:
-    """Its state is touched only on the background loop."""
+    """Fetches and caches clients' metadata documents. Only the background loop touches it, so it needs no lock."""
 
     def __init__(self, core: Core) -> None:
         self._core, self._event_loop, self._throttle = core, core.part(EventLoop), core.part(Throttle)
@@ -78,7 +78,8 @@ class Documents:
                 if response.status_code != 200:
                     raise ValueError(f"its address answered {response.status_code}, and must answer 200 directly")
                 async for chunk in response.aiter_raw():
-                    if len(content := content + chunk) > DOCUMENT_BYTES:
+                    content += chunk
+                    if len(content) > DOCUMENT_BYTES:
                         raise ValueError(f"it has more than {DOCUMENT_BYTES} bytes")
         except TimeoutError:
             raise ValueError(f"it did not arrive within {FETCH_SECONDS} seconds") from None

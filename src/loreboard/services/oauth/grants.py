@@ -1,4 +1,4 @@
-"""Grants: exchanging a code for one, renewing it and ending it. Each step is one transaction.
+"""OAuth grants: exchanging a code for one, refreshing it and revoking it. Each step is one transaction.
 
 A refresh token ends in its grant's handle, whose hash is the grant's family. So a replay is recognised however old it
 is, although only the last few tokens are kept.
@@ -22,7 +22,7 @@ from loreboard.store import derived_tokens, oauth, tokens
 
 ACCESS_SECONDS = 30 * 86400
 REFRESH_SECONDS = 90 * 86400
-# Two processes of one client may refresh together. The slower is refused, but is not taken for a thief.
+# Two processes of one client may refresh together. The slower is refused, but that does not end the grant.
 RACE_SECONDS = 60
 KEPT_TOKENS = 16
 
@@ -50,7 +50,7 @@ def exchange_code(core: Core, fields: Fields) -> OAuthToken:
         if request.redirect_uri and str(normal_url(str(request.redirect_uri))) != code.redirect_uri:
             raise _refused("redirect_uri is not the one that the code was sent to")
         # Before the replay rule, or anyone who found a used code in a browser's history could end the grant.
-        if not _proves(request.code_verifier, code.challenge):
+        if not _verifier_matches(request.code_verifier, code.challenge):
             raise _refused("code_verifier does not match the challenge, or is not 43 to 128 unreserved characters")
         if not code.family:
             handle = new_handle()
@@ -85,7 +85,7 @@ def revoke(core: Core, fields: Fields) -> None:
         raise OAuthError("unsupported_token_type", "revoke a personal token with DELETE /v1/me/tokens/{hash_prefix}")
     with core.database.writing() as connection:
         found = derived_tokens.find(connection, access.hash_of(secret))
-        # A ticket shares the family of the grant that made it, but must not be able to end that.
+        # A lens ticket shares the family of the OAuth grant that made it, but must not be able to end that.
         family = found[1].family if found and found[1].kind != "ticket" else access.hash_of(_split(secret)[1])
         if client := oauth.client_of_grant(connection, family):
             if fields.get("client_id", client) != client:
@@ -118,7 +118,7 @@ def _issue(core: Core, connection: Connection, handle: str, personal: tokens.Tok
             read_only=read_only,
         )
 
-    # Every use checks the personal token, so its end needs only to be reported.
+    # Every use checks the personal token, so its expiry only needs reporting here.
     left = ACCESS_SECONDS if personal.expires is None else personal.expires - int(core.clock())
     return OAuthToken(
         access_token=issue("access", ACCESS_SECONDS),
@@ -131,7 +131,7 @@ def _split(refresh_token: str) -> tuple[str, str]:
     return refresh_token[:-_HANDLE_CHARS], refresh_token[-_HANDLE_CHARS:]
 
 
-def _proves(verifier: str, challenge: str) -> bool:
+def _verifier_matches(verifier: str, challenge: str) -> bool:
     if not re.fullmatch(r"[A-Za-z0-9._~-]{43,128}", verifier):
         return False
     digest = base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest())

@@ -17,7 +17,7 @@ GRANT_TYPES = ["authorization_code", "refresh_token", DEVICE_GRANT]
 
 
 class OAuthError(LoreError):
-    """`error` is one of the codes that the OAuth specifications define."""
+    """A refusal whose `error` is one of the codes that the OAuth specifications define."""
 
     code, status = "refused", 400
 

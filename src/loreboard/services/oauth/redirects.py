@@ -1,4 +1,4 @@
-"""Where a browser may be sent with a code."""
+"""Checks on the redirect URIs that clients register and ask for."""
 
 import re
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ def registrable(uris: Sequence[AnyUrl]) -> list[str]:
 
 
 def chosen(asked: str | None, registered: Sequence[str]) -> AnyUrl:
-    """A native app listens on whichever port is free, so a loopback address matches on any."""
+    """Return the registered URI to redirect to. Loopback ones match on any port, as native apps take a free one."""
     if asked is None and len(registered) > 1:
         raise OAuthError("invalid_request", "redirect_uri is required, because this client has several")
     uri = normal_url(asked or registered[0])

@@ -59,7 +59,7 @@ def copy_of(source: Path) -> Callable[[Path], None]:
 
 @contextmanager
 def scratch(folder: Path) -> Iterator[Path]:
-    """Yield an empty file that only its owner can read. Those that a killed process left are removed."""
+    """Yield an empty file that only its owner can read. Also delete any that a killed process left."""
     for left in folder.glob(f"{PARTIAL}*"):
         with suppress(OSError):
             if time.time() - left.stat().st_mtime > _ABANDONED_AFTER_SECONDS:

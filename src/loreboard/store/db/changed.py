@@ -17,7 +17,7 @@ Listen = Callable[[], Iterator[bool]]
 
 
 class Changed:
-    """Only a hint: a follower reads the database after every wait, so a lost notification only delays it."""
+    """Wakes threads when any process commits. It is only a hint: they read the database after every wait anyway."""
 
     def __init__(self, listen: Listen | None) -> None:
         self._listen = listen

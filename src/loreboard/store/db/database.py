@@ -27,6 +27,12 @@ KEPT_BACKUPS = 3
 
 
 class Database:
+    """Owns the connection pool, the write lock and the format of one SQLite or PostgreSQL database.
+
+    Every write holds one lock that all processes share, so that the order of the log is the order of commits.
+    Reads take no lock. `kind` holds what differs between the two databases.
+    """
+
     def __init__(self, place: Path | str, *, migrate: bool = True, as_found: bool = False) -> None:
         """Open a SQLite file or a PostgreSQL URL. Without `migrate`, one that is missing or old raises `NotReady`.
 
@@ -55,7 +61,7 @@ class Database:
 
     @contextmanager
     def reading(self, *, writer: bool = False) -> Iterator[Connection]:
-        """Each statement sees the newest commit. Wait for no lock of ours meanwhile: connections are few."""
+        """Lend a connection on which each statement sees the newest commit. They are few, so take no lock inside."""
         try:
             with self.kind.admitted(writer=writer), self._engine.connect() as connection:
                 yield connection
@@ -118,7 +124,7 @@ def _refuse_unstorable(context: ExceptionContext) -> None:
 
 
 def _upgrade(writing: Callable[[], AbstractContextManager[Connection]], file: Path | None) -> None:
-    """`file` is that of a SQLite database. The write lock is held throughout, so its backup lacks nothing."""
+    """Migrate in one transaction, first backing up a SQLite `file` under the write lock, so that it lacks nothing."""
     surplus: list[Path] = []
     with writing() as connection:
         old = formats.stored(connection)

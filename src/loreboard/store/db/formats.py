@@ -21,7 +21,7 @@ def current() -> str:
 
 
 def stored(connection: Connection, what: str = "this database") -> str | None:
-    """Return None if no Loreboard has written here. Raises `LoreError` if a newer one has."""
+    """Return the database's format, or None if it has none. Raises `LoreError` if it is newer or foreign."""
     if not inspect(connection).has_table(TABLE):
         return None
     found: str | None = connection.exec_driver_sql(f"SELECT version_num FROM {TABLE}").scalar()

@@ -1,4 +1,4 @@
-"""What is particular to PostgreSQL. Importing it needs the postgres extra."""
+"""The PostgreSQL backend, made to store and compare values as SQLite does. Importing it needs the postgres extra."""
 
 import logging
 import select
@@ -59,7 +59,7 @@ class Postgres:
             connect_args=self._parameters,
             isolation_level="AUTOCOMMIT",
             pool_size=READERS + 2,
-            # `admitted` is the bound. One here would let threads that each hold a connection wait for a second.
+            # `admitted` bounds connections. A bound here could deadlock threads that each need a second one.
             max_overflow=-1,
             pool_use_lifo=True,
             hide_parameters=True,
@@ -72,14 +72,14 @@ class Postgres:
         except DBAPIError as error:
             raise Unavailable(f"cannot open {self._name}: {_reason(error.orig)}") from None
 
-    def sign_of_life(self, name: str, silent_seconds: float) -> LockedSession:
+    def liveness_lock(self, name: str, silent_seconds: float) -> LockedSession:
         return LockedSession(self.engine, name, silent_seconds)
 
     def exists(self) -> bool:
         return True
 
     def opening(self) -> AbstractContextManager[object]:
-        """The write lock is enough for migrations."""
+        """Take no extra lock while opening: the write lock is enough for migrations."""
         return nullcontext()
 
     @contextmanager
@@ -90,7 +90,7 @@ class Postgres:
 
     @contextmanager
     def session(self) -> Iterator[psycopg.Connection[Any]]:
-        """A connection outside the pool, for what must end when it closes."""
+        """Open a connection outside the pool, for locks and listeners that must end when it closes."""
         try:
             with psycopg.connect(**self._parameters, autocommit=True) as connection:
                 connection.execute(_CONFIGURE)
@@ -101,14 +101,14 @@ class Postgres:
     def listen(self) -> Iterator[bool]:
         with self.session() as connection:
             connection.execute(f"LISTEN {CHANNEL}")
-            # Whatever was committed until now went unheard.
+            # Commits made before LISTEN sent us no notification.
             yield True
             while True:
                 yield bool(list(connection.notifies(timeout=1, stop_after=1)))
 
     @contextmanager
     def admitted(self, *, writer: bool) -> Iterator[None]:
-        """Wait for a turn to hold a connection. A thread that holds one already never waits."""
+        """Limit how many threads read at once. The writer, and a thread that holds a connection, never wait."""
         thread = threading.get_ident()
         counted = not (writer or self._depths[thread])
         if counted and not self._readers.acquire(timeout=READER_WAIT_SECONDS):
@@ -140,7 +140,7 @@ class Postgres:
                 session.execute(f"VACUUM (FULL, ANALYZE) {table}")
 
     def failure(self, error: DBAPIError, *, committing: bool = False) -> LoreError:
-        """Callers are not told where the database is. The log is, once for each outage."""
+        """Translate a driver error. The database's address goes to the log, once per outage, and never to callers."""
         cause = error.orig
         if isinstance(cause, psycopg.errors.DiskFull) and not committing:
             return StorageFull("PostgreSQL could not write a file")
@@ -152,14 +152,15 @@ class Postgres:
             return LoreError(f"the database failed: {_reason(cause)}")
         if not self._down:
             logger.warning("Cannot use %s: %s", self._name, _reason(cause))
-        # Only a new connection clears it, so it is set only when one is sure to be made.
+        # Only a new connection clears `_down`, so set it only when a new connection is sure to follow.
         self._down = error.connection_invalidated or error.statement is None
         if committing:
             return OutcomeUnknown("the database failed while committing, so this write may or may not be stored")
         return Unavailable(_UNREACHABLE)
 
     def _configure(self, connection: psycopg.Connection[Any], _record: object) -> None:
-        if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
+        encoding = connection.info.parameter_status("server_encoding")
+        if encoding != "UTF8":
             connection.close()
             raise Invalid(f"{self._name} is in {encoding}; create one with ENCODING 'UTF8' TEMPLATE template0")
         connection.autocommit = True
@@ -172,7 +173,7 @@ class Postgres:
 
 
 def _refuse_closed(connection: psycopg.Connection[Any], _record: object, _proxy: object) -> None:
-    """An idle connection has nothing to read unless the server has ended it. Unlike a ping, this costs no trip."""
+    """Discard a pooled connection that the server has ended, which shows as unread input. It saves a ping."""
     waiting = select.poll()
     waiting.register(connection.fileno(), select.POLLIN)
     if waiting.poll(0):
@@ -180,19 +181,19 @@ def _refuse_closed(connection: psycopg.Connection[Any], _record: object, _proxy:
 
 
 def _reason(error: BaseException | None) -> str:
-    """Only the first line: later ones may quote a row."""
+    """Return an error's first line. Later ones may quote a row."""
     return " ".join(str(error).partition("\n")[0].split())
 
 
 @compiles(Integer, "postgresql")
 def _integer(_type: Integer, _compiler: object, **context: Any) -> str:
-    """Columns have 64 bits, as SQLite's do. Casts are left alone, because SQLAlchemy's own queries need them."""
+    """Give integer columns 64 bits, as in SQLite. Casts are left alone, because SQLAlchemy's queries need them."""
     return "BIGINT" if _defines_column(context) else "INTEGER"
 
 
 @compiles(Text, "postgresql")
 def _text(_type: Text, _compiler: object, **context: Any) -> str:
-    """Columns sort by bytes, whatever the database's language."""
+    """Make text columns sort by bytes, whatever the database's language."""
     return 'TEXT COLLATE "C"' if _defines_column(context) else "TEXT"
 
 

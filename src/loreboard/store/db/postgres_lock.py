@@ -18,15 +18,15 @@ from loreboard.errors import Unavailable
 logger = logging.getLogger(__name__)
 
 CHANNEL = "loreboard"
-# A holder that has sent nothing for this long is taken for frozen. One that is only busy keeps sending a heartbeat.
+# A holder that has sent nothing for this long counts as frozen. One that is only busy keeps sending a heartbeat.
 SILENT_SECONDS = 10
-_TURN_SECONDS = 1
+_ATTEMPT_SECONDS = 1
 
 # One lock for every write, so that the order of sequence numbers is the order of commits.
 _KEY = int.from_bytes(b"lorelog")
 # One round trip. Under a stricter isolation level, reads would miss what was committed while waiting for the lock.
 _BEGIN = f"""
-    BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '{_TURN_SECONDS}s';
+    BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '{_ATTEMPT_SECONDS}s';
     SELECT pg_advisory_xact_lock({_KEY}); SET LOCAL lock_timeout = '{limits.WRITE_LOCK_SECONDS}s'; NOTIFY {CHANNEL}
 """
 # PostgreSQL's own idle_in_transaction_session_timeout would miss a client that froze halfway through a batch.
@@ -39,7 +39,10 @@ _EVICT = f"""
 
 
 class WriteLock:
-    """One thread of a process uses it at a time."""
+    """Takes the advisory write lock, for one thread at a time, and sends a heartbeat so as not to be evicted.
+
+    `_guard` keeps the heartbeat thread from using a connection that the writer has given back.
+    """
 
     def __init__(self) -> None:
         self._holder: psycopg.Connection[Any] | None = None

@@ -1,4 +1,4 @@
-"""How we connect to PostgreSQL. No message made here holds any part of a URL's password."""
+"""Turns a PostgreSQL URL into connection parameters. No message made here holds any part of the password."""
 
 import re
 from importlib.util import find_spec

@@ -1,4 +1,4 @@
-"""What is particular to SQLite."""
+"""The SQLite backend."""
 
 import sqlite3
 import time
@@ -39,14 +39,14 @@ class Sqlite:
         )
         event.listen(self.engine, "connect", _configure)
 
-    def sign_of_life(self, name: str, silent_seconds: float) -> LockedFile:
+    def liveness_lock(self, name: str, silent_seconds: float) -> LockedFile:
         return LockedFile(self.path.with_name("processes"), name, silent_seconds)
 
     def exists(self) -> bool:
         return self.path.exists()
 
     def opening(self) -> AbstractContextManager[object]:
-        """Two processes that switch a new database to WAL at once would fail."""
+        """Lock out other processes while opening: two that switch a new database to WAL at once would fail."""
         return FileLock(self.path.with_suffix(".lock"))
 
     def first_start(self) -> AbstractContextManager[object]:
@@ -61,7 +61,7 @@ class Sqlite:
 
     def clear_unused(self, connection: Connection) -> None:
         """Write the file afresh and empty the WAL, so that nothing deleted or replaced is left in either."""
-        _outwait_readers(connection)
+        _wait_for_readers(connection)
         connection.exec_driver_sql("VACUUM")
         # Writers wait while a checkpoint waits for readers.
         connection.exec_driver_sql(f"PRAGMA busy_timeout={limits.CLEARING_WAIT_SECONDS * 1000}")
@@ -79,7 +79,7 @@ class Sqlite:
 
 
 def damage(error: DBAPIError) -> LoreError | None:
-    """Say what to do, if this error means that the file is corrupt."""
+    """Return an error that says how to recover, if this one means that the file is corrupt."""
     if not getattr(error.orig, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
         return None
     return LoreError(
@@ -88,7 +88,7 @@ def damage(error: DBAPIError) -> LoreError | None:
     )
 
 
-def _outwait_readers(connection: Connection) -> None:
+def _wait_for_readers(connection: Connection) -> None:
     """Wait until nobody reads a state from before now. A passive checkpoint tells, and holds up no writer."""
     deadline, wanted = time.monotonic() + limits.CLEARING_WAIT_SECONDS, None
     while time.monotonic() < deadline:

@@ -1,4 +1,4 @@
-"""Copy every table between two databases of one format. The tables are found by asking, so none can be forgotten."""
+"""Copy every table between two databases of one format. Tables are found by reflection, so none can be forgotten."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -41,7 +41,7 @@ def copy(source: Connection, target: Connection) -> None:
                 target.execute(insert, batch)
     if target.dialect.name == "postgresql":
         for one in tables:
-            _settle(target, one)
+            _reset_sequence_and_analyze(target, one)
 
 
 def occupied(connection: Connection) -> list[str]:
@@ -58,7 +58,7 @@ def occupied(connection: Connection) -> list[str]:
 
 
 def _tables(sqlite: Connection) -> list[Table]:
-    """Those that others refer to come first."""
+    """Return the tables to copy, each after those that it refers to."""
     found = MetaData()
     found.reflect(sqlite)
     return [one for one in found.sorted_tables if one.name not in _LEFT_OUT]
@@ -81,9 +81,10 @@ def _batches(rows: Iterable[Mapping[str, Any]]) -> Iterator[list[Mapping[str, An
         yield batch
 
 
-def _settle(postgres: Connection, one: Table) -> None:
+def _reset_sequence_and_analyze(postgres: Connection, one: Table) -> None:
     """Move a serial key past the rows that came with their own, and tell the planner how many there are."""
     name = postgres.dialect.identifier_preparer.format_table(one)
-    if (key := one.autoincrement_column) is not None:
+    key = one.autoincrement_column
+    if key is not None:
         postgres.execute(select(func.setval(func.pg_get_serial_sequence(name, key.name), func.max(key))))
     postgres.exec_driver_sql(f"ANALYZE {name}")

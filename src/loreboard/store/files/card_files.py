@@ -110,7 +110,7 @@ def _document(path: Path) -> Json:
 
 
 def _read_json(text: str) -> Any:
-    """orjson reads values as the server does, but only the standard library shows a repeated key."""
+    """Parse JSON twice: orjson reads values as the server does, but only `json` shows a repeated key."""
     try:
         value = orjson.loads(text)
         json.loads(text, object_pairs_hook=_refuse_repeats)

@@ -35,9 +35,9 @@ class _Reader:
         if isinstance(event, yaml.AliasEvent):
             return self._aliased(event)
         if event.tag not in (None, _TEXT_TAG):
-            raise _refusal(event, f"the tag {quoted(event.tag)} is not supported")
+            raise _invalid(event, f"the tag {quoted(event.tag)} is not supported")
         if depth > limits.JSON_DEPTH:
-            raise _refusal(event, f"a card may nest at most {limits.JSON_DEPTH} levels deep")
+            raise _invalid(event, f"a card may nest at most {limits.JSON_DEPTH} levels deep")
         start = self._size
         self._grow(event, len(getattr(event, "value", "")) + 1)
         if isinstance(event, yaml.ScalarEvent):
@@ -59,10 +59,10 @@ class _Reader:
         seen: set[tuple[str, bool]] = set()
         for key in self._members():
             if not isinstance(key, yaml.ScalarEvent):
-                raise _refusal(key, "a key must be text; quote a value that starts with { or [")
+                raise _invalid(key, "a key must be text; quote a value that starts with { or [")
             merges = key.value == "<<" and not key.style
             if (key.value, merges) in seen:
-                raise _refusal(key, f"the key {quoted(key.value)} appears twice")
+                raise _invalid(key, f"the key {quoted(key.value)} appears twice")
             seen.add((key.value, merges))
             self._grow(key, len(key.value))
             value = self.value(next(self._events), depth)
@@ -74,7 +74,7 @@ class _Reader:
 
     def _aliased(self, event: Any) -> Any:
         if event.anchor not in self._anchors:
-            raise _refusal(event, f"the alias {quoted(event.anchor)} must come after the whole of its anchor")
+            raise _invalid(event, f"the alias {quoted(event.anchor)} must come after the whole of its anchor")
         value, size = self._anchors[event.anchor]
         self._grow(event, size)
         return value
@@ -82,7 +82,7 @@ class _Reader:
     def _grow(self, event: Any, size: int) -> None:
         self._size += size
         if self._size > limits.CARD_BYTES:
-            raise _refusal(event, f"with any aliases written out, a card may have at most {limits.CARD_BYTES} bytes")
+            raise _invalid(event, f"with any aliases written out, a card may have at most {limits.CARD_BYTES} bytes")
 
 
 class _Writer(yaml.CSafeDumper):
@@ -96,14 +96,15 @@ _Writer.add_representer(str, lambda writer, text: writer.represent_scalar(_TEXT_
 
 
 def read_yaml(text: str) -> Any:
-    """Raises `Invalid`, naming the line."""
+    """Parse one YAML document. Raises `Invalid`, naming the line."""
     events = yaml.parse(text, yaml.CSafeLoader)
     starts = (event for event in events if isinstance(event, yaml.NodeEvent))
     try:
-        value = _Reader(events).value(first) if (first := next(starts, None)) else None
+        first = next(starts, None)
+        value = _Reader(events).value(first) if first else None
         # A closing `---` starts a document that is empty.
         if second := next((event for event in starts if getattr(event, "value", True)), None):
-            raise _refusal(second, "a second document starts here, and a file holds one card")
+            raise _invalid(second, "a second document starts here, and a file holds one card")
     except yaml.MarkedYAMLError as error:
         index = error.problem_mark.line if error.problem_mark else 0
         # Quoting the line shows a tab or a no-break space, which the parser's words do not name.
@@ -128,16 +129,16 @@ def _scalar(event: Any) -> Any:
         return int(text)
     if _FRACTION.fullmatch(text) and Decimal(text) == Decimal(repr(float(text))):
         return float(text)
-    raise _refusal(event, f'{text[:40]} could be a number or text; write {float(text)} or "{text[:40]}"')
+    raise _invalid(event, f'{text[:40]} could be a number or text; write {float(text)} or "{text[:40]}"')
 
 
 def _merge(event: Any, into: dict[str, Any], merged: Any) -> None:
     for mapping in merged if isinstance(merged, list) else [merged]:
         if not isinstance(mapping, dict):
-            raise _refusal(event, "<< takes a mapping, or a list of them")
+            raise _invalid(event, "<< takes a mapping, or a list of them")
         for key, value in mapping.items():
             into.setdefault(key, value)
 
 
-def _refusal(event: Any, cause: str) -> Invalid:
+def _invalid(event: Any, cause: str) -> Invalid:
     return Invalid(f"line {event.start_mark.line + 1}: {cause}")

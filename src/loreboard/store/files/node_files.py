@@ -71,14 +71,14 @@ def read_file(file: Path) -> SourceFile:
         return SourceFile(file.name, b"", f"cannot be read: {error.strerror}")
 
 
-def folder_mark(path: Path) -> str:
-    """Return what a folder or tarball is known by from one import to the next."""
+def source_id(path: Path) -> str:
+    """Return the hash by which later imports recognise the same folder or tarball."""
     place = path.resolve()
     return revision_of(os.fsencode(place.parent if place.name == "nodes" else place))
 
 
 def _from_tarball(path: Path) -> Iterator[SourceFile]:
-    """Nothing is extracted to disk, so a member's path can do no harm."""
+    """Yield a tarball's node files. Nothing is extracted to disk, so a member's path can do no harm."""
     try:
         # Sizes first, so that a small archive that unpacks to too much is refused before any of it is held.
         for count, (_, member) in enumerate(_members(path), 1):
@@ -97,7 +97,7 @@ def _from_tarball(path: Path) -> Iterator[SourceFile]:
 
 
 def fits_tarball(node_id: str) -> bool:
-    """Clients read only the 100-byte name field of a tar header."""
+    """Return whether an id fits the 100-byte name field of a tar header, which is all that clients read."""
     return len(node_id.encode()) <= limits.ID_CHARS
 
 
@@ -122,7 +122,7 @@ def gzipped(chunks: Iterable[bytes]) -> Iterator[bytes]:
 
 class _Member(tarfile.TarInfo):
     def _proc_member(self, archive: tarfile.TarFile) -> Any:
-        """The hook that `tarfile` offers subclasses, called before it reads what a header announces."""
+        """Refuse an oversized header. `tarfile` calls this hook before it reads what a header announces."""
         if self.size < 0:
             raise tarfile.ReadError
         is_long = self.type in _EXTENSIONS and self.size > limits.TAR_HEADER_BYTES
@@ -134,14 +134,14 @@ class _Member(tarfile.TarInfo):
         return super()._proc_member(archive)  # type: ignore[misc]
 
     def _refuse_sparse(self, *_: object) -> NoReturn:
-        """A map of holes has no stated length, and is read whole."""
+        """Refuse a sparse file, whose map of holes has no stated length and would be read whole."""
         raise Invalid("the tarball holds a sparse file; unpack it and import the folder")
 
     _proc_sparse = _proc_gnusparse_00 = _proc_gnusparse_01 = _proc_gnusparse_10 = _refuse_sparse
 
 
 def _members(path: Path) -> Iterator[tuple[tarfile.TarFile, tarfile.TarInfo]]:
-    """Raises whatever `tarfile` and the decompressors do."""
+    """Walk an untrusted tarball in bounded memory. `tarfile` alone keeps every header, and believes their sizes."""
     with tarfile.open(path, tarinfo=_Member) as archive:
         while member := archive.next():
             archive.members.clear()  # type: ignore[attr-defined]

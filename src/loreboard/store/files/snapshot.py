@@ -39,7 +39,7 @@ def save(path: Path, snapshot: Snapshot) -> None:
 
 
 def load(path: Path) -> Snapshot | None:
-    """Return None if the file is missing, damaged or of another format: the log can always replace it."""
+    """Read a snapshot, or return None if it is missing, damaged or of another format: the log can replace it."""
     try:
         with path.open("rb") as file:
             version, position, count, broken = _parsed(file.readline())
@@ -52,13 +52,14 @@ def load(path: Path) -> Snapshot | None:
 
 
 def _line(value: object) -> bytes:
-    """Each line starts with its checksum: a flipped bit inside a title would still parse."""
+    """Encode one line, starting with its checksum, since a flipped bit inside a title would still parse."""
     text = orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE)
     return b"%08x%b" % (zlib.crc32(text), text)
 
 
 def _parsed(line: bytes) -> Any:
-    if line[:8] != b"%08x" % zlib.crc32(text := line[8:]):
+    text = line[8:]
+    if line[:8] != b"%08x" % zlib.crc32(text):
         raise ValueError("the checksum does not match")
     return orjson.loads(text)
 

@@ -8,6 +8,7 @@ from typing import IO
 from loreboard.paths import child_environment
 from loreboard.store.log import START, Position
 
+BRANCH = "refs/heads/main"
 TRAILER = "Log-Position: "
 
 
@@ -21,7 +22,7 @@ def environment() -> dict[str, str]:
 
 
 def run(*arguments: str | Path, into: IO[bytes] | None = None) -> str:
-    """Return what git prints, unless that goes `into` a file."""
+    """Run git and return its output, unless that goes `into` a file."""
     done = subprocess.run(
         ["git", *arguments],
         env=environment(),
@@ -34,13 +35,13 @@ def run(*arguments: str | Path, into: IO[bytes] | None = None) -> str:
     return (done.stdout or b"").decode(errors="replace")
 
 
-def give_way(pid: int) -> None:
-    """Let requests have the processor before this git does."""
+def lower_priority(pid: int) -> None:
+    """Lower a git process's CPU priority, so that requests go first."""
     os.setpriority(os.PRIO_PROCESS, pid, max(10, os.getpriority(os.PRIO_PROCESS, 0)))
 
 
 def position_of(message: str) -> Position:
-    """Only the last line counts, so nothing earlier in a message can pose as the trailer."""
+    """Read the log position from a commit message's last line, so that nothing earlier can pose as the trailer."""
     last = message.rstrip().rpartition("\n")[2]
     return Position.parse(last.removeprefix(TRAILER)) if last.startswith(TRAILER) else START
 

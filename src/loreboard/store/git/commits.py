@@ -38,7 +38,7 @@ class Commits:
             os.fsync(file)
 
     def forget_after(self, seq: int) -> None:
-        """The branch may have been moved back, and what follows now need not be what followed then."""
+        """Drop the commits after this entry, since the branch may have been moved back and will be rewritten."""
         with self._open() as file:
             if os.fstat(file).st_size > seq * _WIDTH:
                 os.ftruncate(file, seq * _WIDTH)

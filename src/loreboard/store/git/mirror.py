@@ -17,8 +17,7 @@ from loreboard.store.git import command as git
 from loreboard.store.git import mirror_check
 from loreboard.store.git.commits import Commits
 
-_BRANCH = "refs/heads/main"
-# A long backlog goes in steps, so that it survives an interruption and others get a turn at the lock.
+# A long backlog goes in steps, so that it survives an interruption and other processes can take the lock.
 _ENTRIES_PER_STEP = 500
 _MAX_PACKS = 16
 MAX_SET_ASIDE = 3
@@ -26,13 +25,18 @@ _NO_EMAIL = "noreply@loreboard.invalid"
 
 
 class Mirrored(NamedTuple):
-    """`head` is the commit whose files are those of the log at entry `seq`."""
+    """How far the mirror has come: `head` is the commit whose files are those of the log at entry `seq`."""
 
     seq: int
     head: str | None
 
 
 class Mirror:
+    """Owns the bare repository: commits log entries to it, and rebuilds it when it is damaged or foreign.
+
+    Processes that share a home share the repository, so every change to it holds a file lock. Reads take none.
+    """
+
     def __init__(self, path: Path, database: Database) -> None:
         self.path = path
         self._database = database
@@ -42,13 +46,13 @@ class Mirror:
 
     @property
     def state(self) -> Mirrored:
-        """How far the repository had come when last seen. One that has been deleted starts again."""
+        """Return how far the repository had come when last seen. A deleted one is back at the start."""
         if not (self.path / "HEAD").exists():
             self._state = Mirrored(0, None)
         return self._state
 
-    def look(self) -> None:
-        """Learn how far the repository has come, without waiting for whoever is writing to it."""
+    def refresh(self) -> None:
+        """Update `state` from the repository, without waiting for whoever is writing to it."""
         with contextlib.suppress(OSError):
             self._state = self._read() or self._state
 
@@ -59,7 +63,7 @@ class Mirror:
             last = min(upto, done.seq + _ENTRIES_PER_STEP)
             if done.seq < last:
                 self.commits.forget_after(done.seq)
-                self._feed(done, last)
+                self._fast_import(done, last)
                 done = Mirrored(last, self._tip()[0])
                 if done.head:
                     self.commits.extend(done.head)
@@ -68,13 +72,14 @@ class Mirror:
                 self._git("-c", "pack.threads=1", "repack", "-q", "-d", "-n", "--geometric=2", "--window=4")
             return done
 
-    def mend(self, wait: float) -> str:
+    def repair(self, wait: float) -> str:
         """If the repository is damaged, start it afresh and say what was wrong. A sound one is never locked."""
         if not self._damage():
             return ""
         with self.held(wait):
             if damage := self._damage():
-                if (found := self._read()) and found.head:
+                found = self._read()
+                if found and found.head:
                     # All that it holds is in the log, so it is not worth setting aside.
                     self.delete()
                 self._create()
@@ -85,11 +90,11 @@ class Mirror:
         return self._lock.acquire(timeout=wait, poll_interval=0.01)
 
     def forget(self) -> None:
-        """The log has been rewritten, so nothing may be read from the repository until it has been looked at."""
+        """Reset `state` after the log is rewritten, so that nothing is read from the repository until it is checked."""
         self._state = Mirrored(0, None)
 
     def delete(self) -> None:
-        """The caller holds the lock."""
+        """Delete the repository. The caller holds the lock."""
         self.forget()
         if self.path.exists():
             (self.path / "HEAD").unlink(missing_ok=True)
@@ -102,7 +107,7 @@ class Mirror:
     def bundle(self, file: IO[bytes]) -> str:
         """Write the whole history into an empty file, and return the commit that it ends at."""
         options = ["-c", "pack.threads=1", "-c", "pack.window=4"]
-        git.run("--git-dir", self.path, *options, "bundle", "create", "-q", "-", "HEAD", _BRANCH, into=file)
+        git.run("--git-dir", self.path, *options, "bundle", "create", "-q", "-", "HEAD", git.BRANCH, into=file)
         # The branch may have moved since it was last seen. A bundle's second line names its first ref.
         file.seek(0)
         file.readline()
@@ -121,11 +126,11 @@ class Mirror:
             yield from log.revisions(connection, upto)
 
     def _tip(self) -> tuple[str | None, str]:
-        head, _, message = self._git("for-each-ref", "--format=%(objectname) %(contents)", _BRANCH).partition(" ")
+        head, _, message = self._git("for-each-ref", "--format=%(objectname) %(contents)", git.BRANCH).partition(" ")
         return head or None, message
 
     def _read(self) -> Mirrored | None:
-        """Return None if there is no readable repository, or it does not continue into this log."""
+        """Return the repository's position, or None if it is unreadable or does not belong to this log."""
         if not (self.path / "HEAD").exists():
             return None
         try:
@@ -152,9 +157,9 @@ class Mirror:
         git.run("init", "-q", "--bare", "--template=", "--initial-branch=main", "--object-format=sha1", self.path)
         return self._state
 
-    def _feed(self, done: Mirrored, last: int) -> None:
+    def _fast_import(self, done: Mirrored, last: int) -> None:
         # Only the holder of our lock writes here, so these were left by a git that was killed.
-        for pattern in (f"{_BRANCH}.lock", "HEAD.lock", "objects/pack/tmp_*", "fast_import_crash_*"):
+        for pattern in (f"{git.BRANCH}.lock", "HEAD.lock", "objects/pack/tmp_*", "fast_import_crash_*"):
             for leftover in self.path.glob(pattern):
                 leftover.unlink(missing_ok=True)
         # Unpacked, each commit would cost a whole copy of the nodes tree.
@@ -167,7 +172,7 @@ class Mirror:
             ) as process,
         ):
             assert process.stdin is not None
-            git.give_way(process.pid)
+            git.lower_priority(process.pid)
             # If git stops reading, its own message says why.
             with contextlib.suppress(BrokenPipeError):
                 process.stdin.writelines(_stream(done.head, log.replay(connection, done.seq, last)))
@@ -178,14 +183,12 @@ class Mirror:
 
 def _stream(parent: str | None, entries: Iterable[tuple[log.Entry, Iterable[tuple[str, bytes]]]]) -> Iterator[bytes]:
     if parent:
-        yield f"reset {_BRANCH}\nfrom {parent}\n".encode()
+        yield f"reset {git.BRANCH}\nfrom {parent}\n".encode()
     for entry, files in entries:
-        name, email = (
-            plain_identity(entry.actor.name) or "unknown",
-            plain_identity(entry.actor.email) or _NO_EMAIL,
-        )
+        name = plain_identity(entry.actor.name) or "unknown"
+        email = plain_identity(entry.actor.email) or _NO_EMAIL
         identity = f"{name} <{email}> {entry.at} +0000"
-        yield f"commit {_BRANCH}\nauthor {identity}\ncommitter {identity}\n".encode()
+        yield f"commit {git.BRANCH}\nauthor {identity}\ncommitter {identity}\n".encode()
         yield _data(f"{entry.message}\n\nVia: {entry.actor.via}\n{git.TRAILER}{entry.position}\n".encode())
         for node_id, content in files:
             yield f"M 100644 inline nodes/{node_id}.md\n".encode() + _data(content)

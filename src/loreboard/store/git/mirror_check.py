@@ -50,7 +50,7 @@ def _intact(file: Path) -> bool:
 
 def _missing(repository: Path, blobs_upto: Callable[[int], Iterable[str]]) -> str:
     branch = git.run("--git-dir", repository, "symbolic-ref", "HEAD").strip()
-    if branch != "refs/heads/main":
+    if branch != git.BRANCH:
         return f"HEAD names {branch}"
     if not (repository / branch).exists() and not git.run("--git-dir", repository, "for-each-ref", branch):
         return ""

@@ -13,9 +13,8 @@ from urllib.parse import unquote
 
 from loreboard.paths import child_environment
 from loreboard.settings import split_remote
-from loreboard.store.git.command import GitError, give_way
+from loreboard.store.git.command import BRANCH, GitError, lower_priority
 
-_BRANCH = "refs/heads/main"
 _MAX_MESSAGE_BYTES = 4096
 # They would point git at some other repository.
 _NOT_INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_NAMESPACE")
@@ -35,17 +34,17 @@ class Remote:
         self._repository, self._seconds, self._stopping = repository, seconds, stopping
 
     def push(self, head: str) -> None:
-        """Never forced, so the remote loses nothing."""
-        status, said = self._git("push", "--porcelain", "--no-verify", "--no-follow-tags", "--", f"{head}:{_BRANCH}")
+        """Push a commit to the remote's main branch. It never forces, so the remote loses nothing."""
+        status, output = self._git("push", "--porcelain", "--no-verify", "--no-follow-tags", "--", f"{head}:{BRANCH}")
         if status:
-            refused = any(line.startswith("!\t") for line in said)
-            raise (Rejected if refused else GitError)(self._complaint(said))
+            refused = any(line.startswith("!\t") for line in output)
+            raise (Rejected if refused else GitError)(self._error_text(output))
 
     def head(self) -> str | None:
-        status, said = self._git("ls-remote", "--", _BRANCH)
+        status, output = self._git("ls-remote", "--", BRANCH)
         if status:
-            raise GitError(self._complaint(said))
-        return next((line.partition("\t")[0] for line in said if line.endswith(f"\t{_BRANCH}")), None)
+            raise GitError(self._error_text(output))
+        return next((line.partition("\t")[0] for line in output if line.endswith(f"\t{BRANCH}")), None)
 
     def environment(self) -> dict[str, str]:
         inherited = {name: value for name, value in child_environment().items() if name not in _NOT_INHERITED}
@@ -60,42 +59,44 @@ class Remote:
         return found
 
     def _git(self, *arguments: str) -> tuple[int, list[str]]:
-        """The URL goes before the last argument."""
+        """Run git with the URL before the last argument, and return its status and output lines."""
         command = ["git", "--git-dir", str(self._repository), *arguments[:-1], self.url, arguments[-1]]
         # Not a pipe, which a shared ssh connection would hold open. A new session has no terminal to ask on.
-        with tempfile.TemporaryFile() as said:
+        with tempfile.TemporaryFile() as output:
             process = subprocess.Popen(
                 command,
                 stdin=subprocess.DEVNULL,
-                stdout=said,
-                stderr=said,
+                stdout=output,
+                stderr=output,
                 env=self.environment(),
                 start_new_session=True,
             )
             try:
-                give_way(process.pid)
-                self._await(process)
+                lower_priority(process.pid)
+                self._wait_for(process)
             finally:
                 if process.poll() is None:
-                    _end(process)
-            said.seek(max(said.seek(0, os.SEEK_END) - _MAX_MESSAGE_BYTES, 0))
-            return process.returncode, said.read().decode(errors="replace").splitlines()
+                    _terminate(process)
+            output.seek(max(output.seek(0, os.SEEK_END) - _MAX_MESSAGE_BYTES, 0))
+            return process.returncode, output.read().decode(errors="replace").splitlines()
 
-    def _await(self, process: subprocess.Popen[bytes]) -> None:
+    def _wait_for(self, process: subprocess.Popen[bytes]) -> None:
         deadline = time.monotonic() + self._seconds
         while process.poll() is None:
             if self._stopping.wait(0.05) or time.monotonic() > deadline:
                 raise GitError(f"git did not finish within {self._seconds:g} s (LOREBOARD_GIT_REMOTE_SECONDS)")
 
-    def _complaint(self, said: list[str]) -> str:
-        text = " ".join(word for line in said if not line.startswith(("hint:", "To ", "Done")) for word in line.split())
+    def _error_text(self, output: list[str]) -> str:
+        text = " ".join(
+            word for line in output if not line.startswith(("hint:", "To ", "Done")) for word in line.split()
+        )
         for secret in self._hidden:
             text = text.replace(secret, "***")
         return text or "git failed, and did not say why"
 
 
-def _end(process: subprocess.Popen[bytes]) -> None:
-    """Ask first, so that a git on the receiving side removes its locks."""
+def _terminate(process: subprocess.Popen[bytes]) -> None:
+    """End git's process group, with SIGTERM first so that a git on the receiving side removes its locks."""
     for how in (signal.SIGTERM, signal.SIGKILL):
         with suppress(ProcessLookupError, subprocess.TimeoutExpired):
             os.killpg(process.pid, how)

@@ -16,7 +16,7 @@ from loreboard.server.web.templating import TEMPLATES
 
 __all__ = ["draw_view"]
 
-# A card's elements share these, so that no card can make its board slow.
+# A card's elements share this budget of cells, so that no card can make its board slow.
 CARD_CELLS = 20_000
 _MAX_ELEMENTS = 200
 _REFERABLE = ("table", "editable-table", "chart", "metric", "list", "badge", "text", "narrative", "markdown")
@@ -29,7 +29,7 @@ TEMPLATES.filters |= {"text_of": text_of, "json_of": json_of, "figure_of": figur
 def draw_view(
     card: Json, values: Json, *, board: str, editable: bool, is_node: Callable[[str], bool] = lambda _: False
 ) -> Markup:
-    """`values` are the card's four namespaces. `is_node` picks out the texts that are ids of nodes."""
+    """Render a card's view. `values` are its four namespaces, and `is_node` tells which texts are node ids."""
     card_id, definitions = text_of(card.get("id")), _definitions(card, values)
     api = f"/api/boards/{quote(board, safe='')}/cards/{quote(card_id, safe='')}"
     prefix, room, drawn = digest(card_id), CARD_CELLS // len(definitions), []
@@ -46,14 +46,14 @@ def draw_view(
 
 def _definitions(card: Json, values: Json) -> list[Json]:
     view = as_object(card.get("view"))
-    listed = [as_object(one) for one in as_list(view.get("elements"))[:_MAX_ELEMENTS]] or [_stand_in(values)]
+    listed = [as_object(one) for one in as_list(view.get("elements"))[:_MAX_ELEMENTS]] or [_default_element(values)]
     if as_object(view.get("features")).get("notes") is True and all(one.get("kind") != "notes" for one in listed):
         listed.append({"kind": "notes", "label": "Notes"})
     return listed
 
 
-def _stand_in(values: Json) -> Json:
-    """A card with no view shows the most worked-out values that it has."""
+def _default_element(values: Json) -> Json:
+    """Return the element for a card with no view: a list of its most derived values."""
     name = next((one for one in ("computed_values", "fetched_sources", "requires") if values.get(one)), "card_data")
     return {"kind": "list", "data": {"bind": name, "maxRows": 12, "placeholder": "No view, and no data yet"}}
 
@@ -65,7 +65,8 @@ def _ref(element: Element) -> Markup:
     offered = {key: one for key, one in as_object(chosen.get("data")).items() if key != "writeTo"}
     own_bind = "bind" in element.options or "writeTo" in element.options
     element = replace(element, options=offered | element.options, editable=element.editable and own_bind)
-    natural = "table" if isinstance(value := element.value, list) else "text" if isinstance(value, str) else "narrative"
+    value = element.value
+    natural = "table" if isinstance(value, list) else "text" if isinstance(value, str) else "narrative"
     kind = next(one for one in (chosen.get("kind"), element.options.get("fallbackKind"), natural) if one in _REFERABLE)
     return _KINDS[kind](element)
 

@@ -1,4 +1,4 @@
-"""Charts' geometry, in percent of the plot, so that they fill any card while their text keeps its size.
+"""The chart element: its series of numbers, and their geometry in percent so that a chart fills any card.
 
 Not pygal: it takes 12 ms a chart, scales its text with the picture, and writes inline style and script.
 """
@@ -42,21 +42,21 @@ class Axis(NamedTuple):
 
 
 def chart(element: Element) -> Markup:
-    data = chart_data(element)
+    data = _chart_data(element)
     if not data.series:
         return element.draw("charts.unplottable", instead=shown.table(element)) if data.labels else element.nothing()
-    picture = _round(element, data) if data.kind in ("pie", "doughnut") else _plot(element, data)
-    rows = zip(data.labels[: element.most_rows(4 * MAX_SERIES)], *data.series.values(), strict=False)
+    picture = _pie(element, data) if data.kind in ("pie", "doughnut") else _plot(element, data)
+    rows = zip(data.labels[: element.max_rows(4 * MAX_SERIES)], *data.series.values(), strict=False)
     title = text_of(_option(element, "plugins.title.text"))
     return element.draw("charts.figure", picture=picture, data=data, rows=list(rows), title=title)
 
 
 def _option(element: Element, path: str) -> Any:
-    """`chartOptions` are named as in Chart.js."""
+    """Read one of the `chartOptions`, which are named as in Chart.js."""
     return read_path(element.options, f"chartOptions.{path}")
 
 
-def _round(element: Element, data: Data) -> Markup:
+def _pie(element: Element, data: Data) -> Markup:
     numbers = next(iter(data.series.values()))
     parts = [(text_of(label), one) for label, one in zip(data.labels, numbers, strict=True) if one and one > 0]
     left_out = sum(one is None or one < 0 for one in numbers)
@@ -65,7 +65,8 @@ def _round(element: Element, data: Data) -> Markup:
         parts[MAX_SERIES - 1 :] = [("Other", sum(one for _, one in parts[MAX_SERIES - 1 :]))]
     total, start, slices = sum(one for _, one in parts), 0.0, []
     for label, one in parts:
-        slices.append((label, figure_of(one), start, share := 100 * one / total))
+        share = 100 * one / total
+        slices.append((label, figure_of(one), start, share))
         start += share
     legend = _option(element, "plugins.legend.display") is not False
     return element.draw(
@@ -77,7 +78,7 @@ def _plot(element: Element, data: Data) -> Markup:
     stacked = data.kind == "bar" and _option(element, "scales.y.stacked") is True
     spans = _spans(data, stacked)
     axis = _axis(element, [top for one in spans for _, _, top in one], from_zero=data.kind == "bar")
-    places, labels, spread = _along(data)
+    places, labels, spread = _x_axis(data)
     marks = _bars(data, spans, axis, stacked) if data.kind == "bar" else _lines(data, places, axis)
     wanted = _option(element, "plugins.legend.display")
     return element.draw(
@@ -122,9 +123,9 @@ def _axis(element: Element, numbers: list[float], *, from_zero: bool) -> Axis:
     return Axis(low, math.ceil(high / step) * step if most is None else high, step)
 
 
-def _along(data: Data) -> tuple[list[float], list[str], bool]:
+def _x_axis(data: Data) -> tuple[list[float], list[str], bool]:
     """Return each row's place, the labels below, and whether those run from edge to edge or stand in equal bands."""
-    count, times = len(data.labels), moments(data.labels)
+    count, times = len(data.labels), _as_times(data.labels)
     names = [text_of(label) for label in data.labels]
     scale = [time.timestamp() for time in times] or [number_of(one) or 0 for one in data.labels if is_number(one)]
     if times:
@@ -132,7 +133,8 @@ def _along(data: Data) -> tuple[list[float], list[str], bool]:
         dated = span >= 86400 or all(len(name) <= 10 for name in names)
         pattern = "%b %Y" if span > 400 * 86400 else "%d %b" if dated else "%H:%M UTC" if span > 300 else "%H:%M:%S UTC"
         names = [f"{time:{pattern}}".removeprefix("0" * (pattern == "%d %b")) for time in times]
-    if data.kind == "line" and len(scale) == count and (width := max(scale) - (first := min(scale))):
+    if data.kind == "line" and len(scale) == count and max(scale) > min(scale):
+        first, width = min(scale), max(scale) - min(scale)
         places = [round(100 * (one - first) / width, 2) for one in scale]
         middle = [names[index] for index, place in enumerate(places) if abs(place - 50) < 4][:1]
         return places, [names[scale.index(first)], *middle, names[scale.index(max(scale))]], True
@@ -169,14 +171,14 @@ def _lines(data: Data, places: list[float], axis: Axis) -> list[Any]:
     return lines
 
 
-def chart_data(element: Element) -> Data:
+def _chart_data(element: Element) -> Data:
     rows = _rows(element.value)
     records = [row if isinstance(row, dict) else _record(index, row) for index, row in enumerate(rows[:1])]
     first = as_object(records[0]) if records else {}
     guess = "pie" if {"label", "value"} <= first.keys() else "line" if first.keys() & {"x", "date"} else "bar"
     asked = text_of(element.options.get("chartType"))
     kind = asked if asked in _MAX_POINTS else guess if rows and isinstance(rows[0], dict) else "bar"
-    most = min(_MAX_POINTS[kind], element.most_rows() if "maxRows" in element.options else element.room)
+    most = min(_MAX_POINTS[kind], element.max_rows() if "maxRows" in element.options else element.room)
     # A line's newest points matter most.
     start = max(len(rows) - most, 0) if kind == "line" else 0
     part = enumerate(rows[start : start + most], start)
@@ -220,7 +222,7 @@ def _label_column(element: Element, columns: list[str], rows: list[dict[str, Any
     return usual[0] if usual else next(worded, columns[0])
 
 
-def moments(labels: list[Any]) -> list[datetime]:
+def _as_times(labels: list[Any]) -> list[datetime]:
     """Return the labels as times in UTC, or [] unless all of them are."""
     try:
         times = [datetime.fromisoformat(label) for label in labels]

@@ -1,4 +1,4 @@
-"""One element about to be drawn, and how any JSON value reads as text."""
+"""The `Element` that each renderer is given, and conversions from any JSON value to text."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -41,7 +41,7 @@ class Element:
     def showing(self, value: Any) -> "Element":
         return replace(self, values={"shown": value}, options={**self.options, "bind": "shown"})
 
-    def most_rows(self, width: int = 1) -> int:
+    def max_rows(self, width: int = 1) -> int:
         asked = self.options.get("maxRows")
         return min(asked if type(asked) is int and asked >= 0 else DEFAULT_ROWS, MAX_ROWS, self.room // max(width, 1))
 
@@ -86,7 +86,7 @@ def is_number(value: Any) -> bool:
 
 
 def number_of(value: Any) -> float | None:
-    """APIs often send numbers as text. Those too large to scale an axis by count as missing."""
+    """Read a number, also from text, as APIs often send it. One too large to scale an axis by gives None."""
     try:
         number = float(value) if is_number(value) or isinstance(value, str) else None
     except ValueError:

@@ -95,7 +95,7 @@ def editable_table(element: Element) -> Markup:
     if not fields:
         return shown.table(element.showing(rows)) if rows else element.nothing("No rows, and no columns to add one by")
     width = sum(2 + len(field.choices) for field in fields)
-    part = rows[: element.most_rows(width)]
+    part = rows[: element.max_rows(width)]
     allowed = {name: element.options.get(name) is not False for name in ("addRow", "deleteRow")}
     return element.draw(
         "inputs.table", target=target, fields=fields, rows=part, hidden=len(rows) - len(part), **allowed
@@ -116,7 +116,7 @@ def form(element: Element) -> Markup:
 
 
 def filters(element: Element) -> Markup:
-    """Its bound value holds the choices, and its target what is chosen."""
+    """Render a filter. Its bound value holds the choices, and its target what is chosen."""
     path = text_of(element.options.get("writeTo"), 500) or "card_data"
     choices, declared = as_object(element.value), _properties(element.options.get("fields"))
     # JSONata gives one match as the item itself.
@@ -141,5 +141,5 @@ def todo(element: Element) -> Markup:
     if not isinstance(target.value, list | None):
         return shown.listing(element.showing(target.value))
     items = as_list(target.value)
-    part, done = items[: element.most_rows(3)], sum(bool(as_object(item).get("done")) for item in items)
+    part, done = items[: element.max_rows(3)], sum(bool(as_object(item).get("done")) for item in items)
     return element.draw("inputs.todo", target=target, items=part, done=done, total=len(items))

@@ -41,11 +41,11 @@ def table(element: Element) -> Markup:
             return listing(element)
         rows = [rows]
     columns = element.columns(rows)
-    shown = rows[: element.most_rows(len(columns))]
+    shown = rows[: element.max_rows(len(columns))]
     if not any(isinstance(row, dict) and row for row in shown):
         width = min(max((len(as_list(row)) for row in shown), default=0), 50)
         columns = columns or [str(index + 1) for index in range(width)] or ["value"]
-        shown = shown[: element.most_rows(len(columns))]
+        shown = shown[: element.max_rows(len(columns))]
     records = [
         row if isinstance(row, dict) else dict(zip(columns, as_list(row) or [row], strict=False)) for row in shown
     ]
@@ -64,11 +64,11 @@ def listing(element: Element) -> Markup:
     if value in (None, "", [], {}):
         return element.nothing("No data yet" if value is None else "Nothing here")
     if isinstance(value, dict):
-        pairs = list(islice(value.items(), element.most_rows(2)))
+        pairs = list(islice(value.items(), element.max_rows(2)))
         return element.draw("shown.pairs", pairs=pairs, hidden=len(value) - len(pairs))
     if not isinstance(value, list):
         return element.draw("shown.text", text=element.long_text(value))
-    items = [_item(element, one) for one in value[: element.most_rows(7)]]
+    items = [_item(element, one) for one in value[: element.max_rows(7)]]
     return element.draw("shown.items", items=items, hidden=len(value) - len(items))
 
 
@@ -85,7 +85,8 @@ def _item(element: Element, item: Any) -> tuple[str, list[tuple[str, str]]]:
 def alert(element: Element) -> Markup:
     value = element.value
     value = value.get("value", value) if isinstance(value, dict) else value
-    if (number := number_of(value)) is None:
+    number = number_of(value)
+    if number is None:
         return element.draw("shown.alert", figure=text_of(value), tone="", word="No reading")
     thresholds = as_object(element.options.get("thresholds"))
     level = next((name for name in ("green", "amber") if _meets(number, thresholds.get(name))), "red")
@@ -119,12 +120,13 @@ def text(element: Element) -> Markup:
 
 
 def _file_links(element: Element) -> Markup:
-    """A file is fetched by its place among the card's attachments, which need not be its place in the bound list."""
+    """Render download links, each by the file's index among the card's attachments, not in the bound list."""
     attached = as_list(element.at("card_data.files"))
     places = {text_of(as_object(file).get("stored_name")): index for index, file in enumerate(attached)}
-    listed = as_list(value) if isinstance(value := element.value, list | None) else [value]
+    value = element.value
+    listed = as_list(value) if isinstance(value, list | None) else [value]
     files = []
-    for file in listed[: element.most_rows()]:
+    for file in listed[: element.max_rows()]:
         fields = file if isinstance(file, dict) else {"stored_name": file}
         stored, size = text_of(fields.get("stored_name")), fields.get("size")
         files.append((text_of(fields.get("name")) or stored, stored, places.get(stored), is_number(size) and size))
@@ -156,6 +158,7 @@ def actions(element: Element) -> Markup:
 
 
 def custom(element: Element) -> Markup:
-    if (value := element.value) is None:
+    value = element.value
+    if value is None:
         return element.nothing()
     return element.draw("shown.code", text=element.long_text(orjson.dumps(value, option=orjson.OPT_INDENT_2).decode()))

@@ -1,4 +1,4 @@
-"""A board's cards, laid out and live."""
+"""A board's page, and the event stream that keeps it current with each changed card's HTML and their order."""
 
 import time
 import uuid
@@ -54,7 +54,7 @@ def card_stream(visit: Visit) -> Response:
 
 
 class _Watcher:
-    """The board's own stream only wakes it. What to send is worked out afresh, so a slow reader just skips states."""
+    """Streams changes to one open page. It compares afresh at each wake-up, so a slow reader just skips states."""
 
     def __init__(self, visit: Visit) -> None:
         self._visit, self._editable = visit, not visit.actor.credential.read_only
@@ -75,7 +75,7 @@ class _Watcher:
                 await in_thread(lambda: self.board.core.part(Watchers).greet(self.board, self._card, self.client))
             while not (stream.closed or self.board.core.stopping.is_set()):
                 streams.take(stream)
-                news = await in_thread(self._news)
+                news = await in_thread(self._changes)
                 if pace.should_send(has_news=bool(news)):
                     yield b"data: %b\n\n" % orjson.dumps(news)
                 await pace.rest(is_behind=self._is_behind)
@@ -84,7 +84,7 @@ class _Watcher:
         finally:
             streams.close(self.client, stream)
 
-    def _news(self) -> dict[str, Any]:
+    def _changes(self) -> dict[str, Any]:
         current, news = card_view_models(self.board, [self._card] if self._card else None), dict[str, Any]()
         if self._card and (self._card in processing(self.board)) != self._was_processing:
             self._was_processing = news["processing"] = not self._was_processing
@@ -97,7 +97,7 @@ class _Watcher:
         if self._is_bare:
             self._sent |= {model.card.id: model.made for model in changed}
             return {"changed": True} if changed or news else {}
-        # Those that have waited longest go first, or cards that never rest would starve the others.
+        # Send the longest-waiting cards first, or cards that change constantly would starve the others.
         changed.sort(key=lambda model: self._sent.get(model.card.id, 0))
         cards, until = [], time.monotonic() + _FRAME_SECONDS
         for model in changed[:_FRAME_CARDS]:

@@ -42,7 +42,7 @@ def card(visit: Visit) -> Response:
         "cards/card",
         **frame,
         **_chat(visit),
-        versions=visit.call(CARD_HISTORY, **_named(visit)).data["versions"],
+        versions=visit.call(CARD_HISTORY, **_card_fields(visit)).data["versions"],
         most_versions=SHOWN_REVISIONS,
         now=now,
         look=LOOKS[now.outline.state],
@@ -55,13 +55,13 @@ def card(visit: Visit) -> Response:
 
 @page("/boards/{board}/cards/{card_id}/history/{version}")
 def revision(visit: Visit) -> Response:
-    """With no version, the newest: what a card that has been removed leaves behind."""
-    versions = visit.call(CARD_HISTORY, **_named(visit)).data["versions"]
-    found = visit.call(CARD_HISTORY, **_named(visit), version=visit["version"] or versions[0]["revision"]).data
+    """Show one revision of a card. With no version it shows the newest, which is all that a removed card has."""
+    versions = visit.call(CARD_HISTORY, **_card_fields(visit)).data["versions"]
+    found = visit.call(CARD_HISTORY, **_card_fields(visit), version=visit["version"] or versions[0]["revision"]).data
     text, before = text_of(found["card"]), None
     with suppress(NotFound):
         before = text_of(
-            visit.call(CARD_HISTORY, **_named(visit), version=found["version"]["revision"] - 1).data["card"]
+            visit.call(CARD_HISTORY, **_card_fields(visit), version=found["version"]["revision"] - 1).data["card"]
         )
     return visit.show(
         "cards/revision",
@@ -76,7 +76,7 @@ def revision(visit: Visit) -> Response:
     )
 
 
-def _named(visit: Visit) -> dict[str, str]:
+def _card_fields(visit: Visit) -> dict[str, str]:
     return {"board": visit["board"], "card_id": visit["card_id"]}
 
 
@@ -89,8 +89,8 @@ def _frame(visit: Visit) -> Json:
 def _chat(visit: Visit) -> Json:
     most = max(int(visit["messages"][:4]), 1) if visit["messages"].isdecimal() else SHOWN_MESSAGES
     # The flag first: once it is off, the reply is sure to be among the messages.
-    is_processing = visit.call(IS_PROCESSING, **_named(visit)).data["active"]
-    messages = visit.call(GET_CHATS, **_named(visit), tail=most + 1).data["messages"]
+    is_processing = visit.call(IS_PROCESSING, **_card_fields(visit)).data["active"]
+    messages = visit.call(GET_CHATS, **_card_fields(visit), tail=most + 1).data["messages"]
     return {
         "messages": messages[-most:],
         "earlier": most * 4 if len(messages) > most else 0,

@@ -17,7 +17,7 @@ WAITING_ROWS = 3
 WRITE_ROWS = 5
 CHANGE_ROWS = 8
 
-# These have panels of their own.
+# These node types have panels of their own.
 _APART = "question,finding,capture-pending,schema,workflow"
 _ANY_LENGTH = range(10**8)
 

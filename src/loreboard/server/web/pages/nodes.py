@@ -75,7 +75,7 @@ def preview(visit: Visit) -> Response:
 
 @page("/nodes/{id}/conflict", "POST")
 def conflict(visit: Visit) -> Response:
-    """What has changed since `base`, the text that an edit started from."""
+    """Show what has changed since `base`, the text that an edit started from."""
     base = visit.body.get("base")
     if not isinstance(base, str):
         raise Invalid("base: send the text that the edit started from")

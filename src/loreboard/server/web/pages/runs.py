@@ -15,7 +15,7 @@ from loreboard.server.web.routing import Pages, Visit, paged
 from loreboard.services.workflows import views
 
 ROWS = 20
-# Of one result or log. The journal's route has the rest.
+# How much of one result or log is shown. The journal's route has the rest.
 SHOWN_CHARS = 4000
 
 _TONES = {"succeeded": "positive", "failed": "danger", "claimed": "active", "ready": "queued"}

@@ -21,7 +21,7 @@ def search(visit: Visit) -> Response:
 
 @page("/search/results", "POST")
 def results(visit: Visit) -> Response:
-    """A prompt can be too long for an address."""
+    """Show results for a POSTed query, since a prompt can be too long for a URL."""
     return visit.show("search/results", **_found(visit, visit.body))
 
 
