@@ -4,21 +4,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import (
-    BigInteger,
-    Column,
-    Connection,
-    Index,
-    Table,
-    Text,
-    bindparam,
-    cast,
-    delete,
-    func,
-    insert,
-    select,
-    union,
-)
+from sqlalchemy import Column, Connection, Index, Table, bindparam, cast, delete, func, insert, select, union
+from sqlalchemy.types import BigInteger, Text
 
 from loreboard.store.log import pages
 from loreboard.store.tables import Int64, changes, entries, metadata

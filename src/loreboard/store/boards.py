@@ -7,23 +7,8 @@ and it needs no pruning.
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import (
-    BigInteger,
-    Boolean,
-    Column,
-    Connection,
-    Index,
-    LargeBinary,
-    Table,
-    Text,
-    bindparam,
-    case,
-    delete,
-    func,
-    insert,
-    select,
-    update,
-)
+from sqlalchemy import Column, Connection, Index, Table, bindparam, case, delete, func, insert, select, update
+from sqlalchemy.types import BigInteger, Boolean, LargeBinary, Text
 
 from loreboard import limits
 from loreboard.store.tables import Int64, metadata, of_card, required, text_key

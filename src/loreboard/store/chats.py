@@ -4,21 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import orjson
-from sqlalchemy import (
-    BigInteger,
-    Column,
-    Connection,
-    Float,
-    LargeBinary,
-    Table,
-    Text,
-    bindparam,
-    delete,
-    func,
-    insert,
-    select,
-    update,
-)
+from sqlalchemy import Column, Connection, Table, bindparam, delete, func, insert, select, update
+from sqlalchemy.types import BigInteger, Float, LargeBinary, Text
 
 from loreboard.model.values import Json
 from loreboard.store.tables import metadata, of_card, required, text_key

@@ -2,9 +2,13 @@
 
 from collections.abc import Mapping
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import BigInteger, Column, Connection, Table, Text, insert, select, update
 
-from loreboard.store.tables import counters
+from loreboard.store.tables import metadata
+
+counters = Table(
+    "counters", metadata, Column("name", Text, primary_key=True), Column("total", BigInteger, nullable=False)
+)
 
 _ALL = select(counters)
 

@@ -2,22 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-from sqlalchemy import (
-    BigInteger,
-    Boolean,
-    Column,
-    Connection,
-    Index,
-    Table,
-    Text,
-    bindparam,
-    delete,
-    func,
-    insert,
-    or_,
-    select,
-    update,
-)
+from sqlalchemy import Column, Connection, Index, Table, bindparam, delete, func, insert, or_, select, update
+from sqlalchemy.types import BigInteger, Boolean, Text
 
 from loreboard.store.log import TIP, Position
 from loreboard.store.tables import metadata, required, tokens

@@ -2,24 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from sqlalchemy import (
-    JSON,
-    BigInteger,
-    Boolean,
-    Column,
-    ColumnElement,
-    Connection,
-    Double,
-    Index,
-    Table,
-    Text,
-    delete,
-    exists,
-    insert,
-    or_,
-    select,
-    update,
-)
+from sqlalchemy import Column, ColumnElement, Connection, Index, Table, delete, exists, insert, or_, select, update
+from sqlalchemy.types import JSON, BigInteger, Boolean, Double, Text
 
 from loreboard.store.derived_tokens import derived_tokens, end_family
 from loreboard.store.tables import metadata, required, tokens

@@ -1,21 +1,7 @@
 """The verdicts of workflow steps, with their logs and whole results. The oldest go once it is full."""
 
-from sqlalchemy import (
-    BigInteger,
-    Boolean,
-    Column,
-    Connection,
-    Index,
-    LargeBinary,
-    Table,
-    Text,
-    bindparam,
-    delete,
-    func,
-    insert,
-    select,
-    update,
-)
+from sqlalchemy import Column, Connection, Index, Table, bindparam, delete, func, insert, select, update
+from sqlalchemy.types import BigInteger, Boolean, LargeBinary, Text
 
 from loreboard.store.tables import Int64, metadata, required
 

@@ -2,14 +2,13 @@
 
 from typing import Any
 
-import sqlalchemy as sa
-from sqlalchemy import BigInteger, Boolean, Column, Index, LargeBinary, Table, Text
-from sqlalchemy.types import TypeEngine
+from sqlalchemy import Column, ColumnElement, ForeignKey, Index, MetaData, Table, bindparam, false
+from sqlalchemy.types import BigInteger, Boolean, Integer, LargeBinary, Text, TypeEngine
 
-metadata = sa.MetaData()
+metadata = MetaData()
 
 # What a migration's `Integer` makes: 64 bits on both databases.
-Int64 = BigInteger().with_variant(sa.Integer(), "sqlite")
+Int64 = BigInteger().with_variant(Integer(), "sqlite")
 
 
 def text_key(*names: str) -> list[Column[str]]:
@@ -22,9 +21,9 @@ def required(kind: type[TypeEngine[Any]] | TypeEngine[Any], *names: str) -> list
     return [Column(name, kind, nullable=False) for name in names]
 
 
-def of_card(table: Table) -> sa.ColumnElement[bool]:
+def of_card(table: Table) -> ColumnElement[bool]:
     """Match the rows of the card that the parameters `of` (its board) and `card` name."""
-    return (table.c.board == sa.bindparam("of")) & (table.c.card_id == sa.bindparam("card"))
+    return (table.c.board == bindparam("of")) & (table.c.card_id == bindparam("card"))
 
 
 # The change log: one entry for each mutation, with one change for each file it wrote.
@@ -44,7 +43,7 @@ changes = Table(
     "changes",
     metadata,
     Column("id", Int64, primary_key=True, autoincrement=False),
-    Column("seq", Int64, sa.ForeignKey("entries.seq"), nullable=False),
+    Column("seq", Int64, ForeignKey("entries.seq"), nullable=False),
     *required(Text, "node_id", "revision"),
     # Why a file failed to import, or empty once that file is gone. Its content is not kept.
     Column("fault", Text),
@@ -62,13 +61,6 @@ tokens = Table(
     Column("expires", BigInteger),
     Column("revoked", BigInteger),
     Column("label", Text, nullable=False, server_default=""),
-    Column("read_only", Boolean, nullable=False, server_default=sa.false()),
+    Column("read_only", Boolean, nullable=False, server_default=false()),
     Column("last_used", BigInteger),
-)
-
-counters = Table(
-    "counters",
-    metadata,
-    Column("name", Text, primary_key=True),
-    Column("total", BigInteger, nullable=False),
 )

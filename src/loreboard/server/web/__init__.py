@@ -3,7 +3,7 @@
 from starlette.routing import Route
 
 from loreboard.runtime.core import Core
-from loreboard.server.web import assets, sign_in
+from loreboard.server.web import sign_in, templating
 from loreboard.server.web.pages import (
     board_list,
     boards,
@@ -20,4 +20,8 @@ from loreboard.server.web.pages import (
 
 def routes(core: Core) -> list[Route]:
     modules = (home, search, nodes, lenses, runs, people, boards, board_list, card_editor, card_page)
-    return [*(route for module in modules for route in module.page.routes(core)), *sign_in.routes(core), assets.ROUTE]
+    return [
+        *(route for module in modules for route in module.page.routes(core)),
+        *sign_in.routes(core),
+        templating.ASSET_ROUTE,
+    ]

@@ -36,13 +36,16 @@ class Visit:
         """Return a part of the path, or else of the query, or else ""."""
         return self.request.path_params.get(name) or self.request.query_params.get(name, "")
 
+    @property
+    def can_write(self) -> bool:
+        return not self.actor.credential.read_only
+
     def call(self, operation: Operation[In, Out], /, **fields: Any) -> Out:
         return perform(self.core, self.actor, operation, fields)
 
     def show(self, template: str, status: int = 200, /, **values: Any) -> Response:
         csrf = callers.csrf_token(callers.session_of(self.core, self.request))
-        can_write = not self.actor.credential.read_only
-        return html(template, status, me=self.actor, csrf=csrf, can_write=can_write, **values)
+        return html(template, status, me=self.actor, csrf=csrf, can_write=self.can_write, **values)
 
 
 Draw = Callable[[Visit], Response]

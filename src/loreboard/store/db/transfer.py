@@ -3,20 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from sqlalchemy import (
-    JSON,
-    Connection,
-    MetaData,
-    Table,
-    Text,
-    cast,
-    column,
-    create_engine,
-    func,
-    inspect,
-    select,
-    table,
-)
+from sqlalchemy import Connection, MetaData, Table, cast, column, create_engine, func, inspect, select, table
+from sqlalchemy.types import JSON, Text
 
 from loreboard.store.db import formats
 

@@ -45,7 +45,7 @@ def load(path: Path) -> Snapshot | None:
             version, position, count, broken = _parsed(file.readline())
             if version != _FORMAT:
                 return None
-            nodes = [_node(*row) for line in file for row in _parsed(line)]
+            nodes = [_node(row) for line in file for row in _parsed(line)]
     except (OSError, ValueError, TypeError):
         return None
     return Snapshot(Position.parse(position), nodes, broken) if len(nodes) == count else None
@@ -64,28 +64,8 @@ def _parsed(line: bytes) -> Any:
     return orjson.loads(text)
 
 
-def _node(
-    node_id: str,
-    kind: str,
-    title: str,
-    summary: str,
-    status: str,
-    project: str,
-    day: str,
-    edges: Any,
-    extra: dict[str, Any],
-    *rest: Any,
-) -> Node:
+def _node(row: list[Any]) -> Node:
+    node_id, kind, title, summary, status, project, day, edges, extra, *rest = row
+    status, project, day = intern(status), intern(project), intern(day)
     links = tuple([(intern(label), intern(to)) for label, to in edges])
-    return Node(
-        intern(node_id),
-        intern(kind),
-        title,
-        summary,
-        intern(status),
-        intern(project),
-        intern(day),
-        links,
-        extra or _NO_EXTRA,
-        *rest,
-    )
+    return Node(intern(node_id), intern(kind), title, summary, status, project, day, links, extra or _NO_EXTRA, *rest)

@@ -31,16 +31,16 @@ page = Pages()
 
 @page("/boards/{board}")
 def board_page(visit: Visit) -> Response:
-    board, editable = open_board(visit.core, visit["board"]), not visit.actor.credential.read_only
+    board = open_board(visit.core, visit["board"])
     label = next(one["label"] for one in visit.call(LIST_BOARDS).data["boards"] if one["id"] == board.id)
-    cards = [drawn(board, model, editable=editable) for model in card_view_models(board)[:FIRST_CARDS]]
+    cards = [drawn(board, model, editable=visit.can_write) for model in card_view_models(board)[:FIRST_CARDS]]
     return visit.show("boards/board", section="Boards", board=board.id, label=label, cards=cards)
 
 
 @page("/boards/{board}/live/{card_id}")
 def one_card(visit: Visit) -> Response:
-    board, editable = open_board(visit.core, visit["board"]), not visit.actor.credential.read_only
-    cards = (drawn(board, model, editable=editable) for model in card_view_models(board, [visit["card_id"]]))
+    board = open_board(visit.core, visit["board"])
+    cards = (drawn(board, model, editable=visit.can_write) for model in card_view_models(board, [visit["card_id"]]))
     return HTMLResponse("".join(cards), headers=HEADERS)
 
 
@@ -57,7 +57,7 @@ class _Watcher:
     """Streams changes to one open page. It compares afresh at each wake-up, so a slow reader just skips states."""
 
     def __init__(self, visit: Visit) -> None:
-        self._visit, self._editable = visit, not visit.actor.credential.read_only
+        self._visit = visit
         self.board = open_board(visit.core, visit["board"])
         self.client = Client(visit.actor.person, f"page-{uuid.uuid4()}")
         self._sent: dict[str, int] = {}
@@ -101,7 +101,7 @@ class _Watcher:
         changed.sort(key=lambda model: self._sent.get(model.card.id, 0))
         cards, until = [], time.monotonic() + _FRAME_SECONDS
         for model in changed[:_FRAME_CARDS]:
-            cards.append([element_id(model), model.made, str(drawn(self.board, model, editable=self._editable))])
+            cards.append([element_id(model), model.made, str(drawn(self.board, model, editable=self._visit.can_write))])
             self._sent[model.card.id] = model.made
             if time.monotonic() > until:
                 break

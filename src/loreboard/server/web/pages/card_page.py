@@ -37,7 +37,7 @@ def card(visit: Visit) -> Response:
         file["stored_name"]: f"{frame['api']}/files/{index}?{urlencode({'sn': file['stored_name']})}"
         for index, file in enumerate(files)
     }
-    view = drawn(board, found[0], editable=not visit.actor.credential.read_only)
+    view = drawn(board, found[0], editable=visit.can_write)
     return visit.show(
         "cards/card",
         **frame,
