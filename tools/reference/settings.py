@@ -11,7 +11,7 @@ OTHER_VARIABLES = {
     "LOREBOARD_ALLOW_HTTP": "`1` lets a token go over plain http to another machine",
     "LOREBOARD_PERSON": "Who you are in [local mode](../guides/client.md#local-mode), in place of git's `user.email`",
     "LOREBOARD_HOOK_SECONDS": "How long a [hook](../guides/hooks.md) may work before it gives up. By default 1.6",
-    "LOREBOARD_CAPTURE_REMINDER": "`off` turns off the [reminder to capture](../guides/hooks.md#the-reminder)",
+    "LOREBOARD_CAPTURE_REMINDER": "`off` disables the [reminder to capture](../guides/hooks.md#the-reminder)",
     "SPOR_SERVER": "Read if `LOREBOARD_SERVER` is not set, with `SPOR_TOKEN`; then the same with `SUBSTRATE_`",
     "SPOR_HOME": "A Spor client's folder, which `loreboard doctor` checks",
     "PGPASSWORD": "The password for a PostgreSQL URL that has none. libpq's other `PG` variables work too",
