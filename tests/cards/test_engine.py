@@ -143,7 +143,7 @@ def disturb(bench, rng):
     elif roll < 0.25:
         bench.restart()
     elif roll < 0.3:
-        bench.engine.ring_timers(bench.now)
+        bench.engine.fire_timers(bench.now)
     elif bench.jobs:
         bench.finish(rng.randrange(len(bench.jobs)), fail=rng.random() < 0.1)
 
@@ -202,7 +202,7 @@ def test_a_failing_timer_backs_off_and_recovers():
     times = []
     for second in range(1, 171):
         bench.now = 1000.0 + second
-        bench.engine.ring_timers(bench.now)
+        bench.engine.fire_timers(bench.now)
         bench.collect()
         times += [second] * len(bench.jobs)
         bench.run(fail=second < 100)

@@ -41,14 +41,16 @@ def test_a_deposed_leaders_values_are_refused_and_it_shows_the_new_leaders(cores
     old.part(Boards).tick()
     board = open_board(old, "default")
     board.change(SERVER, "a", lambda _: {"id": "a"}, action="add")
-    refused = board.driver.engine.slots["a"].state.completed_at
+    with board.driver.locked() as engine:
+        refused = engine.slots["a"].state.completed_at
     new.part(Leadership).stand(Rank.SERVER)
     open_board(new, "default").driver.drive()
     new.part(Boards).save()
     old.part(Boards).save()
     with old.database.reading() as connection:
         [(_, saved)] = boards.states_since(connection, "default", 0)
-    shown = open_board(old, "default").driver.engine.slots["a"].state.completed_at
+    with open_board(old, "default").driver.locked() as engine:
+        shown = engine.slots["a"].state.completed_at
     assert refused > shown == CardState.load(saved).completed_at == new.clock()
     assert old.part(Boards).led() == []
 

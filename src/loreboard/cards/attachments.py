@@ -6,6 +6,7 @@ from itertools import count
 from typing import Any
 from urllib.parse import quote
 
+from loreboard.cards.card import as_list, as_object
 from loreboard.model.values import Json
 
 NAME_CHARS = 255
@@ -20,9 +21,8 @@ _TEXT_TYPE = re.compile(r"text/.*|.*[/+-](json|ndjson|jsonl|xml|yaml|toml|javasc
 
 
 def listed(card_data: Json) -> list[Json]:
-    """Return a card's entries, each at its index."""
-    files = card_data.get("files")
-    return [one if isinstance(one, dict) else {} for one in files] if isinstance(files, list) else []
+    """Return the entries of a card's `files`, each at its index."""
+    return [as_object(one) for one in as_list(card_data.get("files"))]
 
 
 def display_name(given: str) -> str:
@@ -44,7 +44,7 @@ def stored_names(names: Sequence[str], entries: Sequence[Json], last_serial: int
 
 
 def media_type(given: Any) -> str:
-    """Keep only what is safe in a header: the type, and a charset."""
+    """Return the part of a media type that is safe in a header: the type, and a charset."""
     match = _MEDIA_TYPE.match(given) if isinstance(given, str) else None
     return "; ".join(filter(None, match.groups())).lower() if match else BINARY
 
@@ -54,7 +54,7 @@ def is_text(kind: str) -> bool:
 
 
 def download_headers(name: str, kind: str, size: int) -> dict[str, str]:
-    """A browser saves the file and never runs it, whatever its uploader said it was."""
+    """Return headers that make a browser save the file and never run it, whatever type its uploader gave."""
     fallback = re.sub(r"[^A-Za-z0-9 ._()+,=@-]", "_", name)
     exact = "" if fallback == name else f"; filename*=UTF-8''{quote(name, safe='')}"
     return {
@@ -71,7 +71,8 @@ def head_size(parts: Iterable[bytes], lines: int) -> int:
     """Return how many bytes the first lines have."""
     size = 0
     for part in parts:
-        if (found := part.count(b"\n")) >= lines:
+        found = part.count(b"\n")
+        if found >= lines:
             return size + len(part) - len(part.split(b"\n", lines)[-1])
         size, lines = size + len(part), lines - found
     return size
@@ -82,7 +83,8 @@ def tail_size(parts_last_first: Iterator[bytes], lines: int) -> int:
     size = 0
     for part in parts_last_first:
         lines += size == 0 and part.endswith(b"\n")
-        if (found := part.count(b"\n")) >= lines:
+        found = part.count(b"\n")
+        if found >= lines:
             return size + len(part) - len(part.rsplit(b"\n", lines)[0]) - 1
         size, lines = size + len(part), lines - found
     return size

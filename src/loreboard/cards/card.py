@@ -1,4 +1,4 @@
-"""A card's document, and what running it comes to. The live engine and preflight share this."""
+"""Reads a card's document and runs its steps. The live engine and preflight share this."""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -21,12 +21,12 @@ class Tokens(NamedTuple):
 
 
 class Card:
-    """Reads a document that has not been validated too, passing over what is malformed. Never change `document`."""
+    """A read-only view of a card's document. It skips what is malformed, so the document need not be valid."""
 
     def __init__(self, document: Json) -> None:
         self.document = document
         self.id = str(document.get("id", ""))
-        self.data: Json = data if isinstance(data := document.get("card_data"), dict) else {}
+        self.data = as_object(document.get("card_data"))
         self.requires = list(dict.fromkeys(self._listed("requires", str)))
         self.provides = dict(self._pairs("provides", "ref"))
         self.sources: list[Json] = self._listed("source_defs", dict)
@@ -51,18 +51,16 @@ class Card:
         return {"card_data": self.data, "requires": requires, "fetched_sources": fetched, "computed_values": computed}
 
     def sampled(self, namespaces: Json, previous: Json, now: float | None) -> Json:
-        """Return the namespaces with each series carried over from the previous computed values.
-
-        Unless `now` is None, each gains a sample.
-        """
+        """Return the namespaces with each series carried over, and one sample longer unless `now` is None."""
         computed = namespaces["computed_values"]
         for series in self._listed("series", dict):
             name, value = str(series.get("bindTo")), read_path(namespaces, str(series.get("ref")))
-            kept = earlier if isinstance(earlier := read_path(previous, name), list) else []
+            kept = as_list(read_path(previous, name))
             if now is not None and _is_sample(value):
                 kept = [*kept, {"date": timestamp(now), "value": value}]
-            most = limit if type(limit := series.get("max")) is int and limit > 0 else DEFAULT_SAMPLES
-            computed = with_path(computed, name, kept[-most:])
+            limit = series.get("max")
+            samples = limit if type(limit) is int and limit > 0 else DEFAULT_SAMPLES
+            computed = with_path(computed, name, kept[-samples:])
         return {**namespaces, "computed_values": computed}
 
     def run(
@@ -75,12 +73,13 @@ class Card:
         return namespaces, tokens._replace(errors=tokens.errors | errors)
 
     def tokens(self, namespaces: Json) -> Tokens:
-        """A card that declares none offers its data under its id."""
+        """Return the tokens that the card provides. One that declares none provides its data under its id."""
         found, room = Tokens({}, {}, {}), TOKEN_BYTES
         for token, ref in (self.provides or {self.id: "card_data"}).items():
             value = read_path(namespaces, ref) if room >= 0 else ABSENT
             size, digest = sized_digest(value)
-            if (room := room - size) < 0:
+            room -= size
+            if room < 0:
                 found.errors[token] = f"the token is too large: a card's tokens may total {TOKEN_BYTES // 2**20} MiB"
             # Any other path leads to a value whose depth has been checked.
             elif ref in ("requires", "fetched_sources") and is_too_deep(value):
@@ -89,8 +88,7 @@ class Card:
         return found
 
     def _listed(self, key: str, kind: type) -> list[Any]:
-        items = self.document.get(key)
-        return [item for item in items if isinstance(item, kind)] if isinstance(items, list) else []
+        return [item for item in as_list(self.document.get(key)) if isinstance(item, kind)]
 
     def _pairs(self, key: str, field: str) -> list[tuple[str, str]]:
         pairs = ((item.get("bindTo"), item.get(field)) for item in self._listed(key, dict))
@@ -98,8 +96,16 @@ class Card:
 
 
 def _is_sample(value: Any) -> bool:
-    """Only small scalars, so that a series' size follows from its length."""
+    """Return whether a series may keep the value. Only small scalars, so that its length bounds its size."""
     return isinstance(value, int | float) or (isinstance(value, str) and len(value) <= 200)
+
+
+def as_object(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
 
 
 def present(values: Mapping[str, Any]) -> Json:

@@ -43,11 +43,12 @@ def file_note(role: str, entry: Json, index: int) -> str:
 
 
 def with_hints(messages: Sequence[Json], card_id: str, entries: Sequence[Json]) -> list[Json]:
-    """Tell how to fetch each file that a system message names, at the index that it has now."""
+    """Add to each system message that names a file a hint on how to fetch it, at its current index."""
     places = {str(entry.get("stored_name")): index for index, entry in enumerate(entries)}
 
     def hinted(message: Json) -> Json:
-        if message["role"] != "system" or not (note := _FILE_NOTE.fullmatch(message["text"])):
+        note = message["role"] == "system" and _FILE_NOTE.fullmatch(message["text"])
+        if not note:
             return message
         index = places.get(note[1], len(entries)) if STORED_NAME.fullmatch(note[1]) else int(note[2])
         hint = f"Retrieve using inspect-file-contents --card-id {shlex.quote(card_id)} --file-idx {index}"
@@ -64,7 +65,7 @@ def probe_text(text: str) -> str | None:
 
 
 def _turns(history: Sequence[Heading]) -> list[str | int]:
-    """A message with no turn id starts a turn if it is a user's, and otherwise continues the last."""
+    """Return each message's turn. One with no turn id starts a turn if it is a user's, and else continues the last."""
     turns: list[str | int] = []
     for place, one in enumerate(history):
         turns.append(one.turn or (turns[-1] if turns and one.role != "user" else place))

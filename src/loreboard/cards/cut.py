@@ -41,14 +41,15 @@ def _fitted(value: Any, size: int, room: int) -> Any:
     return value
 
 
-def _first_that_fit(parts: list[Any], overheads: list[int], room: int, least: int) -> list[Any]:
-    """Keep as many parts as can each have `least` bytes. Small ones stay whole; the rest share alike."""
+def _first_that_fit(parts: list[Any], overheads: list[int], room: int, min_bytes: int) -> list[Any]:
+    """Return the first parts that can each have `min_bytes`. Small ones stay whole; the rest share the room."""
     room -= _MARK_ROOM
     sizes: list[int] = []
     needed = 0
     for part, overhead in zip(parts, overheads, strict=False):
         size = len(orjson.dumps(part))
-        if (needed := needed + overhead + min(size, least)) > room:
+        needed += overhead + min(size, min_bytes)
+        if needed > room:
             break
         sizes.append(size)
     share = _share(sizes, room - sum(overheads[: len(sizes)]))
@@ -58,7 +59,8 @@ def _first_that_fit(parts: list[Any], overheads: list[int], room: int, least: in
 def _share(sizes: list[int], room: int) -> int:
     """Return the most that any one part may take."""
     for done, size in enumerate(sorted(sizes)):
-        if size > (share := room // (len(sizes) - done)):
+        share = room // (len(sizes) - done)
+        if size > share:
             return share
         room -= size
     return max(sizes, default=0)

@@ -14,15 +14,17 @@ from loreboard.cards.state import CardState, Entry, SourceState
 from loreboard.cards.wiring import Wiring
 from loreboard.model.values import Fetched, Json
 
-# A timer waits this long for the last change to reach the end of the board, or slow cards would never finish.
-_PATIENCE_SECONDS = 30
+# A due timer waits up to this long for its card's dependants to settle, or slow ones would never finish.
+_MAX_TIMER_DELAY_SECONDS = 30
 # The same for a change to the graph, where people expect to see it sooner.
-_GRAPH_PATIENCE_SECONDS = 5
-_MAX_BLAMED = 10
+_MAX_GRAPH_DELAY_SECONDS = 5
+_MAX_CAUSES = 10
 
 
 @dataclass(eq=False)
 class Slot:
+    """One card in the engine: its definition, its state, and any work under way."""
+
     card: Card
     entry: Entry
     state: CardState = field(default_factory=CardState)
@@ -32,17 +34,21 @@ class Slot:
     due: set[str] = field(default_factory=set)
     # It lacks an input, or is on a cycle.
     waiting: bool = False
-    # The cards before this one whose own values are in doubt.
-    spoiled_by: list[str] = field(default_factory=list)
+    # The upstream cards that have an error or an incomplete result.
+    degraded_by: list[str] = field(default_factory=list)
 
     @property
     def running(self) -> bool:
         return self.compute is not None or bool(self.fetch and self.fetch.awaited)
 
+    @property
+    def stale(self) -> bool:
+        return bool(self.waiting or self.degraded_by or self.state.is_degraded())
+
 
 @dataclass
 class Changes:
-    """What has happened since the last look."""
+    """What has changed since the last `take_changes`."""
 
     values: set[str] = field(default_factory=set)
     tokens: set[str] = field(default_factory=set)
@@ -54,20 +60,26 @@ class Changes:
 
 
 class Engine:
+    """Owns a board's wiring and each card's state, and hands out the `Fetch` and `Compute` jobs that are due.
+
+    It does no I/O and has no lock of its own: a `Driver` guards it, and runs its jobs.
+    """
+
     def __init__(self) -> None:
         self.wiring = Wiring()
         self.slots: dict[str, Slot] = {}
-        # Holds, with each card, all that depend on it.
+        # Every dependant of an unsettled card is unsettled too.
         self.unsettled: set[str] = set()
         self._candidates: dict[str, None] = {}
         self._rewired: set[str] = set()
+        # The cards with a `refreshEvery` source, and those with a `graph` source.
         self._timed: dict[str, Slot] = {}
         self._reading_graph: dict[str, Slot] = {}
         self._changes = Changes()
 
     @property
     def backlog(self) -> set[str]:
-        """The cards that wait to be looked at."""
+        """The cards that wait to be examined."""
         return set(self._candidates)
 
     def take_changes(self) -> Changes:
@@ -102,35 +114,36 @@ class Engine:
             self._rewire(None, self.wiring.replace(card_id, None))
 
     def restore(self, card_id: str, state: CardState) -> None:
-        """Take up a saved state, dropping any work under way. More follows only if it is out of date."""
+        """Load a saved state, dropping any work under way. The card runs again only if that state is out of date."""
         if slot := self.slots.get(card_id):
             self._abandon(slot)
             self._changes.values.add(card_id)
             self._changes.tokens.update(slot.state.digests, state.digests)
             slot.state, slot.due = state, set()
-            self._touch([card_id])
+            self._unsettle([card_id])
 
-    def ring_timers(self, now: float) -> None:
+    def fire_timers(self, now: float) -> None:
         for card_id, slot in self._timed.items():
             if slot.fetch or slot.waiting or slot.due:
                 continue
             timed = ((one["bindTo"], one["refreshEvery"]) for one in slot.card.sources if "refreshEvery" in one)
             times = {name: slot.state.sources.get(name, SourceState()).due(period) for name, period in timed}
-            if (first := min(times.values())) <= now and (first + _PATIENCE_SECONDS <= now or self._is_calm(card_id)):
+            first = min(times.values())
+            if first <= now and (first + _MAX_TIMER_DELAY_SECONDS <= now or self._is_settled(card_id)):
                 slot.due = {name for name, time in times.items() if time <= now}
-                self._touch([card_id])
+                self._unsettle([card_id])
 
     def renewable(self, now: float) -> Iterator[Renewable]:
         for slot in self._reading_graph.values():
             for source in slot.card.sources:
                 if "graph" in source and (state := slot.state.sources.get(source["bindTo"])):
                     ready = self._may_renew(slot, source["bindTo"]) and (
-                        state.tried_at + _GRAPH_PATIENCE_SECONDS <= now or self._is_calm(slot.card.id)
+                        state.tried_at + _MAX_GRAPH_DELAY_SECONDS <= now or self._is_settled(slot.card.id)
                     )
                     yield Renewable(slot.card, source, self.inputs(slot.card)[0], state, ready)
 
     def renew(self, old: Renewable, result: Fetched | str, now: float) -> SourceState | None:
-        """Take a newer result for one source, unless the card has moved on since `old`."""
+        """Record a newer result for one source, unless the card has changed since `old` was read."""
         slot, name = self.slots.get(old.card.id), old.source["bindTo"]
         if not (slot and slot.state.sources.get(name) is old.state and self._may_renew(slot, name)):
             return None
@@ -138,36 +151,36 @@ class Engine:
         state.sources = {**state.sources, name: old.state.after(result, now)}
         state.deliveries, state.attempts, state.started_at = state.deliveries + 1, state.attempts + 1, now
         self._changes.states.add(old.card.id)
-        self._touch([old.card.id])
+        self._unsettle([old.card.id])
         return state.sources[name]
 
     def reconsider(self) -> None:
-        """Look again at the cards that were passed over while no work was to be done."""
+        """Queue again the cards that `next_job` passed over while `work` was false."""
         self._candidates |= dict.fromkeys(self.unsettled)
 
-    def next_job(self, now: float, *, work: bool = True, leave: Collection[str] = ()) -> Fetch | Compute | None:
+    def next_job(self, now: float, *, work: bool = True, skip: Collection[str] = ()) -> Fetch | Compute | None:
         """Settle every card that needs no work and, if there is to be `work`, return the next job.
 
-        The newest change goes first. On coming to a card in `leave`, an earlier `backlog`, it stops.
+        The newest change goes first. On coming to a card in `skip`, an earlier `backlog`, it stops.
         """
         if self._rewired:
             affected = self.wiring.downstream(self._rewired & self.slots.keys())
             self.wiring.find_cycles(affected)
-            # A card on a cycle settles ahead of its suppliers, so `_touch` may have stopped short of it.
+            # A card on a cycle settles ahead of its suppliers, so `_unsettle` may have stopped short of it.
             self.unsettled |= affected
             self._rewired.clear()
         while self._candidates:
             card_id, _ = self._candidates.popitem()
-            if card_id in leave:
+            if card_id in skip:
                 self._candidates[card_id] = None
                 break
-            if card_id in self.unsettled and (job := self._look_at(self.slots[card_id], now, work)):
+            if card_id in self.unsettled and (job := self._examine(self.slots[card_id], now, work)):
                 self._changes.status = True
                 return job
         return None
 
     def fetched(self, job: Fetch, name: str, result: Fetched | str, now: float) -> None:
-        """Take one source's result, or its error. That of an abandoned job is dropped."""
+        """Record one source's result, or its error. That of an abandoned job is dropped."""
         slot = self.slots.get(job.card.id)
         if slot is None or slot.fetch is not job:
             return
@@ -175,15 +188,15 @@ class Engine:
         job.awaited.discard(name)
         if not job.awaited:
             self._deliver(slot, job, now)
-            self._touch([job.card.id])
+            self._unsettle([job.card.id])
 
     def awaits(self, job: Compute) -> bool:
-        """False once the job has been superseded, and then for good."""
+        """Return whether a job's result is still wanted. Once false, this stays false."""
         slot = self.slots.get(job.card.id)
         return slot is not None and slot.compute is job
 
     def computed(self, job: Compute, result: Computed | str, now: float) -> None:
-        """Take a job's result, or the internal fault that it met."""
+        """Record a job's result, or the internal fault that it met."""
         if not self.awaits(job):
             return
         card_id = job.card.id
@@ -201,7 +214,7 @@ class Engine:
         self._candidates[card_id] = None
 
     def inputs(self, card: Card) -> tuple[Json, list[str]]:
-        """Return the defined values of a card's tokens, and the tokens that are not there to be had."""
+        """Return the defined values of a card's required tokens, and the tokens that are missing."""
         values, missing = {}, []
         for token in card.requires:
             supplier = self._supplier(token)
@@ -211,13 +224,17 @@ class Engine:
                 values[token] = supplier.state.outputs[token]
         return values, missing
 
+    def namespaces(self, slot: Slot) -> Json:
+        """Return a card's current values, as the root of its dot paths."""
+        return slot.card.namespaces(self.inputs(slot.card)[0], slot.state.fetched(), slot.state.computed)
+
     def keys(self, slot: Slot) -> tuple[str, str]:
-        """Name all that the card's fetches, and its values, follow from."""
+        """Return a key for the inputs of the card's fetches, and one for the inputs of its computed values."""
         digests = [(found := self._supplier(token)) and found.state.digests.get(token) for token in slot.card.requires]
         fetch_key = f"{slot.entry.run} {digests}"
         return fetch_key, f"{fetch_key} {slot.entry.revision} {slot.state.deliveries}"
 
-    def _is_calm(self, card_id: str) -> bool:
+    def _is_settled(self, card_id: str) -> bool:
         return not self.unsettled or self.unsettled.isdisjoint(self.wiring.downstream([card_id]))
 
     def _may_renew(self, slot: Slot, name: str) -> bool:
@@ -233,14 +250,14 @@ class Engine:
         if tokens:
             self._rewired |= touched
             self._changes.tokens |= tokens
-        self._touch(touched)
+        self._unsettle(touched)
 
-    def _touch(self, card_ids: Iterable[str]) -> None:
+    def _unsettle(self, card_ids: Iterable[str]) -> None:
         self._candidates |= dict.fromkeys(card_ids)
         self.unsettled |= self.wiring.downstream(card_ids, known=self.unsettled)
         self._changes.status = True
 
-    def _look_at(self, slot: Slot, now: float, work: bool) -> Fetch | Compute | None:
+    def _examine(self, slot: Slot, now: float, work: bool) -> Fetch | Compute | None:
         card = slot.card
         suppliers = self.wiring.suppliers(card.id)
         on_cycle = card.id in self.wiring.cycles
@@ -249,8 +266,10 @@ class Engine:
         requires, missing = self.inputs(card)
         slot.waiting = on_cycle or bool(missing)
         before = [] if on_cycle else [self.slots[one] for one in suppliers]
-        doubtful = {one.card.id for one in before if one.state.is_doubtful()}.union(*(one.spoiled_by for one in before))
-        slot.spoiled_by = sorted(doubtful)[:_MAX_BLAMED]
+        degraded = {one.card.id for one in before if one.state.is_degraded()}.union(
+            *(one.degraded_by for one in before)
+        )
+        slot.degraded_by = sorted(degraded)[:_MAX_CAUSES]
         if slot.waiting:
             self._abandon(slot)
             self._settle(slot)
@@ -258,7 +277,7 @@ class Engine:
         return self._next_step(slot, requires, now, work)
 
     def _next_step(self, slot: Slot, requires: Json, now: float, work: bool) -> Fetch | Compute | None:
-        """For a card that has all its inputs: fetch, compute, or settle."""
+        """Fetch, compute or settle a card that has all its inputs."""
         card, state = slot.card, slot.state
         fetch_key, compute_key = self.keys(slot)
         if slot.fetch and slot.fetch.key != fetch_key:
@@ -276,7 +295,7 @@ class Engine:
         if not work or (slot.compute and slot.compute.key == compute_key):
             return None
         # A series gains a sample for a real run with good inputs, not for an attachment or a failed fetch.
-        is_sample = state.started_at is not None and not slot.spoiled_by
+        is_sample = state.started_at is not None and not slot.degraded_by
         is_sample &= not any(one.error for one in state.sources.values())
         slot.compute = Compute(card, compute_key, requires, state.fetched(), copy(state), now if is_sample else None)
         return slot.compute
@@ -315,7 +334,7 @@ class Engine:
 
     def _settle(self, slot: Slot) -> None:
         card_id, state = slot.card.id, slot.state
-        if not (slot.waiting or slot.spoiled_by or state.is_doubtful()):
+        if not slot.stale:
             state.good_at = state.completed_at
         self.unsettled.remove(card_id)
         self._candidates |= dict.fromkeys(self.wiring.consumers(card_id))

@@ -29,7 +29,7 @@ def _fits_a_url(card_id: str) -> str:
 
 
 def _unless(kind: type, stand_in: object) -> BeforeValidator:
-    """Also accept values of another type. A union would report one mistake once for each of its members."""
+    """Return a validator that also accepts values of `kind`. A union would report one mistake for each member."""
     return BeforeValidator(lambda value: stand_in if isinstance(value, kind) else value)
 
 

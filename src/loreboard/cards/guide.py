@@ -1,4 +1,4 @@
-"""The card format, told to an agent that has read nothing else."""
+"""The guide to the card format that `discover.source-kinds` gives an agent."""
 
 from loreboard.model.values import Json
 

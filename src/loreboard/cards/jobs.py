@@ -15,7 +15,7 @@ class Fetch:
     requires: Json
     sources: list[Json]
     reason: Literal["change", "retrigger", "timer"]
-    # Results, or why there is none, by `bindTo`. They count only once all that gate the card have come.
+    # Results or errors, by `bindTo`. They are applied only once every source that gates the card has answered.
     arrived: dict[str, Fetched | str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -24,7 +24,7 @@ class Fetch:
 
 
 class Renewable(NamedTuple):
-    """A source that follows the graph, and so can be read again aside from its card's other sources."""
+    """A `graph` source, which can be read again without its card's other sources."""
 
     card: Card
     source: Json
@@ -64,6 +64,7 @@ class Compute:
 
     def step_error(self, name: str, error: str, now: float) -> Json:
         found = {**self.before.step_errors.get(name, {}), "error": error, "at": now}
-        if (last := read_path(self.before.computed, name)) is not ABSENT:
+        last = read_path(self.before.computed, name)
+        if last is not ABSENT:
             found |= {"last_good": last, "last_good_at": self.before.completed_at}
         return found

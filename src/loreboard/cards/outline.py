@@ -1,4 +1,4 @@
-"""A card in one word and a few links, and choosing the part of a large board that is worth drawing."""
+"""Summarises a card as a state and its links, and chooses which part of a large board to draw."""
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping
@@ -36,7 +36,7 @@ def state_of(engine: Engine, slot: Slot) -> str:
         return "running"
     if state.fault or state.step_errors or any(source.error for source in state.sources.values()):
         return "error"
-    return "stale" if slot.spoiled_by else "running" if state.incomplete else "ok"
+    return "stale" if slot.degraded_by else "running" if state.incomplete else "ok"
 
 
 def outline(engine: Engine, slot: Slot) -> Outline:
@@ -54,13 +54,13 @@ def consumers(cards: Mapping[str, Outline]) -> dict[str, list[str]]:
     return found
 
 
-def around(cards: Mapping[str, Outline], fed: Mapping[str, list[str]], starts: Iterable[str], most: int) -> list[str]:
-    """Return each start in turn with the cards before and after it, nearest first, until there is no room."""
+def around(cards: Mapping[str, Outline], fed: Mapping[str, list[str]], starts: Iterable[str], limit: int) -> list[str]:
+    """Return up to `limit` cards: each start in turn, with its upstream and downstream cards, nearest first."""
     chosen: dict[str, None] = {}
     seen: set[tuple[str, bool]] = set()
     for start in starts:
         frontier = deque([(start, True), (start, False)])
-        while frontier and len(chosen) < most:
+        while frontier and len(chosen) < limit:
             card_id, is_upstream = step = frontier.popleft()
             if step not in seen:
                 seen.add(step)

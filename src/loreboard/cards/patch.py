@@ -1,17 +1,18 @@
-"""Partial changes to a card's document. Whatever a change does not touch is shared with the original."""
+"""Applies patches and edits to a card's document. Whatever they do not touch is shared with the original."""
 
 from typing import Any
 
 import orjson
 
 from loreboard import limits
+from loreboard.cards.card import as_list
 from loreboard.errors import Conflict, Invalid
 from loreboard.model.values import ABSENT, Json, read_path, with_path
 
 _FILES = "card_data.files"
-_ACTS = ("set", "merge", "append", "remove")
-_KEYS = {"path", "index", "was", "initial", *_ACTS}
-_MOVED = "someone else has changed this since it was read"
+_ACTIONS = ("set", "merge", "append", "remove")
+_KEYS = {"path", "index", "was", "initial", *_ACTIONS}
+_CHANGED = "someone else has changed this since it was read"
 
 
 def patched(document: Json, patch: Json) -> Json:
@@ -26,8 +27,8 @@ def patched(document: Json, patch: Json) -> Json:
     if "fieldValues" in patch:
         result = _with_field_values(result, patch["fieldValues"])
     if "edit" in patch:
-        path = edit_path(patch["edit"])
-        result = _with_value(result, path, edited(read_path(result, path), patch["edit"]))
+        path = _edit_path(patch["edit"])
+        result = _with_value(result, path, _edited(read_path(result, path), patch["edit"]))
     if result.get("id") != document["id"]:
         raise Invalid("a patch cannot change a card's id; upsert a new card and deprecate this one")
     return result
@@ -48,13 +49,14 @@ def without_files(document: Json) -> Json:
 
 
 def merged_files(files: list[Json], more: Any) -> list[Json]:
-    """Merge by `stored_name`. A file keeps its index."""
+    """Merge more entries into `files` by `stored_name`. A file keeps its index."""
     if not isinstance(more, list) or not all(isinstance(read_path(file, "stored_name"), str) for file in more):
         raise Invalid("file-upload requires payload.files, a list of objects that each have a stored_name")
     merged = list(files)
     places = {file["stored_name"]: index for index, file in enumerate(files)}
     for file in more:
-        if (index := places.setdefault(file["stored_name"], len(merged))) == len(merged):
+        index = places.setdefault(file["stored_name"], len(merged))
+        if index == len(merged):
             merged.append({})
         # An upload's reply has the index, and clients send that reply on as it is.
         merged[index] = merged[index] | {key: one for key, one in file.items() if key not in ("fileIdx", "file_idx")}
@@ -62,7 +64,7 @@ def merged_files(files: list[Json], more: Any) -> list[Json]:
 
 
 def is_same(old: Any, new: Any) -> bool:
-    """Python holds true equal to 1, and ignores the order of keys, which decides a table's columns."""
+    """Return whether two values are the same JSON. `==` takes true for 1, and ignores the order of keys."""
     return old is new or (old == new and orjson.dumps(old) == orjson.dumps(new))
 
 
@@ -89,21 +91,21 @@ def _with_field_values(document: Json, values: Any) -> Json:
 
 
 def _with_value(document: Json, path: str, value: Any) -> Json:
-    _check_way(document, path)
+    _check_path(document, path)
     return document if is_same(read_path(document, path), value) else with_path(document, path, value)
 
 
 def _write_target(document: Json) -> str:
     """Return the view's first `writeTo`; failing that, the `card_data` path that an editable table is bound to."""
-    elements = found if isinstance(found := read_path(document, "view.elements"), list) else []
+    elements = as_list(read_path(document, "view.elements"))
     named = [read_path(element, "data.writeTo") for element in elements]
     tables = (read_path(one, "data.bind") for one in elements if read_path(one, "kind") == "editable-table")
     implied = [path for path in tables if isinstance(path, str) and path.startswith("card_data.")]
     return next((path for path in named + implied if isinstance(path, str)), "card_data")
 
 
-def _check_way(document: Json, target: str) -> None:
-    """Writing through a list at an index that it lacks would replace the whole list with an object."""
+def _check_path(document: Json, target: str) -> None:
+    """Refuse a path through a list index that does not exist: writing would replace the list with an object."""
     keys, value = target.split("."), document
     if len(keys) > limits.JSON_DEPTH:
         raise Invalid(f"writeTo may have at most {limits.JSON_DEPTH} parts")
@@ -114,10 +116,10 @@ def _check_way(document: Json, target: str) -> None:
         value = inner
 
 
-def edit_path(edit: Any) -> str:
+def _edit_path(edit: Any) -> str:
     """Check an edit's form, and return the path that it changes."""
-    if not isinstance(edit, dict) or edit.keys() - _KEYS or sum(act in edit for act in _ACTS) != 1:
-        raise Invalid(f"edit must have a path and one of {', '.join(_ACTS)}, and may have index, was and initial")
+    if not isinstance(edit, dict) or edit.keys() - _KEYS or sum(action in edit for action in _ACTIONS) != 1:
+        raise Invalid(f"edit must have a path and one of {', '.join(_ACTIONS)}, and may have index, was and initial")
     path = edit.get("path")
     if not isinstance(path, str) or path.partition(".")[0] != "card_data":
         raise Invalid("edit.path must be inside card_data")
@@ -128,21 +130,21 @@ def edit_path(edit: Any) -> str:
     return path
 
 
-def edited(current: Any, edit: Json) -> Any:
+def _edited(current: Any, edit: Json) -> Any:
     """Return what a checked edit makes of the value at its path."""
     if current is ABSENT or current is None:
         current = edit.get("initial")
     if "index" not in edit:
         if edit.get("was", current) != current:
-            raise Conflict(_MOVED)
-        return _acted_on(current, edit)
-    index = _place(current, edit)
-    item = [] if "remove" in edit else [_acted_on(current[index], edit)]
+            raise Conflict(_CHANGED)
+        return _applied(current, edit)
+    index = _index_of(current, edit)
+    item = [] if "remove" in edit else [_applied(current[index], edit)]
     return [*current[:index], *item, *current[index + 1 :]]
 
 
-def _place(items: Any, edit: Json) -> int:
-    """An item that others' edits have moved is found by what it `was`."""
+def _index_of(items: Any, edit: Json) -> int:
+    """Return the index of the item to edit. One that other edits have moved is found by `was`."""
     if not isinstance(items, list):
         raise Conflict("edit.index needs a list, and edit.path does not hold one")
     index: int = edit["index"]
@@ -150,11 +152,11 @@ def _place(items: Any, edit: Json) -> int:
         return index
     places = [place for place, item in enumerate(items) if item == edit.get("was", ABSENT)]
     if not places:
-        raise Conflict(_MOVED if "was" in edit else f"the list has no item {index}")
+        raise Conflict(_CHANGED if "was" in edit else f"the list has no item {index}")
     return min(places, key=lambda place: abs(place - index))
 
 
-def _acted_on(value: Any, edit: Json) -> Any:
+def _applied(value: Any, edit: Json) -> Any:
     if "set" in edit:
         return edit["set"]
     if "merge" in edit and isinstance(value, dict | None):

@@ -1,4 +1,4 @@
-"""A card's values at one moment, as text for a node's body."""
+"""Formats a card's current values as text for a node's body."""
 
 from typing import Any
 
@@ -29,21 +29,21 @@ def values_of(card: Card, namespaces: Json) -> Json:
     return {name: section for name, section in sections.items() if section}
 
 
-def fenced(values: Json, most_bytes: int) -> str:
-    """No line of JSON starts with a backtick, so no value can close the fence."""
-    room = most_bytes
-    while (size := len((block := f"```json\n{_spread(cut(values, room))}\n```").encode())) > most_bytes:
-        room = room * most_bytes // size - 1
+def fenced(values: Json, max_bytes: int) -> str:
+    """Return the values as a code block of at most `max_bytes`. No line of JSON can close its fence."""
+    room = max_bytes
+    while (size := len((block := f"```json\n{_indented(cut(values, room))}\n```").encode())) > max_bytes:
+        room = room * max_bytes // size - 1
     return block
 
 
-def _spread(value: Any, level: int = 0) -> str:
+def _indented(value: Any, level: int = 0) -> str:
     if level == _OPEN_LEVELS or not value or not isinstance(value, list | dict):
         return _compact(value)
     if isinstance(value, dict):
-        ends, parts = "{}", [f"{_compact(key)}: {_spread(one, level + 1)}" for key, one in value.items()]
+        ends, parts = "{}", [f"{_compact(key)}: {_indented(one, level + 1)}" for key, one in value.items()]
     else:
-        ends, parts = "[]", [_spread(one, level + 1) for one in value]
+        ends, parts = "[]", [_indented(one, level + 1) for one in value]
     indent = "  " * level
     return f"{ends[0]}\n" + ",\n".join(f"{indent}  {part}" for part in parts) + f"\n{indent}{ends[1]}"
 

@@ -17,7 +17,7 @@ class Entry(NamedTuple):
     place: int
     revision: int
     run: int
-    # The last run that a person asked for by name, and that therefore passes by the default cache.
+    # The last run that a person asked for by name, and that therefore bypasses the default cache.
     retriggered: int = 0
 
 
@@ -36,7 +36,7 @@ class SourceState:
         return SourceState(result.value, result.at, now)
 
     def due(self, period: float) -> float:
-        """Each failure in a row doubles the wait."""
+        """Return when to fetch again. Each failure in a row doubles the wait."""
         return self.tried_at + min(period * 2 ** min(self.failures, 20), max(period, _MAX_BACKOFF_SECONDS))
 
 
@@ -67,7 +67,7 @@ class CardState:
     def fetched(self) -> Json:
         return present({name: ABSENT if one.at is None else one.value for name, one in self.sources.items()})
 
-    def is_doubtful(self) -> bool:
+    def is_degraded(self) -> bool:
         return bool(
             self.incomplete or self.fault or self.step_errors or any(one.error for one in self.sources.values())
         )

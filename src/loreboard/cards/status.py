@@ -1,4 +1,4 @@
-"""A board's state as clients read it."""
+"""Builds the status of a board and its cards, as clients read it."""
 
 from collections import Counter
 from functools import lru_cache
@@ -63,14 +63,14 @@ def card_status(engine: Engine, slot: Slot, now: float) -> Json:
 
 
 def health(engine: Engine, slot: Slot, now: float) -> Json:
-    """Say whether a card's values are current and, if not, why not and how old they are."""
+    """Return whether a card's values are current and, if not, why not and how old they are."""
     state = slot.state
-    upstream = [engine.slots[one] for one in slot.spoiled_by if one in engine.slots]
+    upstream = [engine.slots[one] for one in slot.degraded_by if one in engine.slots]
     errors = [error for one in (slot, *upstream) for error in _errors(one)]
     if cycle := engine.wiring.cycles.get(slot.card.id):
         errors.append({"card": slot.card.id, "kind": "cycle", "error": f"cycle: {' -> '.join(cycle)}"})
     return {
-        "stale": bool(slot.waiting or slot.spoiled_by or state.is_doubtful() or slot.card.id in engine.unsettled),
+        "stale": slot.stale or slot.card.id in engine.unsettled,
         "errors": errors,
         "last_good_at": _time(state.good_at),
         "age_ms": _age(state.good_at, now),

@@ -1,8 +1,9 @@
-"""What is wrong with a card, as far as that can be told without asking about its sources."""
+"""Checks a card's size, shape, expressions and paths. Each issue is worded as JSON Schema tools do, then advises."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
+from itertools import islice
 from typing import Any
 
 from pydantic import ValidationError
@@ -28,7 +29,7 @@ COUNTS = {
 }
 NAME_LEVELS = 16
 CARD_EXPRESSION_CHARS = 256_000
-EXPRESSIONS = ("compute/*/expr", "source_defs/*/projections/?")
+_EXPRESSIONS = ("compute/*/expr", "source_defs/*/projections/?")
 _MESSAGES = {
     "string_type": "must be string",
     "int_type": "must be integer",
@@ -90,7 +91,7 @@ def changed_part(document: Json, before: Json | None) -> Json:
 
 def definition_issues(document: Json, expressions: Expressions) -> list[str]:
     """Check the shape of a card that is within its size limits and, if that is right, its expressions and paths."""
-    issues = structure_issues(document)
+    issues = _structure_issues(document)
     if issues or document.keys() <= {"id", "card_data"}:
         return issues
     return [*_expression_issues(document, expressions), *_path_issues(document), *_series_issues(document)]
@@ -101,7 +102,7 @@ def _differing(new: Json, old: Json) -> Json:
 
 
 def _expression_issues(document: Json, expressions: Expressions) -> Iterator[str]:
-    found = texts(document, *EXPRESSIONS)
+    found = _texts(document, *_EXPRESSIONS)
     for (at, text), error in zip(found, expressions.syntax_errors([text for _, text in found]), strict=True):
         if error:
             yield f"{at}: invalid JSONata expression ({error}){_syntax_advice(text)}"
@@ -123,7 +124,7 @@ def _readable(name: str, allowed: Sequence[str]) -> str:
 
 
 def _path_issues(document: Json) -> Iterator[str]:
-    for at, path in texts(document, *_READ_PATHS):
+    for at, path in _texts(document, *_READ_PATHS):
         root = path.partition(".")[0]
         if root == "source_defs" and at.startswith("/view"):
             yield f'{at}: disallowed namespace "{root}" in path ({_readable(root, NAMESPACES)})'
@@ -132,38 +133,38 @@ def _path_issues(document: Json) -> Iterator[str]:
             yield f'{at}: path "{path}" must start with a valid namespace ({", ".join(NAMESPACES)}); {advice}'
         elif _INDEX.search(path):
             yield f'{at}: path "{path}" is a dot path, not JSONata; write rows.0 for rows[0]'
-    for at, path in texts(document, "view/elements/*/data/writeTo"):
+    for at, path in _texts(document, "view/elements/*/data/writeTo"):
         if path.partition(".")[0] != "card_data":
             yield f'{at}: path "{path}" must start with card_data, the only namespace that can be edited'
 
 
 def _series_issues(document: Json) -> Iterator[str]:
-    taken = [name for _, name in texts(document, "compute/*/bindTo")]
-    for at, name in texts(document, "series/*/bindTo"):
+    taken = [name for _, name in _texts(document, "compute/*/bindTo")]
+    for at, name in _texts(document, "series/*/bindTo"):
         if any(f"{name}.".startswith(f"{other}.") or other.startswith(f"{name}.") for other in taken):
             yield f'{at}: bindTo "{name}" must be unique across compute and series, which share computed_values'
         taken.append(name)
 
 
 def size_issues(document: Json) -> list[str]:
-    """Return the first limit that a card passes, if any."""
+    """Return the first size limit that a card passes, if any. Even a card that is only tried is held to these."""
     if is_too_deep(document):
         return [f"/: must NOT be nested more than {limits.JSON_DEPTH} levels deep"]
     # Most edits change only the data, which has no other limit here.
     if document.keys() <= {"id", "card_data"}:
         return []
-    return [first] if (first := next(_excesses(document), None)) else []
+    return list(islice(_excesses(document), 1))
 
 
 def _excesses(document: Json) -> Iterator[str]:
-    for pattern, most in COUNTS.items():
-        for at, items in parts(document, pattern):
-            if isinstance(items, list | dict) and len(items) > most:
-                yield f"{at}: must NOT have more than {most} items; split the card in two"
-    for at, name in texts(document, "compute/*/bindTo", "series/*/bindTo"):
+    for pattern, limit in COUNTS.items():
+        for at, items in _parts(document, pattern):
+            if isinstance(items, list | dict) and len(items) > limit:
+                yield f"{at}: must NOT have more than {limit} items; split the card in two"
+    for at, name in _texts(document, "compute/*/bindTo", "series/*/bindTo"):
         if name.count(".") >= NAME_LEVELS:
             yield f"{at}: must NOT have more than {NAME_LEVELS} parts between dots"
-    expressions = texts(document, *EXPRESSIONS)
+    expressions = _texts(document, *_EXPRESSIONS)
     for at, expression in expressions:
         if len(expression) > EXPRESSION_CHARS:
             yield f"{at}: must NOT have more than {EXPRESSION_CHARS} characters; keep data in card_data"
@@ -171,7 +172,7 @@ def _excesses(document: Json) -> Iterator[str]:
         yield f"/: its expressions must NOT have more than {CARD_EXPRESSION_CHARS} characters in all"
 
 
-def structure_issues(document: Json) -> list[str]:
+def _structure_issues(document: Json) -> list[str]:
     issues = []
     try:
         DOCUMENT.validate_python(document)
@@ -187,12 +188,12 @@ def _issue(error: ErrorDetails) -> str:
     kind, context = error["type"], error.get("ctx", {})
     advice = f" ({_EXAMPLES[key]})" if isinstance(key, str) and key in _EXAMPLES else ""
     if kind == "missing":
-        return f"{pointer(parent) or '/'}: must have required property '{key}'{advice}"
+        return f"{_pointer(parent) or '/'}: must have required property '{key}'{advice}"
     if kind == "extra_forbidden":
         allowed = list(File.__annotations__) if parent else _CARD_KEYS
         advice = f"{_EXAMPLES['files']}; " if parent else _guess(str(key), allowed, _LIKELY_KEYS.get(str(key)))
         advice = f'found "{str(key)[:100]}"; {advice}allowed: {", ".join(allowed)}'
-        return f"{pointer(parent) or '/'}: must NOT have additional properties ({advice})"
+        return f"{_pointer(parent) or '/'}: must NOT have additional properties ({advice})"
     if kind == "literal_error":
         allowed = context["expected"].split("'")[1::2]
         guess = _guess(error["input"], allowed) if isinstance(error["input"], str) else ""
@@ -201,7 +202,7 @@ def _issue(error: ErrorDetails) -> str:
         message = _MESSAGES[kind].format(**context) + (advice if kind.endswith(("_type", "too_short")) else "")
     else:
         message = error["msg"]
-    return f"{pointer(error['loc'])}: {message}"
+    return f"{_pointer(error['loc'])}: {message}"
 
 
 def _guess(given: str, allowed: list[str], likely: str | None = None) -> str:
@@ -212,27 +213,30 @@ def _guess(given: str, allowed: list[str], likely: str | None = None) -> str:
 def _repeats(document: Json) -> Iterator[str]:
     for key in ("bindTo", "outputFile"):
         seen = set()
-        for at, name in texts(document, f"source_defs/*/{key}"):
+        for at, name in _texts(document, f"source_defs/*/{key}"):
             if name in seen:
                 yield f'{at}: {key} "{name[:200]}" must be unique across all source_defs'
             seen.add(name)
 
 
-def parts(document: Any, pattern: str) -> list[tuple[str, Any]]:
-    """Follow a pattern such as `compute/*/expr`, where `*` is every item of an array and `?` every field."""
+def _parts(document: Any, pattern: str) -> list[tuple[str, Any]]:
+    """Return each part that matches a pattern such as `compute/*/expr`, with its JSON pointer.
+
+    `*` is every item of an array and `?` every field. Whatever is malformed is skipped.
+    """
     found = [("", document)]
     for step in pattern.split("/"):
-        found = [(at + pointer([key]), child) for at, value in found for key, child in _children(value, step)]
+        found = [(at + _pointer([key]), child) for at, value in found for key, child in _children(value, step)]
         if not found:
             break
     return found
 
 
-def texts(document: Any, *patterns: str) -> list[tuple[str, str]]:
-    return [(at, value) for pattern in patterns for at, value in parts(document, pattern) if isinstance(value, str)]
+def _texts(document: Any, *patterns: str) -> list[tuple[str, str]]:
+    return [(at, value) for pattern in patterns for at, value in _parts(document, pattern) if isinstance(value, str)]
 
 
-def pointer(keys: Iterable[str | int]) -> str:
+def _pointer(keys: Iterable[str | int]) -> str:
     return "".join("/" + str(key)[:100].replace("~", "~0").replace("/", "~1") for key in keys)
 
 

@@ -1,8 +1,8 @@
-"""A card's view with its bindings looked up, for clients that do not draw it themselves."""
+"""Resolves a card's view against its values, and places the card on a grid of twelve columns."""
 
 from typing import Any, NamedTuple
 
-from loreboard.cards.card import Card
+from loreboard.cards.card import Card, as_list, as_object
 from loreboard.model.values import ABSENT, Json, read_path
 
 _FOOTPRINTS = {"compact": 3, "standard": 4, "wide": 8, "large": 12}
@@ -14,10 +14,10 @@ _UNPLACED = float("inf")
 
 
 def rendered_view(card: Card, namespaces: Json) -> Json:
-    """Passes over what is malformed, because preflight renders cards that have not been validated."""
-    view = _object(card.document.get("view"))
-    elements = listed if isinstance(listed := view.get("elements"), list) else []
-    rendered = [_element(index, _object(element), namespaces) for index, element in enumerate(elements)]
+    """Return a card's view with its bindings looked up. Malformed parts are skipped, for preflight's sake."""
+    view = as_object(card.document.get("view"))
+    elements = as_list(view.get("elements"))
+    rendered = [_element(index, as_object(element), namespaces) for index, element in enumerate(elements)]
     return {"layout": view.get("layout"), "features": view.get("features"), "elements": rendered}
 
 
@@ -27,41 +27,42 @@ def _element(index: int, element: Json, namespaces: Json) -> Json:
         rendered["label"] = element["label"]
     visible = element.get("visible", True)
     rendered["visible"] = is_truthy(read_path(namespaces, visible) if isinstance(visible, str) else visible)
-    data = _object(element.get("data"))
-    value = read_path(namespaces, bind) if isinstance(bind := data.get("bind"), str) else ABSENT
-    if isinstance(value, list) and type(most := data.get("maxRows")) is int and most >= 0:
-        value = value[:most]
+    data = as_object(element.get("data"))
+    bind, max_rows = data.get("bind"), data.get("maxRows")
+    value = read_path(namespaces, bind) if isinstance(bind, str) else ABSENT
+    if isinstance(value, list) and type(max_rows) is int and max_rows >= 0:
+        value = value[:max_rows]
     return rendered if value is ABSENT else {**rendered, "resolved": value}
 
 
 def is_truthy(value: Any) -> bool:
-    """As in JavaScript, where an empty array or object is true."""
+    """Return whether JavaScript would take the value for true, as it does an empty array or object."""
     return isinstance(value, list | dict) or (value is not ABSENT and bool(value))
 
 
-def _object(value: Any) -> Json:
-    return value if isinstance(value, dict) else {}
-
-
-class Placing(NamedTuple):
+class Placement(NamedTuple):
     order: tuple[float, ...]
     columns: int
-    # Its least height, in hundreds of pixels.
+    # Its minimum height, in hundreds of pixels.
     height: int
 
 
-def placing(document: Json, place: int) -> Placing:
-    """For a valid card. `place` is its turn among those that the layout does not tell apart."""
+def placement(document: Json, place: int) -> Placement:
+    """Return a valid card's order and size. `place` breaks ties.
+
+    A `canvas` rectangle gives an order and a size, not a position: cards grow with their data, and would overlap.
+    """
 
     def given(path: str, default: float) -> float:
         found = read_path(document, f"view.layout.{path}")
         return found if isinstance(found, int | float) else default
 
-    row = _UNPLACED if (y := given("canvas.y", _UNPLACED)) == _UNPLACED else y // _STEP
+    y = given("canvas.y", _UNPLACED)
+    row = _UNPLACED if y == _UNPLACED else y // _STEP
     order = (given("board.order", _UNPLACED), row, given("canvas.x", _UNPLACED), place)
     width = given("canvas.w", 0)
     columns = given("board.col", 0) or (max(round(width / _COLUMN), 2) if width > 0 else _natural_width(document))
-    return Placing(order, min(int(columns), 12), min(max(int(given("canvas.h", 0) // _STEP), 0), _MAX_STEPS))
+    return Placement(order, min(int(columns), 12), min(max(int(given("canvas.h", 0) // _STEP), 0), _MAX_STEPS))
 
 
 def _natural_width(document: Json) -> int:

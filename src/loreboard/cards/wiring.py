@@ -19,7 +19,7 @@ class Wiring:
         self._consumers: dict[str, set[str]] = {}
 
     def supplier(self, token: str) -> str | None:
-        """The last registered card that provides the token; failing that, a card of that id that provides none."""
+        """Return the last registered card that provides the token, or else a card of that id that provides none."""
         if producers := self._producers.get(token):
             return max(producers, key=self._places.__getitem__)
         return token if token in self.cards and not self.cards[token].provides else None
@@ -51,11 +51,7 @@ class Wiring:
         old = self.cards.pop(card_id, None)
         if card:
             self.cards[card_id] = card
-        if (
-            old
-            and card
-            and (old.requires, [*old.provides], self._places[card_id]) == (card.requires, [*card.provides], place)
-        ):
+        if old and card and self._places[card_id] == place and _links(old) == _links(card):
             return set()
         self._places[card_id] = place
         if old:
@@ -78,7 +74,8 @@ class Wiring:
         waits = {one: len(card_ids.intersection(self.suppliers(one))) for one in card_ids}
         free = [one for one, count in waits.items() if not count]
         while free:
-            del waits[card_id := free.pop()]
+            card_id = free.pop()
+            del waits[card_id]
             for one in self.consumers(card_id):
                 waits[one] -= 1
                 if not waits[one]:
@@ -87,10 +84,10 @@ class Wiring:
             self.cycles.pop(card_id, None)
         # What could not be put in order is on a cycle, or after one.
         for card_id in sorted(waits):
-            if card_id not in self.cycles and (path := self._way_back(card_id)):
+            if card_id not in self.cycles and (path := self._cycle_from(card_id)):
                 self.cycles |= dict.fromkeys(path, path if len(path) <= _MAX_PATH_LENGTH else _shortened(path))
 
-    def _way_back(self, start: str) -> list[str]:
+    def _cycle_from(self, start: str) -> list[str]:
         came_from: dict[str, str] = {}
         frontier = deque([start])
         while frontier and start not in came_from:
@@ -107,6 +104,10 @@ class Wiring:
 def _shortened(path: list[str]) -> list[str]:
     half = _MAX_PATH_LENGTH // 2
     return [*path[:half], f"… {len(path) - 2 * half} more", *path[-half:]]
+
+
+def _links(card: Card) -> tuple[list[str], list[str]]:
+    return card.requires, list(card.provides)
 
 
 def _offers(card: Card) -> Iterable[str]:

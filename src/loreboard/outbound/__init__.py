@@ -1,1 +1,1 @@
-"""Calls that leave the server: to a model, over HTTP or as a command."""
+"""Calls that leave the server: HTTP requests, models, external programs and SQLite files."""

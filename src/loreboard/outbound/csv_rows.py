@@ -1,4 +1,4 @@
-"""CSV text as a list of objects. A column becomes numbers only if every value in it survives that."""
+"""Parses CSV text into a list of objects. A column becomes numbers only if every value in it survives that."""
 
 import csv
 import io
@@ -28,7 +28,7 @@ csv.field_size_limit(RESULT_BYTES)
 
 
 def read_rows(text: str, *, delimiter: str = "", decimal: str = "", skip_lines: int = 0) -> list[Json]:
-    """Raises `SourceFailed`, naming the line at fault."""
+    """Return an object for each row, or raise `SourceFailed` naming the line at fault."""
     text = text.removeprefix("\ufeff")
     if "\0" in text:
         raise SourceFailed('the reply is not CSV text; if it is UTF-16, set "encoding": "utf-16"')
@@ -85,14 +85,15 @@ def _table(records: Iterator[tuple[int, list[str]]]) -> tuple[list[str], list[li
 
 
 def _named(header: list[str], columns: list[tuple[str, ...]]) -> dict[str, Sequence[str]]:
-    """A spreadsheet leaves empty columns behind, and a data frame does not name its first."""
+    """Return the columns by name, less a spreadsheet's empty ones. A data frame's unnamed first is `column1`."""
     named: dict[str, Sequence[str]] = {}
     for position, (name, cells) in enumerate(zip(header, columns, strict=True), 1):
         if not name and not "".join(cells).strip():
             continue
         if not name and position > 1:
             raise SourceFailed(f"CSV column {position} has values but no name; {_SKIP}")
-        if (name := name or "column1") in named:
+        name = name or "column1"
+        if name in named:
             raise SourceFailed(f"the CSV header has {quoted(name)} twice; {_SKIP}")
         named[name] = cells
     return named
@@ -106,12 +107,8 @@ def _typed(cells: Sequence[str], delimiter: str, decimal: str) -> Sequence[Any]:
             continue
         # Where either mark may be the decimal one, 1.234 could be a thousand times more.
         marked = [one for one in filled if mark in one]
-        if (
-            not decimal
-            and (delimiter == ";" or mark == ",")
-            and marked
-            and all(map(_MAYBE_THOUSANDS.fullmatch, marked))
-        ):
+        is_ambiguous = not decimal and (delimiter == ";" or mark == ",")
+        if is_ambiguous and marked and all(map(_MAYBE_THOUSANDS.fullmatch, marked)):
             break
         numbers = {one: _exactly(one.replace(mark, ".")) for one in filled}
         if None not in numbers.values():

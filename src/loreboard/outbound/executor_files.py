@@ -25,7 +25,7 @@ class FetchFiles:
         return [word for option, path in named.items() for word in (option, ref("fs-path", path))]
 
     def is_out(self, reported: str) -> bool:
-        """The ref is decoded, since an executor may have written it again in its own way."""
+        """Return whether a ref names the out file. It is decoded, since an executor may encode it differently."""
         try:
             named = orjson.loads(base64.urlsafe_b64decode(reported.removeprefix("b64:") + "=="))
         except ValueError:
@@ -34,7 +34,8 @@ class FetchFiles:
 
     def result(self) -> Any:
         """Return the out file as JSON, or else as trimmed text."""
-        if (content := _start_of(self._out, RESULT_BYTES + 1)) is None:
+        content = _start_of(self._out, RESULT_BYTES + 1)
+        if content is None:
             raise SourceFailed("the task executor wrote no result")
         Budget().spend(len(content))
         try:
@@ -46,8 +47,8 @@ class FetchFiles:
         return (_start_of(self._err, 4096) or b"").decode(errors="replace").strip()
 
 
-def _start_of(path: Path, most: int) -> bytes | None:
+def _start_of(path: Path, max_bytes: int) -> bytes | None:
     if path.is_symlink() or not path.is_file():
         return None
     with path.open("rb") as file:
-        return file.read(most)
+        return file.read(max_bytes)

@@ -51,7 +51,7 @@ async def _look_up(host: str) -> list[str]:
 
 
 class GuardedTransport(httpx2.AsyncBaseTransport):
-    """Raises `AddressRefused`, or another `httpx2.TransportError`."""
+    """Sends requests to allowed addresses only. Raises `AddressRefused`, or another `httpx2.TransportError`."""
 
     def __init__(
         self,

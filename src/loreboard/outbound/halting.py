@@ -9,7 +9,7 @@ from loreboard.errors import Stopping
 
 T = TypeVar("T")
 
-_LOOK_EVERY_SECONDS = 0.1
+_POLL_SECONDS = 0.1
 
 halted = threading.Event()
 
@@ -18,7 +18,7 @@ async def unless_halted(work: Coroutine[Any, Any, T]) -> T:
     """Return the work's result. Once `halted` is set, cancel it and raise `Stopping`."""
     task = asyncio.create_task(work)
     try:
-        while not (await asyncio.wait([task], timeout=_LOOK_EVERY_SECONDS))[0]:
+        while not (await asyncio.wait([task], timeout=_POLL_SECONDS))[0]:
             if halted.is_set():
                 raise Stopping("the server is stopping, and could not wait for a model or source; send this again")
         return task.result()

@@ -116,7 +116,7 @@ def _messages(question: Question) -> list[dict[str, str]]:
 
 @cache
 def _tls(trust_env: bool) -> SSLContext:
-    """Making one reads every trusted certificate, so a burst of captures would take the CPU from other requests."""
+    """Return a shared TLS context. Making one reads every trusted certificate, too costly for each request."""
     return httpx2.create_ssl_context(trust_env=trust_env)
 
 

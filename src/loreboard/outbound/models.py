@@ -1,4 +1,4 @@
-"""What every way of calling a model shares."""
+"""What every way of calling a model shares, and `Command`, which calls one through a program."""
 
 import asyncio
 import logging
@@ -24,7 +24,7 @@ class Question(NamedTuple):
 
 
 class ModelError(Exception):
-    """The message never holds the key."""
+    """A model gave no usable answer. The message never holds the key."""
 
 
 class Unreachable(ModelError):
@@ -46,6 +46,8 @@ def check_size(size: int) -> None:
 
 
 class Command:
+    """A model behind a command: the prompt goes to its standard input, and its standard output is the answer."""
+
     def __init__(self, settings: Settings) -> None:
         self._arguments = shlex.split(settings.model_command)
         self._seconds = settings.model_seconds
@@ -53,7 +55,7 @@ class Command:
     def ask(self, question: Question) -> str:
         turns = (label + text for label, text in zip(cycle(["", "You answered:\n"]), question.turns))
         prompt = "\n\n".join([question.instructions, *turns]).encode()
-        running = run_program(self._arguments, stdin=prompt, seconds=self._seconds, most_output=REPLY_BYTES)
+        running = run_program(self._arguments, stdin=prompt, seconds=self._seconds, max_output=REPLY_BYTES)
         try:
             done = asyncio.run(unless_halted(running))
         except TooMuchOutput:

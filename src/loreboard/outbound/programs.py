@@ -15,7 +15,7 @@ from loreboard.paths import environment_without_settings
 
 OUTPUT_BYTES = 16 * 1024 * 1024
 _KEPT_STDERR_BYTES = 16 * 1024
-_LOOK_EVERY_SECONDS = 0.05
+_POLL_SECONDS = 0.05
 
 _running: set[int] = set()
 
@@ -28,23 +28,21 @@ class Finished(NamedTuple):
 
     @property
     def complaint(self) -> str:
-        """The exit status and the program's last words, to follow its name in a message."""
+        """The exit status and the end of stderr, worded to follow the program's name."""
         said = clip(self.stderr[-300:].decode(errors="replace"), 300)
         return f"exited with status {self.code}" + (f": {said}" if said else "")
 
 
 class ProgramFailed(Exception):
-    """The message follows the program's name, as in "did not start: Permission denied"."""
+    """A program did not run to its end. The message follows its name: "did not start: Permission denied"."""
 
 
 class TooMuchOutput(ProgramFailed):
     pass
 
 
-async def run_program(
-    argv: Sequence[str], *, stdin: bytes, seconds: float, most_output: int = OUTPUT_BYTES
-) -> Finished:
-    """Raises `ProgramFailed`, but not for an exit status. However it ends, the program's process group is killed."""
+async def run_program(argv: Sequence[str], *, stdin: bytes, seconds: float, max_output: int = OUTPUT_BYTES) -> Finished:
+    """Run a program and then kill its process group. Raises `ProgramFailed`, but not for an exit status."""
     # Files, because a pipe blocks on a program that does not read, or on a child that keeps it open.
     with TemporaryFile() as given, TemporaryFile() as stdout, TemporaryFile() as stderr:
         given.write(stdin)
@@ -60,16 +58,16 @@ async def run_program(
         _running.add(process.pid)
         try:
             async with asyncio.timeout(seconds):
-                await _watch(process, [stdout, stderr], most_output)
+                await _watch(process, [stdout, stderr], max_output)
         except TimeoutError:
             raise ProgramFailed(f"did not finish within {seconds:g} seconds") from None
         finally:
             _kill(process.pid)
-        return Finished(process.returncode, _end_of(stdout, most_output), _end_of(stderr, _KEPT_STDERR_BYTES))
+        return Finished(process.returncode, _end_of(stdout, max_output), _end_of(stderr, _KEPT_STDERR_BYTES))
 
 
 def kill_all() -> None:
-    """For a process that is about to exit."""
+    """Kill every running program, before this process exits."""
     for group in _running.copy():
         _kill(group)
 
@@ -91,7 +89,7 @@ def _kill(group: int) -> None:
     _running.discard(group)
 
 
-async def _watch(process: subprocess.Popen[bytes], outputs: list[IO[bytes]], most_output: int) -> None:
+async def _watch(process: subprocess.Popen[bytes], outputs: list[IO[bytes]], max_output: int) -> None:
     loop, exited = asyncio.get_running_loop(), asyncio.Event()
 
     def reap() -> None:
@@ -101,11 +99,11 @@ async def _watch(process: subprocess.Popen[bytes], outputs: list[IO[bytes]], mos
 
     threading.Thread(target=reap, name="program", daemon=True).start()
     while not exited.is_set():
-        await is_set_within(_LOOK_EVERY_SECONDS, exited)
-        if any(os.fstat(output.fileno()).st_size > most_output for output in outputs):
-            raise TooMuchOutput(f"printed over {most_output} bytes")
+        await is_set_within(_POLL_SECONDS, exited)
+        if any(os.fstat(output.fileno()).st_size > max_output for output in outputs):
+            raise TooMuchOutput(f"printed over {max_output} bytes")
 
 
-def _end_of(file: IO[bytes], most: int) -> bytes:
+def _end_of(file: IO[bytes], max_bytes: int) -> bytes:
     size = os.fstat(file.fileno()).st_size
-    return os.pread(file.fileno(), min(size, most), max(0, size - most))
+    return os.pread(file.fileno(), min(size, max_bytes), max(0, size - max_bytes))

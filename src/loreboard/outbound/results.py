@@ -1,4 +1,4 @@
-"""What every source's result must be: JSON of a bounded size and depth."""
+"""Holds a source's result to its limits: JSON of a bounded size and depth."""
 
 import asyncio
 import codecs
@@ -30,7 +30,7 @@ class Budget:
 
 
 def parse_json(content: bytes) -> Any:
-    """Raises `orjson.JSONDecodeError`."""
+    """Parse a result within the limits. Raises `orjson.JSONDecodeError` or `SourceFailed`."""
     if is_too_wide(content):
         raise SourceFailed(f"the result has over {limits.JSON_VALUES} values; ask for fewer rows or columns")
     return checked(orjson.loads(content.removeprefix(codecs.BOM_UTF8)))
@@ -43,5 +43,5 @@ def checked(value: T) -> T:
 
 
 async def off_loop(size: int, work: Callable[[], T]) -> T:
-    """Do work on this many bytes without holding up other fetches."""
+    """Do work on `size` bytes, in a thread if it is large enough to hold up other fetches."""
     return work() if size < _QUICK_BYTES else await asyncio.to_thread(work)

@@ -57,7 +57,7 @@ class Masking:
         return text
 
     def value(self, value: Any) -> Any:
-        """Works on parsed JSON, since there are many ways to escape a string."""
+        """Mask secrets in parsed JSON. In JSON text, a string could be escaped in too many ways to match."""
         written = orjson.dumps(value) if self else b""
         return self._walk(value) if any(orjson.dumps(form)[1:-1] in written for form in self._forms) else value
 

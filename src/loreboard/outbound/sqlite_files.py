@@ -23,7 +23,7 @@ class SqliteFiles:
     def __init__(self, folder: Path | None, home: Path) -> None:
         self._folder = folder and folder.resolve()
         self._home = home
-        self._places = asyncio.Semaphore(QUERIES_AT_ONCE)
+        self._slots = asyncio.Semaphore(QUERIES_AT_ONCE)
 
     def names(self) -> list[str]:
         files = self._folder.iterdir() if self._folder and self._folder.is_dir() else ()
@@ -32,16 +32,17 @@ class SqliteFiles:
         )
 
     async def query(self, name: str, query: str, params: list[Any]) -> Any:
-        """Raises `SourceFailed`."""
+        """Return the rows of a read-only query, or raise `SourceFailed`."""
         if self._folder is None:
             raise SourceFailed("sqlite sources are off until the operator sets LOREBOARD_SQLITE_FOLDER")
-        if (path := self._find(name)) is None:
+        path = self._find(name)
+        if path is None:
             raise SourceFailed(f"the sqlite folder has no database {quoted(name)} that cards may read")
         request = {"uri": path.as_uri(), "query": query, "params": params}
-        stdin = orjson.dumps(request | {"most_bytes": RESULT_BYTES, "seconds": QUERY_SECONDS + 5})
+        stdin = orjson.dumps(request | {"max_bytes": RESULT_BYTES, "seconds": QUERY_SECONDS + 5})
         try:
-            async with self._places:
-                done = await run_program(_WORKER, stdin=stdin, seconds=QUERY_SECONDS, most_output=RESULT_BYTES)
+            async with self._slots:
+                done = await run_program(_WORKER, stdin=stdin, seconds=QUERY_SECONDS, max_output=RESULT_BYTES)
         except ProgramFailed as error:
             raise SourceFailed(f"the query {error}") from None
         if done.code:
@@ -58,6 +59,6 @@ class SqliteFiles:
         return path if usable else None
 
     def _is_ours(self, path: Path) -> bool:
-        """The database and its copies from before upgrades hold secrets. On PostgreSQL the home has neither."""
+        """Return whether this is our own database or one of its backups, which hold secrets."""
         database = (self._home / SQLITE_FILE).resolve()
         return path.is_relative_to(database.parent / BACKUPS_FOLDER) or (database.exists() and path.samefile(database))

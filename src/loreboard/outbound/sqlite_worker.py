@@ -42,7 +42,7 @@ def _plain(value: object) -> object:
     return None if isinstance(value, float) and math.isinf(value) else value
 
 
-def _answer(uri: str, query: str, params: list[object], most_bytes: int, seconds: int) -> None:
+def _answer(uri: str, query: str, params: list[object], max_bytes: int, seconds: int) -> None:
     # In case the server dies first.
     signal.alarm(seconds)
     connection = sqlite3.connect(f"{uri}?mode=ro", uri=True, isolation_level=None)
@@ -50,7 +50,7 @@ def _answer(uri: str, query: str, params: list[object], most_bytes: int, seconds
     if connection.execute(_OUR_TABLES).fetchone()[0] == 3:
         sys.exit("that is a Loreboard database or backup, which holds secrets")
     connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
-    connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, most_bytes)
+    connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, max_bytes)
     connection.set_authorizer(_authorize)
     cursor = connection.execute(query, params)
     names = [column[0] for column in cursor.description or ()]

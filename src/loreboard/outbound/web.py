@@ -1,4 +1,4 @@
-"""One HTTP exchange for a source: its redirects, its size, and how many run at once. No cookie is kept."""
+"""Sends a source's HTTP requests, within limits on redirects, size and concurrency. No cookie is kept."""
 
 import asyncio
 from collections import OrderedDict
@@ -17,7 +17,7 @@ from loreboard.outbound.secrets import Masking
 
 REDIRECTS = 5
 REQUESTS_AT_ONCE = 64
-# So that one slow host cannot take every place.
+# So that one slow host cannot take every slot.
 REQUESTS_TO_ONE_HOST = 16
 
 _DEFAULT_HEADERS = {
@@ -31,7 +31,7 @@ _ENTRY_OVERHEAD = 300
 
 
 def parse_url(text: str, base: httpx2.URL | None = None) -> httpx2.URL:
-    """The messages leave the URL out, since it may hold a secret."""
+    """Parse an HTTP URL, or raise `SourceFailed`. The message leaves the URL out, since it may hold a secret."""
     try:
         url = base.join(text) if base else httpx2.URL(text)
         usable = url.scheme in ("http", "https") and url.raw_host.isascii() and url.host and 0 < (url.port or 1) < 65536
@@ -84,8 +84,8 @@ class Page(NamedTuple):
 class Web:
     def __init__(self, transport: httpx2.AsyncBaseTransport) -> None:
         self._transport = transport
-        self._places = asyncio.Semaphore(REQUESTS_AT_ONCE)
-        self._host_places: WeakValueDictionary[bytes, asyncio.Semaphore] = WeakValueDictionary()
+        self._slots = asyncio.Semaphore(REQUESTS_AT_ONCE)
+        self._host_slots: WeakValueDictionary[bytes, asyncio.Semaphore] = WeakValueDictionary()
 
     async def get(self, call: Call, budget: Budget) -> Page:
         """Return the last reply, whatever its status. Raises `SourceFailed`."""
@@ -105,12 +105,12 @@ class Web:
     async def _exchange(self, call: Call, budget: Budget) -> Page:
         headers = [(name.encode(), text.encode()) for name, text in {**_DEFAULT_HEADERS, **call.headers}.items()]
         request = httpx2.Request(call.method, call.url, headers=headers, content=call.body or None)
-        host_places = self._host_places.setdefault(call.url.netloc, asyncio.Semaphore(REQUESTS_TO_ONE_HOST))
+        host_slots = self._host_slots.setdefault(call.url.netloc, asyncio.Semaphore(REQUESTS_TO_ONE_HOST))
         chunks = []
         try:
             async with (
-                host_places,
-                self._places,
+                host_slots,
+                self._slots,
                 aclosing(await self._transport.handle_async_request(request)) as response,
             ):
                 # The client decompresses a megabyte at a time, so a bomb is stopped early.
@@ -124,33 +124,33 @@ class Web:
         return Page(call, response, b"".join(chunks))
 
 
-class Kept(NamedTuple):
+class CachedReply(NamedTuple):
     content: bytes
     at: float
 
 
 class ReplyCache:
-    """The least recently used go first. Each reader brings its own idea of how old is too old."""
+    """A least-recently-used cache of replies, held as JSON bytes so that its limit is a limit on memory."""
 
-    def __init__(self, most_bytes: int = CACHE_BYTES) -> None:
-        self._entries: OrderedDict[str, Kept] = OrderedDict()
-        self._room = most_bytes
+    def __init__(self, max_bytes: int = CACHE_BYTES) -> None:
+        self._entries: OrderedDict[str, CachedReply] = OrderedDict()
+        self._room = max_bytes
 
-    def get(self, key: str, newer_than: float) -> Kept | None:
-        kept = self._entries.get(key)
-        if kept is None or kept.at <= newer_than:
+    def get(self, key: str, newer_than: float) -> CachedReply | None:
+        cached = self._entries.get(key)
+        if cached is None or cached.at <= newer_than:
             return None
         self._entries.move_to_end(key)
-        return kept
+        return cached
 
-    def put(self, key: str, kept: Kept) -> None:
-        """A slow old fetch does not replace a newer one."""
-        if self.get(key, kept.at):
+    def put(self, key: str, cached: CachedReply) -> None:
+        """Store a reply, unless a newer one is there already."""
+        if self.get(key, cached.at):
             return
         if key in self._entries:
             self._drop(key)
-        self._entries[key] = kept
-        self._room -= len(kept.content) + _ENTRY_OVERHEAD
+        self._entries[key] = cached
+        self._room -= len(cached.content) + _ENTRY_OVERHEAD
         while self._room < 0:
             self._drop(next(iter(self._entries)))
 

@@ -19,14 +19,14 @@ class EventLoop:
         core.closing.callback(self._close)
 
     def submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
-        """Cancelling the future cancels the work."""
+        """Start work on the loop. Cancelling the future cancels the work."""
         return asyncio.run_coroutine_threadsafe(work, self._loop)
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:
         return self.submit(work).result()
 
     def run_for_request(self, work: Coroutine[Any, Any, T]) -> T:
-        """Raises `Stopping` if the server cannot wait for it."""
+        """Wait for work's result on behalf of a request. Raises `Stopping` if the server is stopping."""
         return self.run(unless_halted(work))
 
     def _close(self) -> None:

@@ -12,7 +12,7 @@ from loreboard.sandbox.pool import Pool, WorkerLost
 
 
 class JavaScript(Scripts):
-    """Calls block, so make them without holding the replica's lock."""
+    """Runs scripts in a pool of workers. Calls block, so make them without holding the graph's lock."""
 
     def __init__(self) -> None:
         self._pool = Pool("loreboard.sandbox.javascript_worker")

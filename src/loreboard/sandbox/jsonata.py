@@ -27,8 +27,8 @@ Mode = Literal["steps", "each", "parse"]
 Step = tuple[str, str]
 
 
-class _Run:
-    """Some expressions on one document, and what has come of them so far."""
+class _Evaluation:
+    """Some expressions to run on one document, and their results so far."""
 
     def __init__(self, mode: Mode, steps: Sequence[Step], document: Mapping[str, Any]) -> None:
         self._mode, self._document = mode, document
@@ -36,29 +36,29 @@ class _Run:
         self.is_wanted: Callable[[], bool] = lambda: True
         self.values: Json = {}
         self.errors: dict[str, str] = {}
-        self.left: list[Step] = []
+        self.remaining: list[Step] = []
         for name, expression in steps:
             if len(expression) > EXPRESSION_CHARS:
                 self.errors[name] = f"it has more than {EXPRESSION_CHARS} characters"
             else:
-                self.left.append((name, expression))
+                self.remaining.append((name, expression))
 
     def advance(self, pool: Pool, steps: Sequence[Step], seconds: float | None = None) -> WorkerLost | None:
-        """Run the first steps of `left`. If one ends its worker, it stays first."""
-        document = orjson.dumps(self._named_by(steps), default=dict)
+        """Run the first steps of `remaining`. If one ends its worker, it stays first."""
+        document = orjson.dumps(self._inputs_for(steps), default=dict)
         seconds = seconds or min(QUICK_SECONDS * (1 + len(document) / 2**19), MAX_QUICK_SECONDS)
         request = [self._mode, steps, orjson.Fragment(document), seconds, self._bytes]
         try:
             for answer in pool.ask(orjson.dumps(request, option=orjson.OPT_APPEND_NEWLINE), len(steps), self.is_wanted):
-                self._record(self.left.pop(0)[0], answer)
+                self._record(self.remaining.pop(0)[0], answer)
         except WorkerLost as lost:
             return lost
         return None
 
     def fail(self, cause: str) -> None:
-        self.errors[self.left.pop(0)[0]] = cause
+        self.errors[self.remaining.pop(0)[0]] = cause
 
-    def _named_by(self, steps: Sequence[Step]) -> Json:
+    def _inputs_for(self, steps: Sequence[Step]) -> Json:
         """Return only the namespaces that these steps can read, since the others may be large."""
         named: Json = {}
         for _, expression in steps if self._document else ():
@@ -82,46 +82,46 @@ class _Run:
 
 
 class Jsonata:
-    """The `Expressions` that cards use. Any number of threads may call it."""
+    """Evaluates cards' JSONata in its two pools of workers. Any number of threads may call it."""
 
     def __init__(self) -> None:
-        self._quick = Pool(_WORKER, most=16)
+        self._quick = Pool(_WORKER, max_workers=16)
         # A slow step may have grown its worker, which would keep the memory.
-        self._slow = Pool(_WORKER, kept=0)
+        self._slow = Pool(_WORKER, max_idle=0)
         self._is_wanted: Callable[[], bool] = lambda: True
 
     def as_long_as(self, is_wanted: Callable[[], bool]) -> Self:
-        """Return an evaluator on the same workers, which stops a slow run with `Unwanted` once this is false."""
-        wary = copy(self)
-        wary._is_wanted = is_wanted
-        return wary
+        """Return an evaluator on the same workers that raises `Unwanted` once `is_wanted` is false."""
+        evaluator = copy(self)
+        evaluator._is_wanted = is_wanted
+        return evaluator
 
     def run_steps(self, steps: Sequence[Step], document: Mapping[str, Any]) -> Steps:
-        return self._finish(_Run("steps", steps, document))
+        return self._finish(_Evaluation("steps", steps, document))
 
     def evaluate_each(self, expressions: Mapping[str, str], document: Mapping[str, Any]) -> Steps:
-        return self._finish(_Run("each", list(expressions.items()), document))
+        return self._finish(_Evaluation("each", list(expressions.items()), document))
 
     def syntax_errors(self, expressions: Sequence[str]) -> list[str | None]:
         steps = [(str(index), expression) for index, expression in enumerate(expressions)]
-        errors = self._finish(_Run("parse", steps, {})).errors
+        errors = self._finish(_Evaluation("parse", steps, {})).errors
         return [errors.get(name) for name, _ in steps]
 
     def close(self) -> None:
         self._quick.close()
 
-    def _finish(self, run: _Run) -> Steps:
+    def _finish(self, run: _Evaluation) -> Steps:
         run.is_wanted = self._is_wanted
         slow = stopped = 0
-        while run.left and stopped < STOPPED_STEPS and (lost := run.advance(self._quick, run.left[:])):
+        while run.remaining and stopped < STOPPED_STEPS and (lost := run.advance(self._quick, run.remaining[:])):
             limit = f"its time limit, which is short once {SLOW_STEPS} of a card's steps have been slow"
             if lost.out_of_time and slow < SLOW_STEPS:
                 slow, limit = slow + 1, f"its time limit of {STEP_SECONDS} s"
-                if not (lost := run.advance(self._slow, run.left[:1], STEP_SECONDS)):
+                if not (lost := run.advance(self._slow, run.remaining[:1], STEP_SECONDS)):
                     continue
             stopped += 1
             run.fail(f"it ran past {limit}" if lost.out_of_time else _crash(lost))
-        while run.left:
+        while run.remaining:
             run.fail(f"it was not tried, because {STOPPED_STEPS} earlier steps had to be stopped")
         return Steps(run.values, run.errors)
 

@@ -27,16 +27,17 @@ _CONTEXT_CALL = re.compile(r"\$(?:keys|spread)\s*\(\s*\)")
 
 @lru_cache(maxsize=2048)
 def _compiled(expression: str) -> jsonatapy.JsonataExpression:
-    """The library's quickest call gives None for both undefined and null, but an object leaves out only undefined."""
+    """Compile an expression wrapped in an object. Bare, the library gives None for both undefined and null."""
     # Wrapped, text such as `1) + (2` would parse.
     jsonatapy.compile(expression)
     return jsonatapy.compile(f'{{"value": ({expression})}}')
 
 
 def _evaluated(expression: str, document: Json) -> Any:
-    """Given Python objects, the library converts only those it reaches, so one parse serves all of a card's steps.
+    """Return an expression's value, or `ABSENT`.
 
-    That way it misreads the context of `$keys()` and `$spread()` and refuses integers from 2**63, so those get text.
+    Given Python objects, the library converts only those it reaches, so one parse serves all of a card's steps. That
+    way it misreads the context of `$keys()` and `$spread()` and refuses integers from 2**63, so those get text.
     """
     compiled = _compiled(expression)
     if not _CONTEXT_CALL.search(expression):
@@ -48,7 +49,8 @@ def _evaluated(expression: str, document: Json) -> Any:
 def _encoded(name: str, value: Any, room: int) -> bytes:
     if ("." in name or isinstance(value, dict | list)) and is_too_deep(with_path({}, name, value)):
         raise ValueError(_TOO_DEEP)
-    if len(text := orjson.dumps(value)) > room:
+    text = orjson.dumps(value)
+    if len(text) > room:
         raise ValueError(f"its result is too large: a card's results may total {RESULT_BYTES // 2**20} MiB")
     return b"=" + text
 
@@ -56,7 +58,8 @@ def _encoded(name: str, value: Any, room: int) -> bytes:
 def _answer(mode: str, name: str, expression: str, document: Json, room: int) -> bytes:
     try:
         _compiled(expression)
-        if mode == "parse" or (value := _evaluated(expression, document)) is ABSENT:
+        value = ABSENT if mode == "parse" else _evaluated(expression, document)
+        if value is ABSENT:
             return b""
         answer = _encoded(name, value, room)
         if mode == "steps":

@@ -1,4 +1,4 @@
-"""A few worker processes that speak in lines. One that dies or stalls is replaced."""
+"""Pools of worker processes that take requests and answer in lines. One that dies or stalls is replaced."""
 
 import logging
 import os
@@ -17,7 +17,7 @@ from loreboard.sandbox.process import is_ready_soon
 
 logger = logging.getLogger(__name__)
 
-_USUAL_WORKERS = 4
+_DEFAULT_WORKERS = 4
 # A worker ends itself when its CPU time is up. This is for one that is stuck without using any.
 _STALL_SECONDS = 10
 # An answer that takes this long is checked for still being wanted, and again as often.
@@ -32,7 +32,7 @@ _exiting = threading.Event()
 
 
 def kill_all() -> None:
-    """For a process that is about to exit: this also ends the workers that are busy."""
+    """Kill every worker, busy or idle, before this process exits."""
     _exiting.set()
     for process in list(_started):
         process.kill()
@@ -108,18 +108,21 @@ class Worker:
 
 
 class Pool:
-    """Workers start on first use, so a graph without code costs no process. At most `kept` stay idle."""
+    """Owns the workers of one module, starting each on first use and lending it to one thread at a time.
 
-    def __init__(self, module: str, most: int = _USUAL_WORKERS, kept: int = _USUAL_WORKERS) -> None:
-        self._module, self._kept = module, kept
+    A semaphore caps how many are busy. The idle list needs no lock, since `append` and `pop` are atomic.
+    """
+
+    def __init__(self, module: str, max_workers: int = _DEFAULT_WORKERS, max_idle: int = _DEFAULT_WORKERS) -> None:
+        self._module, self._max_idle = module, max_idle
         self._idle: list[Worker] = []
-        self._places = threading.Semaphore(most)
+        self._slots = threading.Semaphore(max_workers)
 
     def ask(self, request: bytes, answers: int, is_wanted: Callable[[], bool] = lambda: True) -> Iterator[bytes]:
-        """As `Worker.ask`. A kill from outside is no fault of the request's, so another worker gets it, once."""
+        """Send a request to a worker and yield its answers. If the worker is killed from outside, retry once."""
         given = 0
         try:
-            with self.worker() as worker:
+            with self._worker() as worker:
                 for line in worker.ask(request, answers, is_wanted):
                     given += 1
                     yield line
@@ -128,12 +131,12 @@ class Pool:
                 raise
             # What killed it may have killed the idle ones too, and they take a moment to die.
             self.close()
-            with self.worker() as worker:
+            with self._worker() as worker:
                 yield from islice(worker.ask(request, answers, is_wanted), given, None)
 
     @contextmanager
-    def worker(self) -> Iterator[Worker]:
-        with self._places:
+    def _worker(self) -> Iterator[Worker]:
+        with self._slots:
             worker = self._take()
             try:
                 yield worker
@@ -142,7 +145,7 @@ class Pool:
                 if isinstance(error, WorkerLost):
                     self._note_loss(error.exit_code)
                 raise
-            if len(self._idle) < self._kept:
+            if len(self._idle) < self._max_idle:
                 self._idle.append(worker)
             else:
                 worker.kill()

@@ -1,4 +1,4 @@
-"""How a worker process limits itself."""
+"""What the pool and its workers need from the operating system: limits on memory and CPU time, and polling."""
 
 import contextlib
 import os
@@ -10,14 +10,14 @@ import time
 
 _CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 # Long enough for the other side to handle one small expression, which with one core it cannot do meanwhile.
-_SECONDS = 0.0001 if _CORES > 1 else 0
+_SPIN_SECONDS = 0.0001 if _CORES > 1 else 0
 
 
-def cap_memory(most_bytes: int) -> None:
+def cap_memory(max_bytes: int) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     # macOS has no such limit.
     with contextlib.suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_AS, (most_bytes, most_bytes))
+        resource.setrlimit(resource.RLIMIT_AS, (max_bytes, max_bytes))
 
 
 def end_after(seconds: float) -> None:
@@ -30,8 +30,8 @@ def end_after(seconds: float) -> None:
 
 
 def is_ready_soon(pipe: "select.poll") -> bool:
-    """Waking a sleeping core costs more than a small expression does, and one edit may run hundreds in a row."""
-    deadline = time.perf_counter() + _SECONDS
+    """Poll a pipe briefly without sleeping. Waking a core costs more than evaluating a small expression."""
+    deadline = time.perf_counter() + _SPIN_SECONDS
     while not pipe.poll(0):
         if time.perf_counter() > deadline:
             return False

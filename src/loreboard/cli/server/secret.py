@@ -8,7 +8,6 @@ import click
 from loreboard.cli.options import home_option
 from loreboard.runtime.opening import open_home
 from loreboard.services.boards.sources import secrets
-from loreboard.services.boards.sources.fields import METHODS
 from loreboard.settings import Host
 
 
@@ -25,7 +24,7 @@ def secret() -> None:
     "--method",
     "methods",
     multiple=True,
-    type=click.Choice(METHODS, case_sensitive=False),
+    type=click.Choice(secrets.METHODS, case_sensitive=False),
     help="Allow this besides GET. May be repeated.",
 )
 def set_(home: Path | None, name: str, host: Host, methods: tuple[str, ...]) -> None:

@@ -1,4 +1,4 @@
-"""What a card's buttons, file picker and chat box send."""
+"""Handles what a card's buttons, file picker and chat box send."""
 
 from collections.abc import Callable
 

@@ -27,7 +27,7 @@ from loreboard.store.attachments import PART_BYTES, Attachment
 
 handles = Handlers()
 
-# Of a file, in one MCP result. JSON may double text, and the door would cut a larger result.
+# Of a file, in one MCP result. JSON may double text, and the MCP server would cut a larger result.
 SHOWN_BYTES = RESULT_BYTES * 45 // 100
 
 _REST_OF_CHARACTER = re.compile(rb"\A[\x80-\xbf]{1,3}")
@@ -64,8 +64,9 @@ class _File:
     def _part(self, number: int) -> bytes:
         # A connection for each part, so that a slow client keeps none open.
         with self.core.database.reading() as connection:
-            if (content := attachments.read_part(connection, self.stored.blob, number)) is None:
-                raise NotFound("File not found: it was deleted while being read")
+            content = attachments.read_part(connection, self.stored.blob, number)
+        if content is None:
+            raise NotFound("File not found: it was deleted while being read")
         return content
 
 
@@ -145,7 +146,7 @@ def _open(core: Core, request: api.ReadFile, missing: LoreError, expected: str =
 
 
 def _readable(content: bytes, is_all: bool) -> tuple[Json, int]:
-    """Return the content as text if it is that, and how many of its bytes were used: a split character waits."""
+    """Return the content as text or else base64, and the bytes used. A split last character is left out."""
     with suppress(UnicodeDecodeError):
         text, used = codecs.utf_8_decode(content, "strict", is_all)
         if "\0" not in text and len(orjson.dumps(text)) <= 2 * SHOWN_BYTES + 2 and (used or not content):

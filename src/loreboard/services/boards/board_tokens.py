@@ -12,7 +12,7 @@ PATH = "/grant/{grant}"
 
 
 class BoardTokens:
-    """They live in this process only, as does the program that holds one."""
+    """The board tokens that are valid now. They are held in memory, and end with the program that got them."""
 
     def __init__(self, core: Core) -> None:
         self._core = core
@@ -24,15 +24,15 @@ class BoardTokens:
 
         The credential is in the path, since existing programs only append to the URL that they are given.
         """
-        grant = f"spor_oat_{secrets.token_hex(24)}"
-        self._open[grant] = board, Actor(None, holder, "", "program")
+        token = f"spor_oat_{secrets.token_hex(24)}"
+        self._open[token] = board, Actor(None, holder, "", "program")
         try:
-            yield self._core.url + PATH.format(grant=grant)
+            yield self._core.url + PATH.format(grant=token)
         finally:
-            del self._open[grant]
+            del self._open[token]
 
-    def holder(self, grant: str, board: str | None) -> Actor:
-        granted, actor = self._open.get(grant, (None, None))
-        if actor is None or granted != board:
+    def holder(self, token: str, board: str | None) -> Actor:
+        allowed_board, actor = self._open.get(token, (None, None))
+        if actor is None or allowed_board != board:
             raise Unauthorized("this serverUrl has expired, or is for another board")
         return actor

@@ -1,4 +1,4 @@
-"""A card as text: reading it, trying it against the live board, and saving it."""
+"""The card editor's operations: reading a card from text, previewing it against the live board, and saving it."""
 
 from contextlib import suppress
 
@@ -29,7 +29,7 @@ TRIED_BYTES = 2 * 1024 * 1024
 
 
 def text_of(document: Json, form: str = "yaml") -> str:
-    """Attachments are left out, since a save keeps them."""
+    """Return a card as text, without its attachments, which a save keeps."""
     return card_text(without_files(document), form)
 
 
@@ -42,9 +42,9 @@ def preview_draft(core: Core, _actor: Actor, request: api.CardDraft) -> api.Prev
         return api.Preview(issues=[error.message])
     stored = board.find(document["id"])
     card = Card(keeping_files(document, stored.card.document) if stored else document)
-    with board.driver.lock:
-        requires, missing = board.driver.engine.inputs(card)
-        slot = board.driver.engine.slots.get(request.card_id)
+    with board.driver.locked() as engine:
+        requires, missing = engine.inputs(card)
+        slot = engine.slots.get(request.card_id)
         saved, previous = (dict(slot.state.sources), slot.state.computed) if slot else ({}, {})
         unchanged = slot.card.sources if slot else []
     tried = _tried(request)
@@ -59,16 +59,16 @@ def preview_draft(core: Core, _actor: Actor, request: api.CardDraft) -> api.Prev
         missing=missing,
         sources=[source for source, _ in results],
         provides=present(tokens.values) if card.provides else {},
-        rival=_rival(board, card, request),
+        rival=_conflicting_version(board, card, request),
     )
 
 
 @handles(api.FETCH_DRAFT)
 def fetch_draft_sources(core: Core, _actor: Actor, request: api.CardDraft) -> Data:
-    """Results are named by their source's definition, so that editing a source drops its result."""
+    """Fetch a card's sources. Each result is keyed by its source's definition, so an edit drops it."""
     board, card = open_board(core, request.board), Card(_document(request))
-    with board.driver.lock:
-        requires, _ = board.driver.engine.inputs(card)
+    with board.driver.locked() as engine:
+        requires, _ = engine.inputs(card)
     wanted = [(source, card.projections(expressions(core), source, requires).values) for source in card.sources]
     tried: Json = {}
     room = TRIED_BYTES
@@ -139,7 +139,7 @@ def _result(
     return known, [last.value]
 
 
-def _rival(board: Board, card: Card, request: api.CardDraft) -> api.Rival | None:
+def _conflicting_version(board: Board, card: Card, request: api.CardDraft) -> api.Rival | None:
     stored = board.find(card.id)
     if stored is None or stored.row.revision == request.revision or (stored.row.removed and not request.revision):
         return None

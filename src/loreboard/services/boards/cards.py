@@ -1,26 +1,11 @@
-"""Operations that save, change and remove cards."""
+"""Operations that read, save, change and remove cards, and that list and restore their earlier versions."""
 
 import orjson
 
 from loreboard.cards.patch import patched, without_files
 from loreboard.errors import Invalid, NotFound
+from loreboard.model.api import cards as api
 from loreboard.model.api.boards import CardRequest, Data
-from loreboard.model.api.cards import (
-    CARD_HISTORY,
-    DEPRECATE,
-    GET_CARD,
-    PATCH_CARD,
-    READ_CARD,
-    REMOVE_CARD,
-    RESTORE_CARD,
-    RETRIGGER,
-    UPSERT_CARD,
-    ChangeCard,
-    PatchCard,
-    ReadHistory,
-    RestoreCard,
-    UpsertCard,
-)
 from loreboard.model.dates import timestamp
 from loreboard.model.node import Actor
 from loreboard.model.values import Json
@@ -37,8 +22,8 @@ handles = Handlers()
 _SUCCESS = {"status": "success"}
 
 
-@handles(UPSERT_CARD)
-def upsert_card(core: Core, actor: Actor, request: UpsertCard) -> Data:
+@handles(api.UPSERT_CARD)
+def upsert_card(core: Core, actor: Actor, request: api.UpsertCard) -> Data:
     board, document = open_board(core, request.board), request.candidate_card_content
     if document.get("id") != request.card_id:
         raise Invalid(f"candidateCardContent.id must match cardId ({request.card_id[:200]})")
@@ -54,11 +39,11 @@ def upsert_card(core: Core, actor: Actor, request: UpsertCard) -> Data:
     )
 
 
-@handles(PATCH_CARD)
-def patch_card(core: Core, actor: Actor, request: PatchCard) -> Data:
+@handles(api.PATCH_CARD)
+def patch_card(core: Core, actor: Actor, request: api.PatchCard) -> Data:
     board, patch, expected = open_board(core, request.board), dict(request.patch), request.revision
     if (in_body := patch.pop("revision", None)) is not None:
-        expected = ChangeCard.decode({"card_id": request.card_id, "revision": in_body}).revision
+        expected = api.ChangeCard.decode({"card_id": request.card_id, "revision": in_body}).revision
         if request.revision not in (None, expected):
             raise Invalid(f"revision is given twice, as {request.revision} and {expected}")
     saving.check_given(patch)
@@ -68,12 +53,12 @@ def patch_card(core: Core, actor: Actor, request: PatchCard) -> Data:
     return Data(data={"ok": True, "revision": revision})
 
 
-@handles(GET_CARD)
+@handles(api.GET_CARD)
 def get_card(core: Core, _actor: Actor, request: CardRequest) -> Data:
     return Data(data=open_board(core, request.board).card(request.card_id).card.document)
 
 
-@handles(READ_CARD)
+@handles(api.READ_CARD)
 def read_card(core: Core, _actor: Actor, request: CardRequest) -> Data:
     board = open_board(core, request.board)
     stored = board.find(request.card_id)
@@ -82,25 +67,25 @@ def read_card(core: Core, _actor: Actor, request: CardRequest) -> Data:
     return Data(data=[stored.card.document])
 
 
-@handles(DEPRECATE)
-def deprecate(core: Core, actor: Actor, request: ChangeCard) -> Data:
-    _take_off(core, actor, request, "deprecate")
+@handles(api.DEPRECATE)
+def deprecate(core: Core, actor: Actor, request: api.ChangeCard) -> Data:
+    _remove(core, actor, request, "deprecate")
     return Data(data={})
 
 
-@handles(REMOVE_CARD)
-def remove_card(core: Core, actor: Actor, request: ChangeCard) -> Data:
-    _take_off(core, actor, request, "remove")
+@handles(api.REMOVE_CARD)
+def remove_card(core: Core, actor: Actor, request: api.ChangeCard) -> Data:
+    _remove(core, actor, request, "remove")
     return Data(data={"board_result": _SUCCESS, "store_result": _SUCCESS})
 
 
-@handles(RETRIGGER)
+@handles(api.RETRIGGER)
 def retrigger(core: Core, _actor: Actor, request: CardRequest) -> Data:
     open_board(core, request.board).retrigger(request.card_id)
     return Data(data={"ok": True})
 
 
-def _take_off(core: Core, actor: Actor, request: ChangeCard, action: str) -> None:
+def _remove(core: Core, actor: Actor, request: api.ChangeCard, action: str) -> None:
     board = open_board(core, request.board)
 
     def edit(old: Stored | None) -> Removal | None:
@@ -113,12 +98,12 @@ def _take_off(core: Core, actor: Actor, request: ChangeCard, action: str) -> Non
 
 
 def _is_hidden(board: Board, stored: Stored) -> bool:
-    """A deprecated card can still be read, and a removed one cannot."""
+    """Return whether a card was removed. One that was only deprecated can still be read."""
     return stored.row.removed and changes(board, stored.card.id)[0]["action"] == "remove"
 
 
-@handles(CARD_HISTORY)
-def read_history(core: Core, _actor: Actor, request: ReadHistory) -> Data:
+@handles(api.CARD_HISTORY)
+def read_history(core: Core, _actor: Actor, request: api.ReadHistory) -> Data:
     board = open_board(core, request.board)
     listed = changes(board, request.card_id)
     found: Json = {"ok": True, "cardId": request.card_id, "revision": listed[0]["revision"]}
@@ -129,8 +114,8 @@ def read_history(core: Core, _actor: Actor, request: ReadHistory) -> Data:
     return Data(data={**found, "version": made, "card": card})
 
 
-@handles(RESTORE_CARD)
-def restore_card(core: Core, actor: Actor, request: RestoreCard) -> Data:
+@handles(api.RESTORE_CARD)
+def restore_card(core: Core, actor: Actor, request: api.RestoreCard) -> Data:
     board = open_board(core, request.board)
     # Chat messages name attachments by index, so the list must not go back in time.
     document = without_files(_definition(board, request.card_id, request.version))

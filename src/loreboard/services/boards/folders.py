@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from loreboard.cards.card import Card
+from loreboard.cards.card import Card, as_list
 from loreboard.cards.patch import is_same
 from loreboard.errors import Conflict, Invalid, TooLarge
 from loreboard.model.api.boards import CreateBoard
@@ -29,7 +29,8 @@ class Outcome(NamedTuple):
 
 def load(core: Core, actor: Actor, board_id: str, folder: Path) -> Iterator[Outcome]:
     """Save each good file's card unless the board has it already. Cards without a file stay on the board."""
-    if not (files := card_files.read_folder(folder)):
+    files = card_files.read_folder(folder)
+    if not files:
         raise Invalid(f"{folder} holds no cards: expected .json, .yaml or .yml files")
     return load_files(core, actor, board_id, files)
 
@@ -57,7 +58,8 @@ class _Loader:
             raise Invalid(file.fault)
         saving.check_given(file.document)
         card = Card(file.document)
-        if (first := self._files.setdefault(card.id, file.path)) != file.path:
+        first = self._files.setdefault(card.id, file.path)
+        if first != file.path:
             raise Invalid(f"the id {quoted(card.id)} is also that of {first.name}")
         kind = self._save(card)
         self._places |= dict.fromkeys(card.provides, self._board.card(card.id).row.place)
@@ -83,12 +85,11 @@ class _Loader:
 
 
 def _with_attachments(document: Json, stored: Card | None) -> Json:
-    """A file may be older than an upload, so loading it never takes an attachment away, nor moves one."""
+    """Return a document that keeps the stored card's attachments in place. Its file may predate an upload."""
     if stored is None or not (files := stored.data.get("files")):
         return document
-    listed = read_path(document, "card_data.files")
     known = {file["stored_name"] for file in files}
-    more = [file for file in listed if file["stored_name"] not in known] if isinstance(listed, list) else []
+    more = [file for file in as_list(read_path(document, "card_data.files")) if file["stored_name"] not in known]
     return {**document, "card_data": {**document.get("card_data", {}), "files": files + more}}
 
 
@@ -107,7 +108,7 @@ def dump(core: Core, board_id: str, folder: Path, form: str | None) -> Iterator[
     for file in files:
         stored = board.find(file.document["id"])
         if stored and stored.row.removed and is_same(stored.card.document, file.document):
-            # Or the next load would bring the card back. Its history holds this very definition.
+            # Otherwise the next load would bring the card back. Its history holds this very definition.
             file.path.unlink()
             yield Outcome(file.path, "deleted", ("its card was taken off the board",))
         elif stored is None or stored.row.removed:
@@ -116,7 +117,7 @@ def dump(core: Core, board_id: str, folder: Path, form: str | None) -> Iterator[
 
 def _dump_card(card: Card, file: CardFile | None, form: str | None, names: card_files.FreeNames) -> Outcome:
     if file and form in (None, card_files.format_of(file.path)):
-        # Which keeps the comments and layout of a file written by hand.
+        # Leaving it alone keeps the comments and layout of a file written by hand.
         if is_same(file.document, card.document):
             return Outcome(file.path, "unchanged")
         path = file.path
@@ -125,6 +126,5 @@ def _dump_card(card: Card, file: CardFile | None, form: str | None, names: card_
     card_files.write_card(path, card.document)
     if file and file.path != path:
         file.path.unlink()
-    return Outcome(
-        path, "written", ("it lists attachments, whose bytes stay on the server",) * bool(card.data.get("files"))
-    )
+    notes = ("it lists attachments, whose bytes stay on the server",) if card.data.get("files") else ()
+    return Outcome(path, "written", notes)

@@ -1,4 +1,4 @@
-"""Operations that show what a board and its cards are doing."""
+"""Reports what boards and their cards are doing, through operations and for the web pages."""
 
 import hashlib
 from collections import Counter
@@ -32,8 +32,8 @@ _LISTED = (
 @handles(RUNTIME_STATUS)
 def runtime_status(core: Core, _actor: Actor, request: BoardRequest) -> Data:
     board = open_board(core, request.board)
-    with board.driver.lock:
-        current = status.board_status(board.driver.engine, board.id, core.clock())
+    with board.driver.locked() as engine:
+        current = status.board_status(engine, board.id, core.clock())
     cards = [{"card-id": card["name"], **{key: card[key] for key in _LISTED}} for card in current["cards"]]
     return Data(data={"meta": current["meta"], "summary": current["summary"], "cards": cards})
 
@@ -41,13 +41,13 @@ def runtime_status(core: Core, _actor: Actor, request: BoardRequest) -> Data:
 @handles(INSPECT_CARD)
 def inspect_card(core: Core, _actor: Actor, request: CardRequest) -> Data:
     board = open_board(core, request.board)
-    with board.driver.lock:
-        engine = board.driver.engine
-        if (slot := engine.slots.get(request.card_id)) is None:
+    with board.driver.locked() as engine:
+        slot = engine.slots.get(request.card_id)
+        if slot is None:
             raise Invalid(f'card "{request.card_id[:200]}" not found in board status')
         card, revision, outputs = slot.card, slot.entry.revision, slot.state.outputs
         in_board, last_good = status.card_status(engine, slot, core.clock()), status.last_good(slot)
-        namespaces = card.namespaces(engine.inputs(card)[0], slot.state.fetched(), slot.state.computed)
+        namespaces = engine.namespaces(slot)
     return Data(
         data={
             "cardId": card.id,
@@ -99,9 +99,8 @@ def named_board(core: Core, board_id: str) -> BoardName:
 
 
 def card_now(board: Board, card_id: str) -> CardNow | None:
-    """Return None for a card that is not on the board."""
-    engine = board.driver.engine
-    with board.driver.lock:
+    """Return a card's outline and the cards that it feeds, or None if it is not on the board."""
+    with board.driver.locked() as engine:
         slot = engine.slots.get(card_id)
         return CardNow(outline(engine, slot), sorted(engine.wiring.consumers(card_id))) if slot else None
 
@@ -111,14 +110,12 @@ def boards_health(core: Core) -> list[BoardHealth]:
         stored = boards.listed(connection)
     found = []
     for one in stored:
-        driver = open_board(core, one.id).driver
-        with driver.lock:
-            states = Counter(state_of(driver.engine, slot) for slot in driver.engine.slots.values())
+        with open_board(core, one.id).driver.locked() as engine:
+            states = Counter(state_of(engine, slot) for slot in engine.slots.values())
         found.append(BoardHealth(one.id, one.label, states))
     return found
 
 
 def board_outline(core: Core, board_id: str) -> dict[str, Outline]:
-    driver = open_board(core, board_id).driver
-    with driver.lock:
-        return {card_id: outline(driver.engine, slot) for card_id, slot in driver.engine.slots.items()}
+    with open_board(core, board_id).driver.locked() as engine:
+        return {card_id: outline(engine, slot) for card_id, slot in engine.slots.items()}

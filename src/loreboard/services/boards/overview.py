@@ -5,16 +5,9 @@ import re
 from loreboard import limits
 from loreboard.cards import status
 from loreboard.errors import Conflict, Invalid
+from loreboard.model.api import boards as api
 from loreboard.model.api.base import Nothing
-from loreboard.model.api.boards import (
-    BOARD_STATUS,
-    CREATE_BOARD,
-    INIT_BOARD,
-    LIST_BOARDS,
-    BoardRequest,
-    CreateBoard,
-    Data,
-)
+from loreboard.model.api.boards import Data
 from loreboard.model.node import Actor
 from loreboard.model.values import Json
 from loreboard.runtime.core import Core
@@ -29,7 +22,7 @@ handles = Handlers()
 _NO_CHAT = {"messages": [], "receiving": False, "processing": False}
 
 
-@handles(LIST_BOARDS)
+@handles(api.LIST_BOARDS)
 def list_boards(core: Core, _actor: Actor, _request: Nothing) -> Data:
     with core.database.reading() as connection:
         stored = boards.listed(connection)
@@ -37,13 +30,14 @@ def list_boards(core: Core, _actor: Actor, _request: Nothing) -> Data:
 
 
 def board_id_for(name: str) -> str:
-    if not 1 <= len(name := name.strip()) <= 64:
+    name = name.strip()
+    if not 1 <= len(name) <= 64:
         raise Invalid("a board's id must have 1 to 64 letters, digits, _ or -")
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)
 
 
-@handles(CREATE_BOARD)
-def create_board(core: Core, _actor: Actor, request: CreateBoard) -> Data:
+@handles(api.CREATE_BOARD)
+def create_board(core: Core, _actor: Actor, request: api.CreateBoard) -> Data:
     board_id = board_id_for(request.id)
     label = request.label.strip() or board_id
     with core.database.writing() as connection:
@@ -56,15 +50,15 @@ def create_board(core: Core, _actor: Actor, request: CreateBoard) -> Data:
     return Data(data={"ok": True, "board": {"id": board_id, "label": label}})
 
 
-@handles(INIT_BOARD)
-@handles(BOARD_STATUS)
-def get_snapshot(core: Core, _actor: Actor, request: BoardRequest) -> Data:
+@handles(api.INIT_BOARD)
+@handles(api.BOARD_STATUS)
+def get_snapshot(core: Core, _actor: Actor, request: api.BoardRequest) -> Data:
     return Data(data=snapshot(open_board(core, request.board)))
 
 
 def snapshot(board: Board) -> Json:
-    engine, now = board.driver.engine, board.core.clock()
-    with board.driver.lock:
+    now = board.core.clock()
+    with board.driver.locked() as engine:
         slots = [engine.slots[stored.card.id] for stored in board.cards()]
         tokens = {token: status.published(engine, token) for slot in slots for token in slot.state.outputs}
         current: Json = {

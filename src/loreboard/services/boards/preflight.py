@@ -5,7 +5,7 @@ import asyncio
 import orjson
 
 from loreboard import limits
-from loreboard.cards.card import Card, present
+from loreboard.cards.card import Card, as_object, present
 from loreboard.cards.guide import GUIDE
 from loreboard.cards.validation import size_issues
 from loreboard.cards.views import rendered_view
@@ -18,8 +18,8 @@ from loreboard.runtime.core import Core
 from loreboard.runtime.event_loop import EventLoop
 from loreboard.services.boards.live.driver import expressions
 from loreboard.services.boards.live.registry import open_board
-from loreboard.services.boards.saving import card_issues, harm_in
-from loreboard.services.boards.sources.fetching import Sources
+from loreboard.services.boards.saving import card_issues, unsafe_reason
+from loreboard.services.boards.sources.registry import Sources
 from loreboard.services.handlers import Handlers
 
 handles = Handlers()
@@ -89,12 +89,14 @@ def run_cycle(core: Core, _actor: Actor, request: api.Cycle) -> Data:
 
 
 def refusals(core: Core, board: str, document: Json) -> list[str]:
-    """Return all that an upsert would refuse."""
-    return [harm] if (harm := harm_in(document)) else card_issues(core, board, document)
+    """Return every issue for which an upsert would refuse the card."""
+    unsafe = unsafe_reason(document)
+    return [unsafe] if unsafe else card_issues(core, board, document)
 
 
 def too_large(document: Json) -> list[str]:
-    if not (issues := size_issues(document)) and len(orjson.dumps(document)) > limits.CARD_BYTES:
+    issues = size_issues(document)
+    if not issues and len(orjson.dumps(document)) > limits.CARD_BYTES:
         return [f"/: must NOT have more than {limits.CARD_BYTES} bytes"]
     return issues
 
@@ -106,7 +108,7 @@ def _check_mocks(request: BoardRequest) -> None:
 
 
 def _candidate(core: Core, request: api.Candidate) -> Card:
-    """A draft need not be valid to be tried, but it must be within the limits."""
+    """Return the card to try. It need not be valid, but it must be within the limits."""
     open_board(core, request.board)
     _check_mocks(request)
     if issues := too_large(request.candidate_card_content):
@@ -115,7 +117,7 @@ def _candidate(core: Core, request: api.Candidate) -> Card:
 
 
 def _candidate_source(core: Core, request: api.CandidateSource) -> tuple[Json, Json]:
-    """Projections that are not mocked are evaluated, which is enough for those that read only `card_data`."""
+    """Return the source to try and its projections. Those not mocked are evaluated on `card_data` alone."""
     card = _candidate(core, request)
     source = _source(card, request.source_idx)
     return source, card.projections(expressions(core), source, {}).values | request.mock_projections
@@ -134,7 +136,7 @@ def _name(source: Json) -> str:
 def _projected(core: Core, card: Card, source: Json, requires: Json) -> tuple[Json, list[str]]:
     """Return a source's projections, and an issue for each that has no value."""
     values, errors = card.projections(expressions(core), source, requires)
-    wanted = listed if isinstance(listed := source.get("projections"), dict) else {}
+    wanted = as_object(source.get("projections"))
     causes = {key: errors.get(key, f'Projection "{key}" resolved to undefined') for key in wanted if key not in values}
     return values, [f"{_name(source)}.{key}: {cause}" for key, cause in causes.items()]
 

@@ -1,4 +1,4 @@
-"""From a card to the graph: a node that keeps a note together with the numbers behind it."""
+"""Records a card in the graph, as a node that keeps a note together with the values behind it."""
 
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ from loreboard.services.handlers import Handlers
 handles = Handlers()
 
 
-class _Reading(NamedTuple):
+class _CardSnapshot(NamedTuple):
     title: str
     revision: int
     values: Json
@@ -34,46 +34,46 @@ class _Reading(NamedTuple):
 def record_card(core: Core, actor: Actor, request: RecordCard) -> Data:
     if not printable(request.note):
         raise Invalid("note: say what these values mean, or what was decided")
-    if (size := len(request.note.encode())) > NOTE_BYTES:
+    size = len(request.note.encode())
+    if size > NOTE_BYTES:
         raise Invalid(f"note: it has {size} bytes; the limit is {NOTE_BYTES}")
-    reading = _read(core, request)
-    body = _body(request.note, reading)
+    snapshot = _read(core, request)
+    body = _body(request.note, snapshot)
 
     def change(draft: Draft) -> Data:
-        written = _write(draft, request, reading, body)
-        told = {"card_revision": reading.revision, "stale": reading.health["stale"], "warnings": written.warnings}
+        written = _write(draft, request, snapshot, body)
+        told = {"card_revision": snapshot.revision, "stale": snapshot.health["stale"], "warnings": written.warnings}
         return Data(data={"id": written.id, "revision": written.revision, **told})
 
     return core.edit(actor, change)
 
 
-def _read(core: Core, request: RecordCard) -> _Reading:
-    driver = open_board(core, request.board).driver
-    with driver.lock:
-        engine = driver.engine
-        if (slot := engine.slots.get(request.card_id)) is None:
+def _read(core: Core, request: RecordCard) -> _CardSnapshot:
+    with open_board(core, request.board).driver.locked() as engine:
+        slot = engine.slots.get(request.card_id)
+        if slot is None:
             raise NotFound(f"Card not found: {request.card_id[:200]}")
         card, revision, health = slot.card, slot.entry.revision, status.health(engine, slot, core.clock())
-        namespaces = card.namespaces(engine.inputs(card)[0], slot.state.fetched(), slot.state.computed)
+        namespaces = engine.namespaces(slot)
     if request.revision not in (None, revision):
         message = f"card {card.id} is at revision {revision}, not {request.revision}; look at it again and retry"
         raise Conflict(message, revision=str(revision))
     title = clip(printable(title_of(card.document)) or card.id, 200)
-    return _Reading(title, revision, record.values_of(card, namespaces), health)
+    return _CardSnapshot(title, revision, record.values_of(card, namespaces), health)
 
 
-def _body(note: str, reading: _Reading) -> str:
-    """The card's own words, errors included, stay inside the fence."""
-    health, values, lead = reading.health, reading.values, "The card's values at the time:"
+def _body(note: str, snapshot: _CardSnapshot) -> str:
+    """Return the node's body. All text from the card, errors included, stays inside the code block."""
+    health, values, lead = snapshot.health, snapshot.values, "The card's values at the time:"
     if health["stale"]:
         good = f"were last good at {health['last_good_at']}" if health["last_good_at"] else "had never been good"
         lead = f"The card's values at the time. **They were stale**, and {good}:"
         values = values | {"errors": [f"{one['card']}: {one['error']}" for one in health["errors"]]}
     start = f"{note.strip()}\n\n{lead}\n\n"
-    return start + record.fenced({"card": reading.title, **values}, limits.BODY_BYTES - len(start.encode()) - 2)
+    return start + record.fenced({"card": snapshot.title, **values}, limits.BODY_BYTES - len(start.encode()) - 2)
 
 
-def _write(draft: Draft, request: RecordCard, reading: _Reading, body: str) -> Written:
+def _write(draft: Draft, request: RecordCard, snapshot: _CardSnapshot, body: str) -> Written:
     line = printable(request.note)
     about = [require(draft.base, node_id) for node_id in dict.fromkeys(request.mentions)]
     fields = {
@@ -81,13 +81,13 @@ def _write(draft: Draft, request: RecordCard, reading: _Reading, body: str) -> W
         "type": request.type,
         "project": request.project or next((node.project for node in about if node.project), ""),
         "title": printable(request.title) or clip(line, 100),
-        "summary": f"{clip(line, 240)} (Recorded from the card {reading.title}.)",
+        "summary": f"{clip(line, 240)} (Recorded from the card {snapshot.title}.)",
         "status": "active" if request.type == "decision" else "",
         "board": request.board,
         "card": request.card_id,
-        "card_revision": str(reading.revision),
+        "card_revision": str(snapshot.revision),
         "recorded_at": timestamp(draft.now.timestamp()),
-        "values_stale": "true" if reading.health["stale"] else "",
+        "values_stale": "true" if snapshot.health["stale"] else "",
     }
     file = NodeFile.compose_given(fields, body)
     return put_node(draft, PutNode(node=file.with_edges(Edge("mentions", node.id) for node in about).text))

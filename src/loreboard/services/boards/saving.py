@@ -1,4 +1,4 @@
-"""The checked ways to change a card's definition, whichever door or command asks."""
+"""Validates and saves a card's definition, for every operation and command that changes one."""
 
 import asyncio
 from collections.abc import Callable
@@ -15,7 +15,7 @@ from loreboard.runtime.core import Core
 from loreboard.runtime.event_loop import EventLoop
 from loreboard.services.boards.live.board import Board, Stored
 from loreboard.services.boards.live.driver import expressions
-from loreboard.services.boards.sources.fetching import Sources
+from loreboard.services.boards.sources.registry import Sources
 
 
 def save(board: Board, actor: Actor, card_id: str, document: Json, *, action: str, revision: int | None = None) -> int:
@@ -49,8 +49,8 @@ def amend(
 
 
 def check_given(given: Json) -> None:
-    """Refuse a card, or a part of one, that it would do harm to store."""
-    if issue := harm_in(given):
+    """Refuse a card, or a part of one, that is unsafe to store."""
+    if issue := unsafe_reason(given):
         raise Invalid(f"Validation failed: {issue}")
 
 
@@ -64,8 +64,8 @@ def _revision(stored: Stored | None) -> int:
     return stored.row.revision if stored else 0
 
 
-def harm_in(given: Json) -> str | None:
-    """Say why it would do harm to store a card, or a part of one, as it was sent."""
+def unsafe_reason(given: Json) -> str | None:
+    """Return why a card, or a part of one, is unsafe to store as it was sent, or None."""
     if is_too_deep(given):
         return f"/: a card may nest at most {limits.JSON_DEPTH} levels deep"
     if "__private" in given:
@@ -80,7 +80,7 @@ def harm_in(given: Json) -> str | None:
 
 
 def card_issues(core: Core, board: str, document: Json, before: Json | None = None) -> list[str]:
-    """`before` is a valid earlier document; parts that are the same object in both are not checked again."""
+    """Return what is wrong with a card. Parts that it shares with `before`, a valid document, are skipped."""
     changed = changed_part(document, before)
     if issues := size_issues(changed):
         return issues

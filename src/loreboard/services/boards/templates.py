@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from importlib.resources import as_file, files
 
+from loreboard.cards.card import as_object
 from loreboard.errors import Invalid, NotFound
 from loreboard.model.node import Actor
 from loreboard.model.problems import quoted
@@ -24,7 +25,7 @@ def names() -> list[str]:
 def load(
     core: Core, actor: Actor, board_id: str, name: str, settings: Mapping[str, str], secret: str
 ) -> Iterator[folders.Outcome]:
-    """Settings that the board already has stay, unless they are given. Requests carry `secret` as a bearer token."""
+    """Load a template, keeping the board's settings that are not given. Requests carry `secret` as a bearer token."""
     if secret and secret not in stored_secrets(core):
         raise Invalid(f"there is no secret named {quoted(secret)}; set it first with `loreboard secret set`")
     with as_file(_ROOT / name) as folder:
@@ -32,7 +33,8 @@ def load(
     chosen = []
     for file in cards:
         document = _with_secret(file.document, secret) if secret else file.document
-        if isinstance(defaults := read_path(document, _SETTINGS), dict):
+        defaults = read_path(document, _SETTINGS)
+        if isinstance(defaults, dict):
             if unknown := sorted(settings.keys() - defaults.keys()):
                 raise Invalid(f"{name} has no setting {quoted(unknown[0])}; it has {', '.join(defaults)}")
             document = with_path(document, _SETTINGS, defaults | _kept(core, board_id, document["id"]) | {**settings})
@@ -42,14 +44,13 @@ def load(
 
 def _kept(core: Core, board_id: str, card_id: str) -> Json:
     try:
-        kept = read_path(open_board(core, board_id).card(card_id).card.document, _SETTINGS)
+        return as_object(read_path(open_board(core, board_id).card(card_id).card.document, _SETTINGS))
     except NotFound:
         return {}
-    return kept if isinstance(kept, dict) else {}
 
 
 def _with_secret(document: Json, secret: str) -> Json:
-    """Data cannot name a secret, so it has to be written into each source."""
+    """Add a header with the secret to each `urls` source. A setting cannot hold it, as data cannot name one."""
     for number, source in enumerate(document.get("source_defs", [])):
         if "urls" in source:
             header = f"source_defs.{number}.urls.headers.Authorization"

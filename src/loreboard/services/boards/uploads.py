@@ -1,4 +1,4 @@
-"""Storing files on a card: their entries, their bytes and any chat messages about them, all or none."""
+"""Stores files on a card: their entries, their bytes and any chat messages about them, all or none."""
 
 import base64
 import secrets
@@ -15,7 +15,7 @@ from loreboard.errors import Invalid, LoreError, TooLarge
 from loreboard.model.api.attachments import FileContent
 from loreboard.model.dates import timestamp
 from loreboard.model.node import Actor
-from loreboard.model.values import Json, with_path
+from loreboard.model.values import Json
 from loreboard.runtime.core import Core
 from loreboard.services.boards.chat.log import Watchers
 from loreboard.services.boards.live.board import Board, Stored
@@ -63,7 +63,7 @@ def attach(
     uploads: Sequence[Upload],
     chat: Callable[[list[Json]], list[Json]] | None = None,
 ) -> list[Json]:
-    """Return the new entries, each with its index. `chat` makes the messages that go with them."""
+    """Attach files and return their entries, each with its index. `chat` makes the messages that go with them."""
     core = board.core
     added: list[Json] = []
     serial = 0
@@ -80,8 +80,7 @@ def attach(
         names, serial = rules.stored_names([one.name for one in uploads], entries, serial)
         new = [_entry(core, one, name, chat is not None) for one, name in zip(uploads, names, strict=True)]
         added = [{**one, "fileIdx": index, "file_idx": index} for index, one in enumerate(new, len(entries))]
-        document: Json = with_path(card.document, "card_data.files", entries + new)
-        return document
+        return {**card.document, "card_data": {**card.data, "files": entries + new}}
 
     def also(connection: Connection, seq: int) -> None:
         _make_room(connection, board, uploads)
@@ -143,14 +142,15 @@ def _part(one: Upload, number: int) -> memoryview:
 
 
 def _make_room(connection: Connection, board: Board, uploads: Sequence[Upload]) -> None:
-    """Files that no card lists are kept for a restore, until their room is needed."""
+    """Delete the oldest files that no card lists until the uploads fit. Until then they are kept for a restore."""
     count, size = attachments.usage(connection, board.id)
     count, size = count + len(uploads), size + sum(len(one.content) for one in uploads)
     unlisted = _unlisted(connection, board)
     while count > BOARD_FILES or size > BOARD_FILE_BYTES:
-        if (oldest := next(unlisted, None)) is None:
-            most = f"{BOARD_FILES} files and {BOARD_FILE_BYTES} bytes"
-            raise TooLarge(f"a board may hold {most}; remove some from a card's card_data.files")
+        oldest = next(unlisted, None)
+        if oldest is None:
+            limit = f"{BOARD_FILES} files and {BOARD_FILE_BYTES} bytes"
+            raise TooLarge(f"a board may hold {limit}; remove some from a card's card_data.files")
         attachments.remove(connection, board.id, oldest)
         count, size = count - 1, size - oldest.size
 
@@ -163,6 +163,6 @@ def _unlisted(connection: Connection, board: Board) -> Iterator[Attachment]:
 
 
 def _from_base64(text: str) -> bytes:
-    """Take either alphabet, with or without padding and line breaks."""
+    """Decode base64 in either alphabet, with or without padding and line breaks."""
     packed = text.encode("ascii").translate(bytes.maketrans(b"-_", b"+/"), b" \t\r\n")
     return base64.b64decode(packed + b"=" * (-len(packed) % 4), validate=True)

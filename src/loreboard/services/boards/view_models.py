@@ -1,4 +1,4 @@
-"""What a person sees of each card. A card keeps the same `CardViewModel` until something that shows has changed."""
+"""Builds each card's view model for the web pages, and serves a board to clients that show it as text."""
 
 import time
 from collections.abc import Collection
@@ -7,9 +7,9 @@ from datetime import datetime
 from functools import lru_cache
 
 from loreboard.cards import status
-from loreboard.cards.card import Card
+from loreboard.cards.card import Card, as_list
 from loreboard.cards.engine import Engine, Slot
-from loreboard.cards.views import Placing, placing, rendered_view
+from loreboard.cards.views import Placement, placement, rendered_view
 from loreboard.model.api.boards import BOARD_VIEWS, BoardRequest, Data
 from loreboard.model.dates import timestamp
 from loreboard.model.node import SLUG, Actor
@@ -20,17 +20,19 @@ from loreboard.services.boards.live.registry import open_board
 from loreboard.services.handlers import Handlers
 from loreboard.store import chats
 
-REMEMBERED_BOARDS = 16
+CACHED_BOARDS = 16
 handles = Handlers()
 
 
 @dataclass(frozen=True, eq=False)
 class CardViewModel:
+    """What a person sees of a card. The same object is reused until something visible changes."""
+
     key: object
     # Microseconds, so that a browser can tell the newer of two.
     made: int
     card: Card
-    placing: Placing
+    placement: Placement
     # The four namespaces. A failing step stands at its last good result.
     values: Json
     computed_for: str
@@ -45,16 +47,16 @@ class CardViewModel:
 
 
 def card_view_models(board: Board, only: Collection[str] | None = None) -> list[CardViewModel]:
-    """Return the card_view_models of the board's cards, in reading order."""
+    """Return the view models of the board's cards, in reading order."""
     with board.core.database.reading() as connection:
         messages = chats.totals(connection, board.id)
-    engine, known, now = board.driver.engine, _known(board, board.epoch), board.core.clock()
-    with board.driver.lock:
-        for card_id in known.keys() - engine.slots.keys():
-            del known[card_id]
+    cached, now = _cached(board, board.epoch), board.core.clock()
+    with board.driver.locked() as engine:
+        for card_id in cached.keys() - engine.slots.keys():
+            del cached[card_id]
         slots = [slot for card_id, slot in engine.slots.items() if only is None or card_id in only]
-        found = [_view_model(engine, slot, known, messages.get(slot.card.id, 0), now) for slot in slots]
-    return sorted(found, key=lambda model: model.placing.order)
+        found = [_view_model(engine, slot, cached, messages.get(slot.card.id, 0), now) for slot in slots]
+    return sorted(found, key=lambda model: model.placement.order)
 
 
 def is_node(core: Core, text: str) -> bool:
@@ -64,18 +66,18 @@ def is_node(core: Core, text: str) -> bool:
         return text in graph.nodes
 
 
-@lru_cache(REMEMBERED_BOARDS)
-def _known(_board: Board, _epoch: object) -> dict[str, CardViewModel]:
+@lru_cache(CACHED_BOARDS)
+def _cached(_board: Board, _epoch: object) -> dict[str, CardViewModel]:
     return {}
 
 
 def _view_model(
-    engine: Engine, slot: Slot, known: dict[str, CardViewModel], messages: int, now: float
+    engine: Engine, slot: Slot, cached: dict[str, CardViewModel], messages: int, now: float
 ) -> CardViewModel:
     card, state = slot.card, slot.state
-    busy, last = card.id in engine.unsettled, known.get(card.id)
+    busy, last = card.id in engine.unsettled, cached.get(card.id)
     missing = {token: engine.wiring.supplier(token) for token in engine.inputs(card)[1]} if slot.waiting else {}
-    before = [(one, engine.slots[one].state.computed_for) for one in slot.spoiled_by if one in engine.slots]
+    before = [(one, engine.slots[one].state.computed_for) for one in slot.degraded_by if one in engine.slots]
     progress = (state.computed_for, state.deliveries, state.good_at, engine.wiring.cycles.get(card.id))
     key = (slot.entry, progress, busy, missing, before, messages)
     if last and last.key == key:
@@ -87,28 +89,28 @@ def _view_model(
     for name, value in status.last_good(slot).items():
         computed = with_path(computed, name, value)
     dated = min((one.at for one in state.sources.values() if one.at), default=state.good_at)
-    known[card.id] = CardViewModel(
+    cached[card.id] = CardViewModel(
         key=key,
         made=time.time_ns() // 1000,
         card=card,
-        placing=placing(card.document, slot.entry.place),
+        placement=placement(card.document, slot.entry.place),
         values=card.namespaces(requires, state.fetched(), computed),
         computed_for=state.computed_for,
         busy=busy,
-        stale=bool(slot.waiting or slot.spoiled_by or state.is_doubtful()),
+        stale=slot.stale,
         errors=status.health(engine, slot, now)["errors"],
         missing=missing,
         dated=timestamp(dated) if dated else "",
         messages=messages,
     )
-    return known[card.id]
+    return cached[card.id]
 
 
 @handles(BOARD_VIEWS)
 def board_views(core: Core, _actor: Actor, request: BoardRequest) -> Data:
     board = open_board(core, request.board)
-    shown, engine, now = card_view_models(board), board.driver.engine, core.clock()
-    with board.driver.lock:
+    shown, now = card_view_models(board), core.clock()
+    with board.driver.locked() as engine:
         states = {card_id: status.card_status(engine, slot, now) for card_id, slot in engine.slots.items()}
     cards = [_card(model, states[model.card.id], now) for model in shown if model.card.id in states]
     return Data(data={"board": board.id, "cards": cards})
@@ -131,7 +133,7 @@ def _card(model: CardViewModel, state: Json, now: float) -> Json:
 
 
 def _elements(model: CardViewModel) -> list[Json]:
-    """A card with no view shows what it computes."""
+    """Return a card's visible elements. A card with no view shows what it computes."""
     defined = model.card.document.get("view", {}).get("elements")
     if not defined:
         computed = model.values["computed_values"].items()
@@ -145,5 +147,4 @@ def _elements(model: CardViewModel) -> list[Json]:
 
 
 def _columns(data: Json) -> list[str]:
-    columns = data.get("columns")
-    return [name for name in columns if isinstance(name, str)] if isinstance(columns, list) else []
+    return [name for name in as_list(data.get("columns")) if isinstance(name, str)]

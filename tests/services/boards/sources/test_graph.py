@@ -9,7 +9,7 @@ from benchmarks.harness import Server, loreboard
 from loreboard.errors import SourceFailed
 from loreboard.runtime.core import Core
 from loreboard.services.boards.sources import graph as source_graph
-from loreboard.services.boards.sources.graph_fields import graph_source
+from loreboard.services.boards.sources.graph import graph_source
 from loreboard.settings import Settings
 from tests.support import call_tool, node, put, write_graph
 from tests.support.sources import MockSource, failure_of, issues_of, live, preflight, result_of, source_card

@@ -8,7 +8,7 @@ import pytest
 from benchmarks.board_client import BoardClient
 from benchmarks.harness import Server, loreboard
 from loreboard.outbound.results import RESULT_BYTES
-from loreboard.outbound.web import Kept, ReplyCache
+from loreboard.outbound.web import CachedReply, ReplyCache
 from tests.support.sources import MockSource, failure_of, issues_of, live, preflight, result_of, source_card
 
 
@@ -212,10 +212,10 @@ def test_abandoned_fetches_give_up_their_places(board, web):
 
 
 def test_the_cache_drops_what_was_used_longest_ago_and_keeps_the_newer_reply():
-    cache = ReplyCache(most_bytes=25_000)
+    cache = ReplyCache(max_bytes=25_000)
     for key in "ab":
-        cache.put(key, Kept(bytes(10_000), 5))
-    cache.put("a", Kept(b"older", 4))
-    cache.put("c", Kept(bytes(10_000), 6))
+        cache.put(key, CachedReply(bytes(10_000), 5))
+    cache.put("a", CachedReply(b"older", 4))
+    cache.put("c", CachedReply(bytes(10_000), 6))
     assert [kept and kept.at for kept in (cache.get(key, 0) for key in "abc")] == [5, None, 6]
     assert cache.get("a", newer_than=5) is None

@@ -38,12 +38,12 @@ UNANSWERED_MESSAGES = 64
 _ATTACH = "echoattach__"
 # Long enough for a watcher to see the flag go on.
 _PROBE_SECONDS = 0.25
-# Between looks at another process's run, or at a database that has failed.
+# Between checks on another process's reply, or on a database that has failed.
 _RETRY_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
-class _Run:
+class _PendingReply:
     board: Board
     card_id: str
     asked: Json
@@ -59,38 +59,39 @@ class _Run:
         return queue[: queue.index(self.asked["id"])] if self.asked["id"] in queue else None
 
     def resume(self) -> None:
-        """The handler of an earlier message may have cleared the flag."""
+        """Set the processing flag again, in case the handler of an earlier message cleared it."""
         if self.card_id not in log.processing(self.board):
             ours = Claim(self.asked["id"], self.asked["turn"])
-            log.record(self.board, self.card_id, reclaim=lambda claim: claim or ours)
+            log.record(self.board, self.card_id, update_claim=lambda claim: claim or ours)
 
 
 def send(board: Board, actor: Actor, card_id: str, payload: Json) -> None:
     """Store a user's message and start on the reply, without waiting for it."""
     board.card(card_id)
     said = Send.decode(payload)
-    probe = probe_text(text := said.text.strip())
+    text = said.text.strip()
+    probe = probe_text(text)
     if probe is None and not board.core.settings.chat_handler:
         raise Conflict(f"chat handler is not configured for card: {card_id}")
     if not (text or said.files):
         raise Invalid("chat-send requires text or files")
     turn, files = said.turn_id or uuid.uuid4().hex[:12], [chats.reference(one) for one in said.files]
     asked = log.message(board, actor, "user", text if probe is None else probe, turn, files)
-    board.core.part(_Runner).start(_Run(board, card_id, asked, probe is not None))
+    board.core.part(_Runner).start(_PendingReply(board, card_id, asked, probe is not None))
 
 
 class _Runner:
-    """A card's messages are answered one at a time, in order, so that each handler sees the replies before its own."""
+    """Answers each card's messages one at a time, in order, so that a handler sees the replies before its own."""
 
     def __init__(self, core: Core) -> None:
         self._core = core
-        self._room = threading.Semaphore(UNANSWERED_MESSAGES)
+        self._capacity = threading.Semaphore(UNANSWERED_MESSAGES)
         self._handlers = asyncio.Semaphore(RUNNING_HANDLERS)
         # By message id, for this process's runs.
         self._ended: dict[str, asyncio.Event] = {}
 
-    def start(self, run: _Run) -> None:
-        if not self._room.acquire(blocking=False):
+    def start(self, run: _PendingReply) -> None:
+        if not self._capacity.acquire(blocking=False):
             raise Conflict(f"{UNANSWERED_MESSAGES} chat messages are waiting for a reply; try again later")
         try:
             log.begin_run(run.board, run.stored, run.asked)
@@ -99,41 +100,41 @@ class _Runner:
             self._core.part(EventLoop).submit(self._answer(run))
             raise
         except BaseException:
-            self._room.release()
+            self._capacity.release()
             raise
         self._core.part(EventLoop).submit(self._answer(run))
 
-    async def _answer(self, run: _Run) -> None:
-        """If this is cancelled the process is ending, and others give the run up as they would after a crash."""
+    async def _answer(self, run: _PendingReply) -> None:
+        """Answer a message and end its run. If we exit first, other processes end the run as after a crash."""
         self._ended[run.asked["id"]] = asyncio.Event()
         try:
-            note = await self._failure_of(run) if await self._turn(run) else ""
+            note = await self._failure_of(run) if await self._wait_for_turn(run) else ""
         except Exception:
             logger.exception("A chat message on card %r of board %s went unanswered", run.card_id, run.board.id)
             note = "The chat handler failed: the server's log has the cause"
         try:
-            await _persist(lambda: log.end_run(run.board, run.stored, note))
+            await _retrying(lambda: log.end_run(run.board, run.stored, note))
         finally:
             self._ended.pop(run.asked["id"]).set()
-            self._room.release()
+            self._capacity.release()
 
-    async def _turn(self, run: _Run) -> bool:
+    async def _wait_for_turn(self, run: _PendingReply) -> bool:
         """Wait for the card's earlier messages, in any process. Return whether this one is still to be answered."""
-        while ahead := await _persist(run.ahead):
+        while ahead := await _retrying(run.ahead):
             ended = self._ended.get(ahead[-1])
             await (ended.wait() if ended else asyncio.sleep(_RETRY_SECONDS))
         if ahead is not None:
-            await _persist(run.resume)
+            await _retrying(run.resume)
         return ahead is not None
 
-    async def _failure_of(self, run: _Run) -> str:
+    async def _failure_of(self, run: _PendingReply) -> str:
         try:
             await (_echo(run) if run.is_probe else self._call_handler(run))
         except (ProgramFailed, LoreError, OSError) as error:
             return f"The chat handler failed: {error}"
         return ""
 
-    async def _call_handler(self, run: _Run) -> None:
+    async def _call_handler(self, run: _PendingReply) -> None:
         settings = self._core.settings
         given = {"boardId": run.board.id, "cardId": run.card_id, "lastChatEntryId": run.asked["id"]}
         async with self._handlers:
@@ -147,8 +148,8 @@ class _Runner:
             raise ProgramFailed(f"exited with status {done.code}; the server's log has what it printed")
 
 
-async def _persist(step: Callable[[], T]) -> T:
-    """Outlast a failure of the database, since only this process can end its runs while it lives."""
+async def _retrying(step: Callable[[], T]) -> T:
+    """Run a step until the database lets it succeed. While this process lives, no other may end its runs."""
     while True:
         try:
             return await asyncio.to_thread(step)
@@ -156,7 +157,7 @@ async def _persist(step: Callable[[], T]) -> T:
             await asyncio.sleep(_RETRY_SECONDS)
 
 
-async def _echo(run: _Run) -> None:
+async def _echo(run: _PendingReply) -> None:
     """Stand in for a handler, so that a client can be tested with none."""
     text = run.asked["text"].removeprefix(_ATTACH)
     reply = StageReply(card_id=run.card_id, text=f"Echo: {text}", turn_id=run.asked["turn"])

@@ -1,4 +1,4 @@
-"""Writing to a card's chat, keeping its processing flag true, and telling those who watch it."""
+"""Writes to a card's chat, keeps its processing flag accurate, and notifies its subscribers."""
 
 import asyncio
 import logging
@@ -32,28 +32,29 @@ SHOWN_BYTES = 1024 * 1024
 SERVER = Actor(None, "loreboard", "", "server")
 
 # From a card's claim to the one that it should have.
-Reclaim = Callable[[Claim | None], Claim | None]
+ClaimUpdate = Callable[[Claim | None], Claim | None]
 
 _CHECK_SECONDS = 1
 _INTERRUPTED = "The server stopped before the chat handler finished. Send the message again."
 
 
 def message(board: Board, actor: Actor, role: str, text: str, turn: str, files: Sequence[Json] = ()) -> Json:
-    if (size := len(text.encode()) + (len(orjson.dumps(files)) if files else 0)) > MESSAGE_BYTES:
+    size = len(text.encode()) + (len(orjson.dumps(files)) if files else 0)
+    if size > MESSAGE_BYTES:
         raise TooLarge(f"the message has {size} bytes; the limit is {MESSAGE_BYTES}, so attach it as a file")
     now = timestamp(board.core.clock(), "milliseconds")
     said = {"id": f"msg-{uuid.uuid4()}", "role": role, "text": text, "files": list(files), "turn": turn}
     return said | {"ts": now, "updated_at": now, "author": actor.author, "person": actor.person}
 
 
-def record(board: Board, card_id: str, messages: Sequence[Json] = (), reclaim: Reclaim | None = None) -> None:
+def record(board: Board, card_id: str, messages: Sequence[Json] = (), update_claim: ClaimUpdate | None = None) -> None:
     """Add messages and change the processing flag, in one step."""
 
     def write(connection: Connection, seq: int) -> None:
         chats.append(connection, board.id, card_id, seq, messages)
-        if reclaim:
+        if update_claim:
             claim = chats.claimed(connection, board.id).get(card_id)
-            chats.set_claim(connection, board.id, card_id, reclaim(claim))
+            chats.set_claim(connection, board.id, card_id, update_claim(claim))
 
     board.commit(write)
     board.core.part(Watchers).announce(board, [card_id])
@@ -80,17 +81,15 @@ def begin_run(board: Board, run: Run, asked: Json) -> None:
 
 
 def end_run(board: Board, run: Run, note: str) -> None:
-    """Leave the flag on only if another message is unanswered. A second call changes nothing."""
+    """End a run, leaving the flag on only if another message is unanswered. A second call changes nothing."""
 
     def write(connection: Connection, seq: int) -> None:
         if not chats.drop_run(connection, board.id, run.run):
             return
         notes = [message(board, SERVER, "system", note, run.turn)] if note else []
         chats.append(connection, board.id, run.card_id, seq, notes)
-        left = [
-            Claim(one.run, one.turn) for one in chats.unfinished(connection, board.id) if one.card_id == run.card_id
-        ]
-        chats.set_claim(connection, board.id, run.card_id, left[-1] if left else None)
+        left = [one for one in chats.unfinished(connection, board.id) if one.card_id == run.card_id]
+        chats.set_claim(connection, board.id, run.card_id, Claim(left[-1].run, left[-1].turn) if left else None)
 
     board.commit(write)
     board.core.part(Watchers).announce(board, [run.card_id])
@@ -108,13 +107,13 @@ def live_runs(board: Board) -> list[Run]:
 
 
 def processing(board: Board) -> set[str]:
-    """Return the cards with a reply on its way, having cleared each flag that nobody stands behind any more."""
+    """Return the cards with a reply on its way, after clearing each flag that has no live run and has expired."""
     core = board.core
     live = {run.run for run in live_runs(board)}
     with core.database.reading() as connection:
         claims = chats.claimed(connection, board.id)
-    doubtful = {card_id: one for card_id, one in claims.items() if one.run not in live and one.until <= core.clock()}
-    lapsed = {card_id for card_id, claim in doubtful.items() if board.commit(partial(_clear, board, card_id, claim))}
+    suspect = {card_id: one for card_id, one in claims.items() if one.run not in live and one.until <= core.clock()}
+    lapsed = {card_id for card_id, claim in suspect.items() if board.commit(partial(_clear, board, card_id, claim))}
     core.part(Watchers).announce(board, lapsed)
     return claims.keys() - lapsed
 
@@ -127,13 +126,14 @@ class Watchers:
         self._followed: set[str] = set()
 
     def greet(self, board: Board, card_id: str, client: Client) -> None:
-        """Send a chat to a new subscriber, if its stream is here, and keep it told from now on."""
+        """Send a chat to a new subscriber whose stream is in this process, and relay later changes."""
         self._follow(board)
         self.announce(board, [card_id], client)
 
     def announce(self, board: Board, card_ids: Iterable[str], client: Client | None = None) -> None:
         for card_id in card_ids:
-            if board.streams.has_subscribers(topic := ("chat", card_id)):
+            topic = ("chat", card_id)
+            if board.streams.has_subscribers(topic):
                 with self._lock:
                     board.streams.publish({topic: self._notification(board, card_id)}, topic, client)
 
@@ -161,7 +161,7 @@ class Watchers:
 
 
 async def _watch_flags(board: Board) -> None:
-    """Subscribers do not ask again, so someone must notice for them when a flag lapses."""
+    """Clear lapsed processing flags every second while the board has streams, since subscribers do not poll."""
     while True:
         await asyncio.sleep(_CHECK_SECONDS)
         try:
@@ -172,7 +172,7 @@ async def _watch_flags(board: Board) -> None:
 
 
 def _clear(board: Board, card_id: str, claim: Claim, connection: Connection, seq: int) -> bool:
-    """Return whether the claim had indeed lapsed. Its run may have begun since we looked."""
+    """Clear a lapsed claim, and return whether we did. Its run may have begun since it was read."""
     is_running = any(run.run == claim.run for run in chats.unfinished(connection, board.id))
     if is_running or chats.claimed(connection, board.id).get(card_id) != claim:
         return False

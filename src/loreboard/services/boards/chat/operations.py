@@ -49,7 +49,7 @@ def histories(board: Board) -> Json:
 def say(board: Board, actor: Actor, role: str, said: api.StageReply) -> Json:
     """Add a message. Those of its files that carry content are attached, and noted before it."""
     card_id = board.card(said.card_id).card.id
-    given = [uploads.decoded(FileContent.decode(_spelt(one))) for one in said.files if _has_content(one)]
+    given = [uploads.decoded(FileContent.decode(_normalized(one))) for one in said.files if _has_content(one)]
     named = [reference(one) for one in said.files if not _has_content(one)]
     one = message(board, actor, role, said.text, said.turn_id, named)
     if not given:
@@ -100,7 +100,7 @@ def add_entry(core: Core, actor: Actor, request: api.AddMessage) -> Data:
     board = open_board(core, request.board)
     added = say(board, actor, request.role, request)
     if request.done:
-        log.record(board, request.card_id, reclaim=lambda _: None)
+        log.record(board, request.card_id, update_claim=lambda _: None)
     return _staged(request.card_id, added)
 
 
@@ -120,9 +120,9 @@ def _state(active: bool | None, core: Core, _actor: Actor, request: api.ChatStat
     elif active:
         timed = Claim(until=core.clock() + core.settings.chat_seconds)
         log.processing(board)
-        log.record(board, request.card_id, reclaim=lambda claim: claim if claim and claim.run else timed)
+        log.record(board, request.card_id, update_claim=lambda claim: claim if claim and claim.run else timed)
     else:
-        log.record(board, request.card_id, reclaim=lambda _: None)
+        log.record(board, request.card_id, update_claim=lambda _: None)
     return Data(data={"boardId": board.id, "cardId": request.card_id, "active": active})
 
 
@@ -164,8 +164,8 @@ def _has_content(file: Json) -> bool:
     return any(file.get(key) is not None for key in ("text", "base64", "bytes"))
 
 
-def _spelt(file: Json) -> Json:
-    """Take an entry's names for these, and camelCase, as well."""
+def _normalized(file: Json) -> Json:
+    """Return a file with the names that uploads use, given those of an entry or their camelCase forms."""
     name = file.get("file_name") or file.get("fileName") or file.get("name")
     kind = file.get("content_type") or file.get("contentType") or file.get("mime_type")
     return {**file, "file_name": name, "content_type": kind}

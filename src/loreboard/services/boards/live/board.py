@@ -1,4 +1,4 @@
-"""One board in this process: its stored cards, kept level with the database, and the one way to change them."""
+"""One board in this process: its stored cards, kept in step with the database, and the one way to change them."""
 
 import threading
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from loreboard import limits
 from loreboard.cards.card import Card
-from loreboard.cards.state import CardState, Entry
+from loreboard.cards.state import Entry
 from loreboard.errors import Conflict, NotFound, TooLarge
 from loreboard.model.node import Actor
 from loreboard.model.values import Json
@@ -33,11 +33,18 @@ class Removal:
     """What an edit returns to take its card off the board. The definition stays readable."""
 
 
-class _Moved(Exception):
+class _ConcurrentChange(Exception):
     """Another process changed the card between our reading and writing it."""
 
 
 class Board:
+    """Owns one board's card definitions in memory, its `Driver`, and its seq: the number of its last commit.
+
+    Its locks are taken in this order. `_editing` serialises the edits of one card. `_committing` makes commits, ours
+    and other processes', reach memory in the order of their seqs. Inside it come the database's write lock, and then
+    the driver's lock, under which the cards in memory change.
+    """
+
     def __init__(self, core: Core, board_id: str) -> None:
         self.core, self.id = core, board_id
         self.driver = Driver(core, board_id)
@@ -48,11 +55,11 @@ class Board:
         # Only the live ones, since any number may have been removed.
         self._cards: dict[str, Stored] = {}
         self._seq, self.epoch = -1, log.START
-        # Edits of one card take turns, so that each is worked out only once.
+        # Edits of one card run one at a time, so that none has to be worked out twice.
         self._editing = [threading.Lock() for _ in range(_CARD_LOCKS)]
         self._committing = threading.Lock()
-        # The seq after which `followers` have yet to be told, if a failure of the database stopped them.
-        self._untold: int | None = None
+        # The seq to call `followers` with, while a failure of the database keeps them from finishing.
+        self._unnotified: int | None = None
 
     def find(self, card_id: str) -> Stored | None:
         """Return a card, even one that has been removed."""
@@ -96,13 +103,14 @@ class Board:
             while True:
                 old = self.find(card_id)
                 _check_revision(card_id, old, revision)
-                if (result := edit(old)) is None:
+                result = edit(old)
+                if result is None:
                     return old
                 try:
                     backlog = self.driver.backlog()
                     new = self._store(actor, card_id, old, result, action, restart, also)
                     break
-                except _Moved:
+                except _ConcurrentChange:
                     continue
         self.driver.drive(backlog)
         return new
@@ -119,14 +127,14 @@ class Board:
         self.driver.drive(backlog)
 
     def commit(self, write: Callable[[Connection, int], T], then: Callable[[T], object] = lambda _: None) -> T:
-        """Write in one transaction that raises the board's seq, having caught up. `then` applies it in memory."""
+        """Catch up, and run `write` in a transaction that raises the board's seq. `then` applies it in memory."""
         with self._committing:
             with self.core.database.writing() as connection:
                 seq = boards.next_seq(connection, self.id)
-                self._forget_lost(seq - 1)
+                self._reset_if_rewound(seq - 1)
                 self._catch_up(seq - 1)
                 result = write(connection, seq)
-            with self.driver.lock:
+            with self.driver.locked():
                 if self._seq < seq:
                     then(result)
                     self._seq = seq
@@ -135,10 +143,12 @@ class Board:
     def catch_up(self, seq: int) -> bool:
         """Apply what other processes have written, up to the board's stored seq. Return whether there was any."""
         # Most often we are ahead only because an edit has come since `seq` was read.
-        if seq < (ours := self._seq) and self._stored_seq() < ours:
+        ours = self._seq
+        if seq < ours and self._stored_seq() < ours:
             with self._committing:
-                self._forget_lost(seq := self._stored_seq())
-        if seq <= self._seq and self._untold is None:
+                seq = self._stored_seq()
+                self._reset_if_rewound(seq)
+        if seq <= self._seq and self._unnotified is None:
             return False
         # Most often it is our own commit, which is about to be applied.
         with self._committing:
@@ -146,49 +156,38 @@ class Board:
             self._catch_up(seq)
         return behind
 
-    def enter(self, generation: int) -> None:
+    def set_generation(self, generation: int) -> None:
         """Lead in this generation, or with 0 follow. Either way, start from what the last leader saved."""
-        driver = self.driver
         with self._committing:
-            if generation == driver.generation:
+            if generation == self.driver.generation:
                 return
             with self.core.database.reading() as connection:
                 seq = boards.seq_of(connection, self.id) or 0
                 # A leader does not read saved values, and its own may have been refused.
-                saved = dict(boards.states_since(connection, self.id, -1)) if driver.generation else None
+                saved = dict(boards.states_since(connection, self.id, -1)) if self.driver.generation else None
             self._catch_up(seq)
-            with driver.lock:
-                if saved is not None:
-                    for card_id in driver.engine.slots:
-                        state = CardState.load(saved[card_id]) if card_id in saved else CardState()
-                        driver.engine.restore(card_id, state)
-                driver.generation, driver.unsaved = generation, set()
-                driver.engine.reconsider()
+            self.driver.set_generation(generation, saved)
 
     def save(self) -> None:
         """Store the values that have changed, so that a restart, and other processes, show them."""
         driver, leadership = self.driver, self._leadership
-        if not (driver.unsaved and driver.generation):
+        if not driver.needs_saving():
             return
-        with driver.lock:
-            generation, epoch = driver.generation, self.epoch
-            taken = driver.unsaved & driver.engine.slots.keys()
-            saved = [(card_id, driver.engine.slots[card_id].state.dump()) for card_id in taken]
-            driver.unsaved = set()
+        with driver.locked():
+            generation, epoch, saved = driver.generation, self.epoch, driver.take_unsaved()
 
         def write(connection: Connection, seq: int) -> None:
             leadership.fence(connection, generation)
             # Values from before a redaction may hold what it erased.
             if epoch == self.epoch:
-                boards.save_states(connection, self.id, seq, (one for one in saved if one[0] in driver.engine.slots))
+                boards.save_states(connection, self.id, seq, (one for one in saved.items() if self.has(one[0])))
 
         try:
             self.commit(write)
         except Deposed:
             leadership.look()
         except BaseException:
-            with driver.lock:
-                driver.unsaved |= taken
+            driver.mark_unsaved(saved)
             raise
 
     def _store(
@@ -214,8 +213,8 @@ class Board:
             else:
                 moved = self._cards.get(card_id) is not old
             if moved:
-                raise _Moved
-            if last.removed and not removed and len(self.driver.engine.slots) >= limits.BOARD_CARDS:
+                raise _ConcurrentChange
+            if last.removed and not removed and len(self._cards) >= limits.BOARD_CARDS:
                 raise TooLarge(f"the board already has {limits.BOARD_CARDS} cards")
             place = seq if last.removed else last.place
             row = CardRow(card_id, place, last.revision + 1, last.run + restart, last.retriggered, removed)
@@ -234,19 +233,20 @@ class Board:
         with self.core.database.reading() as connection:
             return boards.seq_of(connection, self.id) or 0
 
-    def _forget_lost(self, seq: int) -> None:
+    def _reset_if_rewound(self, seq: int) -> None:
         """If the database has gone back in time, have the next catch-up read everything, as after a redaction."""
         if seq < self._seq:
             self._seq, self.epoch = -1, log.Position(-1, "")
 
     def _catch_up(self, seq: int) -> None:
-        if seq > (after := self._seq):
+        after = self._seq
+        if seq > after:
             self._read_changes(after, seq)
-            self._untold = after if self._untold is None else self._untold
-        if self._untold is not None:
+            self._unnotified = after if self._unnotified is None else self._unnotified
+        if self._unnotified is not None:
             for follower in self.followers:
-                follower(self._untold)
-            self._untold = None
+                follower(self._unnotified)
+            self._unnotified = None
 
     def _read_changes(self, after: int, seq: int) -> None:
         driver = self.driver
@@ -256,42 +256,34 @@ class Board:
             changed = boards.cards_since(connection, self.id, after)
             saved = [] if driver.generation and epoch == self.epoch else boards.states_since(connection, self.id, after)
         if epoch != self.epoch:
-            # Or a card could be filled again from the old graph, or from old replies.
+            # Otherwise a card could be filled again from the graph, or the replies, of before the redaction.
             self.core.cache.catch_up()
-        with driver.lock:
+        with driver.locked():
             if epoch != self.epoch:
-                self._forget_cards({row.card_id for row, _ in changed})
+                # After a redaction every card starts again. Watchers hear only of those whose ids are gone.
+                gone = self._cards.keys() - {row.card_id for row, _ in changed}
+                for card_id in self._cards:
+                    driver.remove(card_id, notify=card_id in gone)
+                for card_id in gone:
+                    del self._cards[card_id]
                 self.epoch = epoch
             for row, definition in changed:
                 self._apply(Stored(Card(orjson.loads(definition) if definition else {"id": row.card_id}), row))
-            for card_id, state in saved:
-                driver.engine.restore(card_id, CardState.load(state))
-            # So that a reader finds the board settled, even before it does any work.
-            driver.engine.next_job(self.core.clock(), work=False)
-            if driver.generation:
-                driver.engine.reconsider()
+            driver.restore(saved)
             self._seq = seq
 
-    def _forget_cards(self, stored: set[str]) -> None:
-        """After a redaction. Watchers are told only of the cards whose ids are gone; the rest are about to return."""
-        for card_id, (card, row) in list(self._cards.items()):
-            self.driver.engine.remove(card_id)
-            if card_id not in stored:
-                self._apply(Stored(card, row._replace(removed=True)))
-
     def _apply(self, stored: Stored) -> None:
+        """Put a stored card into memory. The caller holds the driver's lock, so `_cards` and the engine agree."""
         card, row = stored
-        old, engine = self._cards.get(card.id), self.driver.engine
+        old = self._cards.get(card.id)
         # Another process may have removed and revived it since we last looked.
         if row.removed or (old and old.row.place != row.place):
-            engine.remove(card.id)
+            self.driver.remove(card.id, notify=row.removed)
         if row.removed:
             self._cards.pop(card.id, None)
-            self.driver.notice(card.id, {"kind": "card_removed", "cardId": card.id})
         else:
             self._cards[card.id] = stored
-            engine.put(card, Entry(*row[1:-1]), self.core.clock())
-            self.driver.notice(card.id, {"kind": "card_refreshed", "cardId": card.id, "card": card.document})
+            self.driver.put(card, Entry(*row[1:-1]))
 
 
 def _check_revision(card_id: str, stored: Stored | None, revision: int | None) -> None:

@@ -1,16 +1,18 @@
-"""Does the jobs that a board's engine hands out, and tells its watchers what came of them."""
+"""Runs the jobs that a board's engine hands out, and publishes their results to the board's streams."""
 
 import asyncio
 import logging
 import threading
 import time
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 
 from loreboard.cards import status
+from loreboard.cards.card import Card
 from loreboard.cards.engine import Engine
 from loreboard.cards.jobs import Compute, Computed, Fetch, Renewable
-from loreboard.cards.state import SourceState
+from loreboard.cards.state import CardState, Entry, SourceState
 from loreboard.errors import SourceFailed
 from loreboard.model.values import Fetched, Json, Steps
 from loreboard.runtime.core import Core
@@ -18,18 +20,18 @@ from loreboard.runtime.event_loop import EventLoop
 from loreboard.sandbox.jsonata import Jsonata
 from loreboard.sandbox.pool import Unwanted
 from loreboard.services.boards.live.streams import Streams
-from loreboard.services.boards.sources.fetching import Sources
+from loreboard.services.boards.sources.registry import Sources
 
 logger = logging.getLogger(__name__)
 
 _FAULT = "the server failed while running this card; its log has the cause"
-# A status frame describes every card, so frames rest this many times as long as the last took to make.
-_STATUS_REST_FACTOR = 40
+# A status frame describes every card, so the pause between frames is this many times what the last one cost.
+_STATUS_PAUSE_FACTOR = 40
 
-# Many, because a runaway expression holds its thread until its limit.
-_DRIVERS = ThreadPoolExecutor(32, thread_name_prefix="board")
+# Many threads, because a runaway expression holds its thread until its limit.
+_THREADS = ThreadPoolExecutor(32, thread_name_prefix="board")
 # Of those, one board's backlog may take this many, so that fetches and timers still find one.
-_HELPERS = 8
+_BACKLOG_THREADS = 8
 
 
 def with_causes(failure: str, projected: Steps) -> str:
@@ -37,83 +39,132 @@ def with_causes(failure: str, projected: Steps) -> str:
 
 
 class Driver:
-    """Hold `lock` while touching `engine`. Any number of threads may `drive`; each takes jobs until none is left."""
+    """Owns one board's `Engine`, the fetches under way, and the record of which states are unsaved.
+
+    Request, timer and fetch threads all move the engine on, so one re-entrant lock guards it. Jobs run outside that
+    lock, and any number of threads may `drive` at once.
+    """
 
     def __init__(self, core: Core, board: str) -> None:
         self._core, self._board = core, board
-        self.lock = threading.RLock()
-        self.engine = Engine()
+        self._lock = threading.RLock()
+        self._engine = Engine()
         self.streams = Streams()
-        # The one in which this process leads. With 0, the engine only follows the states that the leader saves.
+        # Our leadership generation, or 0 if we are not the leader: the engine then only follows the leader's saves.
         self.generation = 0
-        self.unsaved: set[str] = set()
+        self._unsaved: set[str] = set()
         self._notices: dict[Hashable, Json] = {}
         # The tokens that had a value at the last flush.
         self._published: set[str] = set()
         self._fetches: dict[Fetch, Future[None]] = {}
-        self._helpers = threading.Semaphore(_HELPERS)
+        self._backlog_slots = threading.Semaphore(_BACKLOG_THREADS)
         self._status_due: float | None = None
-        self._status_rest = 0.0
+        self._status_pause = 0.0
 
-    def notice(self, card_id: str, notification: Json) -> None:
-        """Tell watchers of a change to a card's definition, in the same frame as its effects."""
-        self._notices["card", card_id] = notification
-        if notification["kind"] == "card_removed":
-            self.streams.forget([("values", card_id), ("chat", card_id)])
+    @contextmanager
+    def locked(self) -> Iterator[Engine]:
+        """Hold the lock and yield the engine. Do no I/O meanwhile, and keep no `Slot` afterwards."""
+        with self._lock:
+            yield self._engine
+
+    def put(self, card: Card, entry: Entry) -> None:
+        """Add or replace a card. Watchers hear of it in the same frame as of its effects."""
+        with self._lock:
+            self._engine.put(card, entry, self._core.clock())
+            self._notices["card", card.id] = {"kind": "card_refreshed", "cardId": card.id, "card": card.document}
+
+    def remove(self, card_id: str, *, notify: bool) -> None:
+        with self._lock:
+            self._engine.remove(card_id)
+            if notify:
+                self._notices["card", card_id] = {"kind": "card_removed", "cardId": card_id}
+                self.streams.forget([("values", card_id), ("chat", card_id)])
+
+    def restore(self, saved: Iterable[tuple[str, bytes]]) -> None:
+        """Load saved states, and settle every card that needs no work, so that readers see it at once."""
+        with self._lock:
+            for card_id, state in saved:
+                self._engine.restore(card_id, CardState.load(state))
+            self._engine.next_job(self._core.clock(), work=False)
+            if self.generation:
+                self._engine.reconsider()
+
+    def set_generation(self, generation: int, saved: dict[str, bytes] | None) -> None:
+        """Start leading, or with 0 following. If `saved` is given, it replaces every card's state."""
+        with self._lock:
+            if saved is not None:
+                for card_id in self._engine.slots:
+                    self._engine.restore(card_id, CardState.load(saved[card_id]) if card_id in saved else CardState())
+            self.generation, self._unsaved = generation, set()
+            self._engine.reconsider()
+
+    def needs_saving(self) -> bool:
+        return bool(self._unsaved and self.generation)
+
+    def take_unsaved(self) -> dict[str, bytes]:
+        """Return the states that have changed since the last call. If saving them fails, call `mark_unsaved`."""
+        with self._lock:
+            changed, self._unsaved, slots = self._unsaved, set(), self._engine.slots
+            return {card_id: slots[card_id].state.dump() for card_id in changed & slots.keys()}
+
+    def mark_unsaved(self, card_ids: Iterable[str]) -> None:
+        with self._lock:
+            self._unsaved.update(card_ids)
 
     def backlog(self) -> set[str]:
-        with self.lock:
-            return self.engine.backlog
+        with self._lock:
+            return self._engine.backlog
 
-    def drive(self, leave: Collection[str] = ()) -> None:
-        """`leave` is the backlog from before the caller's change. It may be full of runaways, and is for others."""
-        while job := self._next_job(leave):
+    def drive(self, skip: Collection[str] = ()) -> None:
+        """Run pending jobs, leaving `skip` (the backlog from before the caller's change) to other threads."""
+        while job := self._next_job(skip):
             if isinstance(job, Fetch):
                 continue
             result = self._compute(job)
-            with self.lock:
-                self.engine.computed(job, result, self._core.clock())
-        if leave:
-            self._hand_on()
+            with self._lock:
+                self._engine.computed(job, result, self._core.clock())
+        if skip:
+            self._delegate_backlog()
 
     def tick(self) -> None:
-        """Ring timers, pick up work that a slow expression is holding back, and send the status if it is due."""
-        with self.lock:
-            backlog = self._hand_on()
+        """Fire timers, pick up work that a slow expression is holding back, and send the status if it is due."""
+        with self._lock:
+            backlog = self._delegate_backlog()
             if self.generation:
-                self.engine.ring_timers(self._core.clock())
-                if self.engine.backlog != backlog:
-                    _DRIVERS.submit(self.drive, backlog)
+                self._engine.fire_timers(self._core.clock())
+                if self._engine.backlog != backlog:
+                    _THREADS.submit(self.drive, backlog)
             self._flush()
-            if self._status_due is None or self._status_due > (started := time.monotonic()):
+            started = time.monotonic()
+            if self._status_due is None or self._status_due > started:
                 return
             self._status_due = None
             if self.streams:
-                current = status.board_status(self.engine, self._board, self._core.clock())
+                current = status.board_status(self._engine, self._board, self._core.clock())
                 self.streams.publish({"status": {"kind": "status", "status": current}})
-                self._status_rest = _STATUS_REST_FACTOR * (time.monotonic() - started)
+                self._status_pause = _STATUS_PAUSE_FACTOR * (time.monotonic() - started)
 
     def renewable(self) -> list[Renewable]:
-        with self.lock:
-            return list(self.engine.renewable(self._core.clock()))
+        with self._lock:
+            return list(self._engine.renewable(self._core.clock()))
 
     def renew(self, old: Renewable, result: Fetched | str) -> SourceState | None:
-        """Another thread computes what follows, so that a slow card holds up no other's source."""
-        with self.lock:
-            backlog = self.engine.backlog
-            if state := self.engine.renew(old, result, self._core.clock()):
-                _DRIVERS.submit(self.drive, backlog)
+        """Apply a graph source's new result. Another thread computes what follows, so a slow card delays no other."""
+        with self._lock:
+            backlog = self._engine.backlog
+            if state := self._engine.renew(old, result, self._core.clock()):
+                _THREADS.submit(self.drive, backlog)
         return state
 
-    def _hand_on(self) -> set[str]:
-        """Give the backlog one more thread, if it may have one, and return it."""
-        if (backlog := self.backlog()) and self._helpers.acquire(blocking=False):
-            _DRIVERS.submit(self.drive).add_done_callback(lambda _: self._helpers.release())
+    def _delegate_backlog(self) -> set[str]:
+        """Start one more thread on the backlog, if the board may have one. Return the backlog."""
+        if (backlog := self.backlog()) and self._backlog_slots.acquire(blocking=False):
+            _THREADS.submit(self.drive).add_done_callback(lambda _: self._backlog_slots.release())
         return backlog
 
-    def _next_job(self, leave: Collection[str]) -> Fetch | Compute | None:
-        with self.lock:
-            job = self.engine.next_job(self._core.clock(), work=self.generation > 0, leave=leave)
+    def _next_job(self, skip: Collection[str]) -> Fetch | Compute | None:
+        with self._lock:
+            job = self._engine.next_job(self._core.clock(), work=self.generation > 0, skip=skip)
             if isinstance(job, Fetch):
                 self._fetches[job] = self._core.part(EventLoop).submit(self._fetch_all(job))
             elif job is None:
@@ -121,14 +172,14 @@ class Driver:
             return job
 
     def _flush(self) -> None:
-        changes, engine = self.engine.take_changes(), self.engine
+        changes, engine = self._engine.take_changes(), self._engine
         notices, self._notices = self._notices, {}
-        self.unsaved |= changes.states
+        self._unsaved |= changes.states
         for job in changes.abandoned:
             if fetching := self._fetches.pop(job, None):
                 fetching.cancel()
         if changes.status and self._status_due is None:
-            self._status_due = time.monotonic() + self._status_rest
+            self._status_due = time.monotonic() + self._status_pause
         for token in changes.tokens | changes.released:
             is_there, payload = status.published(engine, token)
             if is_there and token in changes.tokens:
@@ -146,7 +197,8 @@ class Driver:
 
     def _compute(self, job: Compute) -> Computed | str:
         try:
-            return job.run(expressions(self._core).as_long_as(lambda: self.engine.awaits(job)))
+            # `awaits` is safe without the lock: once false, it stays false.
+            return job.run(expressions(self._core).as_long_as(lambda: self._engine.awaits(job)))
         except Unwanted:
             return "superseded"
         except Exception:
@@ -161,7 +213,7 @@ class Driver:
         try:
             evaluator = expressions(self._core)
             projected = await asyncio.wrap_future(
-                _DRIVERS.submit(job.card.projections, evaluator, source, job.requires)
+                _THREADS.submit(job.card.projections, evaluator, source, job.requires)
             )
             result = await self._core.part(Sources).fetch(self._board, source, projected.values, job.reason)
         except SourceFailed as error:
@@ -170,22 +222,23 @@ class Driver:
             logger.exception("A source of card %r of board %s could not be fetched", job.card.id, self._board)
             result = _FAULT
         self._core.failures["fetch"] += isinstance(result, str)
-        _DRIVERS.submit(self._deliver, job, source["bindTo"], result)
+        _THREADS.submit(self._deliver, job, source["bindTo"], result)
 
     def _deliver(self, job: Fetch, name: str, result: Fetched | str) -> None:
-        with self.lock:
-            backlog = self.engine.backlog
-            self.engine.fetched(job, name, result, self._core.clock())
+        with self._lock:
+            backlog = self._engine.backlog
+            self._engine.fetched(job, name, result, self._core.clock())
             if not job.pending:
                 self._fetches.pop(job, None)
         self.drive(backlog)
 
 
 def expressions(core: Core) -> Jsonata:
-    return core.part(_start)
+    """Return the home's one JSONata evaluator."""
+    return core.part(_start_evaluator)
 
 
-def _start(core: Core) -> Jsonata:
+def _start_evaluator(core: Core) -> Jsonata:
     evaluator = Jsonata()
     core.closing.callback(evaluator.close)
     return evaluator

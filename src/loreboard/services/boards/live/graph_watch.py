@@ -1,7 +1,7 @@
-"""Keeps `graph` sources level with the graph.
+"""Keeps `graph` sources up to date with the graph.
 
-It reads each one aside from the engine and hands over only a result that differs. So a write that does not concern
-a card costs it no run, no event and no save.
+It reads each one outside the engine and hands over only a result that differs. So a write that does not concern a card
+costs it no run, no event and no save.
 """
 
 import logging
@@ -17,28 +17,27 @@ from loreboard.runtime.core import Core
 from loreboard.runtime.event_loop import EventLoop
 from loreboard.services.boards.live.driver import Driver, expressions, with_causes
 from loreboard.services.boards.live.registry import Boards
-from loreboard.services.boards.sources.fetching import Sources
-from loreboard.services.boards.sources.graph import is_same, read_graph
-from loreboard.services.boards.sources.graph_fields import GraphSource
+from loreboard.services.boards.sources.graph import GraphSource, is_same, read_graph
+from loreboard.services.boards.sources.registry import Sources
 from loreboard.services.queue import leases
 
 logger = logging.getLogger(__name__)
 
-# For what wakes nobody: leases, other processes, and cards that were busy.
-_LOOK_SECONDS = 0.2
+# Polling finds the changes that send no signal: leases, other processes' writes, and cards that were busy.
+_POLL_SECONDS = 0.2
 # Ages, deadlines and heat move without a write.
 _AGE_SECONDS = 60
 # Lets a write's reply leave before we compete with it for the interpreter.
 _YIELD_SECONDS = 0.005
 # While writes follow each other more closely than that, cards are refreshed only this often.
 _BURST_SECONDS = 0.4
-# Reading takes at most this share of the time, once a quiet spell's credit is spent.
+# Reading takes at most this share of the time, beyond the credit that an idle period earns.
 _SHARE = 0.1
 _CREDIT_SECONDS = 0.5
 
 
 class _Checked(NamedTuple):
-    """A source's state, and what the world was like when that was found to be right."""
+    """A source's state, with the graph's seq, the minute and the leases at which it was last found current."""
 
     state: SourceState
     world: tuple[Any, ...]
@@ -49,19 +48,19 @@ class GraphWatch:
         self._core = core
         self._wake = threading.Event()
         self._checked: dict[tuple[Driver, str, str], _Checked] = {}
-        self._rest_until = 0.0
+        self._pause_until = 0.0
         # This is all that a write does for boards.
         core.cache.on_change.append(lambda _old, _new: self._wake.set())
 
     def run(self) -> None:
-        while not self._core.stopping.wait(max(self._rest_until - time.monotonic(), 0)):
-            if self._wake.wait(_LOOK_SECONDS):
+        while not self._core.stopping.wait(max(self._pause_until - time.monotonic(), 0)):
+            if self._wake.wait(_POLL_SECONDS):
                 self._wait_for_a_pause()
             try:
-                self._look()
+                self._refresh_all()
             except Exception:
                 logger.exception("Graph sources could not be refreshed, and will be tried again")
-                self._rest_until = time.monotonic() + 1
+                self._pause_until = time.monotonic() + 1
 
     def _wait_for_a_pause(self) -> None:
         deadline = time.monotonic() + _BURST_SECONDS
@@ -69,7 +68,7 @@ class GraphWatch:
             self._wake.clear()
             time.sleep(_YIELD_SECONDS)
 
-    def _look(self) -> None:
+    def _refresh_all(self) -> None:
         core = self._core
         found = {
             (driver, one.card.id, one.source["bindTo"]): one
@@ -94,14 +93,14 @@ class GraphWatch:
                 self._checked[key] = _Checked(state, world)
             # A first read may build an index, which says nothing of what the next will cost.
             if last:
-                rested = max(self._rest_until, started - _CREDIT_SECONDS)
-                self._rest_until = rested + (time.monotonic() - started) / _SHARE
+                paused = max(self._pause_until, started - _CREDIT_SECONDS)
+                self._pause_until = paused + (time.monotonic() - started) / _SHARE
 
     def _renew(self, driver: Driver, one: Renewable, answers: dict[str, Fetched | str]) -> SourceState | None:
-        """Return the state that is now right, or None if the card moved on meanwhile."""
+        """Read a source again and return its current state, or None if the card changed meanwhile."""
         core = self._core
         try:
-            source = core.part(EventLoop).run(core.part(Sources).fields(one.source))
+            _, source = core.part(EventLoop).run(core.part(Sources).resolve(one.source))
         except SourceFailed:
             return one.state
         # A task executor may have taken the kind over.

@@ -1,4 +1,4 @@
-"""The boards that are open in this process, and which process does their work."""
+"""The boards that are open in this process."""
 
 import logging
 import threading
@@ -17,7 +17,11 @@ logger = logging.getLogger(__name__)
 
 
 class Boards:
-    """The process that leads fetches, computes and saves. The others relay what it saves."""
+    """Owns this process's open boards, and keeps each in step with the database and with who leads.
+
+    The leader fetches, computes and saves; other processes relay what it saves. The lock only ensures one `Board` for
+    each id, and is not held while a board loads or works.
+    """
 
     def __init__(self, core: Core) -> None:
         self._core = core
@@ -31,13 +35,13 @@ class Boards:
             seq = boards.seq_of(connection, board_id)
         if seq is None:
             raise NotFound(f"Board not found: {quoted(board_id)}; POST /api/boards or create_board makes one")
-        board, was_behind = self._at(board_id, seq)
+        board, was_behind = self._caught_up(board_id, seq)
         if was_behind:
             board.driver.drive()
         return board
 
     def tick(self) -> None:
-        """Stand for the lead, follow other processes, and keep each board going."""
+        """Stand for leader, apply other processes' changes, and run each board's timers."""
         self._leadership.stand(Rank.AGENT_WITH_BOARDS)
         opened = set(self._open)
         with self._core.database.reading() as connection:
@@ -47,32 +51,34 @@ class Boards:
             self._open.pop(gone, None)
         for board_id, _, seq in stored:
             if self._leadership.is_leader or board_id in self._open:
-                with _alone(board_id):
-                    self._at(board_id, seq)[0].driver.tick()
+                with _isolated(board_id):
+                    self._caught_up(board_id, seq)[0].driver.tick()
 
     def led(self) -> list[Driver]:
+        """Return the drivers of the boards whose work this process does."""
         opened = list(self._open.values()) if self._leadership.is_leader else []
         return [board.driver for board in opened if board.driver.generation]
 
     def save(self) -> None:
         for board in list(self._open.values()):
-            with _alone(board.id):
+            with _isolated(board.id):
                 board.save()
 
-    def _at(self, board_id: str, seq: int) -> tuple[Board, bool]:
+    def _caught_up(self, board_id: str, seq: int) -> tuple[Board, bool]:
         with self._lock:
             if board_id not in self._open:
                 self._open[board_id] = Board(self._core, board_id)
             board = self._open[board_id]
         was_behind = board.catch_up(seq)
-        if board.driver.generation != (generation := self._leadership.generation()):
-            board.enter(generation)
+        generation = self._leadership.generation()
+        if board.driver.generation != generation:
+            board.set_generation(generation)
         return board, was_behind
 
 
 @contextmanager
-def _alone(board_id: str) -> Iterator[None]:
-    """One board's failure must not stop the boards after it."""
+def _isolated(board_id: str) -> Iterator[None]:
+    """Log a board's failure instead of raising it, so that the other boards still run."""
     try:
         yield
     except Unavailable:

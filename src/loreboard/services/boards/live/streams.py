@@ -1,4 +1,4 @@
-"""Who is watching a board, and what each has yet to be told."""
+"""A board's open event streams, and the notifications that each has yet to send."""
 
 import threading
 from collections.abc import Callable, Collection, Hashable, Mapping
@@ -16,7 +16,7 @@ _MAX_PENDING = 20 * limits.BOARD_CARDS
 
 
 class Client(NamedTuple):
-    """Callers choose their own ids, so an id names a stream only among one person's."""
+    """Names a stream. Callers choose their own ids, so an id is unique only for one person."""
 
     person: str | None
     id: str
@@ -37,6 +37,11 @@ class Stream:
 
 
 class Streams:
+    """Owns a board's open streams in this process, with their topics and unsent notifications.
+
+    Any thread may publish while the server's loop takes, hence the lock. No other lock is taken inside it.
+    """
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._open: dict[Client, Stream] = {}
@@ -49,9 +54,10 @@ class Streams:
             raise Conflict(f"the board already has {limits.BOARD_STREAMS} open streams")
 
     def open(self, client: Client, wake: Callable[[], object]) -> Stream:
-        """`wake` is called, from any thread, when there is something to take or the stream has been closed."""
+        """Open a stream, ending the client's last. Any thread may call `wake`, once there is news or it has ended."""
         with self._lock:
-            if old := self._open.pop(client, None):
+            old = self._open.pop(client, None)
+            if old:
                 old.end()
             stream = self._open[client] = Stream(wake)
             return stream
@@ -72,7 +78,7 @@ class Streams:
     def publish(
         self, notifications: Mapping[Hashable, Json], topic: Hashable = None, client: Client | None = None
     ) -> None:
-        """Tell everyone, a topic's subscribers, or one of them. Each replaces an unsent one with the same key."""
+        """Notify everyone, a topic's subscribers, or one client. Each replaces an unsent one with the same key."""
         encoded = {
             key: (_ORDER.index(one["kind"]) if one["kind"] in _ORDER else len(_ORDER), orjson.dumps(one))
             for key, one in notifications.items()

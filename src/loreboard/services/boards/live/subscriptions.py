@@ -1,6 +1,6 @@
-"""Clients' event streams, which any process may be asked to replace or to subscribe to something.
+"""Opens, closes and subscribes clients' event streams, whichever process holds them.
 
-The database says who holds each and what it wants. The holder follows that as it does the rest of the board.
+The database records each stream's process and topics, and that process follows it like any change to the board.
 """
 
 import logging
@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 STREAM_TOPICS = 2 * limits.BOARD_CARDS
 
 
-class Held(NamedTuple):
+class LocalStream(NamedTuple):
     client: Client
     stream: Stream
     opened: int
@@ -38,21 +38,21 @@ class Subscriptions:
         self._core = core
         self._heartbeat = core.part(Heartbeat)
         # By board, then by `_key`.
-        self._held: dict[str, dict[str, Held]] = {}
+        self._held: dict[str, dict[str, LocalStream]] = {}
         # One thread, so that a client who leaves at once is closed after being opened.
-        self._turns = ThreadPoolExecutor(1, thread_name_prefix="streams")
-        core.closing.callback(self._turns.shutdown, cancel_futures=True)
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="streams")
+        core.closing.callback(self._thread.shutdown, cancel_futures=True)
 
-    def open(self, board: Board, client: Client, wake: Callable[[], object]) -> Future[Held]:
+    def open(self, board: Board, client: Client, wake: Callable[[], object]) -> Future[LocalStream]:
         """Start a stream, and end the client's last one wherever that is. Give the future to `close`."""
-        return self._turns.submit(self._open, board, client, wake)
+        return self._thread.submit(self._open, board, client, wake)
 
-    def close(self, board: Board, opening: Future[Held]) -> None:
+    def close(self, board: Board, opening: Future[LocalStream]) -> None:
         if not self._core.stopping.is_set():
-            self._turns.submit(self._close, board, opening)
+            self._thread.submit(self._close, board, opening)
 
     def change(self, board: Board, client: Client, topic: tuple[str, ...], wanted: bool) -> None:
-        """It counts for all that happens on the board after this returns."""
+        """Subscribe a stream to a topic, or unsubscribe it. This applies to every event after it returns."""
         key = _key(client)
 
         def write(connection: Connection, seq: int) -> None:
@@ -64,14 +64,15 @@ class Subscriptions:
                 raise Conflict(f"this stream already has {STREAM_TOPICS} subscriptions")
 
         def apply(_: None) -> None:
-            if held := self._held.get(board.id, {}).get(key):
+            held = self._held.get(board.id, {}).get(key)
+            if held:
                 board.streams.subscribe(held.stream, topic, wanted)
 
         board.commit(write, apply)
         if wanted:
             self._greet(board, client, topic)
 
-    def _open(self, board: Board, client: Client, wake: Callable[[], object]) -> Held:
+    def _open(self, board: Board, client: Client, wake: Callable[[], object]) -> LocalStream:
         if board.id not in self._held:
             self._held[board.id] = {}
             # First, so that a subscription counts before the messages that came after it are relayed.
@@ -86,17 +87,17 @@ class Subscriptions:
             return seq
 
         def apply(seq: int) -> None:
-            held[key] = Held(client, board.streams.open(client, wake), seq)
+            held[key] = LocalStream(client, board.streams.open(client, wake), seq)
 
         try:
             board.commit(write, apply)
         except LoreError as error:
             # With a full disk a board can still be watched.
             logger.warning("A stream of board %s will take no subscriptions: %s", board.id, error)
-            return Held(client, board.streams.open(client, wake), 0)
+            return LocalStream(client, board.streams.open(client, wake), 0)
         return held[key]
 
-    def _close(self, board: Board, opening: Future[Held]) -> None:
+    def _close(self, board: Board, opening: Future[LocalStream]) -> None:
         if opening.cancelled():
             return
         one = opening.result()
@@ -112,7 +113,8 @@ class Subscriptions:
             logger.warning("A closed stream of board %s stays listed until this process ends: %s", board.id, error)
 
     def _follow(self, board: Board, after: int) -> None:
-        if not (held := self._held[board.id].copy()):
+        held = self._held[board.id].copy()
+        if not held:
             return
         with self._core.database.reading() as connection:
             stored = streams.held_by(connection, board.id, self._heartbeat.name)

@@ -1,4 +1,4 @@
-"""The fetches that a task executor is running, each waiting to hear how it ended."""
+"""The callbacks by which a task executor reports how a fetch ended."""
 
 import secrets
 from collections.abc import Iterator
@@ -16,10 +16,8 @@ from loreboard.services.handlers import Handlers
 
 handles = Handlers()
 
-_UNKNOWN = "no fetch is waiting for this token: it has been used, or the fetch has ended"
 
-
-class Waiting(NamedTuple):
+class PendingFetch(NamedTuple):
     token: str
     files: FetchFiles
     # Why it failed, or None if the out file is ready.
@@ -27,32 +25,34 @@ class Waiting(NamedTuple):
 
 
 class Callbacks:
-    """They live in this process only, and the executor is given this process's address."""
+    """The fetches that await a callback. They are held in memory, so the executor is given this process's address."""
 
     def __init__(self, _: Core) -> None:
-        self._waiting: dict[tuple[str, str], Waiting] = {}
+        self._pending: dict[tuple[str, str], PendingFetch] = {}
 
     @contextmanager
-    def expecting(self, board: str, files: FetchFiles) -> Iterator[Waiting]:
-        waiting = Waiting(secrets.token_hex(24), files, Future())
-        self._waiting[board, waiting.token] = waiting
+    def expecting(self, board: str, files: FetchFiles) -> Iterator[PendingFetch]:
+        pending = PendingFetch(secrets.token_hex(24), files, Future())
+        self._pending[board, pending.token] = pending
         try:
-            yield waiting
+            yield pending
         finally:
-            self._waiting.pop((board, waiting.token), None)
+            self._pending.pop((board, pending.token), None)
 
     def done(self, board: str, token: str, ref: str) -> Data:
-        if (waiting := self._waiting.get((board, token))) and not waiting.files.is_out(ref):
+        pending = self._pending.get((board, token))
+        if pending and not pending.files.is_out(ref):
             raise Invalid("ref must be the --out-ref of this fetch")
-        return self._settle(board, token, None)
+        return self._finish(board, token, None)
 
     def failed(self, board: str, token: str, reason: str) -> Data:
-        return self._settle(board, token, reason.strip() or "the task executor gave no reason")
+        return self._finish(board, token, reason.strip() or "the task executor gave no reason")
 
-    def _settle(self, board: str, token: str, failure: str | None) -> Data:
-        if (waiting := self._waiting.pop((board, token), None)) is None:
-            raise NotFound(_UNKNOWN)
-        waiting.report.set_result(failure)
+    def _finish(self, board: str, token: str, failure: str | None) -> Data:
+        pending = self._pending.pop((board, token), None)
+        if pending is None:
+            raise NotFound("no fetch is waiting for this token: it has been used, or the fetch has ended")
+        pending.report.set_result(failure)
         return Data(data={"ok": True})
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from typing import Literal, get_args
 
 from loreboard.errors import Invalid, NotFound
 from loreboard.model.problems import quoted
@@ -9,6 +10,9 @@ from loreboard.outbound.secrets import Secret
 from loreboard.runtime.core import Core
 from loreboard.settings import Host
 from loreboard.store import secrets
+
+Method = Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"]
+METHODS = get_args(Method)
 
 SECRETS = 500
 # Masking a shorter one would mangle ordinary data.
@@ -38,7 +42,7 @@ def remove_secret(core: Core, name: str) -> None:
 
 
 def stored_secrets(core: Core) -> dict[str, Secret]:
-    """Read afresh each time, so that a change counts at once in every process."""
+    """Return the secrets by name. They are not cached, so a change counts at once in every process."""
     with core.database.reading() as connection:
         stored = secrets.listed(connection)
     return {

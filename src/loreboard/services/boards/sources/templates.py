@@ -1,4 +1,4 @@
-"""`{{name}}` in a source's text. It is filled in one pass, so no value can name another, or a secret."""
+"""Fills `{{name}}` in a source's text. It takes one pass, so no value can name another value or a secret."""
 
 import re
 from collections.abc import Callable, Mapping
