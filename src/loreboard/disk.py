@@ -1,4 +1,4 @@
-"""Files that survive a crash, and locks between processes. `filelock` is too slow for a hook to import."""
+"""Atomic file writes, and locks between processes. Hooks import this, so it avoids `filelock` and `tempfile`."""
 
 import fcntl
 import os
@@ -13,7 +13,7 @@ _Fsync = Literal["file and folder", "file"] | None
 
 
 def make_folder(folder: Path) -> None:
-    """Every folder that this makes is private, since one of them may be the home."""
+    """Create a folder and its missing parents. All are private, since one of them may be the home."""
     if not folder.is_dir():
         make_folder(folder.parent)
         folder.mkdir(mode=0o700, exist_ok=True)
@@ -60,7 +60,7 @@ def atomic_write(
 
 @contextmanager
 def locked(path: Path, seconds: float) -> Iterator[int | None]:
-    """Yield the lock's descriptor, or None if it stayed taken. It is held until every copy of that is closed."""
+    """Lock a file and yield its descriptor, or None on timeout. The lock lasts until every copy of that is closed."""
     make_folder(path.parent)
     deadline = time.monotonic() + seconds
     with path.open("ab") as file:

@@ -1,4 +1,4 @@
-"""Coded errors. Services raise them; each door translates them in one place."""
+"""Errors with a code and a status. Services raise them; REST, MCP and the CLI each translate them in one place."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
@@ -76,7 +76,7 @@ class Unavailable(LoreError):
 
 
 class OutcomeUnknown(LoreError):
-    """A commit was sent and not answered. Only a request with an idempotency key or a revision is safe to repeat."""
+    """A commit was sent but not confirmed. Repeat a request only if it has an idempotency key or a revision."""
 
     code, status = "outcome_unknown", 503
 
@@ -86,7 +86,7 @@ class TooLarge(LoreError):
 
 
 class Invalid(LoreError):
-    """Bad input. `details` lists every problem, so that a caller can mend them all in one go."""
+    """Bad input. `details` lists every problem, so that a caller can fix them all at once."""
 
     code, status = "invalid_node", 422
 
@@ -120,7 +120,7 @@ class RateLimited(LoreError):
 
 
 class Unreachable(LoreError):
-    """Raised by clients: no answer came, or none that Loreboard would give. A write may or may not have happened."""
+    """A client got no reply, or one that is not Loreboard's. A write may or may not have happened."""
 
     code, status = "unreachable", 503
 

@@ -6,7 +6,7 @@ IDLE_SECONDS = 75
 URL_BYTES = 65_535
 HEAD_BYTES = 128 * 1024
 PIPELINED_REQUESTS = 100
-# In this time a request must have come whole, or have brought this much more of its body.
+# In each such period, a request must finish arriving or send at least this much more of its body.
 REQUEST_SECONDS = 30
 MIN_BODY_BYTES = 32 * 1024
 # A larger body is read only once its sender is known.

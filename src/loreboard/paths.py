@@ -1,4 +1,4 @@
-"""Where the home and its database are. Hooks need this before they can afford to load the settings."""
+"""Where the home and its database are, and what child programs inherit. Hooks use this in place of the settings."""
 
 import os
 from pathlib import Path
@@ -23,16 +23,16 @@ def database_url() -> str:
 
 
 def has_database(home: Path) -> bool:
-    """Whether there is a graph to open, as opposed to one that opening would make."""
+    """Return whether the home already has a database, so that opening it would not create one."""
     return bool(database_url()) or (home / SQLITE_FILE).exists() or (home / POSTGRES_NOTE).exists()
 
 
 def child_environment() -> dict[str, str]:
-    """Our environment, less the database's and the remote's credentials, for programs that are not Loreboard."""
+    """Return our environment without database and git credentials, for programs that are not Loreboard."""
     hidden = ("LOREBOARD_DATABASE_URL", "PGPASSWORD", "LOREBOARD_GIT_REMOTE")
     return {name: value for name, value in os.environ.items() if name.upper() not in hidden}
 
 
 def environment_without_settings() -> dict[str, str]:
-    """Less all of Loreboard's settings too, for a program that has no business with its token or model key."""
+    """Return `child_environment` without any LOREBOARD_* variable, such as the token or the model key."""
     return {name: value for name, value in child_environment().items() if not name.upper().startswith("LOREBOARD_")}

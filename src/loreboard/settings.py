@@ -29,7 +29,7 @@ class Host(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """Raises `ValueError`."""
+        """Parse HOST[:PORT], or raise `ValueError`."""
         found = re.fullmatch(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_][a-z0-9_.-]*))(?::([0-9]{1,5}))?", text.strip().lower())
         if not found or not 0 < int(found[3] or 1) < 65536:
             raise ValueError("write a host as HOST or HOST:PORT, such as db.internal, 127.0.0.1:9000 or [::1]:9000")
@@ -48,7 +48,7 @@ def parse_hosts(listed: str) -> list[Host]:
 
 
 def split_remote(given: str) -> tuple[str, str]:
-    """Return a git remote's URL without its credentials, and those. An ssh user is not one. Raises `ValueError`."""
+    """Split a git remote into its URL and its credentials, or raise `ValueError`. An ssh user stays in the URL."""
     found = re.fullmatch(r"(https?://)(?:([^/]*)@)?([^@?#\s]+)", given, re.IGNORECASE)
     if found:
         return found[1] + found[3], found[2] or ""
@@ -194,7 +194,7 @@ class Settings(BaseSettings):
 
     @model_validator(mode="after")
     def _whole_model(self) -> Self:
-        """Each message starts with the setting at fault, as a field's own errors do."""
+        """Check that the `model_*` settings fit together. Each message starts with the setting at fault."""
         needed, optional = _MODEL_SETTINGS[self.model_api]
         given = [name for name in ("name", "url", "key", "command") if getattr(self, f"model_{name}")]
         if given and self.model_api is None:

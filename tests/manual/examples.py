@@ -9,7 +9,7 @@ _ONE_STEP = '{"steps": [{"id": "build", "capability": "ci"}]}'
 # The worker itself would never return, so only its file is read, in the folder where its programs are.
 _READ_CONFIG = """
 from pathlib import Path
-from loreboard.client.worker_config import read_config
+from loreboard.client.worker import read_config
 assert read_config(Path('worker.json')).unknown_keys() == []
 """
 

@@ -17,7 +17,7 @@ from loreboard.client.project import project_of
 from loreboard.client.target import Target, find_target
 from loreboard.errors import Invalid, TooLarge
 
-NOTHING_TO_TAKE, SPOOLED = 3, 4
+EXIT_NOTHING_TO_CLAIM, EXIT_SPOOLED = 3, 4
 DRAIN_SECONDS = 1
 INPUT_BYTES = 1024 * 1024
 
@@ -25,7 +25,7 @@ Command = Callable[..., None]
 
 
 class Caller:
-    """The channel opens on first use, so that a mistake in the arguments costs no wait and creates no home."""
+    """One command's channel and output. The channel opens on first use, so a usage error creates no home."""
 
     def __init__(self, target: Target, as_json: bool) -> None:
         self.target, self.as_json = target, as_json
@@ -45,22 +45,21 @@ class Caller:
         return self.channel.send(route, fields)
 
     def deliver(self, route: str, /, **fields: Any) -> Any:
-        """Send a write that can wait. If it has to, say so and exit."""
+        """Send a write through the outbox. If it cannot be delivered now, say so and exit."""
         reply = outbox.deliver(self.target, self.channel, route, fields)
         if reply is None:
+            server = self.target.server
             if self.as_json:
-                echo_json({"status": "spooled", "server": self.target.server})
-            self.note(
-                f"Not delivered to {self.target.server} yet. It is in the outbox, and the next command retries it."
-            )
-            sys.exit(SPOOLED)
+                echo_json({"status": "spooled", "server": server})
+            self.note(f"Not delivered to {server} yet. It is in the outbox, and the next command retries it.")
+            sys.exit(EXIT_SPOOLED)
         return reply
 
     def show(self, reply: Any, as_text: Callable[[Any], None]) -> None:
         (echo_json if self.as_json else as_text)(reply)
 
     def note(self, line: str) -> None:
-        """Tell a person something that is not the result."""
+        """Print a remark on standard error, unless the output is JSON."""
         if not self.as_json:
             echo_plain(line, err=True)
 

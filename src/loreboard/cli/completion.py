@@ -1,4 +1,4 @@
-"""`loreboard completion`, and the ids that a shell offers."""
+"""`loreboard completion`, and the completers that offer ids to a shell."""
 
 from collections.abc import Callable, Iterable
 from contextlib import closing
@@ -13,6 +13,8 @@ from loreboard.store.id_prefixes import ids_starting
 
 COMPLETION_SECONDS = 1
 MAX_OFFERED = 500
+
+_Finder = Callable[[Target, str], Iterable[str]]
 
 
 @click.command()
@@ -31,13 +33,11 @@ def completion(shell: str) -> None:
     shell_complete(root, {}, "loreboard", "_LOREBOARD_COMPLETE", f"{shell}_source")
 
 
-def _offering(
-    find: Callable[[Target, str], Iterable[str]],
-) -> Callable[[click.Context, click.Parameter, str], list[str]]:
+def _completer(find: _Finder) -> Callable[[click.Context, click.Parameter, str], list[str]]:
     def complete(context: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
         try:
             target = find_target(context.params.get("home"))
-            # A key press is no reason to make a home.
+            # Completion must not create a home.
             found = find(target, start) if target.server or has_database(target.home) else ()
             # The shell types these for the user, so nothing but a plain name will do.
             return sorted(one for one in found if one.startswith(start) and _is_name(one))
@@ -56,19 +56,19 @@ def _fetch(target: Target, route: str, **fields: Any) -> Any:
         return channel.send(route, fields, seconds=COMPLETION_SECONDS)
 
 
-@_offering
+@_completer
 def node_ids(target: Target, start: str) -> Iterable[str]:
     if not target.server:
         return ids_starting(target.home, start, MAX_OFFERED)
     return (hit["id"] for hit in _fetch(target, "GET /v1/search", q=start, limit=MAX_OFFERED)["hits"])
 
 
-@_offering
+@_completer
 def lens_ids(target: Target, _start: str) -> Iterable[str]:
     return (lens["id"] for lens in _fetch(target, "GET /v1/lenses")["lenses"])
 
 
-@_offering
+@_completer
 def board_ids(target: Target, _start: str) -> Iterable[str]:
     return (board["id"] for board in _fetch(target, "GET /api/boards")["boards"])
 

@@ -1,4 +1,4 @@
-"""The command group, and the one place where errors become messages and exit codes."""
+"""The table of commands, and the one place where errors become messages and exit codes."""
 
 import sys
 from collections.abc import Mapping
@@ -57,7 +57,7 @@ _COMMANDS = {
 
 
 class LazyGroup(click.Group):
-    """Under each heading of `sections`, a command has its "module:name" in this package and its line of help."""
+    """A group that imports a command only to run it. `sections` maps heading, then name, to ("module:name", help)."""
 
     def __init__(self, *, sections: Mapping[str, Mapping[str, tuple[str, str]]], **options: Any) -> None:
         super().__init__(**options)
@@ -88,8 +88,8 @@ class LazyGroup(click.Group):
     def shell_complete(self, ctx: click.Context, incomplete: str) -> "list[CompletionItem]":
         from click.shell_completion import CompletionItem
 
-        lines = ((name, line) for name, (_, line) in self._entries.items())
-        commands = [CompletionItem(name, help=line) for name, line in lines if name.startswith(incomplete)]
+        names = (name for name in self._entries if name.startswith(incomplete))
+        commands = [CompletionItem(name, help=self._entries[name][1]) for name in names]
         return commands + click.Command.shell_complete(self, ctx, incomplete)
 
 

@@ -11,13 +11,13 @@ from loreboard.cli.terminal import echo_heading, plain_cell
 
 _GAP = "  "
 # Cut shorter than this, a title says nothing.
-_NARROWEST = 24
+_MIN_COLUMN_WIDTH = 24
 # One long cell must not pad every other row to its length.
-_WIDEST_PADDING = 100
+_MAX_PADDED_WIDTH = 100
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
-    """The first row names the columns. The first column is never cut, because it is what a reader types next."""
+    """Print rows, the first being the headings. The first column is never cut: it is what a reader types next."""
     cells = [[plain_cell(cell) for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     if sys.stdout.isatty():
@@ -27,16 +27,16 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
             return _print_stacked(cells, room)
         cells = [list(map(_cut, row, widths)) for row in cells]
     else:
-        widths = [min(width, _WIDEST_PADDING) for width in widths]
+        widths = [min(width, _MAX_PADDED_WIDTH) for width in widths]
     heading, *lines = (_GAP.join(map(_padded, row, widths)).rstrip() for row in cells)
     echo_heading(heading)
     return click.echo("".join(f"{line}\n" for line in lines), nl=False)
 
 
 def _fitted(widths: list[int], room: int) -> list[int]:
-    """Narrow the widest columns until all fit. Return none if they cannot."""
+    """Narrow the widest columns until all fit. Return [] if they cannot."""
     first, *others = widths
-    for most in range(max(room, _NARROWEST), _NARROWEST - 1, -1):
+    for most in range(max(room, _MIN_COLUMN_WIDTH), _MIN_COLUMN_WIDTH - 1, -1):
         narrowed = [first, *(min(width, most) for width in others)]
         if sum(narrowed) <= room:
             return narrowed
@@ -55,8 +55,8 @@ def _print_stacked(cells: list[list[str]], room: int) -> None:
 def _packed(facts: Iterator[str], room: int) -> list[str]:
     lines: list[str] = []
     for fact in facts:
-        if lines and cell_len(joined := lines[-1] + _GAP + fact) <= room:
-            lines[-1] = joined
+        if lines and cell_len(lines[-1] + _GAP + fact) <= room:
+            lines[-1] += _GAP + fact
         else:
             lines.append(_cut(fact, room))
     return lines

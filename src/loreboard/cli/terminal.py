@@ -1,4 +1,4 @@
-"""Printing what users wrote. None of it reaches a terminal as a command, and none is read as markup."""
+"""Terminal output, progress bars and the browser. Control codes in users' text are escaped, and markup is not read."""
 
 import json
 import os
@@ -9,17 +9,11 @@ from typing import Any, TypeVar
 
 import click
 
-from loreboard.paths import environment_without_settings
-
 # Control codes, the marks that reverse text or break a line, and bytes that were not UTF-8.
-_OBEYED = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
-_IN_TEXT = re.compile(f"[{_OBEYED}]")
-_IN_LINE = re.compile(f"[\t\n{_OBEYED}]")
-
-
-def plain_text(text: str) -> str:
-    """Spell out what a terminal would obey, except line breaks and tabs."""
-    return _IN_TEXT.sub(_spelt, text.replace("\r\n", "\n"))
+_CONTROL = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
+_IN_TEXT = re.compile(f"[{_CONTROL}]")
+_IN_LINE = re.compile(f"[\t\n{_CONTROL}]")
+_T = TypeVar("_T")
 
 
 def plain_cell(text: str) -> str:
@@ -27,13 +21,13 @@ def plain_cell(text: str) -> str:
 
 
 def echo_plain(line: str, *, err: bool = False) -> None:
-    """Print one line, whatever it holds."""
-    click.echo(_IN_LINE.sub(_spelt, line), err=err)
+    """Print one line, escaping control codes and line breaks."""
+    click.echo(_IN_LINE.sub(_escaped, line), err=err)
 
 
 def echo_text(text: str, *, err: bool = False) -> None:
-    """Print any number of lines."""
-    click.echo(plain_text(text).removesuffix("\n"), err=err)
+    """Print any number of lines, escaping control codes other than line breaks and tabs."""
+    click.echo(_IN_TEXT.sub(_escaped, text.replace("\r\n", "\n")).removesuffix("\n"), err=err)
 
 
 def echo_heading(line: str) -> None:
@@ -42,19 +36,16 @@ def echo_heading(line: str) -> None:
 
 
 def echo_json(value: Any, *, err: bool = False) -> None:
-    """Print one line, which parses back to exactly the value."""
+    """Print a value as one line of JSON, with control codes escaped."""
     text = json.dumps(value, ensure_ascii=False)
     click.echo(_IN_LINE.sub(lambda found: f"\\u{ord(found[0]):04x}", text), err=err)
 
 
-def _spelt(found: re.Match[str]) -> str:
+def _escaped(found: re.Match[str]) -> str:
     return ascii(found[0])[1:-1]
 
 
-T = TypeVar("T")
-
-
-def progress(label: str, items: Iterable[T], total: int) -> Iterable[T]:
+def progress(label: str, items: Iterable[_T], total: int) -> Iterable[_T]:
     if not sys.stderr.isatty():
         return items
     from rich.console import Console
@@ -64,9 +55,11 @@ def progress(label: str, items: Iterable[T], total: int) -> Iterable[T]:
 
 
 def open_page(url: str) -> None:
-    """Through a process of its own, because `webbrowser` hands the browser the whole environment."""
+    """Open a URL in the browser, from a child process, because `webbrowser` passes on the whole environment."""
     # Slow to import, and every command imports this module.
     import subprocess
+
+    from loreboard.paths import environment_without_settings
 
     command = [sys.executable, "-I", "-c", "import sys, webbrowser; webbrowser.open(sys.argv[1])", url]
     subprocess.run(command, env=environment_without_settings())

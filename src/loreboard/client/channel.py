@@ -1,4 +1,4 @@
-"""One way to call an operation, on a server or on the local home. It loads nothing that a hook cannot afford."""
+"""One interface for calling operations, on a server or on the local home. It is light enough for hooks to import."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, Protocol
@@ -10,7 +10,7 @@ Fields = Mapping[str, Any]
 
 
 class Channel(Protocol):
-    """A route is written as it is declared, such as "POST /v1/nodes/{id}/renew". Failures are `LoreError`s."""
+    """Calls operations by their declared route, such as "POST /v1/nodes/{id}/renew". Failures are `LoreError`s."""
 
     def send(self, route: str, fields: Fields, *, seconds: float = ..., key: str = "") -> Any:
         """Return the reply's JSON. A write that is sent again with the same `key` is applied once."""
@@ -21,9 +21,10 @@ class Channel(Protocol):
 
 
 def open_channel(target: Target, *, fail_fast: bool = False) -> Channel:
-    """A `fail_fast` local channel never creates, migrates or reindexes a home, nor waits for its mirror.
+    """Return a `Remote` or a `Local` channel for the target.
 
-    Where it would have to, it raises `NotReady` and has a background process do the work.
+    A `fail_fast` local channel never creates, migrates or reindexes a home, nor waits for its mirror. Where it would
+    have to, it raises `NotReady` and has a background process do the work.
     """
     if target.server:
         from loreboard.client.remote import Remote

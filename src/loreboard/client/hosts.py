@@ -1,4 +1,4 @@
-"""Where each agent host keeps a project's MCP servers, and our entry there. No entry holds a token."""
+"""The supported agent hosts: each one's config file, our MCP entry in it, and our hooks. No entry holds a token."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -8,7 +8,7 @@ from loreboard.client.target import PREFIXES
 
 SERVER_NAME = "loreboard"
 TOKEN_VARIABLE = "LOREBOARD_TOKEN"
-# What selects the mode. Some hosts give a server only the variables that its entry names.
+# The variables that select local or remote mode. Some hosts pass on only those that our entry names.
 MODE_VARIABLES = (
     *(f"{prefix}_{name}" for prefix in PREFIXES for name in ("SERVER", "TOKEN")),
     "LOREBOARD_HOME",
@@ -42,7 +42,7 @@ class Host(NamedTuple):
         return {"command": argv[0], "args": list(argv[1:]), **self.stdio}
 
     def config(self, url: str) -> dict[str, Any]:
-        """Return all that the file needs to hold."""
+        """Return the whole config file for a connection over HTTP."""
         return {self.section: {SERVER_NAME: self.entry(url)}} | ({"inputs": list(self.inputs)} if self.inputs else {})
 
 

@@ -1,4 +1,4 @@
-"""Find out what a path holds, and read it."""
+"""Detect what an import's path holds (ADRs, issues, notes or a graph), and read it."""
 
 import os
 import re
@@ -33,7 +33,7 @@ class Source(NamedTuple):
 
 
 def kinds_in(folder: Path) -> dict[str, Path]:
-    """Return what a folder holds in the places where each tool keeps it, the likeliest first."""
+    """Return the path of each kind of source found in its usual place in a folder, the likeliest first."""
     named = folder / ".adr-dir"
     custom = [named.read_text("utf-8-sig", "replace").strip().replace("\0", "")] if named.is_file() else []
     inside = (folder / name for name in (*custom, *_ADR_FOLDERS))

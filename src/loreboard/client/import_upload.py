@@ -1,4 +1,4 @@
-"""Send an import to a server, in batches that each fit a request. Running it again takes up where it stopped."""
+"""Send an import to a server, in batches that each fit a request. Running it again resumes it."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator

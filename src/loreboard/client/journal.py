@@ -1,4 +1,4 @@
-"""journal/remote.log: a line for each trouble that nobody was there to see. `doctor` shows the last of them."""
+"""journal/remote.log, which records failures of hooks and the outbox. `loreboard doctor` shows the latest."""
 
 import time
 from contextlib import suppress
@@ -16,7 +16,7 @@ def path_in(home: Path) -> Path:
 
 
 def note(home: Path, line: str) -> None:
-    """A full log replaces the one before it, so there are never more than two."""
+    """Append a line. A full log is rotated, and only one old log is kept."""
     log = path_in(home)
     make_folder(log.parent)
     if log.exists() and log.stat().st_size > LOG_BYTES:
@@ -27,7 +27,7 @@ def note(home: Path, line: str) -> None:
 
 
 def recent(home: Path, seconds: float) -> list[str]:
-    """Return those of the last lines that are no older than this."""
+    """Return the lines near the end of the log that are at most `seconds` old."""
     log, since = path_in(home), _stamp(time.time() - seconds)
     with suppress(OSError), log.open("rb") as file:
         file.seek(max(log.stat().st_size - _TAIL_BYTES, 0))

@@ -18,11 +18,13 @@ from loreboard.services.dispatch import operation_at, perform
 SAVE_AFTER_CHANGES = 50
 # A commit costs a whole tree, so on a larger graph the mirror is fed in the background.
 MAX_NODES_MIRRORED_AT_ONCE = 2000
-# Hooks send these unasked, which is no reason to make a person.
-_UNASKED = ("renew", "reserve", "release", "link_commit")
+# Hooks send these automatically, so they do not create the user's person node.
+_AUTOMATIC = ("renew", "reserve", "release", "link_commit")
 
 
 class Local:
+    """A channel that owns an open `Core`. Closing it saves the caches and updates the mirror, or has `upkeep` do so."""
+
     def __init__(self, home: Path, *, fail_fast: bool = False) -> None:
         self._fail_fast, self._home = fail_fast, home
         try:
@@ -33,7 +35,7 @@ class Local:
         self.core.mirroring.unattended = "skip" if fail_fast else "feed"
 
     def actor(self, via: str, *, writes: bool) -> Actor:
-        """Return who is at this machine. Their first write makes their person node."""
+        """Return the actor for this machine's user. Their first write creates their person node."""
         return self.core.part(LocalUser).actor(via, create=writes and not self._fail_fast)
 
     def send(self, route: str, fields: Mapping[str, Any], *, seconds: float = 0, key: str = "") -> Any:
@@ -63,5 +65,5 @@ class Local:
         self.core.cache.catch_up()
         if operation.name == "status":
             self.core.mirroring.look()
-        actor = self.actor("cli", writes=operation.writes and operation.name not in _UNASKED)
+        actor = self.actor("cli", writes=operation.writes and operation.name not in _AUTOMATIC)
         return perform(self.core, actor, operation, fields)

@@ -1,4 +1,4 @@
-"""Which project a folder belongs to. Git's files are read directly, since a hook asks on every prompt."""
+"""Find a folder's checkout and project. Git's files are read directly where possible, since every prompt asks."""
 
 import os
 import re
@@ -6,6 +6,8 @@ import unicodedata
 import zlib
 from pathlib import Path
 from typing import NamedTuple
+
+from loreboard.paths import child_environment
 
 MARKER = ".spor"
 SLUG_CHARS = 60
@@ -18,6 +20,8 @@ _REMOTE_URL = re.compile(r"^\s*\[remote [^\n]*\][^\[]*?^\s*url\s*=\s*\"?([^\s\"]
 _ADDRESS = re.compile(r"(?:\w[\w+]*://(?:.*@)?([\w.-]+)(?::\d+)?/|(?:.*@)?([\w.-]{2,}):(?!//))/*([\w.~/+-]+)", re.ASCII)
 # Letters that Unicode does not take apart.
 _LETTERS = str.maketrans({"ø": "o", "æ": "ae", "œ": "oe", "đ": "d", "ð": "d", "þ": "th", "ł": "l", "\u0131": "i"})
+# A repository's config can name a monitor to run, and a way for a partial clone to fetch what it lacks.
+_SAFE_GIT_OPTIONS = ("-c", "core.fsmonitor=false", "-c", "protocol.allow=never")
 
 
 class Checkout(NamedTuple):
@@ -33,7 +37,8 @@ def checkout_of(folder: Path) -> Checkout | None:
     folder = Path(os.path.realpath(folder))
     for root in (folder, *folder.parents):
         git = root / ".git"
-        if (pointer := _read(git)).startswith("gitdir:"):
+        pointer = _read(git)
+        if pointer.startswith("gitdir:"):
             git = root / pointer.removeprefix("gitdir:").strip()
         elif not git.is_dir():
             continue
@@ -58,7 +63,7 @@ def project_of(folder: Path) -> str:
 
 
 def slug_of(name: str) -> str:
-    """Where letters or length are lost, a checksum keeps two names apart."""
+    """Turn a name into a project slug. Where letters or length are lost, a checksum keeps two names apart."""
     parts = unicodedata.normalize("NFKD", name.casefold()).translate(_LETTERS)
     plain = "".join(part for part in parts if not unicodedata.combining(part))
     slug = "-".join(re.findall("[a-z0-9]+", plain))
@@ -69,7 +74,7 @@ def slug_of(name: str) -> str:
 
 
 def fingerprints(checkout: Checkout, roots: list[str]) -> list[str]:
-    """Return what a server knows a renamed repository by. A remote's user and password are left out."""
+    """Return the root commits and remotes that identify a repository across renames, without credentials."""
     addresses = filter(None, map(_ADDRESS.fullmatch, _REMOTE_URL.findall(_read(checkout.common / "config"))))
     remotes = (f"remote:{found[1] or found[2]}/{found[3].rstrip('/').removesuffix('.git')}" for found in addresses)
     return [*(f"root:{sha}" for sha in sorted(roots)[:ROOT_COMMITS]), *dict.fromkeys(map(str.lower, remotes))]
@@ -86,7 +91,7 @@ def _main_folder(checkout: Checkout) -> Path:
 
 
 def _read(path: Path) -> str:
-    """Return nothing for a folder, such as the `.spor` home of the Spor client, or for an unreadable file."""
+    """Return a small file's text, or "" if it is unreadable or a folder, such as the Spor client's `.spor` home."""
     try:
         if not path.is_file():
             return ""
@@ -95,3 +100,24 @@ def _read(path: Path) -> str:
     except OSError:
         return ""
     return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
+
+
+class GitRefused(OSError):
+    """Git ran, and exited with a failure."""
+
+
+def ask_git(folder: Path, *arguments: str, seconds: float = 30) -> str:
+    """Run git in a repository that may be untrusted, and return its output. Raises `OSError`, such as `GitRefused`."""
+    # Most of a hook's runs start no program.
+    import subprocess
+
+    command = ["git", *_SAFE_GIT_OPTIONS, "-C", str(folder), *arguments]
+    try:
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds, env=child_environment()
+        )
+    except subprocess.TimeoutExpired:
+        raise TimeoutError(f"git {arguments[0]} took more than {seconds:.1f} s") from None
+    if done.returncode:
+        raise GitRefused(f"git {arguments[0]}: {done.stderr.decode(errors='replace').strip()}")
+    return done.stdout.decode(errors="replace")

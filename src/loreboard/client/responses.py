@@ -1,4 +1,4 @@
-"""What a server's answer means: its JSON, or the error that the service raised."""
+"""Turn an HTTP response into its JSON, or into the `LoreError` that the server raised."""
 
 import json
 import time
@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from loreboard import errors
-from loreboard.client.transport import Answer
+from loreboard.client.transport import Response
 from loreboard.errors import LoreError, RateLimited, Unreachable
 
 # Where two share a code or a status, the first declared is the general one.
@@ -22,30 +22,32 @@ _BY_STATUS: dict[int, type[LoreError]] = {
 }
 
 
-def parsed(answer: Answer) -> Any:
-    """Return None for what is not JSON."""
+def json_or_none(body: bytes) -> Any:
     with suppress(ValueError, RecursionError):
-        return json.loads(answer.body)
+        return json.loads(body)
     return None
 
 
-def content(server: str, answer: Answer) -> Any:
-    if 200 <= answer.status < 300 and isinstance(found := parsed(answer), dict | list):
+def content(server: str, response: Response) -> Any:
+    found = json_or_none(response.body) if 200 <= response.status < 300 else None
+    if isinstance(found, dict | list):
         return found
-    raise failure(server, answer)
+    raise failure(server, response)
 
 
-def failure(server: str, answer: Answer) -> LoreError:
-    error = (answer.status >= 400 and _enveloped(answer)) or _foreign(server, answer)
-    if (seconds := _retry_after(answer.headers.get("retry-after", ""))) is not None:
+def failure(server: str, response: Response) -> LoreError:
+    error = (response.status >= 400 and _loreboard_error(response)) or _non_loreboard_error(server, response)
+    seconds = _retry_after(response.headers.get("retry-after", ""))
+    if seconds is not None:
         error.beside["retry_after"] = seconds
     if isinstance(error, RateLimited):
         error.seconds = round(seconds or 0)
     return error
 
 
-def _enveloped(answer: Answer) -> LoreError | None:
-    if not isinstance(body := parsed(answer), dict):
+def _loreboard_error(response: Response) -> LoreError | None:
+    body = json_or_none(response.body)
+    if not isinstance(body, dict):
         return None
     # The graph's routes nest the fields under `error`. A board's put the message there, and the rest beside it.
     inner = body.pop("error", None)
@@ -54,26 +56,26 @@ def _enveloped(answer: Answer) -> LoreError | None:
     code, message, details, revision = map(inner.get, ("code", "message", "details", "revision"))
     if not (isinstance(code, str) and isinstance(message, str)):
         return None
-    kind = max(_KINDS, key=lambda kind: (kind.code == code, kind.status == answer.status))
-    error = _made(kind if code == kind.code or answer.status == kind.status else LoreError, message)
+    kind = max(_KINDS, key=lambda kind: (kind.code == code, kind.status == response.status))
+    error = _new_error(kind if code == kind.code or response.status == kind.status else LoreError, message)
     error.details = list(map(str, details)) if isinstance(details, list) else []
     error.revision, error.beside = None if revision is None else str(revision), body
-    vars(error).update(code=code, status=answer.status)
+    vars(error).update(code=code, status=response.status)
     return error
 
 
-def _foreign(server: str, answer: Answer) -> LoreError:
+def _non_loreboard_error(server: str, response: Response) -> LoreError:
     why = "which is not a reply of Loreboard's; check the address"
-    if 300 <= answer.status < 400:
-        place = answer.headers.get("location", "").partition("?")[0][:200]
+    if 300 <= response.status < 400:
+        place = response.headers.get("location", "").partition("?")[0][:200]
         why = f"a redirect to {place!a}, which is not followed; give the server's final address"
-    error = _made(_BY_STATUS.get(answer.status, Unreachable), f"{server} answered {answer.status}, {why}")
-    error.beside["http_status"] = answer.status
+    error = _new_error(_BY_STATUS.get(response.status, Unreachable), f"{server} answered {response.status}, {why}")
+    error.beside["http_status"] = response.status
     return error
 
 
-def _made(kind: type[LoreError], message: str) -> LoreError:
-    """Some kinds word their own message, and this one has been worded already."""
+def _new_error(kind: type[LoreError], message: str) -> LoreError:
+    """Create an error with exactly this message, bypassing constructors that word their own."""
     error = kind.__new__(kind)
     LoreError.__init__(error, message)
     return error

@@ -1,14 +1,25 @@
-"""Which graph commands and hooks work on: a server's, or the local home's."""
+"""Choose the graph that commands and hooks work on, a server's or the local home's, and keep the saved login."""
 
 import json
 import os
 from pathlib import Path
 from typing import NamedTuple
 
+from loreboard.disk import write_private
 from loreboard.errors import Invalid
 from loreboard.paths import default_home
 
 PREFIXES = ("LOREBOARD", "SPOR", "SUBSTRATE")
+LOGIN_FILE = "login.json"
+LOGIN_LOCK = "login.lock"
+
+
+class Login(NamedTuple):
+    server: str
+    token: str
+    # Empty for a pasted token.
+    refresh_token: str = ""
+    allow_http: bool = False
 
 
 class Target(NamedTuple):
@@ -27,12 +38,13 @@ class Target(NamedTuple):
 
 
 def find_target(home: Path | None = None) -> Target:
-    """Naming a home selects local mode. Otherwise the environment decides, and then a saved login."""
+    """Return the given home, else the environment's server, else the saved login's, else the default home."""
     if home:
         return Target(home.expanduser().absolute())
     home, server = default_home(), named_server()
     saved = None if server and _named_token(server) else load_login(home)
-    if not (server := server or (saved.server if saved else "")):
+    server = server or (saved.server if saved else "")
+    if not server:
         return Target(home)
     # The Spor client sends its token over plain http, so whoever set its variable has accepted that.
     allow_http = _variable("LOREBOARD_ALLOW_HTTP") == "1" or server in map(_server, PREFIXES[1:])
@@ -63,18 +75,6 @@ def _variable(name: str) -> str:
     return os.environ.get(name, "").strip()
 
 
-LOGIN_FILE = "login.json"
-LOGIN_LOCK = "login.lock"
-
-
-class Login(NamedTuple):
-    server: str
-    token: str
-    # Empty for a pasted token.
-    refresh_token: str = ""
-    allow_http: bool = False
-
-
 def load_login(home: Path) -> Login | None:
     path = home / LOGIN_FILE
     try:
@@ -90,6 +90,4 @@ def load_login(home: Path) -> Login | None:
 
 
 def save_login(home: Path, login: Login) -> None:
-    from loreboard.disk import write_private
-
     write_private(home / LOGIN_FILE, json.dumps(login._asdict()))

@@ -1,4 +1,4 @@
-"""HTTP to one server: kept connections, a deadline for the whole exchange, and no redirects."""
+"""HTTP to one server, with pooled connections, a deadline for the whole exchange, and no redirects."""
 
 import ipaddress
 import os
@@ -11,36 +11,35 @@ from base64 import b64encode
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection, HTTPException, HTTPMessage, HTTPResponse, HTTPSConnection
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from loreboard.errors import Invalid, Unreachable
 
 REPLY_BYTES = 64 << 20
 _CHUNK_BYTES = 1 << 16
-_T = TypeVar("_T")
 
 
-class Message(NamedTuple):
+class Request(NamedTuple):
     method: str
     path: str
     body: bytes | None
     headers: dict[str, str]
 
 
-class Answer(NamedTuple):
+class Response(NamedTuple):
     status: int
     headers: HTTPMessage
     body: bytes = b""
-    # Of a download that has begun.
+    # The body of a streamed response.
     chunks: Iterator[bytes] | None = None
 
 
-class Wire:
-    """Threads may share one."""
+class Transport:
+    """Owns the idle connections to one server. Threads may share it: each takes a connection out of the pool."""
 
     def __init__(self, server: str, *, allow_http: bool = False) -> None:
-        self.server, self._url = server, _checked(server)
+        self.server, self._url = server, _parse_server_url(server)
         self._host = self._url.hostname or ""
         self._idle: list[HTTPConnection] = []
         if self._url.scheme == "http" and not (allow_http or is_loopback(self._host)):
@@ -49,44 +48,44 @@ class Wire:
                 "or accept that with LOREBOARD_ALLOW_HTTP=1 or `loreboard login --allow-http`"
             )
 
-    def exchange(self, message: Message, seconds: float, *, streamed: bool = False) -> Answer:
-        """For a `streamed` success, `seconds` is how long it may take to begin, and then how long it may stall."""
+    def exchange(self, request: Request, seconds: float, *, streamed: bool = False) -> Response:
+        """Send a request and return the response. If `streamed`, `seconds` limits the first byte and each stall."""
         deadline, connection = time.monotonic() + seconds, self._connection()
 
-        def talk() -> Answer:
+        def round_trip() -> Response:
             connection.timeout = seconds
             if connection.sock is None:
                 connection.connect()
             if time.monotonic() >= deadline:
                 raise TimeoutError("timed out")
             connection.sock.settimeout(seconds)
-            connection.request(message.method, self._url.path + message.path, message.body, message.headers)
+            connection.request(request.method, self._url.path + request.path, request.body, request.headers)
             response = connection.getresponse()
             if streamed and response.status == 200:
-                return Answer(response.status, response.headers, chunks=self._stream(connection, response))
+                return Response(response.status, response.headers, chunks=self._stream(connection, response))
             with response:
-                return Answer(response.status, response.headers, _whole(response, deadline))
+                return Response(response.status, response.headers, _read_body(response, deadline))
 
-        with self._failures():
-            answer = _within(seconds, talk, connection)
-        if answer.chunks is None:
+        with self._as_unreachable():
+            result = _run_with_deadline(seconds, round_trip, connection)
+        if result.chunks is None:
             self._idle.append(connection)
-        return answer
+        return result
 
     def close(self) -> None:
         while self._idle:
             self._idle.pop().close()
 
     def _stream(self, connection: HTTPConnection, response: HTTPResponse) -> Iterator[bytes]:
-        with closing(connection), response, self._failures():
+        with closing(connection), response, self._as_unreachable():
             yield from _chunks(response)
 
     @contextmanager
-    def _failures(self) -> Iterator[None]:
+    def _as_unreachable(self) -> Iterator[None]:
         try:
             yield
         except (OSError, HTTPException, ValueError) as error:
-            # What is not HTTP may hold anything, so it is not repeated.
+            # What is not HTTP may hold anything, so it is not quoted.
             why = str(error) if isinstance(error, OSError) else "its reply was cut short, or was not HTTP"
             hint = "; for a private authority, set SSL_CERT_FILE" if "CERTIFICATE_VERIFY_FAILED" in why else ""
             raise Unreachable(f"{self.server} did not answer: {why}{hint}") from None
@@ -100,7 +99,8 @@ class Wire:
             kept.close()
         if self._url.scheme == "http":
             return HTTPConnection(self._host, self._url.port or 80)
-        if (proxy := _proxy_for(self._host)) is None:
+        proxy = _proxy_for(self._host)
+        if proxy is None:
             return HTTPSConnection(self._host, self._url.port or 443)
         connection = HTTPSConnection(proxy.hostname or "", proxy.port or 80)
         basic = b64encode(unquote(f"{proxy.username}:{proxy.password or ''}").encode()).decode()
@@ -109,13 +109,13 @@ class Wire:
         return connection
 
 
-def _within(seconds: float, talk: Callable[[], _T], connection: HTTPConnection) -> _T:
-    """A socket's timeout covers neither looking up a name nor a server that drips, so a thread does the talking."""
-    outcome: list[_T | Exception] = []
+def _run_with_deadline(seconds: float, round_trip: Callable[[], Response], connection: HTTPConnection) -> Response:
+    """Run `round_trip` on a thread, since a socket's timeout covers neither DNS nor a server that trickles bytes."""
+    outcome: list[Response | Exception] = []
 
     def run() -> None:
         try:
-            outcome.append(talk())
+            outcome.append(round_trip())
         except Exception as error:  # noqa: BLE001 - raised again below
             connection.close()
             outcome.append(error)
@@ -127,9 +127,9 @@ def _within(seconds: float, talk: Callable[[], _T], connection: HTTPConnection) 
         with suppress(OSError, AttributeError):
             connection.sock.shutdown(socket.SHUT_RDWR)
         raise TimeoutError(f"timed out after {max(seconds, 0):.3g} s")
-    if isinstance(result := outcome[0], Exception):
-        raise result
-    return result
+    if isinstance(outcome[0], Exception):
+        raise outcome[0]
+    return outcome[0]
 
 
 def _chunks(response: HTTPResponse) -> Iterator[bytes]:
@@ -139,7 +139,7 @@ def _chunks(response: HTTPResponse) -> Iterator[bytes]:
         raise HTTPException
 
 
-def _whole(response: HTTPResponse, deadline: float) -> bytes:
+def _read_body(response: HTTPResponse, deadline: float) -> bytes:
     body = bytearray()
     for chunk in _chunks(response):
         body += chunk
@@ -156,13 +156,13 @@ def _readable(sock: socket.socket) -> bool:
     return bool(poll.poll(0))
 
 
-def _checked(server: str) -> SplitResult:
+def _parse_server_url(server: str) -> SplitResult:
     with suppress(ValueError):
         url = urlsplit(server)
         plain = re.fullmatch(r"[!-~]+", server) and not re.search(r"[@?#]", server)
         if plain and url.scheme in ("http", "https") and url.hostname and url.port != 0:
             return url
-    # It is not repeated, because it may hold a password or be a token in the wrong variable.
+    # The address is not quoted, because it may hold a password or be a token in the wrong variable.
     raise Invalid("the server's address must be like https://kb.example.com, with no user name, query or space")
 
 

@@ -21,7 +21,7 @@ _Reply = TypeVar("_Reply", bound=Reply)
 
 
 class Client:
-    """A server's graph, or a local home's. With no arguments, the one that the commands would use.
+    """A typed client for a server's graph or a local home's. With no arguments, it uses the same graph as the commands.
 
     Every failure is a `loreboard.errors.LoreError`. `**fields` are the other fields of the operation's request.
     """
@@ -56,16 +56,15 @@ class Client:
         """Call any operation of `loreboard.model.api` that has a route."""
         if not issubclass(operation.output, Reply):
             raise Invalid(f"{operation.name} returns a file, so use `download`")
-        reply = self._channel.send(
-            operation.route, _sent(operation, fields), seconds=self._seconds, key=idempotency_key
-        )
+        request = _checked_fields(operation, fields)
+        reply = self._channel.send(operation.route, request, seconds=self._seconds, key=idempotency_key)
         try:
             return operation.output.model_validate({"data": reply} if issubclass(operation.output, Data) else reply)
         except ValidationError as error:
             raise Unreachable(f"the reply to {operation.name} is not as declared; is the server older?") from error
 
     def download(self, operation: Operation[Any, Download], /, **fields: Any) -> Iterator[bytes]:
-        return self._channel.download(operation.route, _sent(operation, fields))
+        return self._channel.download(operation.route, _checked_fields(operation, fields))
 
     def whoami(self) -> tokens.Me:
         return self.call(tokens.ME)
@@ -114,7 +113,7 @@ class Client:
         return self.call(nodes.RETRACT, id=node_id, reason=reason, **fields)
 
 
-def _sent(operation: Operation[Any, Any], fields: dict[str, Any]) -> dict[str, Any]:
+def _checked_fields(operation: Operation[Any, Any], fields: dict[str, Any]) -> dict[str, Any]:
     if not operation.route:
         raise Invalid(f"{operation.name} has no route, so a client cannot call it")
     _refuse_unknown(operation.input, fields)
@@ -123,6 +122,6 @@ def _sent(operation: Operation[Any, Any], fields: dict[str, Any]) -> dict[str, A
 
 
 def _refuse_unknown(request: type[Request], fields: Mapping[str, Any]) -> None:
-    """A server ignores a field that it does not know, so a misspelt one would pass in silence."""
+    """Raise for a field that the request does not declare, since a server would silently ignore it."""
     if request.model_config.get("extra") != "allow" and (unknown := fields.keys() - request.model_fields.keys()):
         raise Invalid(f"there is no field {min(unknown)}; the fields are {', '.join(request.model_fields)}")

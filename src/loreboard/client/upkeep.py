@@ -1,5 +1,6 @@
-"""What a server does in the background, done for a home that has none by a process that nobody waits for."""
+"""A detached process that updates the caches and the git mirror of a home that has no server."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +12,7 @@ UPKEEP_LOCK = "upkeep.lock"
 
 
 def start(home: Path) -> None:
-    """The child inherits the lock, so no second one starts until it has ended."""
+    """Start the upkeep process, unless one is running. It inherits the lock, and holds it until it exits."""
     with locked(home / UPKEEP_LOCK, 0) as lock:
         if lock is not None:
             # With -P, no module of the user's working folder is imported in place of ours.
@@ -25,10 +26,10 @@ def start(home: Path) -> None:
             )
 
 
-def _tend(home: Path) -> None:
-    from loreboard.runtime.opening import open_core, settings_for
+def _update_caches_and_mirror(home: Path) -> None:
+    from loreboard.runtime.opening import open_home
 
-    with open_core(settings_for(home)) as core:
+    with open_home(home) as core:
         core.cache.index()
         core.save_caches(least_changes=1)
         core.mirroring.look()
@@ -40,10 +41,8 @@ def _tend(home: Path) -> None:
 
 
 if __name__ == "__main__":
-    import os
-
     # The caller waits only for this fork, and is left with no child to reap.
     if os.fork() == 0:
         os.nice(10)
         memory.enable_tuning()
-        _tend(Path(sys.argv[1]))
+        _update_caches_and_mirror(Path(sys.argv[1]))

@@ -1,21 +1,23 @@
-"""A workflow worker: poll for steps, claim one, run its command, and report the verdict."""
+"""A workflow worker and its configuration: poll for steps, claim one, run its command, and report the verdict."""
 
 import asyncio
 import logging
+import shutil
 import signal
 import time
 from contextlib import suppress
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
 from urllib.parse import quote
 
 import httpx2
 import orjson
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, HttpUrl, StringConstraints, ValidationError
 
 from loreboard.client.worker_command import Outcome, run_command
-from loreboard.client.worker_config import WorkerConfig
-from loreboard.errors import Unauthorized
+from loreboard.errors import Invalid, Unauthorized
 from loreboard.model.header import clip
+from loreboard.model.problems import describe, quoted
 from loreboard.paths import child_environment
 
 logger = logging.getLogger(__name__)
@@ -24,6 +26,51 @@ REQUEST_SECONDS = 35
 # A command is stopped this long before its lease ends, or a fifth of the lease if that is less.
 REPORT_SECONDS = 10
 MAX_PAUSE_SECONDS = 5
+CONFIG_BYTES = 1024 * 1024
+
+_Milliseconds = Annotated[int, Field(gt=0, le=2**31)]
+
+
+class Capability(BaseModel, extra="allow"):
+    argv: list[Annotated[str, Field(pattern=r"^[^\x00]*$")]] = Field(min_length=1)
+    timeout_ms: _Milliseconds = 900_000
+
+
+class WorkerConfig(BaseModel, extra="allow"):
+    server: HttpUrl = Field(repr=False)
+    token: Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[!-~]+$")] = Field(repr=False)
+    poll_ms: _Milliseconds = 1000
+    capabilities: dict[Annotated[str, Field(pattern=r"^[^,\s]+$")], Capability] = Field(min_length=1)
+
+    @property
+    def origin(self) -> str:
+        """The server's address without a path, or a password that a log would show."""
+        return f"{self.server.scheme}://{self.server.host}:{self.server.port}"
+
+    def unknown_keys(self) -> list[str]:
+        return [key for part in (self, *self.capabilities.values()) for key in part.model_extra or ()]
+
+
+def read_config(path: Path) -> WorkerConfig:
+    """Read and check the worker's configuration. Raises `Invalid`, which never quotes the token."""
+    with path.open("rb") as file:
+        content = file.read(CONFIG_BYTES + 1)
+    if len(content) > CONFIG_BYTES:
+        raise Invalid(f"{path} has more than {CONFIG_BYTES} bytes, so it is no worker configuration")
+    try:
+        config = WorkerConfig.model_validate(orjson.loads(content.decode("utf-8-sig")))
+    except ValidationError as error:
+        raise Invalid(*(f"{path}: {problem}" for problem in describe(error))) from None
+    except ValueError as error:
+        raise Invalid(f"{path} is not JSON in UTF-8: {error}") from None
+    # Found now, a wrong path fails the worker. Found later, it would fail someone's run.
+    for label, capability in config.capabilities.items():
+        if shutil.which(capability.argv[0]) is None:
+            raise Invalid(
+                f"{path}: capabilities.{label}.argv: there is no program {quoted(capability.argv[0])} to run; "
+                "no shell is used, so give the program and each argument as separate items"
+            )
+    return config
 
 
 class _Item(BaseModel, extra="allow"):
@@ -57,7 +104,7 @@ class _Claimed(BaseModel):
 
 
 class _Outage(Exception):
-    """The server gave no answer, or one that may be different next time."""
+    """The server is unreachable or failing, so the request is worth retrying."""
 
 
 async def work(config: WorkerConfig) -> None:
@@ -81,7 +128,7 @@ class _Worker:
         self._config, self._http = config, http
         self._environment = {name: value for name, value in child_environment().items() if config.token not in value}
         self._busy = self._stopping = False
-        self._trouble = ""
+        self._outage = ""
 
     def stop(self, task: asyncio.Task[None]) -> None:
         if self._busy and not self._stopping:
@@ -97,9 +144,9 @@ class _Worker:
             try:
                 for item in await self._poll():
                     if item.capability in self._config.capabilities and not self._stopping:
-                        worked |= await self._take(item)
+                        worked |= await self._claim_and_run(item)
             except _Outage as outage:
-                self._note(str(outage))
+                self._log_outage(str(outage))
             # A finished step often makes the next one ready, so only an idle worker waits.
             if not worked and not self._stopping:
                 await asyncio.sleep(self._config.poll_ms / 1000)
@@ -114,10 +161,10 @@ class _Worker:
             items = _Work.model_validate_json(reply.content).work
         except ValidationError:
             raise _Outage("GET /v1/work gave no list of work; is this the right address?") from None
-        self._note("")
+        self._log_outage("")
         return items
 
-    async def _take(self, item: _Item) -> bool:
+    async def _claim_and_run(self, item: _Item) -> bool:
         """Do a step, unless another worker claims it first. Return whether that moved its run on."""
         self._busy = True
         try:
@@ -149,7 +196,7 @@ class _Worker:
         return outcome
 
     async def _report(self, item: _Item, generation: int, outcome: Outcome, lease_end: float) -> bool:
-        """Send a verdict until it is answered or its lease is over, and say if it counted. A repeat is harmless."""
+        """Send the verdict, retrying until the lease ends, and return whether it was accepted. A repeat is harmless."""
         verdict = orjson.dumps({"lease": generation, **outcome._asdict(), **item.guard()})
         pause = 0.1
         while True:
@@ -157,7 +204,7 @@ class _Worker:
                 reply = await self._send("POST", item.path("complete"), content=verdict)
                 break
             except _Outage as outage:
-                self._note(str(outage))
+                self._log_outage(str(outage))
             if time.monotonic() >= lease_end:
                 logger.warning("%s: %s, but its lease ended before the server answered", item, outcome.status)
                 return False
@@ -178,13 +225,13 @@ class _Worker:
             raise _Outage(self._cause(reply))
         return reply
 
-    def _note(self, trouble: str) -> None:
-        """Log a trouble when it starts and when it ends, not at every poll."""
-        if trouble and trouble != self._trouble:
-            logger.warning("No service from %s, so trying again: %s", self._config.origin, trouble)
-        elif self._trouble and not trouble:
+    def _log_outage(self, outage: str) -> None:
+        """Log an outage when it starts and when it ends, not at every poll."""
+        if outage and outage != self._outage:
+            logger.warning("No service from %s, so trying again: %s", self._config.origin, outage)
+        elif self._outage and not outage:
             logger.info("The server is back")
-        self._trouble = trouble
+        self._outage = outage
 
     def _cause(self, reply: httpx2.Response) -> str:
         error = _error(reply)

@@ -50,12 +50,11 @@ class _Output(asyncio.SubprocessProtocol):
 async def run_command(
     argv: Sequence[str], stdin: bytes, env: Mapping[str, str], seconds: float, grace: float
 ) -> Outcome:
-    """`grace` is the time between SIGTERM and SIGKILL, and the wait for output that is still on its way."""
+    """Run a command for up to `seconds`. `grace` is the time from SIGTERM to SIGKILL, and the wait for late output."""
+    loop = asyncio.get_running_loop()
     try:
         # In a session of its own, the command and its children can be signalled together, and Ctrl-C misses them.
-        process, output = await asyncio.get_running_loop().subprocess_exec(
-            _Output, *argv, env=env, start_new_session=True
-        )
+        process, output = await loop.subprocess_exec(_Output, *argv, env=env, start_new_session=True)
     except OSError as error:
         return Outcome("failed", {"error": "spawn_failed", "code": None}, f"{argv[0]}: {error.strerror}")
     pipe = cast(asyncio.WriteTransport, process.get_pipe_transport(0))

@@ -1,4 +1,4 @@
-"""Opening a home in a process of its own."""
+"""Read the settings and open a home, for a command, a server or an embedded client."""
 
 from pathlib import Path
 from typing import Any
@@ -19,10 +19,10 @@ def settings_for(home: Path | None, **options: str | None) -> Settings:
         return Settings(**{name: value for name, value in given.items() if value})
     except ValidationError as error:
         named = (problem.partition(":") for problem in describe(error))
-        raise Invalid(*(f"{_spelt(name, options)}:{why}" for name, _, why in named)) from None
+        raise Invalid(*(f"{_name_as_given(name, options)}:{why}" for name, _, why in named)) from None
 
 
-def _spelt(setting: str, options: dict[str, str | None]) -> str:
+def _name_as_given(setting: str, options: dict[str, str | None]) -> str:
     """Name a setting the way it was given."""
     if setting in options and (options[setting] or setting == "tls_key"):
         return "--allow-host" if setting == "allow_hosts" else f"--{setting.replace('_', '-')}"

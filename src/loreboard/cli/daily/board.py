@@ -37,9 +37,8 @@ board = LazyGroup(
 def list_(caller: Caller) -> None:
     """List the boards."""
     reply = caller.fetch("GET /api/boards")
-    caller.show(
-        reply, lambda _: print_table([("ID", "LABEL"), *((one["id"], one["label"]) for one in reply["boards"])])
-    )
+    rows = [(one["id"], one["label"]) for one in reply["boards"]]
+    caller.show(reply, lambda _: print_table([("ID", "LABEL"), *rows]))
 
 
 @click.command()
@@ -66,11 +65,8 @@ def show(caller: Caller, board_id: str, card_ids: tuple[str, ...]) -> None:
 def _print_cards(reply: dict[str, Any]) -> None:
     for card in reply["cards"]:
         title = f"{card['title']} ({card['id']})" if card["title"] else card["id"]
-        facts = [
-            card["status"] if card["computed"] else "not computed",
-            card["stale"] and "stale",
-            _age(card["age_ms"]),
-        ]
+        status = card["status"] if card["computed"] else "not computed"
+        facts = [status, card["stale"] and "stale", _age(card["age_ms"])]
         echo_heading(f"{title}: {', '.join(filter(None, facts))}")
         if card["waits_for"]:
             echo_plain(f"waits for: {', '.join(card['waits_for'])}")

@@ -17,19 +17,19 @@ from loreboard.services.boards.overview import board_id_for
 
 
 def _board_id(_context: click.Context, _parameter: click.Parameter, name: str) -> str:
-    if (usable := board_id_for(name)) != name:
+    usable = board_id_for(name)
+    if usable != name:
         raise click.BadParameter(f"it may have only letters, digits, _ or -, as in {usable}")
     return name
 
 
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 board_argument = click.argument("board_id", metavar="BOARD", callback=_board_id, shell_complete=board_ids)
 
 
 @click.command()
 @board_argument
-@click.argument(
-    "folder", metavar="[DIR]", required=False, type=click.Path(exists=True, file_okay=False, path_type=Path)
-)
+@click.argument("folder", metavar="[DIR]", required=False, type=_FOLDER)
 @click.option("--template", type=click.Choice(templates.names()), help="Load a board that ships with Loreboard.")
 @click.option("--set", "settings", multiple=True, metavar="NAME=VALUE", callback=pairs, help="A template's setting.")
 @click.option("--secret", default="", metavar="NAME", help="Send this secret with a template's requests.")

@@ -11,7 +11,7 @@ from loreboard.cli.completion import node_ids
 from loreboard.cli.daily.read import print_nodes, warn_if_retracted
 from loreboard.cli.tables import print_table
 from loreboard.cli.terminal import echo_heading, echo_text
-from loreboard.client.git import GitRefused, ask_git
+from loreboard.client.project import GitRefused, ask_git
 from loreboard.errors import NotFound
 
 
@@ -43,7 +43,7 @@ def history(caller: Caller, node_id: str, diff: bool, since: str, project: str, 
 
 
 def _patch(caller: Caller, node_id: str, sha: str) -> str | None:
-    """A version has no commit until the mirror reaches it."""
+    """Return a version's diff, or None if the mirror has not committed it yet."""
     return caller.fetch("GET /v1/nodes/{id}/history/{sha}", id=node_id, sha=sha)["patch"] if sha else None
 
 
@@ -93,7 +93,7 @@ def blame(caller: Caller, commit: str, repo: str) -> None:
 
 
 def _sha_of(commit: str) -> str:
-    """A sha needs no clone at hand. Anything else is for git to read."""
+    """Return a commit's sha. A sha is taken as it is, needing no clone; git resolves any other name."""
     if re.fullmatch(r"[0-9a-fA-F]{7,64}", commit):
         return commit[:40]
     try:

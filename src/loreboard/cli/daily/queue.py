@@ -1,11 +1,11 @@
-"""`loreboard next`, `claim` and `release`. A claim is true only now, so none goes to the outbox."""
+"""`loreboard next`, `claim` and `release`. These skip the outbox, since a late claim would be wrong."""
 
 import sys
 from typing import Any
 
 import click
 
-from loreboard.cli.caller import NOTHING_TO_TAKE, Caller, counted, daily, in_project, limit_option
+from loreboard.cli.caller import EXIT_NOTHING_TO_CLAIM, Caller, counted, daily, in_project, limit_option
 from loreboard.cli.completion import node_argument
 from loreboard.cli.tables import print_table
 from loreboard.cli.terminal import echo_plain
@@ -19,7 +19,7 @@ _HIDDEN = {
 }
 _SIDE_LISTS = {"questions": "open question", "reviews": "review", "findings": "finding", "pending": "unsorted capture"}
 _SIDE_IDS = 3
-_NOT_TAKEN = {"question": "asked", "capture-pending": "unsorted", "workflow-run": "run"}
+_UNCLAIMABLE = {"question": "asked", "capture-pending": "unsorted", "workflow-run": "run"}
 
 _session_option = click.option(
     "--session", default="", metavar="NAME", help="Tells one of your agents from the others."
@@ -45,7 +45,7 @@ def next_(
     wanted = {"type": ",".join(kinds), "assignee": "me" if mine else "", "session": session}
     if take:
         reply = caller.fetch("POST /v1/queue/claim", project=project, **wanted)
-        caller.show(reply, _print_taken)
+        caller.show(reply, _print_claimed)
         if reply["item"]:
             return
     else:
@@ -55,10 +55,10 @@ def next_(
         _explain(caller, project, wanted, caller.fetch("GET /v1/queue", project=project, **wanted) if take else reply)
     if take:
         caller.note("There is nothing to take: an item must be ready to do, and held by nobody.")
-        sys.exit(NOTHING_TO_TAKE)
+        sys.exit(EXIT_NOTHING_TO_CLAIM)
 
 
-def _print_taken(reply: dict[str, Any]) -> None:
+def _print_claimed(reply: dict[str, Any]) -> None:
     if item := reply["item"]:
         _print_lease(reply)
         echo_plain(f"{item['title']} ({item['why']})")
@@ -77,7 +77,7 @@ def _print_items(items: list[dict[str, Any]], last: str) -> None:
 def _state(item: dict[str, Any]) -> str:
     if lease := item.get("lease_state"):
         return "reserved" if lease == "reserved" else "claimed"
-    return _NOT_TAKEN.get(item["type"], "ready") if item["suggest"] == "do" else str(item["suggest"])
+    return _UNCLAIMABLE.get(item["type"], "ready") if item["suggest"] == "do" else str(item["suggest"])
 
 
 def _explain(caller: Caller, project: str, wanted: dict[str, str], queue: dict[str, Any]) -> None:

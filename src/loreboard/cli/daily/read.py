@@ -32,13 +32,13 @@ def search(caller: Caller, words: tuple[str, ...], kind: str, project: str, limi
 
 
 def print_nodes(nodes: list[dict[str, Any]]) -> None:
-    rows = [(one["id"], _standing(one), one["project"] or "-", one["title"]) for one in nodes]
+    rows = [(one["id"], _effective_status(one), one["project"] or "-", one["title"]) for one in nodes]
     if rows:
         print_table([("ID", "STATUS", "PROJECT", "TITLE"), *rows])
 
 
-def _standing(node: dict[str, Any]) -> str:
-    """An edge can end a node whose own status still reads as live."""
+def _effective_status(node: dict[str, Any]) -> str:
+    """Return a node's status, allowing for edges that supersede or resolve it."""
     ends = {"retracted": "retracted", "superseded_by": "superseded", "resolved_by": "resolved"}
     return next((word for key, word in ends.items() if node.get(key)), node["status"] or "-")
 
@@ -119,9 +119,6 @@ def whoami(caller: Caller) -> None:
 
 def _print_me(me: dict[str, Any]) -> None:
     email = f" <{me['email']}>" if me["email"] else ""
-    facts = [
-        me["person"] if me["bound"] else "no person node",
-        me["is_admin"] and "admin",
-        me["read_only"] and "read-only",
-    ]
+    person = me["person"] if me["bound"] else "no person node"
+    facts = [person, me["is_admin"] and "admin", me["read_only"] and "read-only"]
     echo_plain(f"you: {me['name']}{email} ({', '.join(filter(None, facts))})")

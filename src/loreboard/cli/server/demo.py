@@ -69,7 +69,7 @@ class _Story:
         self._run_id = ""
 
     def replay(self) -> str:
-        """Return your token."""
+        """Run the story's steps, and return the token of the person "you"."""
         core, story = self._core, yaml.safe_load((self._sample / "story.yaml").read_text(encoding="utf-8"))
         self._go_back(story["steps"][0]["ago"] + 1)
         tokens = {

@@ -31,13 +31,13 @@ from loreboard.settings import Settings
 
 logger = logging.getLogger(__name__)
 
-_LOOK_EVERY_SECONDS = 0.1
+_POLL_SECONDS = 0.1
 # A request gives up the GIL dozens of times, and behind a long job waits this long for it each time. Python's is 5 ms.
 _SWITCH_SECONDS = 0.0005
 
 
 def listen(host: str, port: int, settings: Settings) -> socket.socket:
-    """Take the port before the slow work, so that a taken one fails at once and early requests wait."""
+    """Bind the port. Do it before the slow work, so that a taken port fails at once and early requests wait."""
     if settings.tls_cert:
         try:
             ssl.create_default_context(ssl.Purpose.CLIENT_AUTH).load_cert_chain(settings.tls_cert, settings.tls_key, "")
@@ -138,9 +138,9 @@ class _Server(uvicorn.Server):
         dropping.cancel()
 
     async def _drop_stalled_streams(self) -> None:
-        """A stream cannot end while its reader takes nothing. It gets a new snapshot when it reconnects."""
+        """Abort event streams whose reader has stalled, as they cannot end. A reconnect gets a new snapshot."""
         while True:
-            await asyncio.sleep(_LOOK_EVERY_SECONDS)
+            await asyncio.sleep(_POLL_SECONDS)
             for connection in list(self.server_state.connections):
                 trace = (getattr(connection, "scope", None) or {}).get(TRACE)
                 if trace and trace.is_stream and connection.transport.get_write_buffer_size():

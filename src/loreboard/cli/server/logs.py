@@ -1,4 +1,4 @@
-"""A server's log: one line on standard error for each event, with no secret in it, and never waited for."""
+"""A server's log: one line on standard error for each event, with secrets removed. Logging never blocks."""
 
 import atexit
 import json
@@ -41,9 +41,9 @@ def start(settings: Settings) -> None:
     descriptor = sys.stderr.fileno() if sys.stderr else os.open(os.devnull, os.O_WRONLY)
     as_text = settings.log_format == "text" or (settings.log_format == "auto" and os.isatty(descriptor))
     render = _as_text if as_text else _as_json
-    handler = _Lines(descriptor, render)
+    handler = _BackgroundHandler(descriptor, render)
     handler.setFormatter(_Formatter(render, _secrets(settings)))
-    handler.addFilter(_Repeats())
+    handler.addFilter(_RepeatFilter())
     level = logging.getLevelNamesMapping()[settings.log_level.upper()]
     # Below warnings, libraries log addresses and bodies.
     logging.basicConfig(level=max(level, logging.WARNING), handlers=[handler], force=True)
@@ -56,23 +56,24 @@ def start(settings: Settings) -> None:
 
 def flush() -> None:
     for handler in logging.getLogger().handlers:
-        if isinstance(handler, _Lines):
+        if isinstance(handler, _BackgroundHandler):
             handler.wait()
 
 
 def _secrets(settings: Settings) -> list[str]:
-    """Return the configured secrets, which have no shape to know them by, longest first."""
+    """Return the configured secrets, longest first. No pattern would recognise them."""
     url = settings.database_url.get_secret_value() if settings.database_url else ""
     found = [*re.findall(r"://[^:/]*:(.*)@", url), *parse_qs(url.partition("?")[2]).get("password", [])]
     found += [*map(unquote, found), os.environ.get("PGPASSWORD", "")]
     # Local model servers take any key, and a short one is also a word.
-    if settings.model_key and len(key := settings.model_key.get_secret_value()) > 8:
+    key = settings.model_key.get_secret_value() if settings.model_key else ""
+    if len(key) > 8:
         found.append(key)
     return sorted(filter(None, set(found)), key=len, reverse=True)
 
 
 class _Formatter(logging.Formatter):
-    """`extra={"fields": {...}}` adds keys to a line."""
+    """Formats a record as one line, without secrets. `extra={"fields": {...}}` adds keys to it."""
 
     def __init__(self, render: Callable[[Entry], str], secrets: list[str]) -> None:
         super().__init__()
@@ -117,8 +118,8 @@ def _printable(text: str) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
-class _Repeats(logging.Filter):
-    """Background jobs run ten times a second, so an outage would otherwise fill the disk with one traceback."""
+class _RepeatFilter(logging.Filter):
+    """Drops repeats of a warning. Jobs run ten times a second, so an outage would otherwise fill the disk."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -136,8 +137,12 @@ class _Repeats(logging.Filter):
         return True
 
 
-class _Lines(logging.Handler):
-    """A thread does the writing. While nobody takes its lines, new ones are dropped and counted."""
+class _BackgroundHandler(logging.Handler):
+    """Queues lines for a thread to write. While the queue is full, new lines are dropped and counted.
+
+    `logging.handlers.QueueListener` would hang the exit when stderr is blocked: its `stop` joins the thread with no
+    timeout, and without `stop`, `logging.shutdown` waits for the lock that the blocked handler holds.
+    """
 
     def __init__(self, descriptor: int, render: Callable[[Entry], str]) -> None:
         super().__init__()
@@ -157,12 +162,14 @@ class _Lines(logging.Handler):
         self._waiting.put(self.format(record))
 
     def wait(self) -> None:
-        self._waiting.put(reached := threading.Event())
+        reached = threading.Event()
+        self._waiting.put(reached)
         reached.wait(_FLUSH_SECONDS)
 
     def _write_all(self) -> None:
         while True:
-            if isinstance(line := self._waiting.get(), threading.Event):
+            line = self._waiting.get()
+            if isinstance(line, threading.Event):
                 line.set()
                 continue
             # Not through `sys.stderr`, whose lock a blocked write would hold when Python exits.

@@ -86,10 +86,7 @@ def _report(done: Offboarded) -> Iterator[str]:
     if done.admin_removed:
         yield "  admin removed"
     yield from (f"  lease released: {node_id}" for node_id in done.leases_released)
-    for what, moves in (
-        ("stewardship", done.stewardships),
-        ("assignment", done.assignments),
-        ("routing", done.rerouted),
-    ):
+    handed_over = {"stewardship": done.stewardships, "assignment": done.assignments, "routing": done.rerouted}
+    for what, moves in handed_over.items():
         yield from (f"  {what} of {moved.id}: {f'now {moved.to}' if moved.to else 'dropped'}" for moved in moves)
     yield from (f"  refused: {one.id}: {plain_identity(one.reason)}" for one in done.refused)

@@ -34,9 +34,8 @@ def redact(caller: Caller, node_id: str, only: bool, reason: str, dry_run: bool,
         caller.show(caller.fetch("GET /v1/admin/redactions"), _show_audit)
         return
     asking = sys.stdin.isatty()
-    text = (
-        click.prompt("Text to erase (one line)", hide_input=True, err=True) if asking else read_text(sys.stdin.buffer)
-    )
+    prompt = "Text to erase (one line)"
+    text = click.prompt(prompt, hide_input=True, err=True) if asking else read_text(sys.stdin.buffer)
     fields = {"text": text, "id": node_id, "only": only, "reason": reason}
     # Not through the outbox, which would keep the text on disk.
     if asking and not dry_run:

@@ -42,7 +42,7 @@ def serve(home: Path | None, host: str, port: int, allow_host: tuple[str, ...], 
         greeting = f"Loreboard is serving {settings.home} at {url}"
         greeting += f", as {settings.public_url}" if settings.public_url else ""
         greeting += f", from {described(settings.database)}" if isinstance(settings.database, str) else ""
-        # A team's server logs where more people can read than should be admins.
+        # The link makes its reader an admin, so keep it out of a team server's logs.
         if admin or not (settings.public_url or settings.tls_cert) or sys.stdout.isatty():
             greeting += _sign_in_line(core, settings.public_url or url)
         run(core, listener, greeting)

@@ -34,11 +34,11 @@ def mint(home: Path | None, person: str, admin: bool, name: str, email: str, **o
         minted = identity.enrol(core, person, admin=admin, name=name, email=email, **options)
         click.echo(minted.token)
         if not tokens.is_bound(core, person):
-            _note(f"{person} has no node yet, so the token is unbound. --name and --email create one.")
+            echo_plain(f"{person} has no node yet, so the token is unbound. --name and --email create one.", err=True)
         elif clip(name or minted.name, 500) != minted.name or (email and email != minted.email):
-            _note(f"{person} already exists, so its name and e-mail are left as they are.")
+            echo_plain(f"{person} already exists, so its name and e-mail are left as they are.", err=True)
         if minted.expired:
-            _note(f"The token has already expired ({minted.expires}).")
+            echo_plain(f"The token has already expired ({minted.expires}).", err=True)
 
 
 @token.command("list")
@@ -67,7 +67,3 @@ def revoke(home: Path | None, hash_prefix: str) -> None:
     with open_home(home) as core:
         revoked = tokens.revoke_token(core, identity.OPERATOR, RevokeToken.decode({"hash_prefix": hash_prefix}))
     click.echo(f"Revoked {revoked.hash_prefix}; OAuth grants revoked with it: {revoked.oauth_grants_revoked}")
-
-
-def _note(text: str) -> None:
-    echo_plain(text, err=True)

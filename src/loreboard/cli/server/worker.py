@@ -6,8 +6,7 @@ from pathlib import Path
 
 import click
 
-from loreboard.client.worker import logger, work
-from loreboard.client.worker_config import read_config
+from loreboard.client.worker import logger, read_config, work
 
 
 @click.command()

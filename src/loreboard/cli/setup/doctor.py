@@ -13,7 +13,7 @@ from loreboard.cli.terminal import echo_json, echo_plain
 from loreboard.client.connect.edits import project_root
 from loreboard.client.connect.program import Invocation, this_program
 from loreboard.client.doctor import Check, graph
-from loreboard.client.doctor.hosts import Wiring
+from loreboard.client.doctor.hosts import HostChecks
 from loreboard.client.project import project_of
 from loreboard.client.target import find_target
 from loreboard.errors import LoreError
@@ -47,26 +47,25 @@ def _examine(home: Path | None, *, asking: bool) -> Iterator[Check]:
         return
     own = Invocation(this_program(), target.home if home else None)
     project = project_of(Path.cwd())
-    wiring = Wiring(project_root(Path.cwd()), target, own)
-    yield from graph.machine(target)
-    found, status = graph.reach(target)
+    hosts = HostChecks(project_root(Path.cwd()), target, own)
+    yield from graph.check_machine(target)
+    found, status = graph.check_connection(target)
     if status and (spor := graph.spor_home(status)):
         detail, argv = f"{spor[0]} has nodes that are not in this graph: {spor[1]}", [*own.argv("import"), str(spor[0])]
+        command = shlex.join(argv)
         if not (asking and click.confirm(f"{detail}. Import them into {target.server or target.home}?")):
-            yield Check("SPOR_HOME", "note", detail, shlex.join(argv))
+            yield Check("SPOR_HOME", "note", detail, command)
         elif subprocess.run(argv).returncode:
-            yield Check(
-                "SPOR_HOME", "broken", "not every node was imported", f"mend those above, then {shlex.join(argv)}"
-            )
+            yield Check("SPOR_HOME", "broken", "not every node was imported", f"mend those above, then {command}")
         if asking:
-            found, status = graph.reach(target)
+            found, status = graph.check_connection(target)
     yield from found
     if status:
-        yield from graph.contents(status, project, wiring.option)
-    yield from wiring.checks()
-    if status and (nodes := graph.knowledge(status)):
-        yield wiring.digest(project, nodes)
-    yield from graph.deliveries(target)
+        yield from graph.check_contents(status, project, hosts.home_option)
+    yield from hosts.checks()
+    if status and (nodes := graph.knowledge_nodes(status)):
+        yield hosts.digest(project, nodes)
+    yield from graph.check_outbox(target)
 
 
 def _show(check: Check) -> None:

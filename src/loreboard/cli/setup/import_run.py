@@ -1,4 +1,4 @@
-"""Take a source to the server or into the local home."""
+"""The work of `loreboard import`: send a source to the server, or store it in the local home."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 PROJECT_CHARS = 200
 
 
-class Caveat(NamedTuple):
+class Notice(NamedTuple):
     origin: str
     cause: str
 
@@ -47,7 +47,7 @@ def project_for(source: Source, given: str | None) -> str:
 
 
 @memory.long_lived()
-def run(target: Target, source: Source, project: str, choices: Choices) -> tuple[list[Result], list[Caveat]]:
+def run(target: Target, source: Source, project: str, choices: Choices) -> tuple[list[Result], list[Notice]]:
     problems: list[Problem] = []
     if source.reading is None:
         results = _graph(target, source.path, choices)
@@ -55,27 +55,29 @@ def run(target: Target, source: Source, project: str, choices: Choices) -> tuple
         _drop_credentials(source.reading)
         results = _records(target, Conversion(source.reading, project, source.scope).records(), choices)
         problems = [Problem(withheld(one.origin), withheld(one.cause), one.is_error) for one in source.reading.problems]
-    # What was said of a record when it was imported is not said again.
-    settled = {result.origin for result in results if result.outcome == "unchanged"}
-    warnings = [Caveat(origin, cause) for origin, cause, is_error in problems if not is_error and origin not in settled]
-    warnings += [Caveat(result.origin, warning) for result in results for warning in result.warnings]
+    # An unchanged record's warnings were shown when it was imported.
+    unchanged = {result.origin for result in results if result.outcome == "unchanged"}
+    warnings = [
+        Notice(origin, cause) for origin, cause, is_error in problems if not is_error and origin not in unchanged
+    ]
+    warnings += [Notice(result.origin, warning) for result in results for warning in result.warnings]
     warnings += _renamed(results)
     errors = [Result(origin=origin, outcome="broken", cause=cause) for origin, cause, is_error in problems if is_error]
     return results + errors, warnings
 
 
-def _renamed(results: list[Result]) -> Iterator[Caveat]:
-    """Only here is the whole import known, and so which of a new record's namesakes it lacks."""
+def _renamed(results: list[Result]) -> Iterator[Notice]:
+    """Warn of new records that share a title with a node outside this import, as a renamed file would."""
     present = {result.id for result in results}
     for result in results:
         for other in result.namesakes:
             if other not in present:
                 cause = f"it has the title of {other}, which is not in this import; if the file was renamed, run"
-                yield Caveat(result.origin, f"{cause} `loreboard retract {other}`")
+                yield Notice(result.origin, f"{cause} `loreboard retract {other}`")
 
 
 def _drop_credentials(reading: ParsedSource) -> None:
-    """Look before a text is cut or sent anywhere: half of a credential is no longer recognised."""
+    """Drop records that hold a credential. Do it before any text is cut, since half of one is not recognised."""
 
     def is_clean(record: Record) -> bool:
         try:

@@ -1,4 +1,4 @@
-"""`loreboard import`."""
+"""`loreboard import` and `validate`. The slow imports are inside the commands, to keep help and completion quick."""
 
 import sys
 from collections import Counter
@@ -9,6 +9,7 @@ import click
 
 from loreboard.cli.options import home_option
 from loreboard.cli.terminal import echo_json, echo_plain, progress
+from loreboard.client.target import find_target
 
 if TYPE_CHECKING:
     from loreboard.model.api.imports import Result
@@ -45,7 +46,6 @@ def import_(
     """
     from loreboard.cli.setup import import_run
     from loreboard.client import import_sources
-    from loreboard.client.target import find_target
     from loreboard.model.api.imports import Choices, Verdict
 
     choices = Choices(**options)

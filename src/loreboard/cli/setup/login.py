@@ -19,7 +19,7 @@ from loreboard.client.target import (
     named_server,
     save_login,
 )
-from loreboard.client.transport import Wire
+from loreboard.client.transport import Transport
 from loreboard.disk import locked
 from loreboard.errors import Invalid, LoreError, Unreachable
 from loreboard.paths import default_home
@@ -37,8 +37,8 @@ def login(url: str, token: str | None, allow_http: bool, browser: bool) -> None:
     if token not in (None, "-"):
         raise click.UsageError("give `--token -` and paste the token: an argument would stay in your shell's history")
     server, home = (url if "://" in url else f"https://{url}").strip().rstrip("/"), default_home()
-    with closing(Wire(server, allow_http=allow_http)) as wire:
-        tokens = (_pasted(), "") if token else oauth.sign_in(wire, partial(_show, server, browser))
+    with closing(Transport(server, allow_http=allow_http)) as transport:
+        tokens = (_pasted(), "") if token else oauth.sign_in(transport, partial(_show, server, browser))
     with closing(Remote(Target(home, server, tokens[0], allow_http))) as remote:
         me = remote.send("GET /v1/me", {}, seconds=_SECONDS)
     if not isinstance(me, dict) or "bound" not in me:

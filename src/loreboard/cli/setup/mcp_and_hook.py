@@ -1,4 +1,4 @@
-"""`loreboard mcp`."""
+"""`loreboard mcp` and `hook`, which agent hosts run. `hook` is here for its help: `__main__` runs it without click."""
 
 import os
 import signal
@@ -18,7 +18,7 @@ def mcp(home: Path | None) -> None:
     """Serve the tools to an agent over standard input and output."""
     from loreboard.server.mcp.stdio import serve
 
-    # What a host makes of a variable that it was asked to pass on, and that is not set.
+    # Hosts pass an unset variable on as "" or as a literal "$NAME".
     for name in MODE_VARIABLES:
         if os.environ.get(name) in ("", f"${name}"):
             del os.environ[name]

@@ -10,7 +10,6 @@ from loreboard.cli.options import home_option
 from loreboard.cli.terminal import echo_json, echo_plain
 from loreboard.client import outbox as box
 from loreboard.client.channel import open_channel
-from loreboard.client.spool import Spool, parse
 from loreboard.client.target import Target, find_target
 from loreboard.disk import locked
 from loreboard.errors import Conflict, Invalid, NotFound
@@ -35,7 +34,7 @@ def outbox(context: click.Context, as_json: bool) -> None:
 @_json_option
 def list_(home: Path | None, as_json: bool) -> None:
     """List what is waiting and what is dead, for every server."""
-    spool, found = Spool(find_target(home)), []
+    spool, found = box.Spool(find_target(home)), []
     for state, folder in (("waiting", spool.folder), ("dead", spool.dead)):
         for path in sorted(folder.glob("[0-9]*.json")):
             with suppress(FileNotFoundError):
@@ -65,7 +64,8 @@ def drain(home: Path | None, as_json: bool) -> None:
 @_json_option
 def retry(names: tuple[str, ...], home: Path | None, as_json: bool) -> None:
     """Send this server's dead writes again: those named, or else all."""
-    spool = Spool(target := find_target(home))
+    target = find_target(home)
+    spool = box.Spool(target)
     with locked(spool.lock, _SECONDS) as lock:
         if lock is None:
             raise Conflict("another process is still sending; try again")
@@ -95,6 +95,6 @@ def _drain(target: Target, as_json: bool) -> None:
 
 def _described(path: Path) -> dict[str, object]:
     try:
-        return parse(path)._asdict()
+        return box.load_write(path)._asdict()
     except Invalid as error:
         return {"server": "?", "route": "?", "fields": {}, "key": "", "error": error.message}

@@ -1,1 +1,1 @@
-"""Putting Loreboard into an agent host's files, and taking it out again."""
+"""Add Loreboard to an agent host's files, and remove it again."""

@@ -1,4 +1,4 @@
-"""A managed block in a text file. Hosts may share a file, so its first line says which of them asked for it."""
+"""Our marked block in a text file. Several hosts may share a file, so the block's first line lists its owners."""
 
 import re
 from typing import NamedTuple
@@ -31,7 +31,7 @@ def owners(text: str, markers: Markers = MARKDOWN) -> list[str]:
 
 
 def set_block(text: str, owner: str, content: str | None, markers: Markers = MARKDOWN) -> str:
-    """Add or renew the block. With no content, `owner` gives it up, and it goes with its last owner."""
+    """Add or update the block. With no content, drop `owner` from it, and delete it if no owner is left."""
     begin, end = (f"{markers.opening}loreboard:{word}" for word in ("begin", "end"))
     found = _find(text, markers)
     if found is None:

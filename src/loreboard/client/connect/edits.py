@@ -1,36 +1,37 @@
-"""Which files a host has in a project, and what we add to each."""
+"""The edits that connect each host: its MCP entry, and its hooks or rules."""
 
 import shlex
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from loreboard.client.connect import blocks
 from loreboard.client.connect.files import Edit
 from loreboard.client.connect.program import Invocation
-from loreboard.client.connect.settings import Settings, set_entry, set_hooks
-from loreboard.client.git import ask_git
+from loreboard.client.connect.settings import HostSettings, set_entry, set_hooks
 from loreboard.client.hosts import GENERIC_RULES, HOOK_EVENTS, HOSTS, Host
-from loreboard.client.project import MARKER, checkout_of, project_of
+from loreboard.client.project import MARKER, ask_git, checkout_of, project_of
 
 SHARED_HOOKS, OWN_HOOKS = ".claude/settings.json", ".claude/settings.local.json"
 
-_SIGNS = (MARKER, GENERIC_RULES, *(host.file for host in HOSTS.values()))
+_ROOT_MARKERS = (MARKER, GENERIC_RULES, *(host.file for host in HOSTS.values()))
 _CURSOR_HEADER = "---\ndescription: When to read and write the team's memory\nalwaysApply: true\n---\n"
 
 
 def project_root(folder: Path) -> Path:
     """Return the top of the checkout or, outside git, the nearest folder with a marker or a host's file."""
     user = Path.home().resolve()
-    if (checkout := checkout_of(folder)) and checkout.root != user:
+    checkout = checkout_of(folder)
+    if checkout and checkout.root != user:
         return checkout.root
     places = (place for place in (folder, *folder.parents) if not user.is_relative_to(place))
-    return next((place for place in places if any((place / sign).is_file() for sign in _SIGNS)), folder)
+    return next((place for place in places if any((place / sign).is_file() for sign in _ROOT_MARKERS)), folder)
 
 
 def edits_for(key: str, root: Path, run: Invocation, url: str = "") -> Iterator[Edit]:
-    """With a `url`, the host talks to that MCP endpoint itself."""
+    """Yield the edits for a host. With a `url`, the host calls that MCP endpoint in place of `loreboard mcp`."""
     host = HOSTS.get(key)
     if host:
         yield _entry(root, host, host.entry(url) if url else host.stdio_entry(run.argv("mcp")))
@@ -47,7 +48,7 @@ def _entry(root: Path, host: Host, entry: dict[str, Any]) -> Edit:
 
 
 def _hooks(root: Path, run: Invocation) -> Iterator[Edit]:
-    """They go in one file and out of the other, as Claude Code would run both."""
+    """Yield edits that put the hooks in one settings file and out of the other, as Claude Code would run both."""
     hook = {"type": "command", "command": shlex.join(run.argv("hook"))}
     groups = {
         name: ({"matcher": event.matcher} if event.matcher else {}) | {"hooks": [hook | {"timeout": event.timeout}]}
@@ -62,19 +63,15 @@ def _hooks(root: Path, run: Invocation) -> Iterator[Edit]:
 
 
 def _exclusion(root: Path, path: Path, *, wanted: bool) -> Edit:
-    """Claude Code has git ignore its local settings only when it makes that file itself."""
+    """Return the edit that has git ignore the local settings. Claude Code does so only if it made that file itself."""
 
     def add(text: str) -> str:
         if not wanted or _is_ignored(root / OWN_HOOKS, root):
             return text
         return blocks.set_block(text, "claude", f"**/{OWN_HOOKS}\n", blocks.GIT_EXCLUDE)
 
-    return Edit(
-        path,
-        "a rule that keeps local settings out of git",
-        add,
-        lambda text: blocks.set_block(text, "claude", None, blocks.GIT_EXCLUDE),
-    )
+    remove = partial(blocks.set_block, owner="claude", content=None, markers=blocks.GIT_EXCLUDE)
+    return Edit(path, "a rule that keeps local settings out of git", add, remove)
 
 
 def _is_ignored(path: Path, root: Path) -> bool:
@@ -96,9 +93,9 @@ def _rules(path: Path, key: str, project: str) -> Edit:
     return Edit(path, f"the rules for the project {project}", add, remove)
 
 
-def _in_settings(name: str, change: Callable[[Settings], None]) -> Callable[[str], str]:
+def _in_settings(name: str, change: Callable[[HostSettings], None]) -> Callable[[str], str]:
     def changed(text: str) -> str:
-        settings = Settings(name, text)
+        settings = HostSettings(name, text)
         change(settings)
         return settings.text
 

@@ -1,4 +1,4 @@
-"""Changing someone else's files: all of them or none, each keeping its encoding, mode and links."""
+"""Apply edits to the user's files, all or none, keeping each file's encoding, mode and links."""
 
 import codecs
 import hashlib
@@ -19,7 +19,7 @@ FILE_BYTES = 1024 * 1024
 
 
 class Edit(NamedTuple):
-    """Both functions take and give text with LF endings. A file that is absent is the empty text."""
+    """How to add our part to one file and remove it. Both work on text with LF endings; a missing file is ""."""
 
     path: Path
     what: str
@@ -36,11 +36,11 @@ class Change(NamedTuple):
     # None where there is no file.
     before: bytes | None
     after: bytes | None
-    # See `_receipt`.
-    receipt: str = ""
+    # See `_undo_note`.
+    undo_note: str = ""
 
 
-class _Form(NamedTuple):
+class _Encoding(NamedTuple):
     bom: bytes
     newline: str
 
@@ -49,7 +49,7 @@ class _Form(NamedTuple):
 
 
 @contextmanager
-def blaming(path: Path) -> Iterator[None]:
+def naming_in_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except (ValueError, RecursionError, OSError) as error:
@@ -61,10 +61,10 @@ def read_text(path: Path) -> str:
 
 
 def plan(edit: Edit, *, removing: bool) -> Change:
-    """Raises `Invalid`, naming the file and the cause."""
-    with blaming(edit.path):
+    """Work out an edit's result without writing it. Raises `Invalid`, naming the file and the cause."""
+    with naming_in_errors(edit.path):
         before = _read(edit.path)
-        text, form = _decode(before or b"")
+        text, encoding = _decode(before or b"")
         removing = removing or edit.only_removes
         wanted = edit.remove(text) if removing else edit.add(text)
         if wanted == text:
@@ -72,9 +72,10 @@ def plan(edit: Edit, *, removing: bool) -> Change:
         if before is not None and not os.access(edit.path, os.W_OK):
             raise ValueError("it is read-only")
         if not removing:
-            return Change(edit, before, form.encode(wanted), "" if before is None else _receipt(edit, text, wanted))
+            undo_note = "" if before is None else _undo_note(edit, text, wanted)
+            return Change(edit, before, encoding.encode(wanted), undo_note)
         restored = _restored(edit.path, wanted)
-        return Change(edit, before, form.encode(restored or wanted) if wanted or restored is not None else None)
+        return Change(edit, before, encoding.encode(restored or wanted) if wanted or restored is not None else None)
 
 
 def apply(changes: Sequence[Change], root: Path) -> None:
@@ -87,7 +88,7 @@ def apply(changes: Sequence[Change], root: Path) -> None:
     try:
         for change in changes:
             if change.before != change.after:
-                with blaming(change.edit.path):
+                with naming_in_errors(change.edit.path):
                     _write(change.edit.path, change.after, root)
                 done.append(change)
     except BaseException:
@@ -95,12 +96,12 @@ def apply(changes: Sequence[Change], root: Path) -> None:
             _write(change.edit.path, change.before, root)
         raise
     for change in done:
-        # Without it, only an empty section or some white space is not put back.
+        # If the note is lost, removal only fails to restore an empty section or some white space.
         with suppress(OSError):
-            if change.receipt:
-                write_private(_receipt_path(change.edit.path), change.receipt)
+            if change.undo_note:
+                write_private(_undo_note_path(change.edit.path), change.undo_note)
             elif change.before is None:
-                _receipt_path(change.edit.path).unlink(missing_ok=True)
+                _undo_note_path(change.edit.path).unlink(missing_ok=True)
 
 
 def _is_in(path: Path, root: Path) -> bool:
@@ -117,7 +118,7 @@ def _read(path: Path) -> bytes | None:
     return path.read_bytes()
 
 
-def _decode(content: bytes) -> tuple[str, _Form]:
+def _decode(content: bytes) -> tuple[str, _Encoding]:
     if b"\0" in content:
         raise ValueError("it is in UTF-16, or is not text; save it as UTF-8")
     try:
@@ -127,7 +128,7 @@ def _decode(content: bytes) -> tuple[str, _Form]:
     # Mixed endings are left as they are.
     endings = set(re.findall(r"\r\n|\r|\n", text))
     newline = endings.pop() if len(endings) == 1 else "\n"
-    return text.replace(newline, "\n"), _Form(codecs.BOM_UTF8 * content.startswith(codecs.BOM_UTF8), newline)
+    return text.replace(newline, "\n"), _Encoding(codecs.BOM_UTF8 * content.startswith(codecs.BOM_UTF8), newline)
 
 
 def _write(path: Path, content: bytes | None, root: Path) -> None:
@@ -145,8 +146,8 @@ def _write(path: Path, content: bytes | None, root: Path) -> None:
         file.write(content)
 
 
-def _receipt(edit: Edit, before: str, after: str) -> str:
-    """Note what removal would otherwise get wrong: it cannot tell an empty file or section from one that we made."""
+def _undo_note(edit: Edit, before: str, after: str) -> str:
+    """Return a note of what removal must restore, since it cannot tell the user's empty file or section from ours."""
     bare = edit.remove(after)
     if edit.remove(before) != before or (bare == before and before):
         return ""
@@ -162,13 +163,13 @@ def _receipt(edit: Edit, before: str, after: str) -> str:
 
 def _restored(path: Path, bare: str) -> str | None:
     with suppress(OSError, ValueError):
-        digest, start, stop, missing = json.loads(_receipt_path(path).read_bytes())
+        digest, start, stop, missing = json.loads(_undo_note_path(path).read_bytes())
         if digest == _digest(bare):
             return f"{bare[:start]}{missing}{bare[stop:]}"
     return None
 
 
-def _receipt_path(path: Path) -> Path:
+def _undo_note_path(path: Path) -> Path:
     return default_home() / "connected" / f"{_digest(os.path.realpath(path))}.json"
 
 

@@ -30,7 +30,7 @@ class _Member:
 
 
 def load(text: str) -> Any:
-    """Raises `ValueError`, with the line and column. A text with no value counts as an empty object."""
+    """Parse the text, where no value counts as an empty object. Raises `ValueError`, with the line and column."""
     return _root(_with_value(text)).value
 
 
@@ -39,7 +39,8 @@ def put(text: str, keys: Keys, value: Any) -> str:
     text = _with_value(text)
     span = _root(text)
     for depth, key in enumerate(keys):
-        if (member := _member(span, key)) is None:
+        member = _member(span, key)
+        if member is None:
             for inner in reversed(keys[depth + 1 :]):
                 value = {inner: value} if isinstance(inner, str) else [value]
             return _append(text, span, key, value)
@@ -49,7 +50,7 @@ def put(text: str, keys: Keys, value: Any) -> str:
 
 
 def drop(text: str, keys: Keys) -> str:
-    """Undo a `put` that appended."""
+    """Remove a value, exactly undoing a `put` that appended it."""
     span = _root(text)
     for key in keys:
         parent, member = span, _member(span, key)
@@ -105,7 +106,7 @@ def _margin(text: str, at: int) -> str:
 
 
 def _member(span: _Span, key: str | int) -> _Member | None:
-    """Of a key that is repeated, hosts read the last."""
+    """Return the last member with this key, which is the one that hosts read."""
     return next((member for member in reversed(span.members) if member.key == key), None)
 
 
@@ -122,7 +123,8 @@ def _skip(text: str, at: int) -> int:
 
 def _root(text: str) -> _Span:
     span = _parse(text, _skip(text, 0), 0)
-    if (end := _skip(text, span.end)) < len(text):
+    end = _skip(text, span.end)
+    if end < len(text):
         raise json.JSONDecodeError("Extra data", text, end)
     return span
 
@@ -152,6 +154,7 @@ def _key(text: str, at: int) -> tuple[str, int]:
     if not text.startswith('"', at):
         raise json.JSONDecodeError("Expecting a name in double quotes", text, at)
     key, end = _SCALARS.raw_decode(text, at)
-    if not text.startswith(":", colon := _skip(text, end)):
+    colon = _skip(text, end)
+    if not text.startswith(":", colon):
         raise json.JSONDecodeError("Expecting ':'", text, colon)
     return key, _skip(text, colon + 1)

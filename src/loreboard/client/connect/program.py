@@ -1,6 +1,5 @@
 """The command line by which a host starts Loreboard."""
 
-import shlex
 import shutil
 import sys
 from collections.abc import Sequence
@@ -21,12 +20,12 @@ class Invocation(NamedTuple):
 
     @property
     def is_portable(self) -> bool:
-        """Whether it would also work on a teammate's machine."""
+        """Whether this command would also work on a teammate's machine."""
         return self == Invocation((NAME,))
 
 
 def this_program() -> tuple[str, ...]:
-    """Return the bare name if the PATH leads it to this installation, and else an absolute path."""
+    """Return the command that runs this installation: the bare name if the PATH finds it, else an absolute path."""
     script = Path(sys.argv[0] if Path(sys.argv[0]).name == NAME else Path(sys.executable).with_name(NAME)).absolute()
     if not script.is_file():
         return (sys.executable, *_AS_MODULE)
@@ -35,7 +34,7 @@ def this_program() -> tuple[str, ...]:
 
 
 def parse(argv: Sequence[str], command: str) -> Invocation | None:
-    """Recognise what `Invocation.argv` gave, on any machine."""
+    """Parse a command line that `Invocation.argv` made, on any machine. Return None for any other."""
     match list(argv):
         case [*program, last, "--home", home] if last == command:
             found = Invocation(tuple(program), Path(home))
@@ -44,10 +43,3 @@ def parse(argv: Sequence[str], command: str) -> Invocation | None:
         case _:
             return None
     return found if program and Path(program[-1]).name == NAME else None
-
-
-def words(line: str) -> list[str]:
-    try:
-        return shlex.split(line)
-    except ValueError:
-        return []

@@ -1,6 +1,7 @@
-"""Our MCP entry and hooks within the text of a host's settings. A text that is unfit raises `ValueError`."""
+"""Read and edit our MCP entry and hooks in a host's settings. Malformed settings raise `ValueError`."""
 
 import re
+import shlex
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,20 +9,20 @@ from loreboard.client.connect import jsonc, program, toml
 from loreboard.client.connect.jsonc import Keys
 from loreboard.client.hosts import SERVER_NAME, Host
 
-# What says how a server is reached. Any other key of our entry, such as a timeout, is the user's.
+# The keys that say how a server is reached. Any other key of our entry, such as a timeout, is the user's.
 _TRANSPORT = ("type", "command", "args", "url", "httpUrl", "headers", "bearer_token_env_var")
 _STDIO_ONLY = ("env", "env_vars", "cwd")
 _ASSIGNMENTS = re.compile(r"(?:\w+=\S* +)*")
 
 
-class Settings:
+class HostSettings:
     def __init__(self, name: str, text: str) -> None:
         self._format = toml if name.endswith(".toml") else jsonc
         self.text = text
         self._value = self._format.load(text)
 
     def at(self, keys: Keys, kind: type) -> Any:
-        """Return the object or list that is there, or an empty one."""
+        """Return the object or list at `keys`, or an empty one."""
         value = self._value
         for depth, key in enumerate(keys):
             _expect(value, dict if isinstance(key, str) else list, keys[:depth])
@@ -32,10 +33,10 @@ class Settings:
         return value
 
     def put(self, keys: Keys, value: Any) -> None:
-        self._become(self._format.put(self.text, keys, value))
+        self._set_text(self._format.put(self.text, keys, value))
 
     def drop(self, keys: Keys) -> None:
-        self._become(self._format.drop(self.text, keys))
+        self._set_text(self._format.drop(self.text, keys))
 
     def prune(self, keys: Keys) -> None:
         """Drop a value, and each container that this leaves empty."""
@@ -45,18 +46,18 @@ class Settings:
             if (isinstance(keys[depth - 1], int) or keys[depth - 1] in above) and not above[keys[depth - 1]]:
                 self.drop(keys[:depth])
         if self.text.strip() == "{}":
-            self._become("")
+            self._set_text("")
 
-    def _become(self, text: str) -> None:
+    def _set_text(self, text: str) -> None:
         self.text, self._value = text, self._format.load(text)
 
 
-def entry_in(settings: Settings, host: Host) -> dict[str, Any]:
+def entry_in(settings: HostSettings, host: Host) -> dict[str, Any]:
     entry: dict[str, Any] = settings.at([host.section, SERVER_NAME], dict)
     return entry
 
 
-def set_entry(settings: Settings, host: Host, entry: Mapping[str, Any] | None) -> None:
+def set_entry(settings: HostSettings, host: Host, entry: Mapping[str, Any] | None) -> None:
     """Add, update or, given None, remove our server."""
     keys, old = [host.section, SERVER_NAME], entry_in(settings, host)
     if entry is None:
@@ -76,7 +77,7 @@ def set_entry(settings: Settings, host: Host, entry: Mapping[str, Any] | None) -
             settings.prune(["inputs", places[0]])
 
 
-def _update(settings: Settings, keys: list[str], old: Mapping[str, Any], entry: Mapping[str, Any]) -> None:
+def _update(settings: HostSettings, keys: list[str], old: Mapping[str, Any], entry: Mapping[str, Any]) -> None:
     for key, value in entry.items():
         if key == "env":
             value = settings.at([*keys, key], dict) | {
@@ -91,7 +92,7 @@ def _update(settings: Settings, keys: list[str], old: Mapping[str, Any], entry: 
             settings.drop([*keys, key])
 
 
-def hooks_in(settings: Settings) -> list[tuple[str, Keys, str]]:
+def hooks_in(settings: HostSettings) -> list[tuple[str, Keys, str]]:
     """Return the event, place and command of each hook of ours."""
     found: list[tuple[str, Keys, str]] = []
     for event in settings.at(["hooks"], dict):
@@ -104,10 +105,13 @@ def hooks_in(settings: Settings) -> list[tuple[str, Keys, str]]:
 
 
 def hook_words(command: str) -> list[str]:
-    return program.words(command.removeprefix(_assignments(command)))
+    try:
+        return shlex.split(command.removeprefix(_assignments(command)))
+    except ValueError:
+        return []
 
 
-def set_hooks(settings: Settings, groups: Mapping[str, dict[str, Any]]) -> None:
+def set_hooks(settings: HostSettings, groups: Mapping[str, dict[str, Any]]) -> None:
     """Leave one hook of ours for each of these events, and none for any other."""
     first = {event: keys for event, keys, _ in reversed(hooks_in(settings)) if event in groups}
     for event, keys, command in reversed(hooks_in(settings)):

@@ -1,4 +1,4 @@
-"""The same edits as `jsonc`, to TOML."""
+"""The same `load`, `put` and `drop` as `jsonc`, for TOML."""
 
 import tomllib
 from typing import Any
@@ -39,11 +39,12 @@ def drop(text: str, keys: Keys) -> str:
 
 
 def _with_comments(text: str, rest: str, lines: list[str]) -> str:
-    """The comments above the next table count as part of the one dropped, and are not ours to delete."""
+    """Restore the comments above the next table, which tomlkit deletes along with the dropped one."""
     tail = ""
     while len(lines) > 1 and lines[-1].strip()[:1] in ("", "#"):
         tail = lines.pop() + tail
-    if "#" in tail and rest.endswith(below := text.partition(lines[-1] + tail)[2]):
+    below = text.partition(lines[-1] + tail)[2] if "#" in tail else None
+    if below is not None and rest.endswith(below):
         above = rest[: len(rest) - len(below)]
         return above + (tail.lstrip("\n") if above.endswith("\n\n") or not above else tail) + below
     # A table that is added brings a blank line with it.

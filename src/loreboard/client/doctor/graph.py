@@ -1,4 +1,4 @@
-"""Is there a graph, can this user reach it, and is what they wrote getting there?"""
+"""Check that the graph exists, that this user can reach it, and that their writes arrive."""
 
 import os
 import platform
@@ -12,7 +12,7 @@ from loreboard.client import journal, outbox
 from loreboard.client.channel import Channel, open_channel
 from loreboard.client.doctor import Check
 from loreboard.client.doctor.probes import INITIALIZE
-from loreboard.client.git import ask_git
+from loreboard.client.project import ask_git
 from loreboard.client.target import Target
 from loreboard.errors import LoreError, Unauthorized
 from loreboard.paths import database_url, has_database
@@ -23,7 +23,7 @@ RECENT_SECONDS = 24 * 3600
 Status = Mapping[str, Any]
 
 
-def machine(target: Target) -> Iterator[Check]:
+def check_machine(target: Target) -> Iterator[Check]:
     yield Check("mode", "ok", f"remote, {target.server}" if target.server else f"local, {target.home}")
     if database_url() and not target.server:
         yield Check("database", "ok", "PostgreSQL, as LOREBOARD_DATABASE_URL says")
@@ -35,8 +35,8 @@ def machine(target: Target) -> Iterator[Check]:
         yield Check("git", "broken", f"{cause}, so commits are not linked or mirrored", "install git")
 
 
-def reach(target: Target) -> tuple[list[Check], Status | None]:
-    """Return the graph's status too, if it could be read. A home that does not exist is not made."""
+def check_connection(target: Target) -> tuple[list[Check], Status | None]:
+    """Return the connection's checks, and the graph's status if it could be read. A missing home is not created."""
     if not target.server and not has_database(target.home):
         return [], {"node_count": 0, "titles": [], "projects": {}}
     name = "server" if target.server else "home"
@@ -89,8 +89,8 @@ def _remote(remote: Mapping[str, Any] | None) -> Iterator[Check]:
         yield Check("git remote", "ok", f"{remote['url']}; {progress}")
 
 
-def contents(status: Status, project: str, option: str) -> Iterator[Check]:
-    if knowledge(status):
+def check_contents(status: Status, project: str, option: str) -> Iterator[Check]:
+    if knowledge_nodes(status):
         yield Check("graph", "ok", f"nodes: {status['node_count']}")
     else:
         fix = f'loreboard import PATH{option} (ADRs, issues or notes), or loreboard add "We chose X because Y."{option}'
@@ -101,37 +101,32 @@ def contents(status: Status, project: str, option: str) -> Iterator[Check]:
         yield Check("nodes", "note", detail, "mend the files, and run loreboard import --update")
 
 
-def knowledge(status: Status) -> list[Mapping[str, Any]]:
-    """Return the nodes that someone would ask about. A new server already has a person."""
+def knowledge_nodes(status: Status) -> list[Mapping[str, Any]]:
+    """Return the nodes that hold knowledge, leaving out types such as people, which even a new server has."""
     return [node for node in status["titles"] if node["type"] not in ("person", "schema", "project", "repo", "lens")]
 
 
-def deliveries(target: Target) -> Iterator[Check]:
+def check_outbox(target: Target) -> Iterator[Check]:
     waiting, dead = outbox.counts(target)
     if dead:
         detail = f"refused writes in {target.home / 'outbox' / 'dead'}: {dead}"
-        yield Check(
-            "dead letters",
-            "broken",
-            detail,
-            "`loreboard outbox list` says why; then `loreboard outbox retry`, or delete the files",
-        )
+        fix = "`loreboard outbox list` says why; then `loreboard outbox retry`, or delete the files"
+        yield Check("dead letters", "broken", detail, fix)
     if waiting:
         yield Check("outbox", "note", f"writes waiting: {waiting}", "loreboard outbox drain")
     else:
         yield Check("outbox", "ok", "empty")
-    log = journal.path_in(target.home)
     if failures := journal.recent(target.home, RECENT_SECONDS):
-        yield Check(
-            "journal", "note", f"failures in the last day: {len(failures)}; last: {failures[-1]}", f"read {log}"
-        )
+        detail = f"failures in the last day: {len(failures)}; last: {failures[-1]}"
+        yield Check("journal", "note", detail, f"read {journal.path_in(target.home)}")
     else:
         yield Check("journal", "ok", "no failure in the last day")
 
 
 def spor_home(status: Status) -> tuple[Path, int] | None:
     """Return the Spor client's graph folder and how many of its nodes are not here, if any."""
-    if not (named := os.environ.get("SPOR_HOME")):
+    named = os.environ.get("SPOR_HOME")
+    if not named:
         return None
     folder = Path(named).expanduser().absolute()
     missing = {path.stem for path in (folder / "nodes").glob("*.md")} - {node["id"] for node in status["titles"]}

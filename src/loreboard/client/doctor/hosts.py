@@ -1,4 +1,4 @@
-"""Which hosts are connected in this project, and whether what their files say would work."""
+"""Check which agent hosts are connected in this project, and whether their configured commands work."""
 
 import os
 import shlex
@@ -10,19 +10,19 @@ from typing import Any
 from loreboard.client import hosts
 from loreboard.client.connect import blocks, program
 from loreboard.client.connect.edits import OWN_HOOKS, SHARED_HOOKS
-from loreboard.client.connect.files import blaming, read_text
+from loreboard.client.connect.files import naming_in_errors, read_text
 from loreboard.client.connect.program import Invocation
-from loreboard.client.connect.settings import Settings, entry_in, hook_words, hooks_in
+from loreboard.client.connect.settings import HostSettings, entry_in, hook_words, hooks_in
 from loreboard.client.doctor import Check, probes
 from loreboard.client.hosts import HOOK_EVENTS
 from loreboard.client.target import Target
 from loreboard.errors import LoreError
 
 
-class Wiring:
+class HostChecks:
     def __init__(self, root: Path, target: Target, own: Invocation) -> None:
         self._root, self._target, self._own = root, target, own
-        self.option = f" --home {shlex.quote(str(own.home))}" if own.home else ""
+        self.home_option = f" --home {shlex.quote(str(own.home))}" if own.home else ""
         self._hook: Invocation | None = None
         # Hosts mostly share a command, which is then started once.
         self._tried: dict[Invocation, int] = {}
@@ -31,18 +31,18 @@ class Wiring:
         found = [check for key in (*hosts.HOSTS, hosts.GENERIC) for check in self._host(key)]
         yield from found
         if not found:
-            fix = f"loreboard connect HOST{self.option}, where HOST is one of {', '.join(hosts.HOSTS)}"
+            fix = f"loreboard connect HOST{self.home_option}, where HOST is one of {', '.join(hosts.HOSTS)}"
             yield Check("hosts", "note", f"none is connected in {self._root}", fix)
         if not self._tried:
             yield self._tools("mcp", self._own, "mend the cause, or install Loreboard again")
 
     def digest(self, project: str, nodes: Sequence[Mapping[str, Any]]) -> Check:
-        """Call this after `checks`, which finds the installed hook."""
+        """Check that the hook gives a digest. Call it after `checks`, which finds the installed hook."""
         likeliest = sorted(nodes, key=lambda node: (node["type"] != "decision", node["project"] != project))
         argv = (self._hook or self._own).argv("hook")
         how = "the installed hook" if self._hook else "`loreboard hook`"
-        if proof := probes.digest_for(argv, self._root, project, [node["title"] for node in likeliest]):
-            return Check("digest", "ok", f'{how} answered the prompt "{proof[0]}" in {proof[1]:.2f} s')
+        if found := probes.digest_for(argv, self._root, project, [node["title"] for node in likeliest]):
+            return Check("digest", "ok", f'{how} answered the prompt "{found[0]}" in {found[1]:.2f} s')
         fix = "the journal's last line has the cause; if the hook gave up, raise LOREBOARD_HOOK_SECONDS"
         return Check("digest", "broken", f'{how} gave nothing for the prompt "{likeliest[0]["title"]}"', fix)
 
@@ -50,10 +50,8 @@ class Wiring:
         try:
             if key in hosts.HOSTS:
                 yield from self._configured(key, hosts.HOSTS[key])
-            else:
-                with blaming(path := self._root / hosts.GENERIC_RULES):
-                    if key in blocks.owners(read_text(path)):
-                        yield Check(key, "ok", f"{path.name} has the rules")
+            elif self._has_rules(key, hosts.GENERIC_RULES):
+                yield Check(key, "ok", f"{hosts.GENERIC_RULES} has the rules")
         except LoreError as error:
             # A file that never was ours is not our failure.
             yield Check(key, "broken" if self._is_ours(key) else "note", error.message, "mend the file")
@@ -64,19 +62,21 @@ class Wiring:
         return any(path.is_file() and hosts.SERVER_NAME.encode() in path.read_bytes() for path in paths)
 
     def _configured(self, key: str, host: hosts.Host) -> Iterator[Check]:
-        fix = f"loreboard connect {key}{self.option}"
-        with blaming(path := self._root / host.file):
-            entry = entry_in(Settings(host.file, read_text(path)), host)
+        fix = f"loreboard connect {key}{self.home_option}"
+        with naming_in_errors(self._root / host.file):
+            entry = entry_in(HostSettings(host.file, read_text(self._root / host.file)), host)
         if "url" in entry:
             yield self._http(key, host, str(entry["url"]), fix)
         elif entry:
             yield self._stdio(key, host, entry, fix)
         if not host.rules:
             yield from self._hooks(fix, connected=bool(entry))
-        elif entry:
-            with blaming(path := self._root / host.rules):
-                if key not in blocks.owners(read_text(path)):
-                    yield Check(f"{key} rules", "note", f"{host.rules} does not say when to query and capture", fix)
+        elif entry and not self._has_rules(key, host.rules):
+            yield Check(f"{key} rules", "note", f"{host.rules} does not say when to query and capture", fix)
+
+    def _has_rules(self, key: str, file: str) -> bool:
+        with naming_in_errors(self._root / file):
+            return key in blocks.owners(read_text(self._root / file))
 
     def _http(self, key: str, host: hosts.Host, url: str, fix: str) -> Check:
         if url.partition("?")[0].rstrip("/") != f"{self._target.server}/mcp":
@@ -95,14 +95,14 @@ class Wiring:
             needed = (name for name in host.stdio.get(field, ()) if os.environ.get(name))
             if lost := [name for name in needed if name not in str(entry.get(field))]:
                 return Check(key, "broken", f"{host.name} would not pass on {', '.join(lost)}", fix)
-        return self._fault(key, run, fix) or self._tools(key, run, fix)
+        return self._reason_not_to_run(key, run, fix) or self._tools(key, run, fix)
 
     def _hooks(self, fix: str, *, connected: bool) -> Iterator[Check]:
         name = "claude hooks"
         commands: dict[str, str] = {}
         for file in (SHARED_HOOKS, OWN_HOOKS):
-            with blaming(path := self._root / file):
-                settings = Settings(file, read_text(path))
+            with naming_in_errors(self._root / file):
+                settings = HostSettings(file, read_text(self._root / file))
                 commands |= {event: command for event, _, command in hooks_in(settings)}
                 if commands and settings.at([], dict).get("disableAllHooks"):
                     yield Check(name, "broken", f"{file} turns every hook off", "take disableAllHooks out of it")
@@ -111,13 +111,14 @@ class Wiring:
                 yield Check(name, "broken", f"there is none for {', '.join(missing)}", fix)
             return
         runs = {event: program.parse(hook_words(command), "hook") for event, command in commands.items()}
-        faults = (self._fault(name, run, fix) for run in runs.values() if run)
-        if (fault := next(filter(None, faults), None)) is None:
+        faults = (self._reason_not_to_run(name, run, fix) for run in runs.values() if run)
+        fault = next(filter(None, faults), None)
+        if fault is None:
             self._hook = runs["UserPromptSubmit"]
         yield fault or Check(name, "ok", ", ".join(commands))
 
-    def _fault(self, name: str, run: Invocation, fix: str) -> Check | None:
-        """A project's files may be a stranger's, so only the user's own Loreboard is ever started."""
+    def _reason_not_to_run(self, name: str, run: Invocation, fix: str) -> Check | None:
+        """Return why a command must not be run, if so. A project's files are untrusted: only our own program is run."""
         found = shutil.which(run.program[0])
         if found is None:
             where = "is not there" if "/" in run.program[0] else "is not on the PATH"

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from loreboard.client.project import MARKER
+from loreboard.client.responses import json_or_none
 from loreboard.errors import LoreError
 
 MCP_SECONDS = 60
@@ -26,7 +27,7 @@ INITIALIZE = {
 
 
 def count_tools(argv: Sequence[str], root: Path) -> int:
-    """Raises `LoreError` or `OSError`, with the cause."""
+    """Start an MCP server and return how many tools it lists. Raises `LoreError` or `OSError`, with the cause."""
     pipe = subprocess.PIPE
     with (
         tempfile.TemporaryFile() as errors,
@@ -37,22 +38,22 @@ def count_tools(argv: Sequence[str], root: Path) -> int:
         watchdog = threading.Timer(MCP_SECONDS, process.kill)
         watchdog.start()
         try:
-            _say(process.stdin, INITIALIZE)
+            _send(process.stdin, INITIALIZE)
             process.stdout.readline()
-            _say(process.stdin, {"method": "notifications/initialized"})
-            _say(process.stdin, {"id": 2, "method": "tools/list"})
+            _send(process.stdin, {"method": "notifications/initialized"})
+            _send(process.stdin, {"id": 2, "method": "tools/list"})
             line = process.stdout.readline()
             process.communicate()
         finally:
             watchdog.cancel()
         errors.seek(0)
-        last_words = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
-    match _decoded(line):
+        last_error = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
+    match json_or_none(line):
         case {"result": {"tools": list(tools)}}:
             return len(tools)
         case {"error": {"message": str(message)}}:
             raise LoreError(message)
-    raise LoreError(last_words or f"it listed no tools, and ended with {process.returncode}")
+    raise LoreError(last_error or f"it listed no tools, and ended with {process.returncode}")
 
 
 def digest_for(argv: Sequence[str], root: Path, project: str, titles: Sequence[str]) -> tuple[str, float] | None:
@@ -65,19 +66,13 @@ def digest_for(argv: Sequence[str], root: Path, project: str, titles: Sequence[s
             started = time.monotonic()
             with suppress(subprocess.TimeoutExpired):
                 done = subprocess.run(argv, input=event, capture_output=True, cwd=root, timeout=HOOK_SECONDS)
-                match _decoded(done.stdout):
+                match json_or_none(done.stdout):
                     case {"hookSpecificOutput": {"additionalContext": str(text)}} if text and not done.returncode:
                         return title, time.monotonic() - started
     return None
 
 
-def _say(pipe: IO[bytes], message: dict[str, Any]) -> None:
+def _send(pipe: IO[bytes], message: dict[str, Any]) -> None:
     with suppress(BrokenPipeError):
         pipe.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
         pipe.flush()
-
-
-def _decoded(content: bytes) -> Any:
-    with suppress(ValueError):
-        return json.loads(content)
-    return None

@@ -1,4 +1,4 @@
-"""One event, with all that its handlers share: the project, the channel, the memory and the time left."""
+"""The context that every handler of a hook event is given."""
 
 import time
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from loreboard.client.channel import Channel, Fields, open_channel
-from loreboard.client.hooks.state import Memory, checksum
+from loreboard.client.hooks.state import StateFile, checksum
 from loreboard.client.project import checkout_of, project_of
 from loreboard.client.target import Target
 from loreboard.errors import Unreachable
@@ -17,7 +17,9 @@ SESSION_CHARS = 200
 _SPARE_SECONDS = 0.15
 
 
-class Call:
+class HookCall:
+    """One host event, with what its handlers share: the project, the channel, the saved state and the deadline."""
+
     def __init__(self, target: Target, event: dict[str, Any], deadline: float, log: Callable[[str], None]) -> None:
         self.target, self.event, self._deadline, self.log = target, event, deadline, log
         self.name = self.text("hook_event_name")
@@ -26,15 +28,15 @@ class Call:
         self.session = session if session.isprintable() and len(session) <= SESSION_CHARS else checksum(session)
         self.folder = Path(self.text("cwd") or ".")
         self.checkout = checkout_of(self.folder)
-        self.conversation = self.memory("conversations", self.session)
+        self.conversation = self.state_file("conversations", self.session)
         self._spooled = False
 
     def text(self, key: str) -> str:
         value = self.event.get(key)
         return value if isinstance(value, str) else ""
 
-    def memory(self, kind: str, name: str) -> Memory:
-        return Memory(self.target.home / "hooks" / kind, f"{self.target.server} {name}")
+    def state_file(self, kind: str, name: str) -> StateFile:
+        return StateFile(self.target.home / "hooks" / kind, f"{self.target.server} {name}")
 
     @cached_property
     def project(self) -> str:
@@ -42,7 +44,7 @@ class Call:
 
     @cached_property
     def channel(self) -> Channel:
-        """Opened on first use, since most tool calls need none and a local one is slow to load."""
+        """The channel, opened on first use: most tool calls need none, and a local one is slow to load."""
         return open_channel(self.target, fail_fast=True)
 
     def seconds_left(self) -> float:
@@ -55,7 +57,7 @@ class Call:
         return reply
 
     def out_of_time(self) -> bool:
-        """Upkeep then waits for the next event."""
+        """Return whether optional work should be left for the next event."""
         return self.seconds_left() < _SPARE_SECONDS
 
     def spool(self, route: str, fields: Fields) -> None:
@@ -69,7 +71,7 @@ class Call:
         return {"hookSpecificOutput": {"hookEventName": self.name, "additionalContext": text}} if text else None
 
     def finish(self) -> None:
-        """Send what waits in the outbox. Between tool calls, only if it is new or the channel is open anyway."""
+        """Drain the outbox and close the channel. After a tool call, drain only if it spooled or opened the channel."""
         due = self._spooled or "channel" in vars(self) or self.name != "PostToolUse"
         if due and not self.out_of_time() and (self.target.home / "outbox").exists():
             from loreboard.client import outbox

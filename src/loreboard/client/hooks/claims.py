@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from loreboard.client.hooks.call import Call
+from loreboard.client.hooks.call import HookCall
 from loreboard.client.hooks.state import State
 from loreboard.client.hooks.tools import ToolUse
 from loreboard.errors import Conflict, LeaseLost, NotFound
@@ -30,7 +30,7 @@ def note(state: State, use: ToolUse, response: object) -> None:
     state["claims"] = dict(list(claimed.items())[-REMEMBERED_CLAIMS:])
 
 
-def renew(call: Call) -> None:
+def renew(call: HookCall) -> None:
     state, now = call.conversation.read(), time.time()
     # Asking a server once a turn costs little, so there only a renewal starts a pause.
     eager = call.target.server and call.name != "PostToolUse"
@@ -49,21 +49,22 @@ def renew(call: Call) -> None:
         call.conversation.update(renewed=now, looked=now)
 
 
-def _held(call: Call) -> Iterator[dict[str, Any]]:
-    """A reserved task is left as it is, because renewing it would cut two days to 45 minutes."""
+def _held(call: HookCall) -> Iterator[dict[str, Any]]:
+    """Yield this user's claimed tasks. Reserved ones are skipped: renewing would cut two days to 45 minutes."""
     offset: int | None = 0
     for _ in range(_PAGES):
         page = call.send("GET /v1/queue", {"assignee": "me", "limit": 100, "offset": offset})
         yield from (item for item in page["items"] if item.get("lease_state") == "in_progress")
-        if not (offset := page.get("next_offset")):
+        offset = page.get("next_offset")
+        if not offset:
             return
 
 
-def _is_own(call: Call, state: State, item: dict[str, Any]) -> bool:
+def _is_own(call: HookCall, state: State, item: dict[str, Any]) -> bool:
     given, claimed_at = state.get("claims", {}).get(item["id"], ("", 0))
     if session := item.get("lease_session"):
         return session in (call.session, given)
-    # With no session, it is the conversation's that last claimed it. One made by hand is for any in its project.
+    # A lease with no session belongs to the conversation that claimed it last or, if none did, to any in its project.
     if any(other.get("claims", {}).get(item["id"], ("", 0))[1] > claimed_at for other in call.conversation.others()):
         return False
     return bool(claimed_at) or item.get("project") in (None, call.project)

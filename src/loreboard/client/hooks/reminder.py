@@ -1,11 +1,11 @@
-"""PostToolUse keeps count of the work. Stop asks, once, for what that work decided or deferred."""
+"""The capture reminder: PostToolUse counts the work, and Stop asks once to record what was decided or deferred."""
 
 import os
 from pathlib import Path
 from typing import Any
 
 from loreboard.client.hooks import claims
-from loreboard.client.hooks.call import Call
+from loreboard.client.hooks.call import HookCall
 from loreboard.client.hooks.tools import ToolUse, in_transcript
 
 # Three edits, an edit and a commit, or twelve commands.
@@ -18,7 +18,7 @@ tool (project "{project}") or `loreboard add "..."`. If nothing is worth keeping
 just finish. This is asked once."""
 
 
-def note_tool(call: Call) -> None:
+def note_tool(call: HookCall) -> None:
     use = ToolUse.of(call.text("tool_name"), call.event.get("tool_input"))
     if not call.session:
         return
@@ -29,21 +29,21 @@ def note_tool(call: Call) -> None:
             claims.note(state, use, call.event.get("tool_response"))
 
 
-def ask_once(call: Call) -> dict[str, Any] | None:
+def ask_once(call: HookCall) -> dict[str, Any] | None:
     turned_off = os.environ.get("LOREBOARD_CAPTURE_REMINDER", "").strip().lower() in ("0", "false", "no", "off")
     state = call.conversation.read()
     if turned_off or call.event.get("stop_hook_active") or not call.session:
         return None
     if state.get("asked") or state.get("captured"):
         return None
-    # The transcript also shows calls that no event told of, as under a server that is not named loreboard.
+    # The transcript also shows calls that raised no event, such as those to a server that is not named loreboard.
     uses = in_transcript(Path(call.text("transcript_path")))
     if any(use.captures() for use in uses):
         call.conversation.update(captured=True)
         return None
     if max(state.get("effort", 0), sum(use.effort() for use in uses)) < SUBSTANTIAL:
         return None
-    # The one request is not spent while the graph cannot be reached.
+    # The reminder comes only once, so keep it until the graph can be reached.
     if "items" not in call.send("GET /v1/queue", {"project": call.project, "limit": 1}):
         return None
     # Saved first: if that fails nothing is asked, where the other order would ask at every stop.

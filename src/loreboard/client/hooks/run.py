@@ -1,4 +1,4 @@
-"""The hook's process. Whatever happens, it exits with 0 before its deadline and prints one answer or none."""
+"""The `loreboard hook` process. It always exits with 0 before its deadline, having printed one answer or none."""
 
 import json
 import os
@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 
 from loreboard.client import journal
 from loreboard.client.hooks import claims, commits, digest, reminder, start
-from loreboard.client.hooks.call import Call
+from loreboard.client.hooks.call import HookCall
 from loreboard.client.target import find_target
 from loreboard.paths import default_home, has_database
 
@@ -22,7 +22,7 @@ SECONDS = 1.6
 EVENT_BYTES = 32 * 1024 * 1024
 _LOG_SECONDS = 0.1
 
-_ANSWERS: dict[str, Callable[[Call], dict[str, Any] | None]] = {
+_HANDLERS: dict[str, Callable[[HookCall], dict[str, Any] | None]] = {
     "SessionStart": start.brief,
     "UserPromptSubmit": digest.for_prompt,
     "PostToolUse": reminder.note_tool,
@@ -31,9 +31,9 @@ _ANSWERS: dict[str, Callable[[Call], dict[str, Any] | None]] = {
 
 
 def main(arguments: Sequence[str]) -> NoReturn:
-    """Work on a thread that can be left behind: no timeout covers a name lookup, a lock and a slow disk alike."""
+    """Handle one event and exit. A thread does the work, since no timeout covers DNS, locks and a slow disk alike."""
     try:
-        hook = _Hook(arguments)
+        hook = _HookProcess(arguments)
         if not _finishes(hook.run, hook.seconds):
             _finishes(partial(hook.log, f"gave up after {hook.seconds:g} s, while {hook.doing}"), _LOG_SECONDS)
     finally:
@@ -47,7 +47,7 @@ def _finishes(work: Callable[[], None], seconds: float) -> bool:
     return not thread.is_alive()
 
 
-class _Hook:
+class _HookProcess:
     def __init__(self, arguments: Sequence[str]) -> None:
         self._arguments, self.seconds = arguments, _seconds()
         self._deadline = time.monotonic() + self.seconds
@@ -61,11 +61,11 @@ class _Hook:
         except Exception as error:  # noqa: BLE001 - the outermost handler
             self.log(f"failed while {self.doing}: {type(error).__name__}: {error}")
 
-    def log(self, trouble: str) -> None:
+    def log(self, problem: str) -> None:
         with suppress(Exception):
             if self._home:
                 # A proxy's error may quote the request's headers.
-                shown = trouble.replace(self._token, "[token]") if self._token else trouble
+                shown = problem.replace(self._token, "[token]") if self._token else problem
                 journal.note(self._home, f"{self._name} {shown}")
 
     def _run(self) -> None:
@@ -78,12 +78,13 @@ class _Hook:
             return
         self._home, self._token, self.doing = target.home, target.token, "reading its event"
         event = _read_event()
-        if (name := event.get("hook_event_name")) not in _ANSWERS:
+        name = event.get("hook_event_name")
+        if name not in _HANDLERS:
             return
         self._name, self.doing = f"hook {name}", f"asking {target.server or 'the local home'}"
-        call = Call(target, event, self._deadline, self.log)
+        call = HookCall(target, event, self._deadline, self.log)
         try:
-            if answer := _ANSWERS[name](call):
+            if answer := _HANDLERS[name](call):
                 sys.stdout.buffer.write(json.dumps(answer, ensure_ascii=False).encode(errors="replace") + b"\n")
                 sys.stdout.buffer.flush()
             self.doing = "renewing claims"
@@ -100,20 +101,21 @@ class _Hook:
 
 def _seconds() -> float:
     with suppress(ValueError):
-        if 0 < (seconds := float(os.environ.get("LOREBOARD_HOOK_SECONDS", ""))) <= 600:
+        seconds = float(os.environ.get("LOREBOARD_HOOK_SECONDS", ""))
+        if 0 < seconds <= 600:
             return seconds
     return SECONDS
 
 
 def _home_in(arguments: Sequence[str]) -> Path | None:
-    """Other arguments are ignored: a usage error's exit code would block the user's prompt."""
+    """Return the value of `--home`. Other arguments are ignored: a usage error would block the user's prompt."""
     words = [word for one in arguments for word in (one.split("=", 1) if one.startswith("--home=") else [one])]
     named = words[words.index("--home") + 1 :] if "--home" in words else []
     return Path(named[0]).expanduser() if named and named[0] else None
 
 
 def _read_event() -> dict[str, Any]:
-    """Stop at the end of the object, since a host may keep the pipe open."""
+    """Read one JSON object from stdin, without waiting for its end, since a host may keep the pipe open."""
     content = bytearray()
     while chunk := os.read(0, 1 << 20):
         content += chunk

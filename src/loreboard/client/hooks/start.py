@@ -1,10 +1,10 @@
-"""SessionStart: the project's briefing, the top of its queue, and how the graph is kept."""
+"""SessionStart: tell the agent the project's briefing, the top of its queue, and how to use the graph."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from loreboard.client.hooks import commits, digest
-from loreboard.client.hooks.call import Call
+from loreboard.client.hooks.call import HookCall
 from loreboard.client.hooks.digest import fit, size
 from loreboard.errors import LoreError
 
@@ -14,7 +14,7 @@ _LINE_CHARS = 220
 _GROUP_CHARS = 2500
 
 # Facts, not orders: a host may take orders in injected text for an attack.
-_STANDING = """\
+_INTRODUCTION = """\
 Loreboard is this team's shared memory, and this folder is its project "{project}". Entries that bear on a prompt \
 are added to it; the query_graph and get_node tools, or `loreboard search` and `loreboard get`, give more.
 The team records each decision with its reason, and each piece of deferred work, when it happens: with the capture \
@@ -23,17 +23,18 @@ A task is claimed before work on it starts{session}.
 A commit with the trailer `Spor: <node id>` is linked to that node."""
 
 
-def brief(call: Call) -> dict[str, Any] | None:
+def brief(call: HookCall) -> dict[str, Any] | None:
     # First, so that it is forgotten even if the server is down. A resumed conversation still has what it was told.
     told = call.conversation.read().get("told", {})
     if told and call.text("source") in ("clear", "compact", "startup"):
-        digest.remember(call, told := {})
+        told = {}
+        digest.remember(call, told)
     call.conversation.prune_others()
 
     fields = {"project": call.project, "fp": ",".join(commits.fingerprints_of(call)) or None, "compile": "true"}
     reply = call.send("GET /v1/briefing/{project}", fields)
     session = f' (this conversation\'s session is "{call.session}")' if call.session else ""
-    opening, closing = _STANDING.format(project=call.project, session=session), "\n".join(_queue(call))
+    opening, closing = _INTRODUCTION.format(project=call.project, session=session), "\n".join(_queue(call))
     if group := reply.get("project_brief"):
         closing = f"{_stored(group, group['id'], _GROUP_CHARS)}\n\n{closing}"
     room = digest.CONTEXT_CHARS - size(opening + closing) - 50
@@ -41,7 +42,7 @@ def brief(call: Call) -> dict[str, Any] | None:
         briefing = _stored(reply, reply.get("id") or f"brief-{call.project}", room)
     elif compiled := reply.get("compiled"):
         briefing = fit(f"## Briefing, compiled just now\n\n{compiled}", room, "query_graph")
-        digest.remember(call, told | digest.marks(briefing))
+        digest.remember(call, told | digest.line_checksums(briefing))
     else:
         briefing = "No briefing is stored for this project yet."
     return call.context(f"{opening}\n\n{briefing}\n\n{closing}".strip())
@@ -51,7 +52,7 @@ def _stored(briefing: dict[str, Any], node_id: str, room: int) -> str:
     return fit(f"## Briefing ({node_id})\n\n{briefing['body'].strip()}", room, f"The node {node_id}")
 
 
-def _queue(call: Call) -> Iterator[str]:
+def _queue(call: HookCall) -> Iterator[str]:
     try:
         queue = call.send("GET /v1/queue", {"project": call.project, "limit": QUEUE_ITEMS, "session": call.session})
     except LoreError as error:

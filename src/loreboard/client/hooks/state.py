@@ -18,12 +18,14 @@ State = dict[str, Any]
 
 
 def checksum(text: str) -> str:
-    """Short and quick to load. It tells texts apart, and protects nothing."""
+    """Return a short, non-cryptographic checksum. `hashlib` is too slow to import."""
     content = text.encode(errors="replace")
     return f"{zlib.crc32(content):08x}{zlib.crc32(content[::-1]):08x}"
 
 
-class Memory:
+class StateFile:
+    """The JSON file of one conversation or repository. It is locked, since parallel tool calls run hooks at once."""
+
     def __init__(self, folder: Path, name: str) -> None:
         # The name comes from outside, so it is never part of a path.
         self.path = folder / f"{checksum(name)}.json"
@@ -33,7 +35,7 @@ class Memory:
 
     @contextmanager
     def edit(self) -> Iterator[State]:
-        """Hold the file meanwhile, as the hooks of parallel tool calls run together. Raises `OSError`."""
+        """Lock the file, yield its state, and save the changes. Raises `OSError`."""
         make_folder(self.path.parent)
         with self.path.open("a+b") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
@@ -45,7 +47,7 @@ class Memory:
             file.write(content)
 
     def update(self, **fields: Any) -> None:
-        """For what is only a saving: in a read-only home the work is done again."""
+        """Save fields if possible. In a read-only home they are lost, and the work is merely repeated."""
         with suppress(OSError), self.edit() as state:
             state.update(fields)
 

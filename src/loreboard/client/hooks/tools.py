@@ -1,4 +1,4 @@
-"""What an agent's tool call means for the graph, whether it comes as an event or from the transcript."""
+"""Classify an agent's tool calls, from an event or the transcript, as captures, claims or work."""
 
 import json
 import os
@@ -38,14 +38,14 @@ class ToolUse(NamedTuple):
         return bool(by_tool or _CLAIM_COMMAND.search(self.command()))
 
     def effort(self) -> int:
-        """Return its share of substantial work, in twelfths."""
+        """Return how much this call counts towards the capture reminder, which is due at 12."""
         if self.name in _EDITORS:
             return 4
         return 8 if _COMMIT_COMMAND.search(self.command()) else int(self.name in (*_SHELLS, "Agent", "Task"))
 
 
 def in_transcript(path: Path) -> list[ToolUse]:
-    """Return the calls near its end that did not fail. The format is the host's own, so odd lines are passed over."""
+    """Return the successful tool calls near a transcript's end. The format is the host's, so odd lines are skipped."""
     uses = {}
     for number, block in enumerate(_blocks(path)):
         if block.get("type") == "tool_use":

@@ -26,7 +26,7 @@ def start(core: Core) -> None:
 
 
 def _while_serving(core: Core) -> None:
-    """None of these holds the graph's lock for more than a moment."""
+    """Build the other indexes in the background. None holds the graph's lock for more than a moment."""
     for warm_up in (search.warm_up, lenses.warm_up, history.warm_up):
         if core.stopping.wait(_PAUSE_SECONDS):
             return
