@@ -1,14 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n auto --maxprocesses 6 --dist loadfile
-# Between them these use every table, so `make test` runs them on PostgreSQL too.
+# Between them these use every table, so `make test-slow` runs them on PostgreSQL too.
 ON_BOTH := services/nodes/test_writes server/test_rest services/queue/test_leases services/auth/test_tokens services/auth/test_tickets \
 	server/oauth/test_oauth services/capture/test_capture services/workflows/test_workflows services/history/test_history \
 	services/queue/test_queue_activity services/nodes/test_retraction services/boards/test_storage \
 	services/boards/chat/test_chats services/boards/test_attachments services/boards/sources/test_secrets \
 	client/test_outbox
 
-.PHONY: install run test test-postgres check docs faults bench lock
+.PHONY: install run test test-slow test-all test-postgres check docs faults bench lock
 
 install: .venv/.installed
 
@@ -16,8 +16,13 @@ run: .venv/.installed
 	@$(BIN)/loreboard demo $(if $(PORT),--port $(PORT))
 
 test: .venv/.dev-installed
-	$(PYTEST)
+	$(PYTEST) -m "not slow"
+
+test-slow: .venv/.dev-installed
+	$(PYTEST) -m slow
 	$(PYTEST) --postgres $(ON_BOTH:%=tests/%.py)
+
+test-all: test test-slow
 
 test-postgres: .venv/.dev-installed
 	$(PYTEST) --postgres

@@ -73,35 +73,13 @@ class Reply(NamedTuple):
         return json.loads(self.content)
 
 
-class Server:
-    """A `loreboard serve` process. Without a token it uses the one that a first start prints."""
+class Endpoint:
+    """Requests to a running server. A subclass starts one, and sets `url` and `port`."""
 
-    def __init__(self, home, token=None, env=None, options=()):
+    def __init__(self, home, token):
         self.home, self.token = Path(home), token
         self._local = threading.local()
         self._connections = []
-        command = [*COMMAND, "serve", "--home", str(home), "--port", "0", *options]
-        # Tests and benchmarks outrun any agent.
-        env = {"LOREBOARD_RATE_LIMIT": "0", **DATABASES.env(home), **(env or os.environ)}
-        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, encoding="utf-8", env=env)
-        self.greeting = ""
-        for line in self.process.stdout:
-            self.greeting += line
-            if found := re.search(r"https?://127\.0\.0\.1:(\d+)", line):
-                self.url, self.port = found[0], int(found[1])
-                break
-        else:
-            raise RuntimeError(f"the server exited with {self.process.wait()}")
-        if shown := re.search(r"spor_pat_\w+", self.greeting):
-            self.token = token or shown[0]
-
-    @classmethod
-    @contextmanager
-    def on_graph(cls, path):
-        with tempfile.TemporaryDirectory() as home:
-            loreboard(home, "import", path)
-            with cls(home) as server:
-                yield server
 
     def __enter__(self):
         return self
@@ -109,10 +87,7 @@ class Server:
     def __exit__(self, *_):
         self.stop()
 
-    def stop(self, how=signal.SIGTERM):
-        self.process.send_signal(how)
-        self.process.wait(120)
-        self.process.stdout.close()
+    def stop(self):
         for connection in self._connections:
             connection.close()
 
@@ -146,3 +121,38 @@ class Server:
         if reply.status not in (200, 201):
             raise RuntimeError(f"HTTP {reply.status}: {reply.content.decode()}")
         return reply.json()
+
+
+class Server(Endpoint):
+    """A `loreboard serve` process. Without a token it uses the one that a first start prints."""
+
+    def __init__(self, home, token=None, env=None, options=()):
+        super().__init__(home, token)
+        command = [*COMMAND, "serve", "--home", str(home), "--port", "0", *options]
+        # Tests and benchmarks outrun any agent.
+        env = {"LOREBOARD_RATE_LIMIT": "0", **DATABASES.env(home), **(env or os.environ)}
+        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, encoding="utf-8", env=env)
+        self.greeting = ""
+        for line in self.process.stdout:
+            self.greeting += line
+            if found := re.search(r"https?://127\.0\.0\.1:(\d+)", line):
+                self.url, self.port = found[0], int(found[1])
+                break
+        else:
+            raise RuntimeError(f"the server exited with {self.process.wait()}")
+        if shown := re.search(r"spor_pat_\w+", self.greeting):
+            self.token = token or shown[0]
+
+    @classmethod
+    @contextmanager
+    def on_graph(cls, path):
+        with tempfile.TemporaryDirectory() as home:
+            loreboard(home, "import", path)
+            with cls(home) as server:
+                yield server
+
+    def stop(self, how=signal.SIGTERM):
+        self.process.send_signal(how)
+        self.process.wait(120)
+        self.process.stdout.close()
+        super().stop()

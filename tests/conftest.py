@@ -5,10 +5,11 @@ import pytest
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
 
-from benchmarks.harness import DATABASES, Server
+from benchmarks.harness import DATABASES
 from benchmarks.postgres import Cluster, missing
 from loreboard.settings import Settings
-from tests.support import new_member
+from tests.support import ROOT, new_member
+from tests.support.servers import ThreadServer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -22,16 +23,30 @@ def pytest_addoption(parser):
     parser.addoption("--postgres", action="store_true", help="give each test's home a PostgreSQL database")
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "sqlite_only: it is about a home's SQLite file, so --postgres leaves it out")
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, because some tests spend their time waiting for a deadline."""
+    return os.cpu_count() + 1
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
+    for item in filter(_is_slow, items):
+        item.add_marker(pytest.mark.slow)
     if config.getoption("--postgres"):
         # A test that asks for a cluster chooses its own databases, and runs without the option.
         left = {item for item in items if item.get_closest_marker("sqlite_only") or "postgres" in item.fixturenames}
         config.hook.pytest_deselected(items=list(left))
         items[:] = [item for item in items if item not in left]
+
+
+def _is_slow(item):
+    """Return whether a test needs PostgreSQL or a browser, or runs the manual."""
+    params = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    return (
+        not {"postgres", "browser"}.isdisjoint(item.fixturenames)
+        or any(isinstance(value, str) and value in ("postgres", "postgresql") for value in params)
+        or item.path.is_relative_to(ROOT / "tests" / "manual")
+    )
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -53,7 +68,7 @@ def _databases(request):
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     """A server on a new home, shared by one module's tests. Its own token is the first admin's."""
-    with Server(tmp_path_factory.mktemp("home")) as running:
+    with ThreadServer(tmp_path_factory.mktemp("home")) as running:
         yield running
 
 

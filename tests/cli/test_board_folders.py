@@ -7,10 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.board_client import BoardClient
-from benchmarks.harness import Server, loreboard
 from loreboard.errors import Invalid
 from loreboard.store.files.card_yaml import read_yaml, write_yaml
 from tests.support import ROOT
+from tests.support.commands import loreboard
+from tests.support.servers import ThreadServer
 
 
 def run(server, command, board_id, folder, *options):
@@ -27,7 +28,7 @@ def contents(folder):
 
 def test_the_example_loads_with_no_server_and_runs_as_the_manual_says(home):
     assert loreboard(home, "board", "load", "release", ROOT / "examples/board").stdout == "3 files: 3 created\n"
-    with Server(home) as server:
+    with ThreadServer(home) as server:
         board = BoardClient(server, "release")
 
         def forecast_is(days):

@@ -1,6 +1,5 @@
 """The release template, against a stand-in for GitHub, and the demo's board."""
 
-import os
 import re
 import subprocess
 from itertools import takewhile
@@ -10,8 +9,10 @@ import httpx2
 import pytest
 
 from benchmarks.board_client import BoardClient
-from benchmarks.harness import COMMAND, DATABASES, Server, loreboard
+from benchmarks.harness import COMMAND
 from tests.support import node, put, set_status
+from tests.support.commands import loreboard
+from tests.support.servers import ThreadServer
 from tests.support.sources import MockSource
 
 
@@ -23,7 +24,7 @@ def github():
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory, github):
-    with Server(tmp_path_factory.mktemp("home"), options=["--allow-host", github.host]) as running:
+    with ThreadServer(tmp_path_factory.mktemp("home"), options=["--allow-host", github.host]) as running:
         yield running
 
 
@@ -100,10 +101,7 @@ def test_it_joins_pull_requests_ci_and_blockers_and_sends_the_secret(server, git
     runs += [run(6, 1, "success", "sha1"), run(5, 1, "failure", "sha1"), run(4, 2, "skipped", "sha1")]
     runs += [run(3, 1, "success", "sha2"), run(2, 2, "timed_out", "sha2"), run(1, 1, None, "sha3")]
     stand_in(github, "o/shop", [pull(1), pull(2), pull(3, draft=True)], runs)
-    command = [*COMMAND, "secret", "set", "GITHUB", "--host", github.host, "--home", server.home]
-    subprocess.run(
-        command, input=b"made-up-value", check=True, capture_output=True, env=os.environ | DATABASES.env(server.home)
-    )
+    loreboard(server.home, "secret", "set", "GITHUB", "--host", github.host, stdin="made-up-value")
     put(server, node("task-ship", project="shop", title="Ship"), node("issue-far", project="mill", priority="p1"))
     load(server, github, "shop", "--set", "repository=o/shop", "--set", "project=shop", "--secret", "GITHUB")
     board = load(server, github, "shop", "--secret", "GITHUB")

@@ -13,6 +13,7 @@ import pytest
 from rich.cells import cell_len
 
 from tests.support import ROOT, git, node, put, read, untar, write_graph
+from tests.support.monitoring import eventually
 from tests.support.terminal import Terminal
 
 EXAMPLE_BOARD = ROOT / "examples" / "board"
@@ -136,7 +137,7 @@ def test_processes_on_one_home_take_different_items(tmp_path):
     terminal = Terminal(tmp_path)
     terminal.run("import", write_graph(tmp_path / "graph", *(node(f"task-{n}", project="shop") for n in range(3))))
     with ThreadPoolExecutor(3) as pool:
-        taken = pool.map(lambda _: terminal.json("next", "--claim")["item"]["id"], range(3))
+        taken = pool.map(lambda _: terminal.json("next", "--claim", process=True)["item"]["id"], range(3))
     assert sorted(taken) == ["task-0", "task-1", "task-2"]
 
 
@@ -176,8 +177,7 @@ def test_a_board_shows_its_values_or_says_that_no_server_computed_them(remote, l
     }
     arguments = {"card_id": "cost", "candidate_card_content": card}
     server.post("/api/boards/default/mcp", {"tool": "manage.upsert-card", "args": arguments})
-    while not server.get("/api/boards/default/views")["cards"][0]["computed"]:
-        assert server.process.poll() is None
+    eventually(lambda: server.get("/api/boards/default/views")["cards"][0]["computed"])
     shown = remote.run("board", "show").stdout
     assert "Total: 1200\nitem  price\nseat  600\n" in shown
     assert "error: cost.bad: " in shown

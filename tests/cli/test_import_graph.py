@@ -2,7 +2,6 @@ import gzip
 
 import pytest
 
-from benchmarks.harness import Server, loreboard
 from tests.support import (
     add_edge,
     edit,
@@ -17,6 +16,8 @@ from tests.support import (
     untar,
     write_graph,
 )
+from tests.support.commands import loreboard
+from tests.support.servers import ThreadServer
 
 
 def run_import(server, path, *options):
@@ -139,7 +140,7 @@ def test_an_export_imports_into_a_new_home_unchanged(server, tmp_path):
 
 def test_an_id_too_long_for_a_tarball_is_counted_as_skipped(home, tmp_path):
     loreboard(home, "import", write_graph(tmp_path, node("dec-" + "a" * 88)))
-    with Server(home) as server:
+    with ThreadServer(home) as server:
         headers = server.request("GET", "/v1/export").headers
         assert (headers["x-substrate-node-count"], headers["x-substrate-skipped"]) == ("1", "1")
 
@@ -169,7 +170,7 @@ def test_validate_names_every_fault_and_stores_nothing(home, tmp_path):
 def test_sample_graphs_are_exported_byte_for_byte(home, name, count):
     folder = outside_data("graphs") / name
     loreboard(home, "import", folder, check=name != "diagnostics")
-    with Server(home) as server:
+    with ThreadServer(home) as server:
         files = exported_and_mirrored(server)
     del files["nodes/person-admin.md"]
     assert len(files) == count

@@ -8,7 +8,6 @@ from contextlib import closing
 
 import pytest
 
-from benchmarks.harness import Server
 from loreboard.client import Client
 from loreboard.client.local import Local
 from loreboard.client.upkeep import UPKEEP_LOCK
@@ -17,6 +16,7 @@ from loreboard.errors import Invalid, NotReady
 from loreboard.model.api.people import LIST_PEOPLE
 from loreboard.model.api.tokens import MINT_TOKEN
 from tests.support import ROOT, git, node
+from tests.support.servers import ThreadServer
 from tests.support.terminal import Terminal
 
 # Runs its argument, then prints the settings. By default, glibc stops mapping blocks of a size that it has freed.
@@ -82,7 +82,7 @@ def test_the_local_user_is_made_by_a_write_owns_the_home_and_is_its_first_admin(
     assert (me.person, me.email, me.is_admin) == ("person-zoe-example", "zoe@example.test", True)
     assert "Zoë Example" in git(terminal.home / "graph.git", "log", "-1").decode()
     (terminal.user / ".gitconfig").unlink()
-    with Server(terminal.home) as server:
+    with ThreadServer(terminal.home) as server:
         assert server.get("/v1/me") == me.model_dump()
         assert [item["id"] for item in server.get("/v1/queue?assignee=me")["items"]] == ["task-mine"]
 
@@ -120,7 +120,7 @@ def test_a_fail_fast_channel_leaves_making_and_indexing_to_the_background(termin
 
 def test_whoever_first_served_the_home_is_its_local_user(tmp_path):
     terminal = Terminal(tmp_path)
-    with Server(terminal.home):
+    with ThreadServer(terminal.home):
         assert "person-admin" in terminal.run("whoami").stdout
 
 

@@ -14,7 +14,7 @@ from loreboard.client import outbox
 from loreboard.client.remote import Remote
 from loreboard.client.target import Target
 from loreboard.errors import NotFound
-from tests.support import failure, node, put
+from tests.support import database_bytes, failure, node, put
 from tests.support.fake_server import passed_on, reply, stand_in
 from tests.support.terminal import Terminal
 
@@ -70,7 +70,7 @@ def test_a_key_belongs_to_one_person_and_one_request_and_keeps_no_secret(server,
     assert failure(keyed(server, "/v1/questions", {"text": "Another?"}, "same")) == (422, "invalid_node")
     assert failure(keyed(server, "/v1/questions", body, "k" * 256)) == (422, "invalid_node")
     token = keyed(server, "/v1/me/tokens", {}, "mint").json()["token"]
-    assert not any(token.encode() in file.read_bytes() for file in server.home.glob("loreboard.db*"))
+    assert token.encode() not in database_bytes(server.home)
 
 
 def test_twins_in_two_servers_apply_once(server):

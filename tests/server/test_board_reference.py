@@ -9,6 +9,7 @@ from unittest.mock import ANY
 import pytest
 
 from benchmarks.board_client import BoardClient
+from loreboard.server.rest.events import _HEARTBEAT_SECONDS
 
 SOURCE = {"bindTo": "my-source", "outputFile": "output.json", "mock": "quotes"}
 BARE = {"id": "my-card", "card_data": {}}
@@ -193,7 +194,7 @@ class BufferingProxy(BaseHTTPRequestHandler):
         pass
 
 
-def test_a_stream_works_through_a_buffering_proxy(server, board):
+def test_a_stream_works_through_a_buffering_proxy(server, board, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), BufferingProxy) as proxy:
         proxy.upstream = server.port
         threading.Thread(target=proxy.serve_forever, args=[0.01], daemon=True).start()
@@ -204,6 +205,8 @@ def test_a_stream_works_through_a_buffering_proxy(server, board):
         board.patch("my-card", n=2)
         with proxied.events() as events:
             assert events.snapshot["cardRuntimeById"]["my-card"]["card_data"] == {"n": 2}
+        assert _HEARTBEAT_SECONDS < 20
+        monkeypatch.setattr("loreboard.server.rest.events._HEARTBEAT_SECONDS", 0.1)
         listener = http.client.HTTPConnection("127.0.0.1", proxy.server_port, timeout=20)
         listener.request("GET", f"{board.path}/sse?clientId=quiet", headers={"Authorization": f"Bearer {server.token}"})
         with listener.getresponse() as lines:

@@ -7,13 +7,15 @@ import httpx2
 import pytest
 
 from benchmarks.board_client import BoardClient
-from benchmarks.harness import Server, loreboard, mint
+from benchmarks.harness import Server
 from loreboard.runtime.core import Core
 from loreboard.server.app import create_app
 from loreboard.services.dispatch import operations
 from loreboard.settings import Settings
 from tests.support import ROOT, failure
 from tests.support.certificates import self_signed
+from tests.support.commands import loreboard, mint
+from tests.support.servers import ThreadServer
 
 PUBLIC = re.compile(r"/healthz|/openapi\.json|/\.well-known/oauth-.*|/oauth/.*|/sign-in|/static/.*")
 
@@ -63,7 +65,7 @@ def test_a_foreign_host_or_origin_is_refused_on_every_door(server):
 
 def test_a_public_url_admits_its_host_and_listed_origins(home):
     env = {**os.environ, "LOREBOARD_ALLOW_ORIGINS": "https://wall.example.test"}
-    with Server(home, env=env, options=["--public-url", "HTTPS://KB.example.test:443/"]) as server:
+    with ThreadServer(home, env=env, options=["--public-url", "HTTPS://KB.example.test:443/"]) as server:
         for origin in ("https://kb.example.test", "https://wall.example.test"):
             reply = server.request("GET", "/v1/me", headers={"Host": "kb.example.test", "Origin": origin})
             assert (reply.status, reply.headers["Access-Control-Allow-Origin"]) == (200, "*")
@@ -77,7 +79,7 @@ def test_it_serves_tls_itself_and_external_programs_still_reach_it(home, tmp_pat
     handler = ROOT / "examples" / "chat_handler.py"
     env = {**os.environ, "LOREBOARD_CHAT_HANDLER": f"{sys.executable} {handler}"}
     with (
-        Server(home, env=env, options=["--tls-cert", certificate, "--tls-key", key]) as server,
+        ThreadServer(home, env=env, options=["--tls-cert", certificate, "--tls-key", key]) as server,
         httpx2.Client(
             base_url=f"{server.url}/api/boards/default",
             verify=ssl.create_default_context(cafile=certificate),
@@ -115,7 +117,7 @@ def test_an_unsafe_or_broken_exposure_is_refused_with_the_fix(home, options, cau
 
 def test_each_token_has_its_own_rate_limit_on_every_door(home):
     env = {**os.environ, "LOREBOARD_RATE_LIMIT": "3"}
-    with Server(home, env=env) as server, BoardClient(server, "default").events() as events:
+    with ThreadServer(home, env=env) as server, BoardClient(server, "default").events() as events:
         assert [server.request("GET", "/v1/me").status for _ in range(3)] == [200, 200, 429]
         assert failure(server.request("POST", "/mcp", {})) == (429, "rate_limited")
         assert 1 <= int(server.request("GET", "/api/boards").headers["Retry-After"]) <= 20
@@ -126,7 +128,7 @@ def test_each_token_has_its_own_rate_limit_on_every_door(home):
 
 
 def test_guessing_tokens_is_slowed_without_locking_out_the_address(home):
-    with Server(home) as server:
+    with ThreadServer(home) as server:
         replies = [server.request("GET", "/v1/me", token=f"spor_pat_{number}") for number in range(45)]
         assert [replies[0].status, replies[25].status, replies[-1].status] == [401, 401, 429]
         assert int(replies[-1].headers["Retry-After"]) >= 1

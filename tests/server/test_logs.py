@@ -6,9 +6,10 @@ from contextlib import closing
 
 import pytest
 
-from benchmarks.harness import COMMAND, Server, mint
+from benchmarks.harness import COMMAND, Server
 from loreboard.cli.server.logs import WAITING_LINES
 from tests.support import call_tool, node, put
+from tests.support.commands import mint
 from tests.support.monitoring import entries, eventually, serve
 
 LOG_SOMETHING = """

@@ -4,8 +4,9 @@ import re
 import pytest
 from mcp.shared.exceptions import MCPError
 
-from benchmarks.harness import Server, loreboard
 from tests.support import call_tool, node, put, read, schema, with_mcp, write_graph
+from tests.support.commands import loreboard
+from tests.support.servers import ThreadServer
 
 
 def listed(server, **options):
@@ -50,7 +51,7 @@ def test_the_edge_vocabulary_is_live_and_fits_a_description(home, tmp_path):
     def descriptions():
         return [tool.description for tool in listed(server) if tool.name in ("put_node", "add_edge")]
 
-    with Server(home) as server:
+    with ThreadServer(home) as server:
         assert all("blocks (inverse blocked-by): the target waits for this" in text for text in descriptions())
         for count in (1, 60, 300):
             loreboard(home, "import", write_graph(tmp_path, *(edge_schema(f"link-{n}") for n in range(count))))

@@ -8,8 +8,8 @@ from contextlib import closing
 
 import pytest
 
-from benchmarks.harness import Server
 from tests.support import SHARED, activate, failure, new_member, node, put, with_mcp
+from tests.support.servers import ThreadServer
 
 STEPS = '```json\n{"steps": [{"id": "build", "capability": "ci"}, {"id": "test", "capability": "ci"}]}\n```'
 # In an order in which each can succeed.
@@ -112,7 +112,9 @@ def test_every_error_code_is_sent_with_its_status(home):
             "MODEL_NAME": "none",
             "MODEL_URL": f"http://127.0.0.1:{deaf.getsockname()[1]}/v1",
         }
-        with Server(home, env=os.environ | {f"LOREBOARD_{name}": value for name, value in model.items()}) as server:
+        with ThreadServer(
+            home, env=os.environ | {f"LOREBOARD_{name}": value for name, value in model.items()}
+        ) as server:
             seen = dict(reversed(failure(reply)) for reply in provoke(server))
     assert seen == ERRORS
 

@@ -19,6 +19,7 @@ from loreboard.store.db import formats, transfer
 from loreboard.store.db.database import Database
 from tests.store.test_stored_homes import HOMES
 from tests.support import edit, new_member, node, put, read
+from tests.support.servers import ThreadServer
 from tests.support.terminal import Terminal
 
 pytestmark = pytest.mark.sqlite_only
@@ -65,7 +66,7 @@ def team(tmp_path_factory):
     """A backup of a home with something of everything, taken while it serves, and what its server showed."""
     terminal = Terminal(tmp_path_factory.mktemp("team"))
     file = terminal.cwd / "what? 100%.db"
-    with Server(terminal.home) as server:
+    with ThreadServer(terminal.home) as server:
         member = new_member(server, "bo")
         put(server, node("dec-a", body="Zeppelin né"), node("task-held"))
         assert edit(server, "dec-a", "Zeppelin", "Gondola", member)["ok"]
@@ -81,11 +82,11 @@ def team(tmp_path_factory):
             connection.execute("INSERT INTO oauth_clients VALUES ('c', ?, '', '[ \"é\" ]', 1e9 + 0.1, 1)", [ODD])
         shown = seen(server, board.id, member)
         assert (shown["file"], shown["claim"], ODD in shown["labels"]) == (True, 409, True)
-        assert str(file) in terminal.run("backup", file.name).stdout
+        assert str(file) in terminal.run("backup", file.name, process=True).stdout
     assert recorded(terminal.home / "loreboard.db") == [str(file)]
 
     def check(home, env=None):
-        with Server(home, server.token, env=env) as restored:
+        with ThreadServer(home, server.token, env=env) as restored:
             assert seen(restored, board.id, member) == shown
             assert restored.post("/v1/digest", {"query": "gondola"})["node_ids"][0] == "dec-a"
             assert put(restored, node("dec-next"))[0]["ok"]
@@ -150,7 +151,7 @@ def test_a_backup_under_load_is_one_moment(settings, tmp_path):
         assert [writer.result() for writer in writers] == [None] * 3
         server.request("GET", "/v1/export")
     backups.restore(Settings(home=tmp_path / "new"), tmp_path / "busy.db")
-    with Server(tmp_path / "new", server.token) as restored:
+    with ThreadServer(tmp_path / "new", server.token) as restored:
         assert before <= {title["id"] for title in restored.get("/v1/status?titles=1")["titles"]}
         head = restored.request("GET", "/v1/export").headers["x-substrate-head"]
     assert (settings.home / "graph.git" / "log-commits").read_text().splitlines()[made.seq - 1] == head
@@ -210,7 +211,7 @@ def test_a_plain_copy_of_a_database_restores_too(tmp_path, home):
     shutil.copy(HOMES[0] / "loreboard.db", tmp_path)
     backups.restore(Settings(home=home), tmp_path / "loreboard.db")
     expected = json.loads((HOMES[0] / "expected.json").read_bytes())
-    with Server(home, f"spor_pat_{expected['tokens']['admin']}") as server:
+    with ThreadServer(home, f"spor_pat_{expected['tokens']['admin']}") as server:
         assert server.request("GET", "/v1/export").headers["x-substrate-head"] == expected["head"]
 
 

@@ -4,13 +4,13 @@ import time
 
 import pytest
 
-from benchmarks.harness import Server
 from loreboard.runtime.core import Core
 from loreboard.search import Index
 from loreboard.settings import Settings
 from loreboard.store.files import snapshot
 from loreboard.store.git.mirror import MAX_SET_ASIDE
 from tests.support import edit, exported_and_mirrored, git, node, put
+from tests.support.servers import ThreadServer
 
 pytestmark = pytest.mark.sqlite_only
 
@@ -18,7 +18,7 @@ pytestmark = pytest.mark.sqlite_only
 @pytest.fixture(scope="module")
 def sound(tmp_path_factory):
     """A stopped server, whose mirror has several packs and a version that only its past holds."""
-    with Server(tmp_path_factory.mktemp("sound")) as server:
+    with ThreadServer(tmp_path_factory.mktemp("sound")) as server:
         server.old_blob = put(server, node("dec-a", title="Zeppelin"))[0]["revision"]
         for old, new in (("Zeppelin", "Gondola"), ("Gondola", "Blimp")):
             server.request("GET", "/v1/export")
@@ -92,7 +92,7 @@ def test_a_start_finds_damage_deep_in_the_past(sound, home):
     shutil.copytree(sound.home, home)
     DAMAGE["old blob"](home / "graph.git", sound)
     deadline = time.monotonic() + 60
-    with Server(home, sound.token) as server:
+    with ThreadServer(home, sound.token) as server:
         while not list(home.glob("graph.git/objects/pack/*.idx")):
             assert time.monotonic() < deadline
             time.sleep(0.05)

@@ -6,12 +6,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from benchmarks.harness import loreboard
 from loreboard.errors import LoreError
 from loreboard.store.db import formats
 from loreboard.store.db.database import Database
 from tests.store.test_backup import recorded, rows, sql
 from tests.store.test_stored_homes import HOMES
+from tests.support.commands import loreboard
 
 pytestmark = pytest.mark.sqlite_only
 

@@ -8,11 +8,11 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from benchmarks.harness import Server
 from loreboard.store import rewriting
 from loreboard.store.db.database import Database
 from loreboard.store.tables import metadata
 from tests.support import ROOT, node, read, set_status, try_put
+from tests.support.servers import ThreadServer
 
 HOMES = sorted((ROOT / "tests" / "homes").iterdir())
 
@@ -22,7 +22,7 @@ def test_a_stored_home_opens_whole(stored, tmp_path):
     expected = json.loads((stored / "expected.json").read_bytes())
     tokens = {name: f"spor_pat_{secret}" for name, secret in expected["tokens"].items()}
     shutil.copy(stored / "loreboard.db", tmp_path)
-    with Server(tmp_path, tokens["admin"]) as server:
+    with ThreadServer(tmp_path, tokens["admin"]) as server:
         ids = [title["id"] for title in server.get("/v1/status?titles=1")["titles"]]
         assert {node_id: read(server, node_id)["revision"] for node_id in ids} == expected["revisions"]
         # The mirror is rebuilt from the log, so an equal head means an equal history.

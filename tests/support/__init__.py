@@ -111,6 +111,11 @@ def failure(reply):
     return reply.status, error["code"]
 
 
+def database_bytes(home):
+    """Return a home's SQLite files. Another process reads them, since closing one here would drop our locks on it."""
+    return subprocess.check_output(["cat", *home.glob("loreboard.db*")], stdin=subprocess.DEVNULL)
+
+
 def untar(content):
     with tarfile.open(fileobj=io.BytesIO(content)) as archive:
         return {member.name: archive.extractfile(member).read() for member in archive if member.isfile()}

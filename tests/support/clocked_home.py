@@ -31,7 +31,7 @@ class Home(Core):
         changes = [Change(NodeFile(text).get("id"), revision_of(text.encode()), text.encode()) for text in texts]
         self.commit(actor, lambda: Planned(None, "Store", changes))
 
-    def read(self, node_id, viewer="ann"):
+    def get_node(self, node_id, viewer="ann"):
         perform(self, person(viewer), GET_NODE, {"id": node_id})
 
     def queue(self, viewer="ann", **fields):

@@ -2,11 +2,11 @@
 
 import json
 import os
-import subprocess
 import sys
 from pathlib import Path
 
 from benchmarks.harness import DATABASES
+from tests.support.commands import run_command
 
 
 class Terminal:
@@ -28,19 +28,11 @@ class Terminal:
         else:
             self.env |= DATABASES.env(self.home)
 
-    def run(self, *arguments, stdin="", status=0, cwd=None, **env):
-        """A `status` of None accepts any."""
+    def run(self, *arguments, stdin="", status=0, cwd=None, process=False, **env):
+        """A `status` of None accepts any. With `process`, the command gets a process of its own."""
         if "--home" in arguments[:-1]:
             env = DATABASES.env(Path(cwd or self.cwd, arguments[arguments.index("--home") + 1])) | env
-        done = subprocess.run(
-            ["loreboard", *map(str, arguments)],
-            input=stdin,
-            capture_output=True,
-            encoding="utf-8",
-            cwd=cwd or self.cwd,
-            env=self.env | env,
-            timeout=120,
-        )
+        done = run_command(arguments, stdin=stdin, cwd=cwd or self.cwd, env=self.env | env, process=process)
         assert status in (None, done.returncode), f"exit {done.returncode}: {done.stdout}{done.stderr}"
         return done
 

@@ -5,8 +5,10 @@ from contextlib import closing
 
 import pytest
 
-from benchmarks.harness import Server, loreboard
+from benchmarks.harness import Server
 from tests.support import add_edge, edges_of, exported_and_mirrored, failure, git, new_member, node, put, read
+from tests.support.commands import loreboard
+from tests.support.servers import ThreadServer
 
 
 def sql(home, script):
@@ -20,19 +22,19 @@ def finds(server, query):
 
 def test_parallel_creates_are_each_one_attributed_commit_and_outlive_a_restart(home):
     ids = [f"task-n{number:02}" for number in range(1, 41)]
-    with Server(home) as server, ThreadPoolExecutor(40) as pool:
+    with ThreadServer(home) as server, ThreadPoolExecutor(40) as pool:
         token = new_member(server, "bo")
         written = dict(zip(ids, pool.map(lambda one: put(server, node(one), token=token)[0], ids), strict=True))
     commits = git(home / "graph.git", "log", "--format=%an <%ae> %s").decode().splitlines()
     assert sorted(commits[:40]) == [f"Bo <bo@example.test> Create {node_id}" for node_id in ids]
-    with Server(home, token) as server:
+    with ThreadServer(home, token) as server:
         assert all(read(server, node_id)["revision"] == written[node_id]["revision"] for node_id in ids)
         assert len(exported_and_mirrored(server)) == 42
 
 
 @pytest.mark.sqlite_only
 def test_a_failed_commit_is_an_error_that_no_reader_sees(home):
-    with Server(home) as server:
+    with ThreadServer(home) as server:
         # A deferred constraint lets both inserts pass and fails the COMMIT itself.
         sql(
             home,
@@ -48,7 +50,7 @@ def test_a_failed_commit_is_an_error_that_no_reader_sees(home):
 
 
 def test_two_servers_share_a_home(home):
-    with Server(home) as one, Server(home, one.token) as other, ThreadPoolExecutor(8) as pool:
+    with ThreadServer(home) as one, Server(home, one.token) as other, ThreadPoolExecutor(8) as pool:
         put(one, node("dec-shared", title="Zeppelin"))
         assert finds(other, "zeppelin") == ["dec-shared"]
 
@@ -63,7 +65,7 @@ def test_two_servers_share_a_home(home):
 
 
 def test_the_mirror_and_caches_are_rebuilt_from_the_database(home):
-    with Server(home) as server:
+    with ThreadServer(home) as server:
         for number in range(20):
             put(server, node(f"dec-{number}", title=f"Zeppelin {number}"))
             head = server.request("GET", "/v1/export").headers["x-substrate-head"]
@@ -72,21 +74,21 @@ def test_the_mirror_and_caches_are_rebuilt_from_the_database(home):
     shutil.rmtree(home / "graph.git")
     for cached in (home / "cache").iterdir():
         cached.write_bytes(cached.read_bytes()[:-40])
-    with Server(home, server.token) as server:
+    with ThreadServer(home, server.token) as server:
         assert server.request("GET", "/v1/export").headers["x-substrate-head"] == head
         assert finds(server, "zeppelin") == found
 
 
 @pytest.mark.sqlite_only
 def test_caches_and_a_mirror_from_another_timeline_are_not_trusted(home, tmp_path):
-    with Server(home) as first:
+    with ThreadServer(home) as first:
         pass
     shutil.copytree(home, tmp_path / "fork")
     for place, name in ((home, "zeppelin"), (tmp_path / "fork", "gondola")):
-        with Server(place, first.token) as server:
+        with ThreadServer(place, first.token) as server:
             put(server, node(f"dec-{name}", title=name))
     shutil.copy(tmp_path / "fork" / "loreboard.db", home)
-    with Server(home, first.token) as server:
+    with ThreadServer(home, first.token) as server:
         assert (finds(server, "zeppelin"), finds(server, "gondola")) == ([], ["dec-gondola"])
         assert "nodes/dec-gondola.md" in exported_and_mirrored(server)
     [kept] = home.glob("set-aside-*/graph.git")
@@ -96,7 +98,7 @@ def test_caches_and_a_mirror_from_another_timeline_are_not_trusted(home, tmp_pat
 def test_a_failing_mirror_blocks_no_write_and_catches_up_later(home):
     home.mkdir()
     (home / "graph.git").write_bytes(b"in the way")
-    with Server(home) as server:
+    with ThreadServer(home) as server:
         put(server, node("dec-safe"))
         export = server.request("GET", "/v1/export")
         assert b"dec-safe" in export.content

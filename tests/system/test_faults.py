@@ -12,7 +12,11 @@ from benchmarks.faults import __main__ as script
 from benchmarks.faults.ledger import ACKNOWLEDGED, REFUSED, Hold, Write
 from benchmarks.faults.trial import Trial
 
-pytestmark = [pytest.mark.sqlite_only, pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.sqlite_only,
+    pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc"),
+]
 
 SMALL = "--kills 3 --rounds 1 --clients 3 --nodes 10 --hung 3 --hang-seconds 2 --no-mount".split()
 OPTIONS = script.parse([*SMALL, "--only", "kills"])

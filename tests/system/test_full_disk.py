@@ -1,8 +1,12 @@
 import resource
 
+import pytest
+
 from benchmarks.board_client import BoardClient
 from benchmarks.harness import Server
 from tests.support import call_tool, exported_and_mirrored, failure, node, put, read
+
+pytestmark = pytest.mark.slow
 
 
 def test_without_room_writers_are_told_so_and_reads_go_on_until_there_is_room_again(home):

@@ -1,13 +1,16 @@
 """Generated input, seeded and brief. The modules in tests/fuzzing say how to run it at length."""
 
+import pytest
 from hypothesis import HealthCheck, Phase, example, given, settings
 from hypothesis import strategies as st
 
-from benchmarks.harness import Server
 from loreboard.model.nodefile import NodeFile
 from loreboard.server.mcp import tools
 from tests.fuzzing import node_files, routes
 from tests.fuzzing.known import aimed, harmless, populate
+from tests.support.servers import ThreadServer
+
+pytestmark = pytest.mark.slow
 
 _SCALARS = (
     st.none()
@@ -53,7 +56,7 @@ def test_one_of_very_many_edges_on_a_line_is_removed():
 
 
 def test_generated_requests_get_the_replies_that_openapi_describes(home):
-    with Server(home) as server:
+    with ThreadServer(home) as server:
         assert routes.run(server, "--phases", "fuzzing", "--max-examples", "2", "--seed", "1") == 0
         assert server.get("/v1/admin/tokens")
 

@@ -20,10 +20,11 @@ from benchmarks.harness import Server
 from loreboard import limits
 from tests.support import failure, node, try_put
 from tests.support.fake_server import stand_in
+from tests.support.servers import ThreadServer
 from tests.support.sources import failure_of
 from tests.support.terminal import Terminal
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads peak memory from /proc")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="reads peak memory from /proc")]
 
 MIB = 1024 * 1024
 DEEP = b"[" * 200_000 + b"]" * 200_000
@@ -158,7 +159,7 @@ def test_slow_and_idle_clients_are_dropped_and_lock_nobody_out(home, monkeypatch
 
 
 def test_a_large_board_request_counts_once_against_the_rate_limit(home):
-    with Server(home, env=os.environ | {"LOREBOARD_RATE_LIMIT": "3"}) as server:
+    with ThreadServer(home, env=os.environ | {"LOREBOARD_RATE_LIMIT": "3"}) as server:
         bodies = [b'{"id": "b%d"}' % number + b" " * 2 * MIB for number in range(4)]
         statuses = [server.request("POST", "/api/boards", body).status for body in bodies]
     assert [status < 300 for status in statuses[:3]] == [True] * 3

@@ -7,7 +7,6 @@ import pytest
 from sqlalchemy import delete
 
 from benchmarks.board_client import BoardClient
-from benchmarks.harness import Server
 from loreboard.model.node import Actor
 from loreboard.model.nodefile import revision_of
 from loreboard.runtime.core import Core, Planned
@@ -16,6 +15,7 @@ from loreboard.store import log
 from loreboard.store.db.database import Database
 from loreboard.store.tables import changes, entries
 from tests.support import exported_and_mirrored, node, put, read
+from tests.support.servers import ThreadServer
 
 WRITER = Actor(None, "Writer", "writer@example.com", "test")
 
@@ -35,7 +35,7 @@ def replace_last_entry(home, node_ids):
 
 
 def test_a_server_follows_a_log_that_is_now_shorter_as_long_or_longer(home):
-    with Server(home) as server:
+    with ThreadServer(home) as server:
         for count in range(3):
             put(server, node("dec-lost", body="Walruses."))
             assert server.get("/v1/search?q=walruses")["hits"]
@@ -64,7 +64,7 @@ def test_a_write_is_planned_on_the_graph_that_the_log_holds(home, others):
 
 @pytest.mark.sqlite_only
 def test_an_open_board_follows_a_database_that_has_lost_its_last_edits(home):
-    with Server(home) as server, closing(sqlite3.connect(home / "loreboard.db")) as live:
+    with ThreadServer(home) as server, closing(sqlite3.connect(home / "loreboard.db")) as live:
         board = BoardClient(server)
         board.upsert({"id": "kept", "card_data": {"n": 1}})
         with closing(sqlite3.connect(":memory:")) as earlier:

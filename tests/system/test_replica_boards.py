@@ -21,6 +21,8 @@ from tests.services.boards.chat.test_handler import PUPPET, answered, chat, hand
 from tests.services.boards.live.test_live import ALLOWED, Rates, step
 from tests.support import node, put
 
+pytestmark = pytest.mark.slow
+
 
 class Pair:
     """`a` starts first, and so leads."""

@@ -13,6 +13,8 @@ from tests.support import failure, node, put, read
 from tests.support.monitoring import children, entries, eventually, has_ended, samples, serve, total
 from tests.support.sources import source_card
 
+pytestmark = pytest.mark.slow
+
 HUNG_MODEL = {"model_api": "command", "model_command": "sleep 300"}
 SUM = {"id": "sum", "card_data": {"n": 1}, "compute": [{"bindTo": "m", "expr": "card_data.n + 1"}]}
 

@@ -23,6 +23,7 @@ from benchmarks.harness import Server
 from loreboard.services.oauth.protocol import DEVICE_GRANT
 from tests.support.certificates import self_signed
 from tests.support.oauth import CALLBACK, asking, sign_in, works
+from tests.support.servers import ThreadServer
 
 NGINX = """
 daemon off; pid nginx.pid; events {{}}
@@ -105,7 +106,7 @@ def behind_nginx(folder, certificate):
         listener.setblocking(False)
         port = listener.getsockname()[1]
         url = f"https://127.0.0.1:{port}"
-        with Server(folder / "home", options=["--public-url", url]) as server:
+        with ThreadServer(folder / "home", options=["--public-url", url]) as server:
             config = NGINX.format(port=port, certificate=certificate[0], key=certificate[1], upstream=server.url)
             (folder / "nginx.conf").write_text(config, encoding="utf-8")
             # nginx takes over the sockets that this variable lists, so early requests wait for it.

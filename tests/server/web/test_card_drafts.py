@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 from playwright.sync_api import expect
 
 from benchmarks.board_client import BoardClient
-from benchmarks.harness import Server, mint
 from loreboard.server.web.diagram_layout import lay_out
 from loreboard.server.web.starters import STARTERS
 from tests.support.browser import signed_in
+from tests.support.commands import mint
+from tests.support.servers import ThreadServer
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +40,7 @@ def feed():
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("home"), options=["--allow-host", "127.0.0.1"]) as running:
+    with ThreadServer(tmp_path_factory.mktemp("home"), options=["--allow-host", "127.0.0.1"]) as running:
         yield running
 
 

@@ -8,9 +8,10 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.board_client import BoardClient
-from benchmarks.harness import Server, mint
 from tests.support import read
 from tests.support.browser import MARKUP, assert_inert, assert_usable, signed_in
+from tests.support.commands import mint
+from tests.support.servers import ThreadServer
 
 expect.set_options(timeout=15_000)
 
@@ -111,7 +112,7 @@ def test_a_chat_without_a_handler_says_so_and_keeps_half_typed_text(page, board)
 def test_a_handlers_reply_arrives_without_a_reload(browser, home):
     handler = shlex.join([sys.executable, str(Path(__file__).parents[3] / "examples" / "chat_handler.py")])
     with (
-        Server(home, env={**os.environ, "LOREBOARD_CHAT_HANDLER": handler}) as server,
+        ThreadServer(home, env={**os.environ, "LOREBOARD_CHAT_HANDLER": handler}) as server,
         signed_in(browser, server) as page,
     ):
         BoardClient(server, "default").upsert(counter())

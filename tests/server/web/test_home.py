@@ -2,9 +2,9 @@ import json
 
 from playwright.sync_api import expect
 
-from benchmarks.harness import Server
 from tests.support import activate, edges_of, edit, node, put, read, schema
 from tests.support.browser import MARKUP, assert_inert, assert_usable, signed_in
+from tests.support.servers import ThreadServer
 
 TEXTS = {"title": MARKUP, "summary": f"About {MARKUP}", "body": MARKUP}
 
@@ -18,7 +18,7 @@ def status_of(server, node_id):
 
 
 def test_a_new_server_guides_the_first_steps_and_a_persons_capture_is_no_agents_write(browser, home):
-    with Server(home) as server, signed_in(browser, server) as page:
+    with ThreadServer(home) as server, signed_in(browser, server) as page:
         page.goto("/")
         expect(page.get_by_role("heading", name="First steps")).to_be_visible()
         assert_usable(page)

@@ -2,9 +2,9 @@ import re
 
 from playwright.sync_api import expect
 
-from benchmarks.harness import loreboard
 from tests.support import edges_of, edit, node, put, read, write_graph
 from tests.support.browser import MARKUP, assert_inert, assert_usable, signed_in
+from tests.support.commands import loreboard
 
 
 def test_a_node_shows_its_text_warnings_edges_and_lineage(page, server):

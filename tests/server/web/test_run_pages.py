@@ -2,9 +2,10 @@ import json
 
 from playwright.sync_api import expect
 
-from benchmarks.harness import Server, loreboard, mint
 from tests.support import activate, edit, failure, node, put, write_graph
 from tests.support.browser import MARKUP, assert_inert, assert_usable, signed_in
+from tests.support.commands import loreboard, mint
+from tests.support.servers import ThreadServer
 from tests.support.workflows import Run, approval, task, workflow
 
 
@@ -100,7 +101,7 @@ def test_imported_runs_of_any_shape_are_listed_a_page_at_a_time(browser, home, t
     bodies = [f"```json\n{json.dumps({'reducer_state': {'steps': steps}})}\n```" for steps in shapes] + [""] * 20
     runs = [node(f"run-{number}", status="failed", body=body) for number, body in enumerate(bodies)]
     loreboard(home, "import", write_graph(tmp_path / "graph", *runs))
-    with Server(home) as server, signed_in(browser, server) as page:
+    with ThreadServer(home) as server, signed_in(browser, server) as page:
         page.goto("/runs")
         page.get_by_role("link", name="Next").click()
         expect(page.get_by_text("21–23 of 23")).to_be_visible()

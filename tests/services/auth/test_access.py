@@ -1,8 +1,9 @@
 import os
 
-from benchmarks.harness import Server, loreboard, mint
+from benchmarks.harness import Server
 from tests.support import (
     add_edge,
+    database_bytes,
     edges_of,
     edit,
     failure,
@@ -14,6 +15,8 @@ from tests.support import (
     set_status,
     try_put,
 )
+from tests.support.commands import loreboard, mint
+from tests.support.servers import ThreadServer
 
 
 def is_admin(server, token):
@@ -94,7 +97,7 @@ def test_tokens_are_minted_listed_and_revoked_by_admins_only(server, bo):
     listed = server.request("GET", "/v1/admin/tokens")
     assert prefix in [one["hash_prefix"] for one in listed.json()["tokens"]]
     assert token.encode() not in listed.content
-    assert not any(token.encode() in path.read_bytes() for path in server.home.glob("loreboard.db*"))
+    assert token.encode() not in database_bytes(server.home)
     for method, path in [("GET", ""), ("POST", ""), ("DELETE", f"/{prefix}")]:
         assert failure(server.request(method, f"/v1/admin/tokens{path}", token=bo)) == (403, "forbidden")
     assert failure(server.request("DELETE", f"/v1/admin/tokens/{prefix[:7]}")) == (422, "invalid_node")
@@ -124,7 +127,7 @@ def test_token_commands_work_beside_a_running_server(server):
     me = server.get("/v1/me", token=token)
     assert (me["name"], me["is_admin"]) == ("Eve: <b> #1", True)
     [row] = [line for line in loreboard(server.home, "token", "list").stdout.splitlines() if "person-eve" in line]
-    loreboard(server.home, "token", "revoke", row.split()[0])
+    loreboard(server.home, "token", "revoke", row.split()[0], process=True)
     assert server.request("GET", "/v1/me", token=token).status == 401
     refused = loreboard(server.home, "token", "mint", "--person", "eve", check=False)
     assert (refused.returncode, refused.stdout) == (1, "")
@@ -132,7 +135,7 @@ def test_token_commands_work_beside_a_running_server(server):
 
 
 def test_the_first_token_is_shown_once_and_the_root_can_be_renamed(home):
-    with Server(home) as first:
+    with ThreadServer(home) as first:
         assert is_admin(first, first.token)
     with Server(home, first.token, env={**os.environ, "LOREBOARD_ROOT_ID": "org-acme"}) as second:
         assert "spor_pat_" not in second.greeting

@@ -3,7 +3,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from benchmarks.harness import Server, loreboard, mint
 from tests.support import (
     activate,
     add_edge,
@@ -18,6 +17,8 @@ from tests.support import (
     try_put,
     write_graph,
 )
+from tests.support.commands import loreboard, mint
+from tests.support.servers import ThreadServer
 
 
 def add(server, **fields):
@@ -174,7 +175,7 @@ def test_what_the_edge_limit_refuses_is_kept_for_another_try(server):
 
 def test_no_schema_can_keep_a_person_in(home):
     frozen = "export function transitions() { return {allow: false, reason: 'frozen'} }"
-    with Server(home) as server:
+    with ThreadServer(home) as server:
         token = new_member(server, "lee")
         add_edge(server, "person-lee", "stewards", "org-root")
         put(server, node("task-frozen", "assigned person-lee"), node("issue-loose", "assigned person-lee"))
@@ -187,7 +188,7 @@ def test_no_schema_can_keep_a_person_in(home):
 
 
 def test_an_admin_is_always_left_over_rest_even_in_a_race(home):
-    with Server(home) as server, ThreadPoolExecutor() as pool:
+    with ThreadServer(home) as server, ThreadPoolExecutor() as pool:
         assert failure(offboard(server, "person-admin")) == (409, "conflict")
         add(server, name="Max", email="max@example.test", admin=True)
         other = server.post("/v1/admin/tokens", {"person": "person-max"})["token"]
@@ -200,7 +201,8 @@ def test_the_commands_work_beside_a_running_server(server):
     person = loreboard(server.home, "person", "add", "--name", "Nia", "--email", "nia@example.test").stdout.strip()
     token = server.post("/v1/admin/tokens", {"person": person})["token"]
     assert try_put(server, node("task-nias", f"assigned {person}"), token)["ok"]
-    assert "assignment of task-nias: dropped" in loreboard(server.home, "person", "offboard", person).stdout
+    done = loreboard(server.home, "person", "offboard", person, process=True)
+    assert "assignment of task-nias: dropped" in done.stdout
     assert not works(server, token)
     [row] = [line for line in loreboard(server.home, "person", "list").stdout.splitlines() if person in line]
     assert "offboarded" in row
@@ -208,5 +210,5 @@ def test_the_commands_work_beside_a_running_server(server):
 
 def test_a_graph_whose_first_admin_has_left_still_gets_one(home, tmp_path):
     loreboard(home, "import", write_graph(tmp_path / "graph", node("person-admin", offboarded="2026-01-01")))
-    with Server(home) as server:
+    with ThreadServer(home) as server:
         assert server.get("/v1/me")["is_admin"]

@@ -4,13 +4,14 @@ from urllib.parse import quote
 
 import pytest
 
-from benchmarks.harness import Server, mint
 from loreboard.errors import Unauthorized
 from loreboard.runtime.core import Core
 from loreboard.services.auth import tickets
 from loreboard.settings import Settings
 from tests.support import failure, new_member, node, put
+from tests.support.commands import mint
 from tests.support.lenses import ids
+from tests.support.servers import ThreadServer
 
 MINE = "/v1/lens/lens-my-work/render"
 
@@ -91,7 +92,7 @@ def test_tickets_are_limited_and_their_sharer_can_end_them(server, bo):
 
 
 def test_behind_a_proxy_the_link_is_public_and_the_cookie_secure(home):
-    with Server(home, env={**os.environ, "LOREBOARD_PUBLIC_URL": "https://kb.example.test"}) as server:
+    with ThreadServer(home, env={**os.environ, "LOREBOARD_PUBLIC_URL": "https://kb.example.test"}) as server:
         url = share(server, server.token).json()["url"]
         assert url.startswith(f"https://kb.example.test{MINE}?ticket=")
         moved = server.request("GET", url.removeprefix("https://kb.example.test"), token="")

@@ -2,7 +2,6 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from benchmarks.harness import mint
 from loreboard.errors import Forbidden
 from loreboard.runtime.core import Core
 from loreboard.services.auth import access
@@ -10,6 +9,7 @@ from loreboard.services.auth.tokens import TOKENS_PER_PERSON
 from loreboard.services.dispatch import operations, perform
 from loreboard.settings import Settings
 from tests.support import call_tool, failure, new_member, node
+from tests.support.commands import mint
 
 
 @pytest.fixture(scope="module")

@@ -8,9 +8,9 @@ from typing import get_args
 import pytest
 
 from benchmarks.board_client import BoardClient
-from benchmarks.harness import Server
 from loreboard.cards.format import ElementKind
 from tests.support import ROOT, call_tool, outside_data
+from tests.support.servers import ThreadServer
 
 VALIDATE = "preflight.validate-candidate-card-definition"
 MATERIALIZE = "preflight.materialize-candidate-card"
@@ -138,7 +138,7 @@ def test_projections_reach_real_fetches_of_allowed_hosts_only(home, board):
         provides = [{"bindTo": "path", "ref": "fetched_sources.tide.path"}]
         card = with_sources(source, card_data={"day": "mon"}, requires=["port"], provides=provides)
         args = {"candidate_card_content": card, "card_id": "tide", "source_idx": 0, "mock_requires": {"port": "oban"}}
-        with Server(home, options=("--allow-host", host)) as server:
+        with ThreadServer(home, options=("--allow-host", host)) as server:
             allowed = BoardClient(server)
             allowed.upsert(card)
             assert allowed.tool(RUN, **args, mock_projections={"port": "wick"})["result"] == {"path": "/mon/wick"}

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.board_client import BoardClient
-from benchmarks.harness import Server
 from loreboard import limits
 from loreboard.cards.record import fenced
 from loreboard.model.nodefile import body_of, first_json
 from tests.support import activate, call_tool, edges_of, new_member, node, put, read, schema
+from tests.support.servers import ThreadServer
 from tests.support.sources import source_card
 
 CARD = {
@@ -105,7 +105,7 @@ def test_any_values_fit_their_room(value, copies):
 
 
 def test_a_record_takes_the_prefix_that_a_team_gives_its_type(tmp_path):
-    with Server(tmp_path / "home") as server:
+    with ThreadServer(tmp_path / "home") as server:
         renaming = schema("schema-decision", '{"node_type": "decision", "prefix": "adr-"}')
         activate(server, new_member(server, "ana"), renaming)
         board = BoardClient(server)

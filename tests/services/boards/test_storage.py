@@ -17,6 +17,7 @@ from loreboard.services.boards.overview import create_board
 from loreboard.settings import Settings
 from loreboard.store import boards
 from tests.services.boards.live.test_live import step
+from tests.support.servers import ThreadServer
 
 
 def test_a_removed_card_leaves_memory_and_stays_readable(home):
@@ -76,7 +77,7 @@ def test_edits_and_removals_through_two_servers_all_survive_a_kill(home):
     def is_right(snapshot):
         return snapshot["dataObjectsByToken"]["d"] == [240, 240] and not snapshot["statusSnapshot"]["summary"]["stale"]
 
-    with Server(home) as leader, Server(home, leader.token) as other:
+    with Server(home) as leader, ThreadServer(home, leader.token) as other:
         sides = [step(side, "requires.a", "a") for side in "bc"]
         join = step("d", "[requires.b, requires.c]", "b", "c")
         BoardClient(leader, "default").upsert(step("a", "$sum(card_data.*)", n=0), *sides, join)

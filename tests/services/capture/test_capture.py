@@ -17,6 +17,7 @@ from loreboard.settings import Settings
 from loreboard.store import captures
 from loreboard.store.db.database import Database
 from tests.support import activate, add_edge, call_tool, edges_of, edit, failure, node, put, read, schema, set_status
+from tests.support.servers import ThreadServer
 
 
 def send(server, text, *, key=None, token=None, **context):
@@ -232,14 +233,14 @@ def test_a_key_gets_the_first_result_and_says_so_if_the_text_differs(server, bo)
 
 
 def test_retries_store_one_node_across_processes_and_a_kill(home):
-    with Server(home) as one, Server(home, one.token) as two, ThreadPoolExecutor(12) as pool:
+    with Server(home) as one, ThreadServer(home, one.token) as two, ThreadPoolExecutor(12) as pool:
         before = node_count(one)
         for text, key in [("So it is.", "k"), ("And so on.", None), ("Add a gangway light.", None)]:
             sent = [pool.submit(capture, server, text, key=key) for server in [one, two] * 6]
             assert len({reply.result()["ids"][0] for reply in sent}) == 1
         first = capture(one, "So it is.", key="k")
         one.process.send_signal(signal.SIGKILL)
-    with Server(home, one.token) as three:
+    with ThreadServer(home, one.token) as three:
         assert capture(three, "So it is.", key="k") == first
         assert node_count(three) == before + 3
 

@@ -20,6 +20,7 @@ from loreboard.runtime.opening import settings_for
 from loreboard.settings import Settings
 from tests.services.capture.test_capture import capture, node_count, send, stored
 from tests.support import activate, edges_of, failure, new_member, node, put, read, schema
+from tests.support.servers import ThreadServer
 
 KEY = "test-key-0123456789"
 QUESTION = Question("Rules.", ["Note."], {"type": "object"})
@@ -73,7 +74,7 @@ def with_model(**settings):
 @pytest.fixture(scope="module")
 def server(api, tmp_path_factory):
     env = with_model(api="anthropic", name="m", url=api.url, key=KEY)
-    with Server(tmp_path_factory.mktemp("home"), env=env) as running:
+    with ThreadServer(tmp_path_factory.mktemp("home"), env=env) as running:
         put(running, node("dec-radar", title="Radar runs all night", summary="The radar stays on all night."))
         yield running
 
@@ -268,7 +269,7 @@ def script(code):
 
 def test_a_command_reads_the_prompt_and_prints_the_answer(home):
     code = f"import sys; assert '$(date); Swab' in sys.stdin.read(); print({drafts({'title': 'Swab'})!r})"
-    with Server(home, env=with_model(api="command", command=script(code))) as server:
+    with ThreadServer(home, env=with_model(api="command", command=script(code))) as server:
         assert capture(server, "$(date); Swab the deck.")["ids"] == ["task-swab"]
 
 

@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from benchmarks.harness import Server
 from tests.support import add_edge, edit, failure, node, outside_data, put, set_status
+from tests.support.servers import ThreadServer
 
 
 def digest(server, query=None, **options):
@@ -171,7 +171,7 @@ def test_the_walk_follows_weights_both_ways_for_three_hops(server):
 
 
 def test_full_mode_carries_bodies_and_the_live_norms_of_the_project(home):
-    with Server(home) as server:
+    with ThreadServer(home) as server:
         put(
             server,
             node("dec-buoy", title="Paint the buoy", body="Use the orange primer."),
@@ -214,7 +214,7 @@ def test_root_mode_keeps_the_reference_order():
     graphs = outside_data("graphs")
     cases = [case for case in json.loads((graphs / "expected.json").read_bytes()) if case["kind"] == "compile"]
     assert cases
-    with Server.on_graph(graphs / "pricing") as server:
+    with ThreadServer.on_graph(graphs / "pricing") as server:
         for case in cases:
             mode = "digest" if case["input"].get("digest") else "full"
             expected = case["expected"]["node_ids"]

@@ -10,9 +10,10 @@ from filelock import FileLock
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.harness import Server, loreboard
 from loreboard.model.dates import read_moment
 from tests.support import call_tool, edit, failure, git, node, put, read, set_status, write_graph
+from tests.support.commands import loreboard
+from tests.support.servers import ThreadServer
 
 NOW = datetime(2026, 3, 31, 15, 30, tzinfo=UTC)
 
@@ -135,7 +136,7 @@ def test_commits_are_right_across_entries_that_have_none_and_when_their_list_is_
     loreboard(home, "import", folder)
     (folder / "nodes" / "task-broken.md").write_text("no header")
     loreboard(home, "import", folder, check=False)
-    with Server(home) as server:
+    with ThreadServer(home) as server:
         set_status(server, "task-a", "open")
         known = shas(server, "task-a")
         assert known == mirrored(server, "task-a")
@@ -150,7 +151,7 @@ def test_commits_are_right_across_entries_that_have_none_and_when_their_list_is_
 
 
 def test_history_is_given_while_the_mirror_lags_or_fails(home):
-    with Server(home) as server:
+    with ThreadServer(home) as server:
         put(server, node("task-a"))
         [first] = shas(server, "task-a")
         with FileLock(home / "graph.lock"):

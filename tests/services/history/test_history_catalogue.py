@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from benchmarks.harness import loreboard
 from tests.support import activate, add_edge, call_tool, edges_of, failure, node, put, read, schema, write_graph
+from tests.support.commands import loreboard
 
 
 def remove(server, node_id, kind, to, token=None):

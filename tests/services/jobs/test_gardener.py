@@ -2,7 +2,6 @@ import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from benchmarks.harness import Server, loreboard
 from loreboard.model.api.nodes import PUT_NODES
 from loreboard.model.api.redactions import Redact
 from loreboard.runtime.core import Core
@@ -12,6 +11,8 @@ from loreboard.services.jobs import gardener
 from loreboard.services.redaction.operations import redact
 from loreboard.settings import Settings
 from tests.support import add_edge, edges_of, edit, node, put, read, set_status, write_graph
+from tests.support.commands import loreboard
+from tests.support.servers import ThreadServer
 
 LONG = "task-" + "a" * 80
 GRAPH = [
@@ -38,7 +39,7 @@ def sweep(server):
 
 
 def test_each_fault_is_filed_once_then_resolved_when_it_clears(tmp_path):
-    with Server.on_graph(write_graph(tmp_path, *GRAPH)) as server:
+    with ThreadServer.on_graph(write_graph(tmp_path, *GRAPH)) as server:
         with ThreadPoolExecutor(3) as pool:
             filed = sorted(one for reply in pool.map(sweep, [server] * 3) for one in reply["filed"])
         shortened = filed.pop(1)
@@ -127,7 +128,7 @@ def test_a_sweep_under_way_does_not_bring_back_what_a_redaction_erases(home, mon
 
 def test_the_gardener_runs_on_its_interval(home, tmp_path):
     loreboard(home, "import", write_graph(tmp_path, *GRAPH))
-    with Server(home, env={**os.environ, "LOREBOARD_GARDENER_SECONDS": "0.1"}) as server:
+    with ThreadServer(home, env={**os.environ, "LOREBOARD_GARDENER_SECONDS": "0.1"}) as server:
         deadline = time.monotonic() + 30
         while server.request("GET", "/v1/nodes/find-cold-work-task-cold").status == 404:
             assert time.monotonic() < deadline

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from benchmarks.harness import Server, loreboard
+from benchmarks.harness import Server
 from loreboard.graph.lenses.catalog import built_in
 from tests.support import (
     ROOT,
@@ -19,7 +19,9 @@ from tests.support import (
     try_put,
     write_graph,
 )
+from tests.support.commands import loreboard
 from tests.support.lenses import block, ids, lens, parts, render, view, workspace
+from tests.support.servers import ThreadServer
 
 TASKS = {"select": {"type": "task", "project": "dock"}}
 HUB = 700
@@ -53,7 +55,7 @@ def server(tmp_path_factory):
         node("odd-one", title="Clears \x1b[2J the screen"),
         lens("lens-broken", "{oops"),
     )
-    with Server.on_graph(folder) as running:
+    with ThreadServer.on_graph(folder) as running:
         yield running
 
 
@@ -367,7 +369,7 @@ def test_a_token_in_the_address_works_on_this_route_only_and_is_never_repeated(h
 def test_the_built_in_and_documented_lenses_are_valid_nodes_and_a_stored_one_replaces_them(home):
     manual = (ROOT / "docs/guides/lenses.md").read_text(encoding="utf-8")
     examples = re.findall(r"^````markdown\n(.*?)^````", manual, re.DOTALL | re.MULTILINE)
-    with Server(home) as server:
+    with ThreadServer(home) as server:
         assert server.get("/v1/status")["node_count"] == 1
         for written in put(server, *examples):
             assert '"error"' not in render(server, written["id"]).content.decode()
@@ -379,7 +381,7 @@ def test_the_built_in_and_documented_lenses_are_valid_nodes_and_a_stored_one_rep
 
 def test_a_token_without_a_person_has_no_viewer(home):
     token = loreboard(home, "token", "mint", "--person", "person-ghost").stdout.strip()
-    with Server(home) as server:
+    with ThreadServer(home) as server:
         assert "missing param viewer" in render(server, "lens-my-work", token=token).json()["error"]["message"]
 
 
@@ -387,7 +389,7 @@ def test_every_lens_and_workspace_of_the_sample_company_renders():
     graph = outside_data("graphs/meridian")
     names = [path.stem for path in (graph / "nodes").iterdir() if path.name.startswith(("lens-", "workspace-"))]
     assert len(names) == 10
-    with Server.on_graph(graph) as server:
+    with ThreadServer.on_graph(graph) as server:
         for name in names:
             tree = view(server, name, focus="person-dana")
             assert ids(tree)

@@ -2,7 +2,6 @@ import json
 
 import pytest
 
-from benchmarks.harness import Server, loreboard
 from tests.support import (
     activate,
     call_tool,
@@ -17,6 +16,8 @@ from tests.support import (
     untar,
     write_graph,
 )
+from tests.support.commands import loreboard
+from tests.support.servers import ThreadServer
 
 
 def act(server, verb, node_id, token=None, **body):
@@ -110,7 +111,7 @@ def test_a_retraction_survives_export_and_import(server, tmp_path):
     put(server, node("dec-travels", title="Quokka ferry timetable"))
     act(server, "retract", "dec-travels", reason="No such ferry")
     text = untar(server.request("GET", "/v1/export").content)["nodes/dec-travels.md"].decode()
-    with Server.on_graph(write_graph(tmp_path, text)) as other:
+    with ThreadServer.on_graph(write_graph(tmp_path, text)) as other:
         assert read(other, "dec-travels")["retracted"] == read(server, "dec-travels")["retracted"]
         assert digest(other, query="quokka ferry timetable") == ""
 

@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from benchmarks.harness import Server
 from loreboard.model.scripts import ScriptError
 from loreboard.sandbox.javascript import JavaScript
 from tests.support import (
@@ -21,6 +20,7 @@ from tests.support import (
     set_status,
     try_put,
 )
+from tests.support.servers import ThreadServer
 from tests.support.workflows import task, workflow
 
 
@@ -184,7 +184,7 @@ def test_a_runaway_denies_its_own_write_while_others_go_on(server, bo):
 
 
 def test_solo_mode_lets_an_author_activate_a_schema_and_counts_it(home):
-    with Server(home, env={**os.environ, "LOREBOARD_SOLO": "1"}) as server:
+    with ThreadServer(home, env={**os.environ, "LOREBOARD_SOLO": "1"}) as server:
         steps = '```json\n{"steps": [{"id": "a", "capability": "ci"}]}\n```'
         put(
             server,
@@ -193,7 +193,7 @@ def test_solo_mode_lets_an_author_activate_a_schema_and_counts_it(home):
         )
         assert "solo mode" in set_status(server, "schema-risk", "active").json()["warnings"][0]
         assert set_status(server, "wf-solo", "active").status == 409
-    with Server(home, server.token) as server:
+    with ThreadServer(home, server.token) as server:
         assert server.get("/v1/status")["solo_approvals"] == 1
 
 

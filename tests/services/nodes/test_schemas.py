@@ -1,6 +1,5 @@
 import pytest
 
-from benchmarks.harness import loreboard, mint
 from tests.support import (
     activate,
     add_edge,
@@ -16,6 +15,7 @@ from tests.support import (
     try_put,
     write_graph,
 )
+from tests.support.commands import loreboard, mint
 
 
 def status_of(server, node_id):

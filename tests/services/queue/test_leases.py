@@ -14,6 +14,7 @@ from loreboard.services.queue import leases
 from loreboard.store.leases import task_leases
 from tests.support import add_edge, call_tool, edges_of, edit, failure, new_member, node, put, read, set_status
 from tests.support.clocked_home import Home, by_id, person
+from tests.support.servers import ThreadServer
 
 CONFLICT, LOST = (409, "conflict"), (409, "lease_lost")
 
@@ -145,14 +146,14 @@ def test_one_of_twelve_wins_across_two_servers_and_keeps_it_after_a_restart(home
         assert edges_of(one, node_id) == [f"assigned {lease['by']}"]
         return lease
 
-    with Server(home) as one, Server(home, one.token) as two:
+    with ThreadServer(home) as one, Server(home, one.token) as two:
         people = [(new_member(one, f"p{number}"), "") for number in range(12)]
         agents = [(one.token, f"agent-{number}") for number in range(12)]
         for number in range(4):
             put(one, node(f"task-p{number}"), node(f"task-a{number}", *["assigned person-admin"][: number % 2]))
             race(f"task-p{number}", people)
             lease = race(f"task-a{number}", agents)
-    with Server(home, one.token) as again:
+    with ThreadServer(home, one.token) as again:
         assert failure(act(again, "claim", "task-a3", session="late")) == CONFLICT
         assert act(again, "renew", "task-a3", session=lease["session"]).status == 200
 

@@ -4,12 +4,12 @@ from contextlib import contextmanager
 import pytest
 from sqlalchemy import event, func, select
 
-from benchmarks.harness import Server
 from loreboard.errors import LoreError
 from loreboard.services.queue import activity
 from loreboard.store.activity import activity as table
 from tests.support import node, put, read
 from tests.support.clocked_home import DAY, Home, by_id, person
+from tests.support.servers import ThreadServer
 
 
 @pytest.fixture
@@ -32,11 +32,11 @@ def stored_rows(core):
 def test_a_read_counts_once_here_at_once_and_elsewhere_after_the_flush(core, home):
     with Home(home) as other:
         for turn in (1, 2):
-            core.read("task-a")
+            core.get_node("task-a")
             assert (work(core), work(other)) == ((turn, 0), (turn - 1, 0))
             activity.flush(core)
             assert work(core) == work(other) == (turn, 0)
-        other.read("task-a")
+        other.get_node("task-a")
         activity.flush(other)
         other.store(node("task-a", title="New"), actor=person("ann"))
         assert work(core) == work(other) == (4, 1)
@@ -44,10 +44,10 @@ def test_a_read_counts_once_here_at_once_and_elsewhere_after_the_flush(core, hom
 
 
 def test_activity_outlives_a_restart(home):
-    with Server(home) as server:
+    with ThreadServer(home) as server:
         put(server, node("task-a"))
         read(server, "task-a")
-    with Server(home, server.token) as server:
+    with ThreadServer(home, server.token) as server:
         signals = by_id(server.get("/v1/queue"))["task-a"]["signals"]
     assert (signals["heat"], signals["front"]) == (2, 1)
 
@@ -69,7 +69,7 @@ def test_imports_the_gardener_and_commands_do_nobodys_work(core):
 
 
 def test_work_warms_for_a_week_is_active_for_two_and_is_then_dropped(core):
-    core.read("task-a")
+    core.get_node("task-a")
     core.store(node("task-b", "relates-to task-a"), actor=person("ann"))
     assert activity.active_nodes(core, 14) == {"task-a", "task-b"}
     activity.flush(core)
@@ -80,13 +80,13 @@ def test_work_warms_for_a_week_is_active_for_two_and_is_then_dropped(core):
     assert activity.active_nodes(core, 14) == {"task-a", "task-b"}
     core.time += 7 * DAY
     assert activity.active_nodes(core, 14) == set()
-    core.read("task-b")
+    core.get_node("task-b")
     activity.flush(core)
     assert stored_rows(core) == 1
 
 
 def test_reads_go_on_while_a_flush_waits_for_a_writer(core):
-    core.read("task-a")
+    core.get_node("task-a")
     with ThreadPoolExecutor(2) as pool:
         with core.database.writing():
             flushing = pool.submit(activity.flush, core)
@@ -110,7 +110,7 @@ def test_a_flush_in_progress_or_failed_neither_loses_nor_doubles_a_read(core, mo
                 raise LoreError("the disk is full")
         assert work(core) == (1, 0)
 
-    core.read("task-a")
+    core.get_node("task-a")
     with monkeypatch.context() as patch:
         patch.setattr(core.database, "writing", watched)
         if fails:
@@ -118,7 +118,7 @@ def test_a_flush_in_progress_or_failed_neither_loses_nor_doubles_a_read(core, mo
                 activity.flush(core)
         else:
             activity.flush(core)
-    core.read("task-a")
+    core.get_node("task-a")
     assert work(core) == (2, 0)
     activity.flush(core)
     assert work(core) == (2, 0)
@@ -131,6 +131,6 @@ def test_a_flush_with_nothing_to_store_leaves_the_database_alone(core):
         event.listen(connection.engine, "before_cursor_execute", lambda *call: statements.append(call))
     activity.flush(core)
     assert statements == []
-    core.read("task-a")
+    core.get_node("task-a")
     activity.flush(core)
     assert statements

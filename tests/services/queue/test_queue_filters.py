@@ -54,7 +54,7 @@ def test_an_assignees_work_is_what_they_are_assigned_or_steward_with_the_same_si
         node("task-theirs", "assigned person-bo", "blocks task-mine"),
         *(node(f"task-n{n}") for n in range(40)),
     )
-    core.read("task-theirs")
+    core.get_node("task-theirs")
     everything, mine = core.items(), core.items(assignee="me")
     assert mine == {name: everything[name] for name in ("issue-kept", "task-mine")}
     assert list(core.items(assignee="person-bo")) == ["task-theirs"]

@@ -12,7 +12,7 @@ import psycopg
 import pytest
 
 from benchmarks.board_client import BoardClient
-from benchmarks.harness import Server, loreboard
+from benchmarks.harness import Server
 from loreboard.model.nodefile import revision_of
 from tests.support import (
     edges_of,
@@ -26,8 +26,10 @@ from tests.support import (
     schema,
     write_graph,
 )
+from tests.support.commands import loreboard
 from tests.support.redaction import ROUTE, SECRET, TRACE, holders, redact, served, spread
 from tests.support.replicas import replica, replicas, until
+from tests.support.servers import ThreadServer
 from tests.support.terminal import Terminal
 
 
@@ -229,7 +231,7 @@ def test_a_redaction_that_is_killed_after_its_commit_is_finished_by_the_next_sta
 
 
 def test_a_long_reader_makes_it_incomplete_and_the_server_finishes_unaided(home):
-    with Server(home) as server, closing(sqlite3.connect(home / "loreboard.db")) as reader:
+    with ThreadServer(home) as server, closing(sqlite3.connect(home / "loreboard.db")) as reader:
         put(server, node("dec-leak", body=SECRET))
         reader.execute("BEGIN").execute("SELECT * FROM entries").fetchall()
         done = redact(server).json()

@@ -9,7 +9,7 @@ from threading import Barrier
 
 import pytest
 
-from benchmarks.harness import Server, loreboard, mint
+from benchmarks.harness import Server
 from tests.support import (
     ROOT,
     activate,
@@ -24,6 +24,8 @@ from tests.support import (
     try_put,
     write_graph,
 )
+from tests.support.commands import loreboard, mint
+from tests.support.servers import ThreadServer
 from tests.support.workflows import Run, approval, task, workflow
 
 AWS_KEY = "AKIA" + "ABCDEFGHIJKLMNOP"
@@ -408,7 +410,7 @@ def test_imported_runs_can_be_read_and_cancelled_and_ours_go_on(server, bo, tmp_
     write_graph(tmp_path / "graph", *texts, unknown, old, read(server, ours.id)["raw"])
     loreboard(tmp_path / "home", "import", tmp_path / "graph")
 
-    with Server(tmp_path / "home") as moved:
+    with ThreadServer(tmp_path / "home") as moved:
         assert [item["inputs"] for item in moved.get("/v1/work")["work"]] == [{"x": 5}]
         assert moved.get("/v1/queue")["count"] == 5
         records = [moved.get(f"/v1/runs/run-old-{n}") for n in range(4)]

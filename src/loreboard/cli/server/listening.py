@@ -8,8 +8,10 @@ import ssl
 import sys
 import threading
 import time
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from importlib.metadata import version
+from typing import NamedTuple
 
 import click
 import uvicorn
@@ -64,8 +66,25 @@ def url_of(listener: socket.socket, *, tls: bool = False) -> str:
 
 
 def run(core: Core, listener: socket.socket, greeting: str) -> None:
+    """Serve as this process's one job, until a signal stops it."""
     sys.setswitchinterval(_SWITCH_SECONDS)
     signals = shutdown.Signals(core.settings.drain_seconds)
+    with prepared(core, listener) as service, signals.calling(service.stop):
+        _log_start(core, url_of(listener, tls=bool(core.settings.tls_cert)))
+        click.echo(greeting)
+        service.run()
+
+
+class Service(NamedTuple):
+    """`run` answers requests until `stop` is called, which any thread or signal handler may do."""
+
+    run: Callable[[], None]
+    stop: Callable[[], None]
+
+
+@contextmanager
+def prepared(core: Core, listener: socket.socket) -> Iterator[Service]:
+    """Build the app, and keep the background jobs going."""
     settings, app = core.settings, create_app(core)
     main = _Server(core, app)
     servers = {main: listener}
@@ -79,10 +98,7 @@ def run(core: Core, listener: socket.socket, greeting: str) -> None:
         stack.enter_context(serving(core))
         warming.start(core)
         threading.Thread(target=warm_up, args=[core.stopping], daemon=True).start()
-        with signals.calling(main.stop):
-            _log_start(core, url_of(listener, tls=bool(settings.tls_cert)))
-            click.echo(greeting)
-            uvloop.run(_serve(servers))
+        yield Service(lambda: uvloop.run(_serve(servers)), main.stop)
 
 
 def _log_start(core: Core, url: str) -> None:

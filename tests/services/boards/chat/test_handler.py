@@ -13,6 +13,7 @@ from benchmarks.board_client import BoardClient
 from benchmarks.harness import Server
 from loreboard.services.boards.chat.handler import RUNNING_HANDLERS, UNANSWERED_MESSAGES
 from tests.support import ROOT
+from tests.support.servers import ThreadServer
 
 EXAMPLE = ROOT / "examples" / "chat_handler.py"
 
@@ -25,8 +26,8 @@ with socket.create_connection(("127.0.0.1", int(sys.argv[1]))) as test:
 """
 
 
-def serve(home, *command, token=None, **settings):
-    return Server(home, token, {**os.environ, "LOREBOARD_CHAT_HANDLER": shlex.join(map(str, command)), **settings})
+def serve(home, *command, token=None, kind=ThreadServer, **settings):
+    return kind(home, token, {**os.environ, "LOREBOARD_CHAT_HANDLER": shlex.join(map(str, command)), **settings})
 
 
 @pytest.fixture(scope="module")
@@ -163,7 +164,7 @@ def test_a_hung_handler_is_killed_and_a_forgotten_flag_lapses(home, listener, pu
 
 def test_another_process_keeps_the_flag_until_the_handler_s_server_dies(server, listener, puppet):
     board = new_board(server)
-    with serve(server.home, *puppet, token=server.token) as doomed:
+    with serve(server.home, *puppet, token=server.token, kind=Server) as doomed:
         send(BoardClient(doomed, board.id))
         with handler(listener):
             assert chat(board)["processing"]

@@ -13,13 +13,14 @@ from benchmarks.harness import Server
 from loreboard.model.api import cards as api
 from loreboard.services.boards.live.streams import Streams
 from tests.support import new_member
+from tests.support.servers import ThreadServer
 
 ALLOWED = ["--allow-host", "127.0.0.1"]
 
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("home"), options=ALLOWED) as running:
+    with ThreadServer(tmp_path_factory.mktemp("home"), options=ALLOWED) as running:
         yield running
 
 
@@ -246,19 +247,19 @@ def test_a_restart_shows_the_last_values_without_fetching(home, rates, how):
     first = Server(home, options=ALLOWED)
     board = BoardClient(first, "default")
     board.upsert(rates.card(), step("total", "requires.rates * card_data.n", "rates", n=10))
-    with Server(home, first.token) as follower:
+    with ThreadServer(home, first.token) as follower:
         # A follower sees values only once they are saved.
         BoardClient(follower, "default").until(lambda snapshot: snapshot["dataObjectsByToken"].get("total") == 20)
     with board.events():
         board.patch("total", n=100)
         first.stop(how)
-    with Server(home, first.token, options=ALLOWED) as second:
+    with ThreadServer(home, first.token, options=ALLOWED) as second:
         assert BoardClient(second, "default").settled()["dataObjectsByToken"] == {"rates": 2, "total": 200}
     assert rates.asked.qsize() == 1
 
 
 def test_a_second_server_relays_the_first_and_takes_over_when_it_dies(home, rates):
-    with Server(home, options=ALLOWED) as leader, Server(home, leader.token, options=ALLOWED) as other:
+    with Server(home, options=ALLOWED) as leader, ThreadServer(home, leader.token, options=ALLOWED) as other:
         board = BoardClient(other, "default")
         with board.events() as events:
             board.upsert(rates.card())

@@ -16,6 +16,7 @@ TESTS = ROOT / "tests"
 
 
 def serving(home, *arguments):
+    """Start a process, so that its environment holds settings that the executor must not inherit."""
     return Server(
         home, env=os.environ | {"LOREBOARD_TASK_EXECUTOR": shlex.join([sys.executable, *map(str, arguments)])}
     )

@@ -5,19 +5,20 @@ import threading
 import pytest
 
 from benchmarks.board_client import BoardClient
-from benchmarks.harness import Server, loreboard
 from loreboard.errors import SourceFailed
 from loreboard.runtime.core import Core
 from loreboard.services.boards.sources import graph as source_graph
 from loreboard.services.boards.sources.graph import graph_source
 from loreboard.settings import Settings
 from tests.support import call_tool, node, put, write_graph
+from tests.support.commands import loreboard
+from tests.support.servers import ThreadServer
 from tests.support.sources import MockSource, failure_of, issues_of, live, preflight, result_of, source_card
 
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("home"), options=["--allow-host", "127.0.0.1"]) as running:
+    with ThreadServer(tmp_path_factory.mktemp("home"), options=["--allow-host", "127.0.0.1"]) as running:
         seats = node("dec-seats", title="Hold unpaid seats", summary="Unpaid seats are held for ten minutes.")
         put(running, task("a", "shop", priority="p2"), task("b", "shop", priority="p1"), task("c", "mill"), seats)
         yield running
@@ -170,11 +171,11 @@ def test_a_missing_node_is_an_error_until_it_is_written(server, board):
 
 
 def test_a_card_follows_other_processes_and_what_a_restart_missed(home, tmp_path):
-    with Server(home) as first:
+    with ThreadServer(home) as first:
         board = BoardClient(first)
         board.upsert(source_card(graph={"select": {"type": "task"}}))
-        loreboard(home, "import", write_graph(tmp_path / "one", task("one", "shop")))
+        loreboard(home, "import", write_graph(tmp_path / "one", task("one", "shop")), process=True)
         shows(board, lambda got: len(got) == 1)
     loreboard(home, "import", write_graph(tmp_path / "two", task("two", "shop")))
-    with Server(home, first.token) as second:
+    with ThreadServer(home, first.token) as second:
         shows(BoardClient(second, board.id), lambda got: len(got) == 2)

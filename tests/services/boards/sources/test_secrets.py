@@ -1,17 +1,17 @@
 import json
-import os
-import subprocess
 from urllib.parse import parse_qs, quote, urlsplit
 
 import httpx2
 import pytest
 
 from benchmarks.board_client import BoardClient
-from benchmarks.harness import COMMAND, DATABASES, Server, loreboard
+from benchmarks.harness import DATABASES
 from loreboard.errors import SourceFailed
 from loreboard.outbound.secrets import Masking, Secret
 from loreboard.outbound.web import Call
 from loreboard.settings import Host
+from tests.support.commands import loreboard
+from tests.support.servers import ThreadServer
 from tests.support.sources import MockSource, failure_of, live, result_of, source_card
 
 VALUE = 'made/up,"value+0123'
@@ -19,8 +19,7 @@ HEADERS = {"X-Key": "Key {{secret.KEY}}"}
 
 
 def set_secret(home, name, value, *options):
-    command = [*COMMAND, "secret", "set", name, *options, "--home", home]
-    return subprocess.run(command, input=value, capture_output=True, text=True, env=os.environ | DATABASES.env(home))
+    return loreboard(home, "secret", "set", name, *options, stdin=value, check=False)
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +36,7 @@ def other():
 
 @pytest.fixture(scope="module")
 def board(tmp_path_factory, web, other):
-    with Server(tmp_path_factory.mktemp("home"), options=("--allow-host", f"{web.host},{other.host}")) as server:
+    with ThreadServer(tmp_path_factory.mktemp("home"), options=("--allow-host", f"{web.host},{other.host}")) as server:
         assert set_secret(server.home, "KEY", VALUE + "\n", "--host", web.host).returncode == 0
         yield BoardClient(server)
 

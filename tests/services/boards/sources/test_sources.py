@@ -6,9 +6,10 @@ import threading
 import pytest
 
 from benchmarks.board_client import BoardClient
-from benchmarks.harness import Server, loreboard
 from loreboard.outbound.results import RESULT_BYTES
 from loreboard.outbound.web import CachedReply, ReplyCache
+from tests.support.commands import loreboard
+from tests.support.servers import ThreadServer
 from tests.support.sources import MockSource, failure_of, issues_of, live, preflight, result_of, source_card
 
 
@@ -20,7 +21,7 @@ def web():
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory, web):
-    with Server(tmp_path_factory.mktemp("home"), options=("--allow-host", web.host)) as running:
+    with ThreadServer(tmp_path_factory.mktemp("home"), options=("--allow-host", web.host)) as running:
         yield running
 
 

@@ -1,0 +1,70 @@
+"""The real server on a thread of the test's process, which starts in a fraction of the time that a process takes."""
+
+import os
+import tempfile
+import threading
+from contextlib import ExitStack, contextmanager
+
+from benchmarks.harness import DATABASES, Endpoint
+from loreboard.cli.server import listening
+from loreboard.cli.server.serve import serve
+from loreboard.outbound import halting
+from loreboard.runtime.opening import open_core, settings_for
+from loreboard.services.auth import identity
+from tests.support.commands import loreboard
+
+
+class ThreadServer(Endpoint):
+    """What `loreboard serve` runs, less its signals and its log. Without a token it uses the first admin's.
+
+    Use `benchmarks.harness.Server` where the process is under test: for its signals, output, memory, environment or
+    children, or as a second server on one home. Also use it to read the bytes of a SQLite file that is being served,
+    because closing a file drops every lock that the process holds on it.
+    """
+
+    def __init__(self, home, token=None, env=None, options=()):
+        """Takes the same arguments as `Server`, but `env` may differ from ours only in Loreboard's settings."""
+        super().__init__(home, token)
+        given = serve.make_context("serve", ["--port", "0", *map(str, options)]).params
+        del given["home"]
+        host, port = given.pop("host"), given.pop("port")
+        given["allow_hosts"] = ",".join(given.pop("allow_host"))
+        given = _settings_in({"LOREBOARD_RATE_LIMIT": "0", **DATABASES.env(home), **(env or {})}) | _set_in(given)
+        settings = settings_for(self.home, **given)
+        with ExitStack() as stack:
+            listener = stack.enter_context(listening.listen(host, port, settings))
+            core = stack.enter_context(open_core(settings))
+            admin = identity.first_admin(core)
+            self.token = token or (admin and admin.token)
+            self.url, self.port = listening.url_of(listener, tls=bool(settings.tls_cert)), listener.getsockname()[1]
+            service = stack.enter_context(listening.prepared(core, listener))
+            thread = threading.Thread(target=service.run, name="server", daemon=True)
+            thread.start()
+            # A slow stop sets this for the whole process, in which other servers will run.
+            stack.callback(halting.halted.clear)
+            stack.callback(thread.join)
+            stack.callback(service.stop)
+            self._running = stack.pop_all()
+
+    @classmethod
+    @contextmanager
+    def on_graph(cls, path):
+        with tempfile.TemporaryDirectory() as home:
+            loreboard(home, "import", path)
+            with cls(home) as server:
+                yield server
+
+    def stop(self):
+        self._running.close()
+        super().stop()
+
+
+def _settings_in(env):
+    own = {name: value for name, value in env.items() if value != os.environ.get(name)}
+    others = [name for name in own if not name.startswith("LOREBOARD_")]
+    assert not others, f"only a server in a process of its own can be given {others}"
+    return {name.removeprefix("LOREBOARD_").lower(): value for name, value in own.items()}
+
+
+def _set_in(options):
+    return {name: value for name, value in options.items() if value}
