@@ -29,7 +29,7 @@ class Home(Core):
     def store(self, *texts, actor=IMPORT):
         """Append files to the log unchecked, as an import does."""
         changes = [Change(NodeFile(text).get("id"), revision_of(text.encode()), text.encode()) for text in texts]
-        self.commit(actor, lambda: Planned(None, "Store", changes))
+        self.commit(actor, lambda _draft: Planned(None, "Store", changes))
 
     def get_node(self, node_id, viewer="ann"):
         perform(self, person(viewer), GET_NODE, {"id": node_id})
