@@ -10,6 +10,7 @@ from loreboard.settings import Settings
 from tests.support import node
 
 OPERATIONS = {operation.name: operation for operation in operations()}
+FILE = {"name": "dec-in.md", "text": node("dec-in")}
 ADA = Actor("person-ada", "Ada", "", "rest")
 
 
@@ -37,7 +38,11 @@ def core(home):
         ("offboard_person", {"id": "person-bo"}, '"tokens_revoked":1'),
         ("gardener", {}, '"filed":["find-'),
         ("keep_write", {"id": "dec-new"}, '"id":"dec-new"'),
-        ("import_files", {"files": [{"name": "dec-in.md", "text": node("dec-in")}]}, '"outcome":"created"'),
+        (
+            "import_files",
+            {"source": "0" * 40, "files": [FILE]},
+            '"outcome":"created"',
+        ),
     ],
 )
 def test_a_retry_after_a_crash_just_past_the_commit_gets_the_first_result(core, monkeypatch, name, fields, expected):

@@ -20,17 +20,17 @@ def cores(home):
 
 def leading(cores):
     for core in cores:
-        core.part(Leadership).look()
+        core.part(Leadership).poll()
     return [core.part(Leadership).is_leader for core in cores]
 
 
 def test_an_agent_yields_to_a_server_and_leads_again_when_that_resigns(cores):
     agent, server = (core.part(Leadership) for core in cores)
     assert leading(cores) == [False, False]
-    agent.stand(Rank.AGENT)
+    agent.campaign(Rank.AGENT)
     assert leading(cores) == [True, False]
-    server.stand(Rank.SERVER)
-    agent.stand(Rank.AGENT_WITH_BOARDS)
+    server.campaign(Rank.SERVER)
+    agent.campaign(Rank.AGENT_WITH_BOARDS)
     assert leading(cores) == [False, True]
     server.resign()
     assert leading(cores) == [True, False]
@@ -43,7 +43,7 @@ def test_a_deposed_leaders_values_are_refused_and_it_shows_the_new_leaders(cores
     board.change(SERVER, "a", lambda _: {"id": "a"}, action="add")
     with board.driver.locked() as engine:
         refused = engine.slots["a"].state.completed_at
-    new.part(Leadership).stand(Rank.SERVER)
+    new.part(Leadership).campaign(Rank.SERVER)
     open_board(new, "default").driver.drive()
     new.part(Boards).save()
     old.part(Boards).save()
@@ -68,10 +68,10 @@ def test_a_jobs_interval_runs_on_when_the_lead_moves(cores):
             leader.set_last_run(connection, "sweep", leader.last_run(connection, "sweep") - seconds)
         offer()
 
-    cores[0].part(Leadership).stand(Rank.AGENT)
+    cores[0].part(Leadership).campaign(Rank.AGENT)
     offer()
     age(600)
-    cores[1].part(Leadership).stand(Rank.SERVER)
+    cores[1].part(Leadership).campaign(Rank.SERVER)
     offer()
     assert ran == []
     age(600)

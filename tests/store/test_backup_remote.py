@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.harness import DATABASES, Server
 from loreboard.runtime.core import Core
-from loreboard.services.jobs.git_push import Pushing
+from loreboard.services.jobs.git_push import GitPush
 from loreboard.settings import Settings, split_remote
 from loreboard.store import copies
 from loreboard.store.db.database import Database
@@ -118,7 +118,7 @@ def test_a_replica_that_is_behind_the_remote_sees_no_fault(terminal, bare):
     with Core(Settings(home=terminal.home)) as core:
         core.mirroring.look()
         remote = Remote(str(bare), terminal.home / "graph.git", 60, core.stopping)
-        core.part(Pushing).push(remote, Mirrored(1, behind))
+        core.part(GitPush).push(remote, Mirrored(1, behind))
     assert tip(bare) == ahead != behind
 
 

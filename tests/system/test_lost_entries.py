@@ -54,7 +54,7 @@ def test_a_write_is_planned_on_the_graph_that_the_log_holds(home, others):
     with closing(Core(Settings(home=home))) as core:
 
         def add(node_id):
-            return core.commit(WRITER, lambda: Planned(sorted(core.cache.graph.nodes), "Add", [change(node_id)]))
+            return core.commit(WRITER, lambda draft: Planned(sorted(draft.nodes), "Add", [change(node_id)]))
 
         add("dec-lost")
         replace_last_entry(home, others)

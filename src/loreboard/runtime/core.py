@@ -5,7 +5,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
@@ -90,7 +90,7 @@ class Core:
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.database = Database(settings.database, migrate=not fail_fast)
         self.cache = GraphCache(self.database, settings.home / "cache", fail_fast=fail_fast)
-        self.archive, self.read = self.cache.archive, self.cache.read
+        self.archive = self.cache.archive
         self.mirroring = Mirroring(Mirror(settings.home / "graph.git", self.database), self.cache)
         self.redaction_cleanup = RedactionCleanup(settings.home, self.database, self.cache, self.mirroring.mirror)
         if not fail_fast:
@@ -123,6 +123,10 @@ class Core:
         self.closing.close()
         self.scripts.close()
         self.database.close()
+
+    def read(self) -> AbstractContextManager[Graph]:
+        """Lock the graph for a `with` block, and yield it. Keep the block short: every request needs this lock."""
+        return self.cache.read()
 
     def commit(self, actor: Actor, plan: Callable[[Draft], Planned[T]]) -> T:
         """Run a plan on a new draft and append its changes as one entry. They are durable when this returns.

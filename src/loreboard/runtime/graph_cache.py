@@ -12,9 +12,9 @@ from filelock import FileLock
 
 from loreboard.errors import NotReady
 from loreboard.graph.graph import BrokenFile, Graph
+from loreboard.graph.writes.draft import Version
 from loreboard.model.node import Node
 from loreboard.model.nodefile import NodeFile, body_of
-from loreboard.runtime.archive import LogArchive
 from loreboard.search import Document, Index
 from loreboard.store import log, redactions
 from loreboard.store.db.database import Database
@@ -36,7 +36,7 @@ class GraphCache:
     """Owns the graph's headers in memory, the search index, and the cache files of both.
 
     Requests read from many threads while writes and other processes' changes are applied, so one reentrant lock
-    guards the graph. `read` is the only way to it.
+    guards the graph. `read` is the only way to its nodes.
     """
 
     def __init__(self, database: Database, cache: Path, *, fail_fast: bool = False) -> None:
@@ -84,6 +84,10 @@ class GraphCache:
     @property
     def node_count(self) -> int:
         return len(self._graph.nodes)
+
+    def has_node(self, node_id: str) -> bool:
+        """Look up an id without waiting for the lock."""
+        return node_id in self._graph.nodes
 
     def view(self, key: object, make: Callable[[Graph], T]) -> T:
         """Return the state kept under `key`, making it on first use and again after a reset."""
@@ -248,3 +252,29 @@ class GraphCache:
 
 def _document(node: Node, body: str) -> Document:
     return Document(node.id, node.title, node.summary, body, node.project)
+
+
+class LogArchive:
+    """Reads whole node files from the change log, for rules that need more than the header in memory."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def file(self, node: Node) -> NodeFile:
+        return self._file(node.change)
+
+    def versions(self, node: Node) -> Iterator[Version]:
+        with self._database.reading() as connection:
+            editions = log.history(connection, node.id)
+        return (Version(self._file(one.change), one.person) for one in editions if one.change <= node.change)
+
+    def pages(self, change_ids: Iterable[int]) -> Iterator[list[log.Change]]:
+        """Yield many changes, holding no connection and little memory between pages."""
+        for page in log.pages(change_ids):
+            with self._database.reading() as connection:
+                changes = log.fetch(connection, page)
+            yield changes
+
+    def _file(self, change: int) -> NodeFile:
+        with self._database.reading() as connection:
+            return NodeFile.decode(log.content(connection, change))

@@ -1,4 +1,4 @@
-"""Which of the processes on this database are alive."""
+"""Shows other processes on this database that this one is alive, and checks whether they are."""
 
 import logging
 import threading
@@ -10,7 +10,7 @@ from loreboard.runtime.core import Core
 
 logger = logging.getLogger(__name__)
 
-# A process that gives no sign of life for this long counts as dead, until it gives one.
+# A process that sends no heartbeat for this long counts as dead, until it sends one.
 SILENT_SECONDS = 5
 _BEAT_SECONDS = 1
 # When the database comes back, the others get this long to find it too.
@@ -25,21 +25,21 @@ class Heartbeat:
         self._shown_at = self._missed_at = float("-inf")
         self._ended = threading.Event()
         self._beat()
-        self._thread = threading.Thread(target=self._keep_beating, name="presence", daemon=True)
+        self._thread = threading.Thread(target=self._keep_beating, name="heartbeat", daemon=True)
         self._thread.start()
         core.closing.callback(self._end)
 
     def is_alive(self, process: str) -> bool:
-        """One that has just been out of touch itself takes nobody for dead."""
-        if process == self.name or self.is_in_doubt():
+        """Return whether `process` is alive. Assume so if our own heartbeat failed recently."""
+        if process == self.name or self.failed_recently():
             return True
         with self._database.reading() as connection:
             if self._liveness.is_held_by(connection, process):
                 return True
-            # A restart of the database between two beats takes our own sign too.
-            return not self._liveness.is_held_by(connection, self.name) or self.is_in_doubt()
+            # A restart of the database between two beats drops our own liveness lock too.
+            return not self._liveness.is_held_by(connection, self.name) or self.failed_recently()
 
-    def is_in_doubt(self) -> bool:
+    def failed_recently(self) -> bool:
         now = time.monotonic()
         return now - self._shown_at > SILENT_SECONDS or now - self._missed_at < _RETURN_SECONDS
 
@@ -55,7 +55,7 @@ class Heartbeat:
             self._liveness.renew()
             self._shown_at = time.monotonic()
         except (LoreError, OSError) as error:
-            if not self.is_in_doubt():
+            if not self.failed_recently():
                 logger.warning("Other processes cannot see that this one is alive: %s", error)
             self._missed_at = time.monotonic()
 

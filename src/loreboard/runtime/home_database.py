@@ -11,7 +11,7 @@ logger = logging.getLogger(__name__)
 
 
 def check(settings: Settings) -> None:
-    """Call before opening. A forgotten URL must not start an empty graph in a replica's home."""
+    """Check the database before opening. A forgotten URL must not start an empty graph in a replica's home."""
     sqlite, note = settings.home / SQLITE_FILE, settings.home / POSTGRES_NOTE
     if isinstance(url := settings.database, str):
         if sqlite.exists():

@@ -1,4 +1,4 @@
-"""When the git mirror is fed: in batches spaced by their cost, and at once when someone waits for it."""
+"""Schedules updates of the git mirror: in batches spaced by their cost, and at once when someone waits for it."""
 
 import logging
 import threading
@@ -23,7 +23,7 @@ _CHECK_SECONDS = 60
 
 
 class Mirroring:
-    """A failing mirror is logged and retried. It never fails or delays a write."""
+    """Owns the mirror's update loop. A failure is logged and retried, and never fails or delays a write."""
 
     def __init__(self, mirror: Mirror, cache: GraphCache) -> None:
         self.mirror = mirror
@@ -56,7 +56,7 @@ class Mirroring:
         self._wanted.set()
 
     def trouble(self) -> str:
-        """Say why the mirror is not level. The error itself may hold paths, and is in the status."""
+        """Say why the mirror is behind. The error itself may hold paths, and is in the status."""
         return f"the git mirror is {'failing (see /v1/status)' if self.error else 'still catching up'}"
 
     def look(self) -> None:
@@ -72,7 +72,7 @@ class Mirroring:
             logger.warning("The git mirror could not be checked: %s", error)
 
     def flush(self) -> None:
-        """Feed the mirror in this thread, until it is level with the log or the time for that is up."""
+        """Feed the mirror in this thread, until it has caught up with the log or the time for that is up."""
         deadline = time.monotonic() + limits.MIRROR_WAIT_SECONDS
         upto = self._cache.position.seq
         try:
@@ -82,7 +82,7 @@ class Mirroring:
             if self.state.seq < upto:
                 self._wanted.set()
         except (GitError, LoreError, OSError) as error:
-            # Once for each spell, since git's message may name a new scratch file each time.
+            # Once for each outage, since git's message may name a new scratch file each time.
             if self.error is None:
                 logger.warning("The git mirror is behind, and will be retried: %s", error)
             self.error = str(error)

@@ -1,4 +1,4 @@
-"""What is left to do once a redaction is committed: in each home, and once for the database.
+"""Clears what is left of a redacted text after the commit: in each home, and once for the database.
 
 None of it needs the text. So a replica that was stopped, or a start after a crash, does the same.
 """
@@ -41,7 +41,7 @@ class RedactionCleanup:
         return epoch == START or (self._marked() == epoch and self._is_swept())
 
     def finish(self, wait: float = 1, *, sweep: bool = True) -> str:
-        """Return what is still to be done, and why. Every start calls this."""
+        """Do the cleanup, and return what is left of it and why. Every start calls this."""
         if (epoch := self._cache.epoch) == self._finished:
             return ""
         try:
@@ -62,8 +62,8 @@ class RedactionCleanup:
             return f"old files or the database's unused space, which will be tried again: {error}"
         return ""
 
-    def tend(self) -> None:
-        """For a server to call often."""
+    def retry(self) -> None:
+        """Finish the cleanup if it is due. A server calls this every second."""
         self.finish(sweep=time.monotonic() >= self._sweep_from)
 
     def _follow(self) -> None:

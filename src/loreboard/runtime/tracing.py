@@ -1,4 +1,4 @@
-"""What is known of the request being served. Its log lines and metrics are made from this."""
+"""Holds the facts about the current request that its log lines and metrics report."""
 
 import itertools
 import os

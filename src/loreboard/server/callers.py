@@ -12,7 +12,7 @@ from loreboard.runtime import tracing
 from loreboard.runtime.core import Core
 from loreboard.services.auth import sessions
 from loreboard.services.auth.access import authenticate, hash_of
-from loreboard.services.auth.rate_limits import Throttle
+from loreboard.services.auth.rate_limits import RateLimits
 from loreboard.services.auth.sessions import SESSION_SECONDS
 
 
@@ -41,17 +41,17 @@ def identify(core: Core, request: Request, via: str) -> Actor:
 
 def caller(core: Core, request: Request, via: str, check: Callable[[], Actor] | None = None, cost: int = 1) -> Actor:
     """Authenticate a request, by `check` if given, and hold it to the rate limits."""
-    token, throttle = bearer_token(request), core.part(Throttle)
+    token, rate_limits = bearer_token(request), core.part(RateLimits)
     try:
         actor = check() if check else identify(core, request, via)
     except Unauthorized:
         # Asking with no token is how a client discovers where to sign in.
         if token or check:
-            throttle.failed(address_of(request), token or request.url.query or "cookie")
+            rate_limits.failed(address_of(request), token or request.url.query or "cookie")
         raise
     if trace := tracing.current.get():
         trace.person = actor.person
-    throttle.request(actor.credential.token, cost)
+    rate_limits.request(actor.credential.token, cost)
     return actor
 
 

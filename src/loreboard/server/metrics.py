@@ -75,7 +75,7 @@ class Metrics(Collector):
             ("model_failures", "Calls to the capture model that failed.", core.failures["model"]),
             ("job_failures", "Runs of background jobs that failed.", core.failures["job"]),
             ("sandbox_restarts", "Sandbox workers that died, or were ended for overrunning.", pool.lost.total()),
-            ("retention_deletions", "Rows and files deleted for their age.", core.part(retention.Sweeper).deleted),
+            ("retention_deletions", "Rows and files deleted for their age.", core.part(retention.Retention).deleted),
         ]:
             yield CounterMetricFamily(f"loreboard_{name}", meaning, value)
         yield InfoMetricFamily("loreboard_build", "The release that is running.", {"version": version("loreboard")})

@@ -1,4 +1,4 @@
-"""Every operation that the server offers, and the checks that all of them share."""
+"""Finds an operation's handler and runs it, after the checks that all operations share."""
 
 from collections.abc import Iterator, Mapping
 from functools import cache
@@ -16,8 +16,8 @@ from loreboard.services.handlers import Handler
 # Every module with handlers. They load on demand in this order, so what hooks need comes first.
 MODULES = """
     digests.query queue.ranking queue.leases auth.identity nodes.reads nodes.writes nodes.search
-    capture.operations nodes.retraction queue.questions queue.claim_next history.operations history.agent_writes
-    nodes.browsing nodes.catalogue nodes.exports digests.explanations lenses.operations workflows.runs jobs.gardener
+    capture.operations queue.inbox queue.claim_next history.operations history.agent_writes
+    nodes.browsing nodes.exports digests.explanations lenses.operations workflows.runs jobs.gardener
     auth.people auth.tickets auth.tokens imports.node_files imports.records redaction.operations
     boards.overview boards.cards boards.card_drafts boards.inspection boards.actions boards.view_models
     boards.attachments boards.preflight boards.recording boards.chat.operations boards.sources.callbacks

@@ -1,4 +1,4 @@
-"""Receipts, which let a retried capture get its first result, and the journal of distill reports."""
+"""Stores each capture's reply, so that a retry gets it again, and the journal of distill reports."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -9,10 +9,10 @@ from loreboard.store.db.ring import Ring
 from loreboard.store.tables import Int64, metadata
 
 # Each table keeps this many of its newest rows.
-RECEIPTS = 100_000
+REPLIES = 100_000
 REPORTS = 10_000
 
-receipts = Table(
+replies = Table(
     "capture_receipts",
     metadata,
     Column("seq", Int64, primary_key=True, autoincrement=False),
@@ -33,25 +33,25 @@ reports = Table(
 )
 
 
-class Receipt(NamedTuple):
+class StoredReply(NamedTuple):
     key: str
     text_hash: str
     reply: str
 
 
-_RECEIPTS, _REPORTS = Ring(receipts), Ring(reports)
-_FIND = select(receipts.c.key, receipts.c.text_hash, receipts.c.reply).where(receipts.c.key == bindparam("key"))
-_FORGET = delete(receipts).where(receipts.c.key == bindparam("key"))
+_REPLIES, _REPORTS = Ring(replies), Ring(reports)
+_FIND = select(replies.c.key, replies.c.text_hash, replies.c.reply).where(replies.c.key == bindparam("key"))
+_FORGET = delete(replies).where(replies.c.key == bindparam("key"))
 
 
-def find_receipt(connection: Connection, key: str) -> Receipt | None:
+def find_reply(connection: Connection, key: str) -> StoredReply | None:
     row = connection.execute(_FIND, {"key": key}).first()
-    return None if row is None else Receipt(*row)
+    return None if row is None else StoredReply(*row)
 
 
-def keep_receipt(connection: Connection, receipt: Receipt) -> None:
-    connection.execute(_FORGET, {"key": receipt.key})
-    _RECEIPTS.append(connection, receipt._asdict(), RECEIPTS)
+def store_reply(connection: Connection, stored: StoredReply) -> None:
+    connection.execute(_FORGET, {"key": stored.key})
+    _REPLIES.append(connection, stored._asdict(), REPLIES)
 
 
 def add_report(connection: Connection, report: Mapping[str, Any]) -> None:

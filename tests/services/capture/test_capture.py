@@ -273,8 +273,8 @@ def test_a_distill_report_is_journalled_and_changes_no_node(server):
 
 
 def test_only_the_newest_receipts_are_kept(tmp_path, monkeypatch):
-    monkeypatch.setattr(captures, "RECEIPTS", 2)
+    monkeypatch.setattr(captures, "REPLIES", 2)
     with closing(Database(tmp_path / "loreboard.db")) as database, database.writing() as connection:
         for key in "abc":
-            captures.keep_receipt(connection, captures.Receipt(key, "", ""))
-        assert [key for key in "abc" if captures.find_receipt(connection, key)] == ["b", "c"]
+            captures.store_reply(connection, captures.StoredReply(key, "", ""))
+        assert [key for key in "abc" if captures.find_reply(connection, key)] == ["b", "c"]

@@ -8,7 +8,7 @@ from loreboard.model.lease import Lease
 from loreboard.runtime.core import Core
 from loreboard.runtime.leadership import Leadership, Rank
 from loreboard.services.auth import access, identity
-from loreboard.services.jobs.retention import Sweeper
+from loreboard.services.jobs.retention import Retention
 from loreboard.services.jobs.scheduler import serving
 from loreboard.settings import Settings
 from loreboard.store import activity, attachments, boards, leases, oauth, tokens
@@ -59,16 +59,16 @@ def sizes(core):
 def swept(core, days):
     """Move the clock to this day, and return how many rows each table then loses."""
     core.clock = lambda: START + days * DAY
-    core.part(Leadership).look()
+    core.part(Leadership).poll()
     before = sizes(core)
-    core.part(Sweeper).sweep()
+    core.part(Retention).sweep()
     return {name: before[name] - size for name, size in sizes(core).items() if size != before[name]}
 
 
 def test_the_leader_deletes_each_kind_of_row_when_its_time_is_up_and_nothing_else(core):
     fill(core)
     assert swept(core, 1000) == {}
-    core.part(Leadership).stand(Rank.SERVER)
+    core.part(Leadership).campaign(Rank.SERVER)
     assert swept(core, 0) == {"card_states": 1}
     assert swept(core, 0.5) == {"oauth_codes": 1, "oauth_devices": 1, "task_leases": 1}
     assert swept(core, 13.9) == {"attachment_parts": 1}

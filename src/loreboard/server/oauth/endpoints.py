@@ -11,7 +11,7 @@ from starlette.responses import Response
 from loreboard.runtime.core import Core
 from loreboard.server import callers, replies
 from loreboard.server.oauth import wire
-from loreboard.services.auth.rate_limits import Throttle
+from loreboard.services.auth.rate_limits import RateLimits
 from loreboard.services.oauth import clients, devices, grants
 from loreboard.services.oauth.protocol import DEVICE_GRANT, GRANT_TYPES, Fields, OAuthError, check_resource, required
 
@@ -93,7 +93,7 @@ async def token(core: Core, request: Request) -> BaseModel:
         return await wire.in_thread(handler, core, fields)
     except OAuthError as error:
         if error.error == "invalid_grant":
-            core.part(Throttle).failed(callers.address_of(request), fields[secret])
+            core.part(RateLimits).failed(callers.address_of(request), fields[secret])
         raise
 
 

@@ -1,4 +1,4 @@
-"""What a token is good for. Every check reads the database, so a revocation holds at once in every process."""
+"""Authenticates tokens. Every check reads the database, so a revocation holds at once in every process."""
 
 import hashlib
 import secrets

@@ -1,4 +1,4 @@
-"""Who a token stands for, and the operator's way to let someone in."""
+"""Says who a token stands for, and lets the operator enrol people."""
 
 from itertools import count
 

@@ -1,4 +1,4 @@
-"""Rate limits: on each token's requests, and on each address's failed sign-ins. Each process counts its own."""
+"""Limits the rate of each token's requests, and of each address's failed sign-ins. Each process counts its own."""
 
 import math
 import threading
@@ -16,7 +16,7 @@ _REPEAT_COST = 0.02
 
 
 class _Buckets:
-    """Each key may spend a minute's allowance at once, and regains it steadily."""
+    """A token bucket for each key: it may spend a minute's allowance at once, and regains it steadily."""
 
     def __init__(self, per_minute: int, what: str) -> None:
         self._size, self._what = per_minute, what
@@ -35,7 +35,7 @@ class _Buckets:
             raise RateLimited(f"more than {self._size} {self._what}", math.ceil((needed - level) * 60 / self._size))
 
 
-class Throttle:
+class RateLimits:
     def __init__(self, core: Core) -> None:
         rate = core.settings.rate_limit
         self._requests = _Buckets(rate, "requests a minute with this token") if rate else None

@@ -1,4 +1,4 @@
-"""Browser sessions and one-time sign-in links. Each stands for a personal token, and ends when that does."""
+"""Issues browser sessions and one-time sign-in links. Each stands for a personal token, and ends with it."""
 
 from dataclasses import replace
 
@@ -23,7 +23,7 @@ def begin(core: Core, actor: Actor) -> str:
 
 
 def holder(core: Core, secret: str) -> Actor:
-    """A session may do all that the token pasted to begin it may."""
+    """Return who holds a session. They may do all that the token which began it may."""
     actor = access.authenticate_derived(core, secret, "session", core.settings.public_url, "web")
     return replace(actor, credential=actor.credential._replace(token=actor.credential.personal))
 

@@ -1,4 +1,4 @@
-"""The model that the operator configured for capture, and how its last call went."""
+"""Calls the model that the operator configured for capture, and remembers how its last call went."""
 
 import logging
 
@@ -39,7 +39,7 @@ def _connect(settings: Settings) -> Model:
 
 
 def _safe_to_show(message: str) -> str:
-    """A gateway's error can quote a key of its own."""
+    """Withhold a message that holds a credential, as a gateway's error can."""
     try:
         refuse_credentials(message)
     except Invalid:

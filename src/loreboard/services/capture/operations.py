@@ -1,4 +1,4 @@
-"""Capture: look for the text in the graph, have it drafted, and store it exactly once."""
+"""Captures a text: looks for it in the graph, has it drafted, and stores it exactly once."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -31,7 +31,7 @@ from loreboard.runtime.core import Core
 from loreboard.search import gate, prompt
 from loreboard.search.similarity import similarity_to
 from loreboard.services.capture.model import CaptureModel
-from loreboard.services.capture.retries import Running, Ticket
+from loreboard.services.capture.retries import InFlight, RequestKey
 from loreboard.services.handlers import Handlers
 from loreboard.services.queue import activity
 from loreboard.store import agent_writes, captures
@@ -57,7 +57,7 @@ def ingestion(core: Core) -> Ingestion:
 @handles(POST_CAPTURE)
 def capture(core: Core, actor: Actor, request: Capture) -> Captured:
     job = _Job(core, actor, staging.checked(request))
-    return core.part(Running).once(job.ticket.name, job.run)
+    return core.part(InFlight).once(job.key.name, job.run)
 
 
 @handles(CAPTURE)
@@ -80,7 +80,7 @@ class _Job:
     def __init__(self, core: Core, actor: Actor, request: Capture) -> None:
         self._core, self._actor, self._request = core, replace(actor, via="capture"), request
         self._by_hand = actor.via == "web"
-        self.ticket = Ticket(core, self._actor, request)
+        self.key = RequestKey(core, self._actor, request)
 
     def run(self) -> Captured:
         try:
@@ -120,10 +120,10 @@ class _Job:
 
     def _store(self, file: Callable[[Draft, Capture, SimilarNodes], _T]) -> Captured | _T:
         """Run `file` in a write, unless the text is there by now. That is checked in the same transaction."""
-        request, ticket = self._request, self.ticket
+        request, key = self._request, self.key
 
         def change(draft: Draft) -> tuple[Captured | _T, bool]:
-            if first := ticket.first_result(draft):
+            if first := key.first_result(draft):
                 return first, True
             if request.context.blocks:
                 require(draft.base, request.context.blocks)
@@ -136,7 +136,7 @@ class _Job:
 
         def also(connection: Connection, outcome: tuple[Captured | _T, bool]) -> None:
             assert isinstance(outcome[0], Captured)
-            ticket.keep(connection, outcome[0])
+            key.keep(connection, outcome[0])
             # The log will say only "capture", which would pass for an agent's write.
             for node_id in outcome[0].ids if self._by_hand and not outcome[0].duplicate_of else ():
                 agent_writes.keep(connection, node_id)
@@ -144,7 +144,7 @@ class _Job:
         result, is_retry = self._core.edit(self._actor, change, also)
         if isinstance(result, Captured) and not is_retry:
             if result.duplicate_of:
-                ticket.keep_unwritten(result)
+                key.keep_unwritten(result)
             if request.context.during:
                 activity.record(self._core, self._actor, request.context.during, own_work=True)
         return result
@@ -162,7 +162,7 @@ class _Job:
 
     @cached_property
     def _similarity(self) -> Callable[[str], float]:
-        """It remembers, because a write that lost a race runs again while holding the write lock."""
+        """Return a cached scorer, because a write that lost a race runs again while holding the write lock."""
         return cache(similarity_to(self._request.text))
 
     @staticmethod

@@ -1,4 +1,4 @@
-"""How a retried capture is known: by a stored receipt, or by a twin that is still running."""
+"""Recognises a retried capture, by its stored reply or by a duplicate request that is still running."""
 
 import threading
 from collections.abc import Callable
@@ -17,8 +17,8 @@ from loreboard.runtime.core import Core
 from loreboard.store import captures
 
 
-class Ticket:
-    """A request's identity: its sender, with their key or else all that they sent."""
+class RequestKey:
+    """Identifies a request by its sender, with their idempotency key or else all that they sent."""
 
     def __init__(self, core: Core, actor: Actor, request: Capture) -> None:
         self._database = core.database
@@ -30,11 +30,11 @@ class Ticket:
 
     def first_result(self, draft: Draft) -> Captured | None:
         with self._database.reading() as connection:
-            receipt = captures.find_receipt(connection, self._key)
-        if receipt is None:
+            stored = captures.find_reply(connection, self._key)
+        if stored is None:
             return None
-        first = Captured.model_validate_json(receipt.reply)
-        if receipt.text_hash != self._text_hash:
+        first = Captured.model_validate_json(stored.reply)
+        if stored.text_hash != self._text_hash:
             first.warnings.append("this text was NOT stored: its idempotency_key belongs to another; send a new key")
         if self._keyed:
             return first
@@ -47,18 +47,18 @@ class Ticket:
         return staging.as_duplicate(first) if stands else None
 
     def keep(self, connection: Connection, result: Captured) -> None:
-        captures.keep_receipt(connection, captures.Receipt(self._key, self._text_hash, result.model_dump_json()))
+        captures.store_reply(connection, captures.StoredReply(self._key, self._text_hash, result.model_dump_json()))
 
     def keep_unwritten(self, result: Captured) -> None:
         """Hold a key to a result that changed no node. Without a key, the duplicate check finds it again."""
         if self._keyed:
             with self._database.writing() as connection:
-                if captures.find_receipt(connection, self._key) is None:
+                if captures.find_reply(connection, self._key) is None:
                     self.keep(connection, result)
 
 
-class Running:
-    """Makes a retry wait for its twin in this process, so that a model is asked once."""
+class InFlight:
+    """Makes a retry wait for the first request in this process, so that a model is asked once."""
 
     def __init__(self, _core: Core) -> None:
         self._lock = threading.Lock()
@@ -69,7 +69,7 @@ class Running:
         with self._lock:
             first = self._runs.setdefault(name, mine)
         if first is not mine:
-            # Its failure is ours too. After its success, a run finds the receipt.
+            # Its failure is ours too. After its success, a run finds the stored reply.
             first.result()
             return run()
         try:

@@ -1,4 +1,4 @@
-"""Why a digest says what it does. The digest itself comes from the code that answers agents."""
+"""Explains why a digest says what it does. The digest itself comes from the code that answers agents."""
 
 from loreboard.graph.digests import compiler
 from loreboard.graph.digests.compiler import Pick

@@ -1,4 +1,4 @@
-"""What a briefing request teaches the graph about a repository."""
+"""Records the repository fingerprints that a briefing request carries."""
 
 import logging
 
@@ -11,7 +11,7 @@ logger = logging.getLogger(__name__)
 
 
 def learn_fingerprints(core: Core, slug: str, given: str) -> None:
-    """A failure here must not cost a session its briefing."""
+    """Store new fingerprints. A failure is only logged, so that a session still gets its briefing."""
     try:
         if fingerprints := read_fingerprints(given):
             core.edit(GARDENER, lambda draft: learn(draft, slug, fingerprints))

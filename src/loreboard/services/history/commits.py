@@ -1,4 +1,4 @@
-"""Name entries of the log by their commits in the mirror, waiting for it only briefly."""
+"""Maps entries of the log to their commits in the mirror, waiting for it only briefly."""
 
 import logging
 import re

@@ -30,7 +30,7 @@ _NOT_WORK = ("workflow", "workflow-run")
 
 @handles(api.RECENT_CHANGES)
 def recent_changes(core: Core, _actor: Actor, request: api.GetChanges) -> api.Changes:
-    """A node in memory knows its newest change, so the log's length does not matter."""
+    """List the nodes that changed last. Each knows its newest change, so the log's length does not matter."""
     is_recent, limit = _after(core, request.since.strip()), min(request.limit, api.MAX_CHANGES)
     with core.read() as graph:
         nodes = list(graph.nodes.values())
@@ -75,7 +75,7 @@ def get_version(core: Core, _actor: Actor, request: api.GetVersion) -> api.Versi
 
 
 def file_at(core: Core, node_id: str, version: str) -> NodeFile:
-    """A version is named by its commit, or by its revision, which needs no mirror."""
+    """Return a node's file at a commit, or at a revision, which needs no mirror."""
     _require(core, node_id)
     with core.database.reading() as connection:
         editions = log.history(connection, node_id)
@@ -193,7 +193,7 @@ def _changed(node: Node, event: Event, sha: str) -> api.ChangedNode:
 
 
 def message_about(node_id: str, event: Event) -> str:
-    """Of a batch's message, the lines about this node say more than the heading."""
+    """Return the lines of a batch's message that are about this node, or else its heading."""
     lines = event.message.split("\n")
     return "; ".join(line for line in lines if node_id in line.split()) or lines[0]
 

@@ -19,7 +19,7 @@ from loreboard.model.nodefile import NodeFile, revision_of
 from loreboard.runtime.core import Core, Planned
 from loreboard.services.handlers import Handlers
 from loreboard.services.queue import leases
-from loreboard.services.redaction import returning
+from loreboard.services.redaction import renamed_nodes
 from loreboard.store import log
 from loreboard.store.files.node_files import SourceFile, source_id
 from loreboard.store.git import command
@@ -119,12 +119,12 @@ def _sort(
     report: Report = {outcome: [] for outcome in Outcome}
     with core.database.reading() as connection:
         pulled = checkout.seq if log.holds(connection, checkout) else 0
-        renamed = returning.renamed_nodes(connection, graph)
+        renamed = renamed_nodes.find(connection, graph)
         for file in files:
             outcome = _judge(connection, graph, file, source, pulled)
             new = file.node if outcome is Outcome.CREATED and not choices.force else None
-            if new and returning.is_among(renamed, new.id, new.title, new.date):
-                file.errors = [returning.CAUSE]
+            if new and renamed_nodes.is_among(renamed, new.id, new.title, new.date):
+                file.errors = [renamed_nodes.CAUSE]
                 report[Outcome.REFUSED].append(file)
                 continue
             if outcome in (Outcome.UPDATED, Outcome.REFUSED) and not choices.update:

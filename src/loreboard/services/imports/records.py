@@ -9,7 +9,7 @@ from loreboard.model.api.imports import IMPORT_RECORDS, Choices, Imported, Impor
 from loreboard.model.node import Actor, Node
 from loreboard.runtime.core import Core
 from loreboard.services.handlers import Handlers
-from loreboard.services.redaction import returning
+from loreboard.services.redaction import renamed_nodes
 from loreboard.store.log import mark_imported
 
 handles = Handlers()
@@ -23,7 +23,7 @@ def import_batch(core: Core, actor: Actor, request: ImportRecords) -> Imported:
 def import_records(core: Core, actor: Actor, records: Sequence[SourceRecord], choices: Choices) -> Imported:
     def change(draft: Draft) -> Imported:
         with core.database.reading() as connection:
-            renamed = [] if choices.force else returning.renamed_nodes(connection, draft.base)
+            renamed = [] if choices.force else renamed_nodes.find(connection, draft.base)
         importer = Importer(draft, choices, records)
         results = [_refusal(draft, record, renamed) or importer.take(record) for record in records]
         if choices.dry_run:
@@ -37,6 +37,6 @@ def import_records(core: Core, actor: Actor, records: Sequence[SourceRecord], ch
 def _refusal(draft: Draft, record: SourceRecord, renamed: list[Node]) -> Result | None:
     main = record.nodes[0]
     title, date = (str(main.fields.get(key, "")) for key in ("title", "date"))
-    if main.id in draft.nodes or not returning.is_among(renamed, main.id, title, date):
+    if main.id in draft.nodes or not renamed_nodes.is_among(renamed, main.id, title, date):
         return None
-    return Result(origin=record.origin, id=main.id, outcome="refused", cause=returning.CAUSE)
+    return Result(origin=record.origin, id=main.id, outcome="refused", cause=renamed_nodes.CAUSE)

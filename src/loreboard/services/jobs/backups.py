@@ -1,4 +1,4 @@
-"""Back up a database to a file, and restore one. Neither loads the graph."""
+"""Backs up a database to a file, and restores one. Neither loads the graph."""
 
 import time
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ from loreboard.store.db.database import Database
 
 
 def back_up(settings: Settings, file: Path) -> copies.Copy:
-    """A database of an older format is copied as it is, because an older server may be using it."""
+    """Write a backup. An older format is copied as it is, because an older server may be using it."""
     file, place = file.resolve(), settings.database
     home_database.check(settings)
     if isinstance(place, Path) and not place.exists():
@@ -90,7 +90,7 @@ def _refuse_occupied(target: Connection) -> None:
 
 
 def _refuse_live(settings: Settings, file: Path) -> None:
-    """Its write-ahead log and its lock may be empty or missing just now, and so look free."""
+    """Refuse to write over the live database. Its write-ahead log and lock may be missing now, and look free."""
     live = (settings.home / SQLITE_FILE).resolve()
     ours = {live, live.with_suffix(".lock"), *(Path(f"{live}-{part}") for part in ("wal", "shm", "journal"))}
     if file in ours or (file.exists() and live.exists() and file.samefile(live)):

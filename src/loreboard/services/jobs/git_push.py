@@ -1,4 +1,4 @@
-"""Keep a git remote level with the mirror, from a thread of its own. No write waits for it."""
+"""Pushes the mirror to a git remote, from a thread of its own. No write waits for it."""
 
 import logging
 import shlex
@@ -16,7 +16,7 @@ logger = logging.getLogger(__name__)
 SHORTEST_PAUSE, MAX_PAUSE = 1.0, 300.0
 
 
-class Pushing:
+class GitPush:
     def __init__(self, core: Core) -> None:
         self._core = core
         self._repository = core.mirroring.mirror.path
@@ -27,14 +27,14 @@ class Pushing:
         self._running = False
 
     def state(self) -> RemoteState | None:
-        """None in a process that does not push."""
+        """Return the remote's state, or None in a process that does not push."""
         if not (self._remote and self._running):
             return None
         lag = max(self._core.cache.position.seq - self._pushed.seq, 0)
         return RemoteState(url=self._remote.url, head=self._pushed.head, lag=lag, error=self._error)
 
     def run(self) -> None:
-        """Until the server stops. Each failure doubles the pause."""
+        """Push until the server stops. Each failure doubles the pause."""
         self._running, pause = True, SHORTEST_PAUSE
         while self._remote and not self._core.stopping.wait(pause):
             try:
@@ -61,7 +61,7 @@ class Pushing:
         self._pushed = mirrored
 
     def _overtaken(self, remote: Remote, ours: str) -> bool:
-        """Has another replica already pushed this commit, or a later one? Raises if the histories have parted."""
+        """Return whether another replica has pushed this commit or a later one. Raises if the histories diverge."""
         if (theirs := remote.head()) is None:
             return False
         mirroring = self._core.mirroring

@@ -1,4 +1,4 @@
-"""The periodic job that deletes what has outlived its use. Bounds on number and size are kept by each write."""
+"""Deletes expired rows and files periodically. Bounds on number and size are kept by each write."""
 
 from contextlib import suppress
 
@@ -15,13 +15,13 @@ _SCRATCH = ("cache/*.tmp", "cache/.*-*", ".*.tmp", "outbox/.*.tmp")
 _REST_SECONDS = 0.02
 
 
-class Sweeper:
+class Retention:
     def __init__(self, core: Core) -> None:
         self._core = core
         self.deleted = 0
 
     def sweep(self) -> None:
-        """Every process tidies its own folder. The database is shared, and is left to the leader."""
+        """Delete this home's expired files and, if we are the leader, the database's expired rows."""
         now = int(self._core.clock())
         self._delete_scratch(before=now - retention.DAY)
         for rows in retention.expired(now, activity_days=activity.KEPT_DAYS):

@@ -1,4 +1,4 @@
-"""What a server does in the background."""
+"""Runs a server's background jobs."""
 
 import logging
 import threading
@@ -8,12 +8,12 @@ from contextlib import contextmanager
 
 from loreboard.errors import StorageFull, Unavailable
 from loreboard.runtime.core import Core
-from loreboard.runtime.leadership import LOOK_SECONDS, Leadership, Rank
+from loreboard.runtime.leadership import POLL_SECONDS, Leadership, Rank
 from loreboard.services.auth import access
 from loreboard.services.boards.live.graph_watch import GraphWatch
 from loreboard.services.boards.live.registry import Boards
 from loreboard.services.jobs import gardener, retention
-from loreboard.services.jobs.git_push import Pushing
+from loreboard.services.jobs.git_push import GitPush
 from loreboard.services.queue import activity
 
 logger = logging.getLogger(__name__)
@@ -36,16 +36,16 @@ def serving(core: Core, rank: Rank = Rank.SERVER) -> Iterator[None]:
         if leadership.rank > Rank.AGENT:
             boards.tick()
 
-    _attempt(core, lambda: leadership.stand(rank))
+    _attempt(core, lambda: leadership.campaign(rank))
     _attempt(core, tick)
     jobs: list[tuple[float, Callable[[], object]]] = [
         (1, core.save_caches),
-        (1, core.redaction_cleanup.tend),
+        (1, core.redaction_cleanup.retry),
         (1, lambda: activity.flush(core)),
         (60, lambda: access.save_usage(core)),
-        (LOOK_SECONDS, leadership.look),
+        (POLL_SECONDS, leadership.poll),
         (0.25, boards.save),
-        (retention.EVERY_SECONDS, core.part(retention.Sweeper).sweep),
+        (retention.EVERY_SECONDS, core.part(retention.Retention).sweep),
     ]
     if seconds := core.settings.gardener_seconds:
         jobs.append((min(seconds, 1), lambda: leadership.when_due("gardener", seconds, lambda: gardener.sweep(core))))
@@ -53,7 +53,7 @@ def serving(core: Core, rank: Rank = Rank.SERVER) -> Iterator[None]:
     threads.append(threading.Thread(target=_follow, args=[core, 1, core.cache.catch_up], daemon=True))
     threads.append(threading.Thread(target=_follow, args=[core, 0.1, tick], daemon=True))
     threads.append(threading.Thread(target=core.mirroring.run, daemon=True))
-    threads.append(threading.Thread(target=core.part(Pushing).run, daemon=True))
+    threads.append(threading.Thread(target=core.part(GitPush).run, daemon=True))
     threads.append(threading.Thread(target=core.part(GraphWatch).run, daemon=True))
     for thread in threads:
         thread.start()

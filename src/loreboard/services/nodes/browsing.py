@@ -1,4 +1,4 @@
-"""One node as a person reads and edits it. Looking is not work on it, so no activity is recorded."""
+"""Shows one node to a person who reads or edits it. Looking is not work on it, so no activity is recorded."""
 
 from itertools import islice
 
@@ -78,7 +78,7 @@ def list_editions(core: Core, _actor: Actor, request: api.ListEditions) -> api.E
 
 @handles(api.PREVIEW_NODE)
 def preview_node(core: Core, _actor: Actor, request: api.PreviewNode) -> api.Preview:
-    """A schema's hooks and the rules about who may write are left to the write itself."""
+    """Validate a text without storing it. Schema code and permissions are left to the write itself."""
     try:
         file = edits.read_written(request.text)
     except Invalid as error:

@@ -1,4 +1,4 @@
-"""The graph as a tarball of its files, or a git bundle of their history."""
+"""Exports the graph as a tarball of its files, or a git bundle of their history."""
 
 import tempfile
 from collections.abc import Iterator
@@ -31,7 +31,7 @@ def export(core: Core, actor: Actor, request: Export) -> Download:
 
 
 def _bundle(core: Core) -> Download:
-    """Made whole before it is sent, so that a failure is an error and not a short file."""
+    """Return the history as a git bundle. It is made whole first, so a failure is an error, not a short file."""
     mirrored = core.mirroring.wait_for(core.cache.position.seq)
     if mirrored is None:
         raise NotReady(f"the history would be incomplete, because {core.mirroring.trouble()}")
@@ -52,7 +52,7 @@ def _chunks(file: IO[bytes]) -> Iterator[bytes]:
 
 
 def _tarball(core: Core) -> Download:
-    """The files are exactly those of the commit that the reply names. With a failing mirror it names none."""
+    """Return the files of the commit that the reply names. With a failing mirror it names none."""
     seq = core.cache.position.seq
     mirrored = core.mirroring.wait_for(seq)
     seq = mirrored.seq if mirrored else seq

@@ -1,4 +1,4 @@
-"""Operations that read nodes and the state of the graph."""
+"""Operations that read nodes, the types in force and the state of the graph."""
 
 import base64
 import time
@@ -7,10 +7,11 @@ from operator import attrgetter
 import orjson
 
 from loreboard.errors import Invalid
-from loreboard.graph import lifecycle
+from loreboard.graph import catalogue, lifecycle
 from loreboard.graph.digests import briefings, digest_text
 from loreboard.graph.graph import linked_commits, same_commit
 from loreboard.graph.writes.draft import require
+from loreboard.model.api.catalogue import SCHEMA, Catalogue, GetSchema
 from loreboard.model.api.digests import BRIEFING, Briefing, GetBriefing, GraphStatus, StoredBriefing
 from loreboard.model.api.nodes import (
     FIND_COMMIT,
@@ -33,7 +34,7 @@ from loreboard.runtime.core import Core
 from loreboard.services.capture import operations as capture
 from loreboard.services.digests import repos
 from loreboard.services.handlers import Handlers
-from loreboard.services.jobs.git_push import Pushing
+from loreboard.services.jobs.git_push import GitPush
 from loreboard.services.queue import activity
 from loreboard.store import counters
 
@@ -59,7 +60,7 @@ def status(core: Core, _actor: Actor, request: GetStatus) -> Status:
             mirror=MirrorState(
                 lag=max(core.cache.position.seq - mirrored.seq, 0),
                 error=core.mirroring.error,
-                remote=core.part(Pushing).state(),
+                remote=core.part(GitPush).state(),
             ),
             broken_files=[
                 BrokenFile(file=f"{node_id}.md", error=broken.fault) for node_id, broken in sorted(graph.broken.items())
@@ -84,7 +85,7 @@ def get_node(core: Core, actor: Actor, request: GetNode) -> NodeReply:
 
 @handles(GET_NODES)
 def get_nodes(core: Core, actor: Actor, request: GetNodes) -> NodePage:
-    """The cursor holds the ids that are left, so the server keeps nothing. A page has at least one node."""
+    """Return a page of at least one node. The cursor holds the ids that are left, so the server keeps nothing."""
     if bool(request.ids) == bool(request.cursor):
         raise Invalid("send either ids, with at least one id, or the cursor of the last page")
     ids = list(dict.fromkeys(request.ids or _ids_in(request.cursor)))
@@ -195,3 +196,10 @@ def find_commit(core: Core, _actor: Actor, request: FindCommit) -> CommitMatches
             if same_commit(sha, wanted) and resolve(request.repo or repo) == resolve(repo)
         ]
     )
+
+
+@handles(SCHEMA)
+def schema(core: Core, _actor: Actor, request: GetSchema) -> Catalogue:
+    with core.read() as graph:
+        registry, schemas = graph.registry, list(graph.of_type("schema"))
+    return catalogue.describe(registry, schemas, request)

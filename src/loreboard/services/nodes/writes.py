@@ -6,7 +6,7 @@ from typing import Any
 
 from loreboard.errors import Invalid, LoreError
 from loreboard.graph.digests.corrections import propose_correction
-from loreboard.graph.writes import edits, resolution
+from loreboard.graph.writes import edits, resolution, retraction
 from loreboard.graph.writes.draft import Draft
 from loreboard.graph.writes.edits import set_priority
 from loreboard.model.api.base import In, Operation, Out
@@ -18,6 +18,8 @@ from loreboard.model.api.nodes import (
     PUT_NODES,
     REMOVE_EDGE,
     RESOLVE,
+    RESTORE,
+    RETRACT,
     REVIEW,
     TRIAGE,
     Batch,
@@ -25,12 +27,15 @@ from loreboard.model.api.nodes import (
     PutNode,
     PutNodes,
     Refused,
+    Restore,
+    Retract,
     Written,
 )
 from loreboard.model.api.priority import SET_PRIORITY
 from loreboard.model.node import SLUG, Actor
 from loreboard.runtime.core import Core
 from loreboard.services.handlers import Handlers
+from loreboard.services.history import operations as history
 
 handles = Handlers()
 
@@ -68,3 +73,16 @@ def _claimed_id(text: Any) -> str | None:
         node_id = edits.read_written(text).get("id") if isinstance(text, str) else ""
         return node_id if SLUG.fullmatch(node_id) else None
     return None
+
+
+@handles(RETRACT)
+def retract(core: Core, actor: Actor, request: Retract) -> Written:
+    return core.edit(actor, lambda draft: retraction.retract(draft, request))
+
+
+@handles(RESTORE)
+def restore(core: Core, actor: Actor, request: Restore) -> Written:
+    if not request.version:
+        return core.edit(actor, lambda draft: retraction.undo(draft, request.id, request.revision))
+    earlier = history.file_at(core, request.id, request.version)
+    return core.edit(actor, lambda draft: retraction.restore(draft, earlier, request.revision))

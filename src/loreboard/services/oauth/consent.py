@@ -10,7 +10,7 @@ from pydantic import AnyUrl
 from loreboard.errors import Unauthorized
 from loreboard.runtime.core import Core
 from loreboard.services.auth import access
-from loreboard.services.auth.rate_limits import Throttle
+from loreboard.services.auth.rate_limits import RateLimits
 from loreboard.services.oauth.protocol import Fields, OAuthError, check_resource, parsed, required
 from loreboard.store import oauth
 
@@ -46,9 +46,9 @@ def approval(core: Core, fields: Fields, address: str) -> Approval:
         if not credential.is_personal:
             raise Unauthorized("only a personal token (spor_pat_…) can approve a sign-in")
     except Unauthorized:
-        core.part(Throttle).failed(address, secret)
+        core.part(RateLimits).failed(address, secret)
         raise
-    core.part(Throttle).request(credential.token)
+    core.part(RateLimits).request(credential.token)
     return Approval(credential.personal, credential.read_only or "read_only" in fields)
 
 

@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from loreboard.errors import NotFound
 from loreboard.runtime.core import Core
 from loreboard.services.auth.access import hash_of
-from loreboard.services.auth.rate_limits import Throttle
+from loreboard.services.auth.rate_limits import RateLimits
 from loreboard.services.oauth import clients, grants
 from loreboard.services.oauth.consent import Approval
 from loreboard.services.oauth.protocol import Fields, OAuthError, check_resource, required
@@ -65,13 +65,13 @@ def start(core: Core, fields: Fields, base: str, address: str) -> Started:
 
 def waiting(core: Core, typed: str, address: str) -> Waiting:
     """Find the sign-in with this user code, or raise `NotFound`. Codes are guessable, so misses are throttled."""
-    throttle, user_code = core.part(Throttle), _formatted(typed)
-    throttle.check(address)
+    rate_limits, user_code = core.part(RateLimits), _formatted(typed)
+    rate_limits.check(address)
     try:
         with core.database.reading() as connection:
             device = _undecided(core, connection, user_code)
     except NotFound:
-        throttle.failed(address)
+        rate_limits.failed(address)
         raise
     client = clients.find(core, device.client)
     return Waiting(user_code, client.name if client else clients.shown_name(device.client), device.address)

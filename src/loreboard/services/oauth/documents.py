@@ -12,7 +12,7 @@ from loreboard.errors import RateLimited
 from loreboard.outbound.guard import GuardedTransport
 from loreboard.runtime.core import Core
 from loreboard.runtime.event_loop import EventLoop
-from loreboard.services.auth.rate_limits import Throttle
+from loreboard.services.auth.rate_limits import RateLimits
 from loreboard.services.oauth.clients import described
 from loreboard.services.oauth.protocol import OAuthError, normal_url
 from loreboard.settings import parse_hosts
@@ -32,7 +32,7 @@ class Documents:
     """Fetches and caches clients' metadata documents. Only the background loop touches it, so it needs no lock."""
 
     def __init__(self, core: Core) -> None:
-        self._core, self._event_loop, self._throttle = core, core.part(EventLoop), core.part(Throttle)
+        self._core, self._event_loop, self._rate_limits = core, core.part(EventLoop), core.part(RateLimits)
         self._cache: dict[str, tuple[Client, float]] = {}
         self._places = asyncio.Semaphore(FETCHES_AT_ONCE)
         core.closing.callback(lambda: self._event_loop.run(self._close()))
@@ -51,7 +51,7 @@ class Documents:
     async def _client(self, url: str, address: str) -> Client:
         if url in self._cache and self._cache[url][1] > self._core.clock():
             return self._cache[url][0]
-        self._throttle.check(address)
+        self._rate_limits.check(address)
         if self._places.locked():
             raise RateLimited("too many client documents are being fetched", FETCH_SECONDS)
         try:
@@ -59,7 +59,7 @@ class Documents:
                 content, seconds = await self._fetch(url)
             client = _read(url, content)
         except (ValueError, OAuthError, httpx2.TransportError, httpx2.InvalidURL) as problem:
-            self._throttle.failed(address)
+            self._rate_limits.failed(address)
             raise OAuthError("invalid_client", f"the client's metadata document cannot be used: {problem}") from None
         self._cache.pop(url, None)
         self._cache[url] = client, self._core.clock() + seconds

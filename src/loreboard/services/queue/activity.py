@@ -25,9 +25,7 @@ def record(core: Core, actor: Actor, node_id: str, *, own_work: bool = False) ->
     """Count a read, in memory only. `own_work` also puts the node on the actor's front."""
     # A wall display's reads are nobody's work.
     is_work = actor.via not in stored.NOT_WORK and not actor.credential.read_only
-    with core.read() as graph:
-        exists = node_id in graph.nodes
-    if actor.person and is_work and exists:
+    if actor.person and is_work and core.cache.has_node(node_id):
         hour = _hour(core, 0)
         people = [EVERYONE, actor.person] if own_work else [EVERYONE]
         core.part(_Buffer).add([stored.Key(node_id, hour, person) for person in people])
@@ -55,7 +53,7 @@ class _Batch:
     counts: Counter[stored.Key] = field(default_factory=Counter)
     # Set before the commit, so that a reader can tell whether the database already gave it these counts.
     flush: int | None = None
-    # That of its first count.
+    # The redaction epoch at its first count.
     epoch: log.Position = log.START
 
 
@@ -109,7 +107,7 @@ class _Buffer:
 
 
 class Recent:
-    """Everyone's recent work, by row of a table. It follows the database, and counts afresh each hour."""
+    """Counts everyone's recent work, by row of a table. It follows the database, and counts afresh each hour."""
 
     def __init__(self, core: Core, table: Table) -> None:
         self._core, self._table = core, table

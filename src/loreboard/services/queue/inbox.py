@@ -1,4 +1,4 @@
-"""What waits for one person's decision, with the text they must read before they make it."""
+"""Lists what waits for a person's decision, with the text that they must read first, and files questions."""
 
 import json
 from operator import attrgetter
@@ -7,24 +7,31 @@ from typing import NamedTuple
 from loreboard.graph import lifecycle
 from loreboard.graph.capture import proposals
 from loreboard.graph.people.actors import person_node
+from loreboard.graph.people.questions import ask
 from loreboard.graph.workflows.record import read_run
 from loreboard.graph.writes.authority import REVIEWED_TYPES, wrote_definition
 from loreboard.graph.writes.staging import revision
+from loreboard.model.api.digests import QueryGraph
+from loreboard.model.api.queue import ASK_QUESTION, Asked, AskQuestion
 from loreboard.model.api.runs import WorkItem
 from loreboard.model.node import Actor, Node
 from loreboard.model.nodefile import NodeFile
 from loreboard.runtime.core import Core
+from loreboard.services.digests.query import query_graph
+from loreboard.services.handlers import Handlers
 from loreboard.services.workflows.live_runs import LiveRuns
 
+handles = Handlers()
 
-class Reading(NamedTuple):
+
+class StoredNode(NamedTuple):
     node: Node
     file: NodeFile
     revision: str
 
 
 class Proposal(NamedTuple):
-    reading: Reading
+    reading: StoredNode
     # Whether it takes someone else to activate it.
     is_own: bool
 
@@ -37,7 +44,7 @@ class Step(NamedTuple):
 
 
 class Outline(NamedTuple):
-    # It holds nothing but people.
+    # Whether the graph holds nothing but people.
     is_new: bool
     projects: list[str]
     capturable_types: list[str]
@@ -52,12 +59,12 @@ def outline(core: Core) -> Outline:
         )
 
 
-def read(core: Core, node_id: str) -> Reading:
-    """Unlike `get_node` this is no activity, or looking at the queue would reorder it."""
+def read(core: Core, node_id: str) -> StoredNode:
+    """Read a node without counting that as activity, or looking at the queue would reorder it."""
     with core.read() as graph:
         node = graph.nodes[node_id]
     file = core.archive.file(node)
-    return Reading(node, file, revision(file))
+    return StoredNode(node, file, revision(file))
 
 
 def proposed(core: Core) -> list[str]:
@@ -91,3 +98,9 @@ def step(core: Core, item: WorkItem) -> Step:
     parts = {"inputs of this step": item.inputs, "inputs of the run": run and run.inputs, "results so far": results}
     told = (f"{name}: {json.dumps(part, indent=2, ensure_ascii=False)}" for name, part in parts.items() if part)
     return Step(node, item, "\n\n".join(told) or "The run has no inputs or results yet.")
+
+
+@handles(ASK_QUESTION)
+def ask_question(core: Core, actor: Actor, request: AskQuestion) -> Asked:
+    picks = query_graph(core, actor, QueryGraph(query=request.text, project=request.project)).node_ids
+    return core.edit(actor, lambda draft: ask(draft, request, picks))

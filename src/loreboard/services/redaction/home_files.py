@@ -1,4 +1,4 @@
-"""The home's own small files, which only the process that is given the text can search."""
+"""Erases a text from the home's small files, which only the process that is given the text can search."""
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""Redacting, and listing the audit."""
+"""Operations that redact a text and list past redactions."""
 
 from collections import Counter
 from contextlib import ExitStack, suppress
@@ -83,7 +83,7 @@ def redact(core: Core, actor: Actor, request: Redact) -> Redacted:
 
 
 def _first_survey(core: Core, eraser: Eraser, request: Redact) -> Survey:
-    """Raises whatever refuses the redaction."""
+    """Find the text, and raise if the redaction must be refused."""
     if request.only and not request.id:
         raise Invalid("only: name the node to confine it to, as id")
     if eraser.text(core.settings.root_id) != core.settings.root_id:
@@ -151,7 +151,7 @@ def _counted(audit: Redaction, survey: Survey) -> Redaction:
 
 
 def _holders(core: Core, survey: Survey) -> list[Holder]:
-    """A remote has only the log. A backup has cards too, and nothing says since when a card has held the text."""
+    """List the copies that may hold the text. A remote has only the log; a backup has cards too, of any age."""
     in_log = min((hit.row["seq"] for hit in survey.in_log()), default=survey.seen.seq + 1)
     since = {"remote": in_log, "backup": 0 if any(hit.card for hit in survey.hits) or not survey.in_log() else in_log}
     doomed = {str(path.resolve()) for path in core.redaction_cleanup.stale_copies()}

@@ -1,4 +1,4 @@
-"""Where in the database a text is, and what each row would be without it."""
+"""Finds where in the database a text is, and what each row would be without it."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -52,13 +52,13 @@ class Hit(NamedTuple):
 
     @property
     def place(self) -> str:
-        """Made of the new values, so that it cannot quote the text."""
+        """Name the row by its new values, so that it cannot quote the text."""
         return f"{self.kind}: {self.card or self.row.get('node_id') or self.table.name}"
 
 
 @dataclass
 class Survey:
-    """`only`, if set, is the one node to erase from."""
+    """Collects the rows that hold a text. `only`, if set, is the one node to erase from."""
 
     database: Database
     eraser: Eraser
@@ -112,7 +112,7 @@ class Survey:
             raise Invalid(f"text: erasing it would give two nodes the id {clash}; nothing was erased")
 
     def store(self, connection: Connection) -> None:
-        """The caller holds the write lock. Rows outside the log may have changed since, so they are read again."""
+        """Write the erased rows, under the write lock. Rows outside the log may have changed, so are read again."""
         for table in (changes, entries):
             rewriting.replace(connection, table, ((hit.key, hit.row) for hit in self.hits if hit.table is table))
         for table, key, _ in self.hits:

@@ -1,4 +1,4 @@
-"""Workflows and their runs, as a person looks over them."""
+"""Lists workflows and their runs for the web pages."""
 
 from contextlib import suppress
 from itertools import islice
@@ -35,7 +35,7 @@ class Workflow(NamedTuple):
 
 
 def listing(core: Core, workflow_id: str) -> Listing:
-    """With a workflow's id, only its runs are listed."""
+    """List the workflows and runs. With a workflow's id, only its runs are listed."""
     with core.read() as graph:
         workflows, runs = (list(graph.of_type(kind)) for kind in ("workflow", "workflow-run"))
     if workflow_id:
@@ -57,7 +57,7 @@ def workflow(core: Core, node: Node) -> Workflow:
 
 
 def planned_steps(core: Core, run: RunReply) -> list[Step]:
-    """A finished run has dropped its plan, so that is read from the workflow as it was. Empty if it cannot be."""
+    """Return a run's steps. A finished run has dropped its plan, so they come from the workflow as it was."""
     with core.read() as graph:
         node, source = graph.nodes[run.run_id], graph.nodes.get(run.workflow or "")
     if (record := read_run(node, node.rule)) and record.plan:

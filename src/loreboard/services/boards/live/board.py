@@ -14,7 +14,7 @@ from loreboard.errors import Conflict, NotFound, TooLarge
 from loreboard.model.node import Actor
 from loreboard.model.values import Json
 from loreboard.runtime.core import Core
-from loreboard.runtime.leadership import Deposed, Leadership
+from loreboard.runtime.leadership import Leadership, LostLeadership
 from loreboard.services.boards.live.driver import Driver
 from loreboard.store import boards, log, redactions
 from loreboard.store.boards import CardRow
@@ -184,8 +184,8 @@ class Board:
 
         try:
             self.commit(write)
-        except Deposed:
-            leadership.look()
+        except LostLeadership:
+            leadership.poll()
         except BaseException:
             driver.mark_unsaved(saved)
             raise

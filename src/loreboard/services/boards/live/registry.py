@@ -42,7 +42,7 @@ class Boards:
 
     def tick(self) -> None:
         """Stand for leader, apply other processes' changes, and run each board's timers."""
-        self._leadership.stand(Rank.AGENT_WITH_BOARDS)
+        self._leadership.campaign(Rank.AGENT_WITH_BOARDS)
         opened = set(self._open)
         with self._core.database.reading() as connection:
             stored = boards.listed(connection)

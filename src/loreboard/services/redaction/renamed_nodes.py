@@ -1,4 +1,4 @@
-"""Knows the file of a node that a redaction renamed, though its old id is kept nowhere."""
+"""Recognises the file of a node that a redaction renamed, though its old id is kept nowhere."""
 
 import orjson
 from sqlalchemy import Connection
@@ -11,13 +11,13 @@ from loreboard.store import redactions
 CAUSE = "it looks like a node from before a redaction changed its id; remove it from the source, or use --force"
 
 
-def renamed_nodes(connection: Connection, graph: Graph) -> list[Node]:
+def find(connection: Connection, graph: Graph) -> list[Node]:
     ids = {one for audit in redactions.listed(connection) for one in orjson.loads(audit.record)["renamed"]}
     return [graph.nodes[one] for one in sorted(ids) if one in graph.nodes]
 
 
 def is_among(renamed: list[Node], node_id: str, title: str, date: str) -> bool:
-    """Whether a new node looks like one of these before its redaction."""
+    """Return whether a new node looks like one of these before its redaction."""
     return any(
         could_become(node_id, one.id) and (date == one.date or could_become(title, one.title)) for one in renamed
     )
