@@ -6,7 +6,7 @@ from sqlalchemy import Connection
 
 from loreboard.graph import lifecycle
 from loreboard.graph.writes.draft import require
-from loreboard.model.api.history import AGENT_WRITES, KEEP, AgentWrites, Keep, Kept, ListAgentWrites, Write
+from loreboard.model.api.agent_writes import AGENT_WRITES, KEEP, AgentWrites, Keep, Kept, ListAgentWrites, Write
 from loreboard.model.dates import timestamp
 from loreboard.model.node import Actor, Node
 from loreboard.runtime.core import Core

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from starlette.responses import Response
 
-from loreboard.model.api.history import AGENT_WRITES, AgentWrites
+from loreboard.model.api.agent_writes import AGENT_WRITES, AgentWrites
 from loreboard.model.api.queue import QUEUE, Queue
 from loreboard.server.web.routing import Paged, Pages, Visit, paged
 from loreboard.services.history import agent_writes
