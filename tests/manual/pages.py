@@ -10,7 +10,7 @@ from tools.reference import NOTICE
 from tools.reference.markdown import anchor
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
 GENERATED = [page for page in PAGES if page.read_text(encoding="utf-8").startswith(NOTICE)]
 WRITTEN = [page for page in PAGES if page not in GENERATED]
 
@@ -18,7 +18,7 @@ _MARKER = re.compile(r'<!-- (not run|given|output)(?: "([^"]+)")?(?:: (.+?))? --
 
 
 class Marker(NamedTuple):
-    """A comment above a block. docs/architecture.md explains each."""
+    """A comment above a block. CONTRIBUTING.md explains each."""
 
     name: str
     only: str | None
