@@ -100,7 +100,7 @@ class Bench:
         if None in requires.values():
             return None
         fetched = {source["bindTo"]: answer(source, requires) for source in cards[card_id].sources}
-        return cards[card_id].compute(Arithmetic(), requires, fetched).values.get("v")
+        return cards[card_id].run(Arithmetic(), requires, fetched, {}, None)[0]["computed_values"].get("v")
 
     def restart(self):
         saved = {name: (slot.card, slot.state.dump()) for name, slot in self.engine.slots.items()}

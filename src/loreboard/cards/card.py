@@ -42,10 +42,6 @@ class Card:
         document = {"card_data": self.data, "requires": requires}
         return expressions.evaluate_each({name: str(text) for name, text in wanted.items()}, document)
 
-    def compute(self, expressions: Expressions, requires: Mapping[str, Any], fetched: Mapping[str, Any]) -> Steps:
-        document = {"card_data": self.data, "requires": requires, "fetched_sources": fetched}
-        return expressions.run_steps(self.steps, document) if self.steps else Steps({}, {})
-
     def namespaces(self, requires: Mapping[str, Any], fetched: Mapping[str, Any], computed: Json) -> Json:
         """Return the root of the card's dot paths."""
         return {"card_data": self.data, "requires": requires, "fetched_sources": fetched, "computed_values": computed}
@@ -67,7 +63,8 @@ class Card:
         self, expressions: Expressions, requires: Json, fetched: Json, previous: Json, now: float | None
     ) -> tuple[Json, Tokens]:
         """Return the namespaces after one run, and the tokens, whose errors include those of the steps."""
-        values, errors = self.compute(expressions, requires, fetched)
+        document = {"card_data": self.data, "requires": requires, "fetched_sources": fetched}
+        values, errors = expressions.run_steps(self.steps, document) if self.steps else Steps({}, {})
         namespaces = self.sampled(self.namespaces(requires, fetched, values), previous, None if errors else now)
         tokens = self.tokens(namespaces)
         return namespaces, tokens._replace(errors=tokens.errors | errors)

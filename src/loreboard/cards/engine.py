@@ -94,12 +94,10 @@ class Engine:
         if slot.card.requires != card.requires:
             self._changes.released.update(slot.card.requires)
         slot.card, slot.entry = card, entry
-        self._timed.pop(card.id, None)
-        if any("refreshEvery" in source for source in card.sources):
-            self._timed[card.id] = slot
-        self._reading_graph.pop(card.id, None)
-        if any("graph" in source for source in card.sources):
-            self._reading_graph[card.id] = slot
+        for key, index in (("refreshEvery", self._timed), ("graph", self._reading_graph)):
+            index.pop(card.id, None)
+            if any(key in source for source in card.sources):
+                index[card.id] = slot
         # A card that provides nothing shows its data as a token only once another requires it.
         self._changes.tokens.update(token for token in card.requires if not self.wiring.is_required(token))
         self._rewire(card.id, self.wiring.replace(card.id, card, entry.place))

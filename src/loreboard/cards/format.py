@@ -18,7 +18,6 @@ ElementKind = Literal[
     "alert", "badge", "text", "narrative", "markdown", "actions", "ref", "custom",
 ]  # fmt: skip
 
-_OPEN = with_config(ConfigDict(strict=True, extra="ignore"))
 _CLOSED = ConfigDict(strict=True, extra="forbid")
 
 
@@ -41,39 +40,38 @@ Texts = Annotated[list[str], Field(max_length=LIST_ITEMS)]
 Object = dict[str, Any]
 
 
-@_OPEN
-class Presentation(TypedDict, total=False):
+@with_config(ConfigDict(strict=True, extra="ignore"))
+class _Open(TypedDict):
+    """Base of the parts that ignore unknown keys."""
+
+
+class Presentation(_Open, total=False):
     prominence: Literal["glance", "standard", "feature", "spotlight"]
     footprint: Literal["compact", "standard", "wide", "large"]
     resizable: bool
 
 
-@_OPEN
-class Meta(TypedDict, total=False):
+class Meta(_Open, total=False):
     title: str
     tags: Texts
     presentation: Presentation
 
 
-@_OPEN
-class Output(TypedDict):
+class Output(_Open):
     bindTo: Name
     ref: Path
 
 
-@_OPEN
 class Series(Output, total=False):
     max: Annotated[int, Field(ge=1, le=SERIES_SAMPLES)]
 
 
-@_OPEN
-class Step(TypedDict):
+class Step(_Open):
     bindTo: Name
     expr: str
 
 
-@_OPEN
-class Source(TypedDict, total=False):
+class Source(_Open, total=False):
     bindTo: Required[Name]
     outputFile: Required[Name]
     projections: dict[str, str]
@@ -92,20 +90,17 @@ class File(TypedDict, total=False):
     chat: bool
 
 
-@_OPEN
-class CardData(TypedDict, total=False):
+class CardData(_Open, total=False):
     files: Annotated[list[File], Field(max_length=FILES)]
 
 
-@_OPEN
-class Button(TypedDict, total=False):
+class Button(_Open, total=False):
     id: Required[Name]
     label: Required[str]
     disabled: Flag
 
 
-@_OPEN
-class ElementData(TypedDict, total=False):
+class ElementData(_Open, total=False):
     bind: Path
     writeTo: Path
     viewBind: Path
@@ -122,8 +117,7 @@ class ElementData(TypedDict, total=False):
     buttons: Annotated[list[Button], Field(max_length=100)]
 
 
-@_OPEN
-class Element(TypedDict, total=False):
+class Element(_Open, total=False):
     kind: Required[ElementKind]
     id: str
     label: str
@@ -132,35 +126,30 @@ class Element(TypedDict, total=False):
     data: ElementData
 
 
-@_OPEN
-class Place(TypedDict, total=False):
+class Place(_Open, total=False):
     col: Annotated[int, Field(ge=1, le=12)]
     order: int
 
 
-@_OPEN
-class Rectangle(TypedDict, total=False):
+class Rectangle(_Open, total=False):
     x: float
     y: float
     w: float
     h: float
 
 
-@_OPEN
-class Layout(TypedDict, total=False):
+class Layout(_Open, total=False):
     board: Place
     canvas: Rectangle
 
 
-@_OPEN
-class Features(TypedDict, total=False):
+class Features(_Open, total=False):
     chat: bool
     notes: bool
     refresh: bool
 
 
-@_OPEN
-class View(TypedDict, total=False):
+class View(_Open, total=False):
     elements: Annotated[list[Element], Field(min_length=1)]
     layout: Annotated[Layout, _unless(str, {})]
     features: Features

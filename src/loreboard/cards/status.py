@@ -1,14 +1,17 @@
-"""Builds the status of a board and its cards, as clients read it."""
+"""Builds the status of a board and its cards as clients read it, and the outline that draws their links."""
 
-from collections import Counter
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from loreboard.cards.engine import Engine, Slot
 from loreboard.model.dates import timestamp
-from loreboard.model.values import Json
+from loreboard.model.values import Json, read_path
 
 _COUNTERS = ("completed", "eligible", "pending", "blocked", "in_progress", "failed", "unresolved")
+# Worst first.
+STATES = ("error", "cycle", "missing", "waiting", "stale", "running", "ok")
 
 
 def board_status(engine: Engine, board: str, now: float) -> Json:
@@ -93,24 +96,17 @@ def published(engine: Engine, token: str) -> tuple[bool, Any]:
 
 
 def _errors(slot: Slot) -> list[Json]:
+    def entry(kind: str, name: str, error: str, at: float | None, good_at: float | None) -> Json:
+        times = {"at": _time(at), "last_good_at": _time(good_at)}
+        return {"card": slot.card.id, "kind": kind, "bindTo": name, "error": error, **times}
+
     state = slot.state
-    found = [("fetch", name, one.error, one.tried_at, one.at) for name, one in state.sources.items() if one.error]
-    found += [
-        ("compute", name, one["error"], one["at"], one.get("last_good_at")) for name, one in state.step_errors.items()
-    ]
+    found = [entry("fetch", name, one.error, one.tried_at, one.at) for name, one in state.sources.items() if one.error]
+    for name, step in state.step_errors.items():
+        found.append(entry("compute", name, step["error"], step["at"], step.get("last_good_at")))
     if state.fault:
-        found.append(("fault", "", state.fault, state.completed_at or 0, state.good_at))
-    return [
-        {
-            "card": slot.card.id,
-            "kind": kind,
-            "bindTo": name,
-            "error": error,
-            "at": _time(at),
-            "last_good_at": _time(good),
-        }
-        for kind, name, error, at, good in found
-    ]
+        found.append(entry("fault", "", state.fault, state.completed_at, state.good_at))
+    return found
 
 
 def _status(engine: Engine, slot: Slot) -> str:
@@ -129,9 +125,8 @@ def _counter(engine: Engine, card: Json) -> str:
         return "unresolved"
     if any(engine.slots[one].state.fault for one in suppliers if one is not None):
         return "blocked"
-    return (
-        "pending" if suppliers or not engine.unsettled.isdisjoint(engine.wiring.suppliers(card["name"])) else "eligible"
-    )
+    is_waiting = suppliers or not engine.unsettled.isdisjoint(engine.wiring.suppliers(card["name"]))
+    return "pending" if is_waiting else "eligible"
 
 
 # Writing the times was a third of a large board's status, and few change between two.
@@ -142,3 +137,62 @@ def _time(seconds: float | None) -> str | None:
 
 def _age(seconds: float | None, now: float) -> int | None:
     return max(round((now - seconds) * 1000), 0) if seconds else None
+
+
+class Outline(NamedTuple):
+    id: str
+    title: str
+    state: str
+    # For each token that it requires, the card that supplies it, if any does.
+    needs: dict[str, str | None]
+    provides: list[str]
+    cycle: list[str]
+
+
+def title_of(document: Json) -> str:
+    title = read_path(document, "meta.title")
+    return (title.strip() if isinstance(title, str) else "") or str(document["id"])
+
+
+def state_of(engine: Engine, slot: Slot) -> str:
+    card, state = slot.card, slot.state
+    if card.id in engine.wiring.cycles:
+        return "cycle"
+    if slot.waiting:
+        return "missing" if any(engine.wiring.supplier(token) is None for token in card.requires) else "waiting"
+    if slot.running or card.id in engine.unsettled:
+        return "running"
+    if state.fault or state.step_errors or any(source.error for source in state.sources.values()):
+        return "error"
+    return "stale" if slot.degraded_by else "running" if state.incomplete else "ok"
+
+
+def outline(engine: Engine, slot: Slot) -> Outline:
+    card, wiring = slot.card, engine.wiring
+    needs = {token: wiring.supplier(token) for token in card.requires}
+    cycle = wiring.cycles.get(card.id, [])
+    return Outline(card.id, title_of(card.document), state_of(engine, slot), needs, list(card.provides), cycle)
+
+
+def consumers(cards: Mapping[str, Outline]) -> dict[str, list[str]]:
+    found = defaultdict(list)
+    for card in cards.values():
+        for supplier in filter(None, dict.fromkeys(card.needs.values())):
+            found[supplier].append(card.id)
+    return found
+
+
+def around(cards: Mapping[str, Outline], fed: Mapping[str, list[str]], starts: Iterable[str], limit: int) -> list[str]:
+    """Return up to `limit` cards: each start in turn, with its upstream and downstream cards, nearest first."""
+    chosen: dict[str, None] = {}
+    seen: set[tuple[str, bool]] = set()
+    for start in starts:
+        frontier = deque([(start, True), (start, False)])
+        while frontier and len(chosen) < limit:
+            card_id, is_upstream = step = frontier.popleft()
+            if step not in seen:
+                seen.add(step)
+                chosen[card_id] = None
+                near = filter(None, cards[card_id].needs.values()) if is_upstream else fed.get(card_id, [])
+                frontier.extend((one, is_upstream) for one in near)
+    return list(chosen)

@@ -82,8 +82,8 @@ def changed_part(document: Json, before: Json | None) -> Json:
     if before is None:
         return document
     changed = _differing(document, before)
-    if isinstance(data := changed.get("card_data"), dict):
-        changed["card_data"] = _differing(data, before.get("card_data", {}))
+    if isinstance(changed.get("card_data"), dict):
+        changed["card_data"] = _differing(changed["card_data"], before.get("card_data", {}))
     # These two are checked against each other.
     together = ("compute", "series") if "compute" in changed or "series" in changed else ()
     return changed | {key: document[key] for key in ("id", *together) if key in document}

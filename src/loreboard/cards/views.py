@@ -1,8 +1,11 @@
-"""Resolves a card's view against its values, and places the card on a grid of twelve columns."""
+"""Presents a card: its view resolved against its values, its place on the grid, and its values as text."""
 
 from typing import Any, NamedTuple
 
+import orjson
+
 from loreboard.cards.card import Card, as_list, as_object
+from loreboard.cards.cut import cut
 from loreboard.model.values import ABSENT, Json, read_path
 
 _FOOTPRINTS = {"compact": 3, "standard": 4, "wide": 8, "large": 12}
@@ -11,6 +14,8 @@ _WIDE_KINDS = ("table", "editable-table", "chart", "ref")
 # Canvas pixels in a column, and in a step of height. Cards within a step of each other's `y` count as one row.
 _COLUMN, _STEP, _MAX_STEPS = 100, 100, 8
 _UNPLACED = float("inf")
+# The sections, their values, and the rows of a table each get a line.
+_INDENTED_LEVELS = 3
 
 
 def rendered_view(card: Card, namespaces: Json) -> Json:
@@ -70,3 +75,45 @@ def _natural_width(document: Json) -> int:
     elements: list[Any] = document.get("view", {}).get("elements", [])
     is_wide = any(element["kind"] in _WIDE_KINDS for element in elements)
     return _FOOTPRINTS.get(footprint) or _PROMINENCES.get(prominence) or (6 if is_wide else 4)
+
+
+def values_of(card: Card, namespaces: Json) -> Json:
+    """Return what the card shows, by label, and whatever else it computed. One that does neither gives its inputs."""
+    shown: Json = {}
+    computed = dict(namespaces["computed_values"])
+    for number, element in enumerate(rendered_view(card, namespaces)["elements"]):
+        if element["visible"] and "resolved" in element:
+            path = str(read_path(card.document, f"view.elements.{number}.data.bind"))
+            label = str(element.get("label") or path.partition(".")[2] or path)
+            shown[f"{label} ({number + 1})" if label in shown else label] = element["resolved"]
+            # What is shown whole is not kept twice.
+            if path.startswith("computed_values.") and element["resolved"] == read_path(namespaces, path):
+                computed.pop(path.partition(".")[2], None)
+    sections = {"shown": shown, "computed": computed} if shown or computed else namespaces
+    return {name: section for name, section in sections.items() if section}
+
+
+def fenced(values: Json, max_bytes: int) -> str:
+    """Return the values as a code block of at most `max_bytes`. No line of JSON can close its fence."""
+    room = max_bytes
+    while True:
+        block = f"```json\n{_indented(cut(values, room))}\n```"
+        size = len(block.encode())
+        if size <= max_bytes:
+            return block
+        room = room * max_bytes // size - 1
+
+
+def _indented(value: Any, level: int = 0) -> str:
+    if level == _INDENTED_LEVELS or not value or not isinstance(value, list | dict):
+        return _compact(value)
+    if isinstance(value, dict):
+        ends, parts = "{}", [f"{_compact(key)}: {_indented(one, level + 1)}" for key, one in value.items()]
+    else:
+        ends, parts = "[]", [_indented(one, level + 1) for one in value]
+    indent = "  " * level
+    return f"{ends[0]}\n" + ",\n".join(f"{indent}  {part}" for part in parts) + f"\n{indent}{ends[1]}"
+
+
+def _compact(value: Any) -> str:
+    return orjson.dumps(value).decode()

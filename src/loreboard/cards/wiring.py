@@ -27,14 +27,12 @@ class Wiring:
     def suppliers(self, card_id: str) -> list[str]:
         return [found for token in self.cards[card_id].requires if (found := self.supplier(token)) is not None]
 
-    def supplied_by(self, card_id: str) -> list[str]:
-        return [token for token in _offers(self.cards[card_id]) if self.supplier(token) == card_id]
-
     def is_required(self, token: str) -> bool:
         return token in self._consumers
 
     def consumers(self, card_id: str) -> set[str]:
-        return {one for token in self.supplied_by(card_id) for one in self._consumers.get(token, ())}
+        supplied = [token for token in _offers(self.cards[card_id]) if self.supplier(token) == card_id]
+        return {one for token in supplied for one in self._consumers.get(token, ())}
 
     def downstream(self, card_ids: Iterable[str], known: Collection[str] = ()) -> set[str]:
         """Return these cards and all that depend on them, not going on through any that are `known`."""

@@ -13,7 +13,7 @@ import orjson
 
 from loreboard.model.header import clip
 from loreboard.outbound.halting import unless_halted
-from loreboard.outbound.models import Question, Unanswerable, Unreachable, check_size
+from loreboard.outbound.models import REPLY_BYTES, REPLY_TOO_LARGE, Question, Unanswerable, Unreachable
 from loreboard.settings import Settings
 
 _ANSWER_TOKENS = 4096
@@ -130,5 +130,6 @@ async def _post(url: str, headers: dict[str, str], body: dict[str, Any]) -> tupl
         content = bytearray()
         async for chunk in response.aiter_raw():
             content += chunk
-            check_size(len(content))
+            if len(content) > REPLY_BYTES:
+                raise Unanswerable(REPLY_TOO_LARGE)
         return response.status_code, bytes(content)

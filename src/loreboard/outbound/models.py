@@ -12,6 +12,7 @@ from loreboard.outbound.programs import ProgramFailed, TooMuchOutput, run_progra
 from loreboard.settings import Settings
 
 REPLY_BYTES = 1024 * 1024
+REPLY_TOO_LARGE = f"its reply is over {REPLY_BYTES} bytes"
 logger = logging.getLogger(__name__)
 
 
@@ -40,11 +41,6 @@ class Model(Protocol):
         """Return the text of the answer, or raise `ModelError`."""
 
 
-def check_size(size: int) -> None:
-    if size > REPLY_BYTES:
-        raise Unanswerable(f"its reply is over {REPLY_BYTES} bytes")
-
-
 class Command:
     """A model behind a command: the prompt goes to its standard input, and its standard output is the answer."""
 
@@ -59,7 +55,7 @@ class Command:
         try:
             done = asyncio.run(unless_halted(running))
         except TooMuchOutput:
-            raise Unanswerable(f"its reply is over {REPLY_BYTES} bytes") from None
+            raise Unanswerable(REPLY_TOO_LARGE) from None
         except ProgramFailed as error:
             raise Unreachable(f"its command {error}") from None
         if done.code:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from benchmarks.board_client import BoardClient
 from loreboard import limits
-from loreboard.cards.record import fenced
+from loreboard.cards.views import fenced
 from loreboard.model.nodefile import body_of, first_json
 from tests.support import activate, call_tool, edges_of, new_member, node, put, read, schema
 from tests.support.servers import ThreadServer

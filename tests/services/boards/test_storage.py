@@ -23,7 +23,8 @@ from tests.support.servers import ThreadServer
 def test_a_removed_card_leaves_memory_and_stays_readable(home):
     with Core(Settings(home=home)) as core:
         board = open_board(core, "default")
-        held = weakref.ref(board.change(SERVER, "a", lambda _: {"id": "a", "card_data": {"n": 1}}, action="add").card)
+        board.change(SERVER, "a", lambda _: {"id": "a", "card_data": {"n": 1}}, action="add")
+        held = weakref.ref(board.card("a").card)
         board.change(SERVER, "a", lambda _: Removal(), action="deprecate")
         assert held() is None
         assert board.find("a").card.data == {"n": 1}

@@ -12,7 +12,7 @@ from loreboard.cli.options import home_option, pairs
 from loreboard.cli.terminal import echo_plain
 from loreboard.runtime.opening import open_home
 from loreboard.services.auth.identity import OPERATOR
-from loreboard.services.boards import folders, templates
+from loreboard.services.boards import folders
 from loreboard.services.boards.overview import board_id_for
 
 
@@ -30,7 +30,7 @@ board_argument = click.argument("board_id", metavar="BOARD", callback=_board_id,
 @click.command()
 @board_argument
 @click.argument("folder", metavar="[DIR]", required=False, type=_FOLDER)
-@click.option("--template", type=click.Choice(templates.names()), help="Load a board that ships with Loreboard.")
+@click.option("--template", type=click.Choice(folders.template_names()), help="Load a board that ships with Loreboard.")
 @click.option("--set", "settings", multiple=True, metavar="NAME=VALUE", callback=pairs, help="A template's setting.")
 @click.option("--secret", default="", metavar="NAME", help="Send this secret with a template's requests.")
 @home_option
@@ -49,7 +49,7 @@ def load(
         if folder:
             counts = _report(folders.load(core, OPERATOR, board_id, folder))
         else:
-            counts = _report(templates.load(core, OPERATOR, board_id, str(template), settings, secret))
+            counts = _report(folders.load_template(core, OPERATOR, board_id, str(template), settings, secret))
     sys.exit(1 if counts["broken"] else 0)
 
 

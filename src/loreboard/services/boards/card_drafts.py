@@ -127,7 +127,8 @@ def _result(
 ) -> tuple[api.DraftSource, list[object]]:
     """Return what is known of a source, and a list that holds its value if it has one."""
     name = str(source.get("bindTo", ""))
-    if (one := tried.get(digest(source))) is not None:
+    one = tried.get(digest(source))
+    if one is not None:
         if "value" in one:
             return api.DraftSource(name=name, state="fetched", at=str(one.get("at", ""))), [one["value"]]
         return api.DraftSource(name=name, state="failed", error=str(one.get("error", ""))), []

@@ -18,8 +18,9 @@ from loreboard.store import boards
 
 handles = Handlers()
 
-
 _SUCCESS = {"status": "success"}
+_VALID = {**_SUCCESS, "data": {"isValid": True}}
+_UPSERTED = {"validation": _VALID, "card_saved": None, "board_result": _SUCCESS, "refresh_notify": _SUCCESS}
 
 
 @handles(api.UPSERT_CARD)
@@ -28,21 +29,14 @@ def upsert_card(core: Core, actor: Actor, request: api.UpsertCard) -> Data:
     if document.get("id") != request.card_id:
         raise Invalid(f"candidateCardContent.id must match cardId ({request.card_id[:200]})")
     revision = saving.save(board, actor, request.card_id, document, action="upsert", revision=request.revision)
-    return Data(
-        data={
-            "validation": {**_SUCCESS, "data": {"isValid": True}},
-            "card_saved": None,
-            "board_result": _SUCCESS,
-            "refresh_notify": _SUCCESS,
-            "revision": revision,
-        }
-    )
+    return Data(data={**_UPSERTED, "revision": revision})
 
 
 @handles(api.PATCH_CARD)
 def patch_card(core: Core, actor: Actor, request: api.PatchCard) -> Data:
     board, patch, expected = open_board(core, request.board), dict(request.patch), request.revision
-    if (in_body := patch.pop("revision", None)) is not None:
+    in_body = patch.pop("revision", None)
+    if in_body is not None:
         expected = api.ChangeCard.decode({"card_id": request.card_id, "revision": in_body}).revision
         if request.revision not in (None, expected):
             raise Invalid(f"revision is given twice, as {request.revision} and {expected}")

@@ -1,24 +1,33 @@
-"""Moves a board's cards to and from a folder."""
+"""Loads a board's cards from a folder or a built-in template, and dumps them to a folder.
 
-from collections.abc import Iterator
+A template is a folder that ships with the package, with its settings in a card called `settings`.
+"""
+
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from importlib.resources import as_file
+from importlib.resources import files as package_files
 from pathlib import Path
 from typing import NamedTuple
 
-from loreboard.cards.card import Card, as_list
+from loreboard.cards.card import Card, as_list, as_object
 from loreboard.cards.patch import is_same
-from loreboard.errors import Conflict, Invalid, TooLarge
+from loreboard.errors import Conflict, Invalid, NotFound, TooLarge
 from loreboard.model.api.boards import CreateBoard
 from loreboard.model.node import Actor
 from loreboard.model.problems import quoted
-from loreboard.model.values import Json, read_path
+from loreboard.model.values import Json, read_path, with_path
 from loreboard.runtime.core import Core
 from loreboard.services.boards import saving
 from loreboard.services.boards.live.board import Board, Removal
 from loreboard.services.boards.live.registry import open_board
 from loreboard.services.boards.overview import create_board
+from loreboard.services.boards.sources.secrets import stored_secrets
 from loreboard.store.files import card_files
 from loreboard.store.files.card_files import CardFile
+
+_TEMPLATES = package_files("loreboard") / "board_templates"
+_SETTINGS = "card_data.settings"
 
 
 class Outcome(NamedTuple):
@@ -86,7 +95,8 @@ class _Loader:
 
 def _with_attachments(document: Json, stored: Card | None) -> Json:
     """Return a document that keeps the stored card's attachments in place. Its file may predate an upload."""
-    if stored is None or not (files := stored.data.get("files")):
+    files = stored.data.get("files") if stored else None
+    if not files:
         return document
     known = {file["stored_name"] for file in files}
     more = [file for file in as_list(read_path(document, "card_data.files")) if file["stored_name"] not in known]
@@ -128,3 +138,45 @@ def _dump_card(card: Card, file: CardFile | None, form: str | None, names: card_
         file.path.unlink()
     notes = ("it lists attachments, whose bytes stay on the server",) if card.data.get("files") else ()
     return Outcome(path, "written", notes)
+
+
+def template_names() -> list[str]:
+    return sorted(folder.name for folder in _TEMPLATES.iterdir() if folder.is_dir())
+
+
+def load_template(
+    core: Core, actor: Actor, board_id: str, name: str, settings: Mapping[str, str], secret: str
+) -> Iterator[Outcome]:
+    """Load a template, keeping the board's settings that are not given. Requests carry `secret` as a bearer token."""
+    if secret and secret not in stored_secrets(core):
+        raise Invalid(f"there is no secret named {quoted(secret)}; set it first with `loreboard secret set`")
+    with as_file(_TEMPLATES / name) as folder:
+        cards = card_files.read_folder(folder)
+    chosen = []
+    for file in cards:
+        document = _with_secret(file.document, secret) if secret else file.document
+        defaults = read_path(document, _SETTINGS)
+        if isinstance(defaults, dict):
+            if unknown := sorted(settings.keys() - defaults.keys()):
+                raise Invalid(f"{name} has no setting {quoted(unknown[0])}; it has {', '.join(defaults)}")
+            document = with_path(
+                document, _SETTINGS, defaults | _current_settings(core, board_id, document["id"]) | {**settings}
+            )
+        chosen.append(file._replace(document=document))
+    return load_files(core, actor, board_id, chosen)
+
+
+def _current_settings(core: Core, board_id: str, card_id: str) -> Json:
+    try:
+        return as_object(read_path(open_board(core, board_id).card(card_id).card.document, _SETTINGS))
+    except NotFound:
+        return {}
+
+
+def _with_secret(document: Json, secret: str) -> Json:
+    """Add a header with the secret to each `urls` source. A setting cannot hold it, as data cannot name one."""
+    for number, source in enumerate(document.get("source_defs", [])):
+        if "urls" in source:
+            header = f"source_defs.{number}.urls.headers.Authorization"
+            document = with_path(document, header, f"Bearer {{{{secret.{secret}}}}}")
+    return document

@@ -8,7 +8,7 @@ import orjson
 
 from loreboard.cards import status
 from loreboard.cards.card import Card
-from loreboard.cards.outline import Outline, outline, state_of
+from loreboard.cards.status import Outline, outline, state_of
 from loreboard.cards.views import rendered_view
 from loreboard.errors import Invalid
 from loreboard.model.api.boards import BoardRequest, CardRequest, Data

@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 from loreboard import limits
-from loreboard.cards import record, status
-from loreboard.cards.outline import title_of
+from loreboard.cards import status, views
 from loreboard.errors import Conflict, Invalid, NotFound
 from loreboard.graph.writes.draft import Draft, require
 from loreboard.graph.writes.edits import put_node
@@ -58,8 +57,8 @@ def _read(core: Core, request: RecordCard) -> _CardSnapshot:
     if request.revision not in (None, revision):
         message = f"card {card.id} is at revision {revision}, not {request.revision}; look at it again and retry"
         raise Conflict(message, revision=str(revision))
-    title = clip(printable(title_of(card.document)) or card.id, 200)
-    return _CardSnapshot(title, revision, record.values_of(card, namespaces), health)
+    title = clip(printable(status.title_of(card.document)) or card.id, 200)
+    return _CardSnapshot(title, revision, views.values_of(card, namespaces), health)
 
 
 def _body(note: str, snapshot: _CardSnapshot) -> str:
@@ -70,7 +69,7 @@ def _body(note: str, snapshot: _CardSnapshot) -> str:
         lead = f"The card's values at the time. **They were stale**, and {good}:"
         values = values | {"errors": [f"{one['card']}: {one['error']}" for one in health["errors"]]}
     start = f"{note.strip()}\n\n{lead}\n\n"
-    return start + record.fenced({"card": snapshot.title, **values}, limits.BODY_BYTES - len(start.encode()) - 2)
+    return start + views.fenced({"card": snapshot.title, **values}, limits.BODY_BYTES - len(start.encode()) - 2)
 
 
 def _write(draft: Draft, request: RecordCard, snapshot: _CardSnapshot, body: str) -> Written:

@@ -25,7 +25,7 @@ def save(board: Board, actor: Actor, card_id: str, document: Json, *, action: st
     def edit(old: Stored | None) -> Json:
         return valid(board, keeping_files(document, old.card.document) if old else document)
 
-    return _revision(board.change(actor, card_id, edit, action=action, revision=revision))
+    return board.change(actor, card_id, edit, action=action, revision=revision)
 
 
 def amend(
@@ -45,7 +45,7 @@ def amend(
         document = change(before)
         return None if document is before else valid(board, document, before)
 
-    return _revision(board.change(actor, card_id, edit, action=action, revision=revision))
+    return board.change(actor, card_id, edit, action=action, revision=revision)
 
 
 def check_given(given: Json) -> None:
@@ -58,10 +58,6 @@ def valid(board: Board, document: Json, before: Json | None = None) -> Json:
     if issues := card_issues(board.core, board.id, document, before):
         raise Invalid(f"Validation failed: {issues[0]}", *issues[1:], counted=False)
     return document
-
-
-def _revision(stored: Stored | None) -> int:
-    return stored.row.revision if stored else 0
 
 
 def unsafe_reason(given: Json) -> str | None:

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from starlette.responses import Response
 
-from loreboard.cards.outline import STATES, Outline, around, consumers
+from loreboard.cards.status import STATES, Outline, around, consumers
 from loreboard.server.web.diagram import Box, Link, draw_diagram
 from loreboard.server.web.routing import Pages, Visit, paged
 from loreboard.services.boards.inspection import board_outline, boards_health, named_board

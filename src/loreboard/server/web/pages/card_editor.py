@@ -3,7 +3,7 @@
 import orjson
 from starlette.responses import JSONResponse, Response
 
-from loreboard.cards.outline import title_of
+from loreboard.cards.status import title_of
 from loreboard.model.api import card_drafts
 from loreboard.model.api.base import In, Operation, Out
 from loreboard.model.api.cards import GET_CARD

@@ -6,7 +6,7 @@ from urllib.parse import quote, urlencode
 from starlette.responses import Response
 
 from loreboard.cards.attachments import listed
-from loreboard.cards.outline import title_of
+from loreboard.cards.status import title_of
 from loreboard.errors import NotFound
 from loreboard.model.api.cards import CARD_HISTORY
 from loreboard.model.api.chats import GET_CHATS, IS_PROCESSING

@@ -73,7 +73,8 @@ class Board:
         return card_id in self._cards
 
     def card(self, card_id: str) -> Stored:
-        if (stored := self._cards.get(card_id)) is None:
+        stored = self._cards.get(card_id)
+        if stored is None:
             raise NotFound(f"Card not found: {card_id[:200]}")
         return stored
 
@@ -91,8 +92,8 @@ class Board:
         restart: bool = True,
         revision: int | None = None,
         also: Callable[[Connection, int], object] | None = None,
-    ) -> Stored | None:
-        """Store what `edit` makes of a card, and bring the board up to date. It is durable when this returns.
+    ) -> int:
+        """Store what `edit` makes of a card durably, bring the board up to date, and return the card's revision.
 
         `edit` gets the stored card, even a removed one, and returns a new valid document, or None to change nothing.
         It may run again, so it must have no other effect. Without `restart` the card keeps its fetched results.
@@ -105,7 +106,7 @@ class Board:
                 _check_revision(card_id, old, revision)
                 result = edit(old)
                 if result is None:
-                    return old
+                    return old.row.revision if old else 0
                 try:
                     backlog = self.driver.backlog()
                     new = self._store(actor, card_id, old, result, action, restart, also)
@@ -113,7 +114,7 @@ class Board:
                 except _ConcurrentChange:
                     continue
         self.driver.drive(backlog)
-        return new
+        return new.row.revision
 
     def retrigger(self, card_id: str) -> None:
         def write(connection: Connection, seq: int) -> Stored:
@@ -218,9 +219,8 @@ class Board:
                 raise TooLarge(f"the board already has {limits.BOARD_CARDS} cards")
             place = seq if last.removed else last.place
             row = CardRow(card_id, place, last.revision + 1, last.run + restart, last.retriggered, removed)
-            version = boards.Version(
-                row.revision, int(self.core.clock()), actor.person, actor.author, actor.via, action
-            )
+            now = int(self.core.clock())
+            version = boards.Version(row.revision, now, actor.person, actor.author, actor.via, action)
             boards.set_card(connection, self.id, seq, row)
             boards.add_version(connection, self.id, card_id, version, definition)
             if also:

@@ -107,7 +107,8 @@ class GraphWatch:
         if not isinstance(source, GraphSource):
             return one.state
         projected = one.card.projections(expressions(core), one.source, one.requires)
-        if (question := digest([*source, projected.values])) not in answers:
+        question = digest([*source, projected.values])
+        if question not in answers:
             answers[question] = self._answer(source, projected.values)
         answer, state = answers[question], one.state
         if isinstance(answer, str):

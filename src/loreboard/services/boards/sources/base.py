@@ -1,16 +1,18 @@
-"""What every kind of source shares: the `SourceKind` protocol, its request, and the common fields."""
+"""What every kind of source shares: the `SourceKind` protocol, its request, common fields and templates."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
+import orjson
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
 from loreboard.errors import SourceFailed
 from loreboard.model.problems import describe
-from loreboard.model.values import Fetched, Json
+from loreboard.model.values import ABSENT, Fetched, Json, read_path
 
 Reason = Literal["change", "retrigger", "timer", "preflight"]
 T = TypeVar("T")
@@ -19,6 +21,9 @@ F = TypeVar("F", bound="Fields")
 # The default `timeout`, and what a longer one is cut to.
 FETCH_SECONDS, MAX_FETCH_SECONDS = 120, 3600
 PREFLIGHT_SECONDS, MAX_PREFLIGHT_SECONDS = 60, 300
+# What the templates of one source, and the values put in them, may add up to.
+FILLED_CHARS = 1024 * 1024
+_PLACEHOLDER = re.compile(r"\{\{ *+(secret\.)?([\w.-]++) *+\}\}")
 
 
 class Fields(BaseModel):
@@ -68,11 +73,11 @@ class SourceRequest(NamedTuple):
             limit = f"{self.seconds * 1000:.0f} ms"
             raise SourceFailed(f"timed out: no result within the source's timeout of {limit}") from None
 
-    async def try_to_reach(self, attempt: Awaitable[Json]) -> Json:
-        """Run a probe's attempt within the deadline, and report a failure as unreachable."""
+    async def try_to_reach(self, attempt: Awaitable[T], details: Callable[[T], Json]) -> Json:
+        """Run a probe within the deadline. Report its result with `details`, and a failure as unreachable."""
         try:
             async with self.deadline():
-                return await attempt
+                return {"reachable": True} | details(await attempt)
         except SourceFailed as error:
             return {"reachable": False, "note": error.message}
 
@@ -93,7 +98,8 @@ class SourceKind(Protocol[T]):
         """Return the source's result. The caller applies the deadline."""
 
     async def probe(self, fields: T, request: SourceRequest) -> Json:
-        """Return `reachable` and maybe `note`. Raise only if the source itself is wrong."""
+        """Return `reachable` and maybe `note`, by default from a fetch. Raise only if the source itself is wrong."""
+        return await request.try_to_reach(self.fetch(fields, request), lambda _: {})
 
 
 def parse(model: type[F], given: Any, key: str = "") -> F:
@@ -104,3 +110,46 @@ def parse(model: type[F], given: Any, key: str = "") -> F:
         return model.model_validate({name: value for name, value in given.items() if value is not None})
     except ValidationError as error:
         raise SourceFailed(*(f"{key}: {one}" if key else one for one in describe(error))) from None
+
+
+def secret_names(*templates: str) -> list[str]:
+    return sorted({name for template in templates for secret, name in _PLACEHOLDER.findall(template) if secret})
+
+
+def as_text(value: Any) -> str:
+    if value is None or value is ABSENT:
+        return ""
+    return value if isinstance(value, str) else orjson.dumps(value).decode()
+
+
+def _no_secret(name: str) -> str:
+    raise SourceFailed(f"secret {name} may be used only in a URL or a header")
+
+
+class Filler:
+    """Fills `{{name}}` in a source's text. It takes one pass, so no value can name another value or a secret."""
+
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        self._values = dict(values)
+        self._left = FILLED_CHARS
+
+    def text(self, template: str, secret: Callable[[str], str] = _no_secret) -> str:
+        def fill(found: re.Match[str]) -> str:
+            text = secret(found[2]) if found[1] else as_text(read_path(self._values, found[2]))
+            return self._counted(text)
+
+        return _PLACEHOLDER.sub(fill, self._counted(template))
+
+    def json(self, value: Any) -> Any:
+        """Fill every string in a value."""
+        if isinstance(value, dict):
+            return {key: self.json(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.json(item) for item in value]
+        return self.text(value) if isinstance(value, str) else value
+
+    def _counted(self, text: str) -> str:
+        self._left -= len(text)
+        if self._left < 0:
+            raise SourceFailed(f"the source's templates come to over {FILLED_CHARS} characters")
+        return text

@@ -20,13 +20,12 @@ from loreboard.model.api.sources import CALLBACK_PATH
 from loreboard.model.header import clip
 from loreboard.model.problems import describe
 from loreboard.model.values import Fetched, Json
-from loreboard.outbound.executor_files import FetchFiles, ref
 from loreboard.outbound.programs import Finished, ProgramFailed, run_program
 from loreboard.outbound.results import checked, off_loop
 from loreboard.runtime.core import Core
 from loreboard.services.boards.board_tokens import BoardTokens
 from loreboard.services.boards.sources.base import SourceKind, SourceRequest
-from loreboard.services.boards.sources.callbacks import Callbacks, PendingFetch
+from loreboard.services.boards.sources.callbacks import Callbacks, FetchFiles, PendingFetch, ref
 
 QUESTION_SECONDS = 10
 FETCHES_AT_ONCE = 8

@@ -19,8 +19,7 @@ from loreboard.model.problems import describe, quoted
 from loreboard.model.values import Fetched, Json, with_path
 from loreboard.outbound.results import Budget
 from loreboard.runtime.core import Core
-from loreboard.services.boards.sources.base import SourceKind, SourceRequest
-from loreboard.services.boards.sources.templates import Filler, as_text
+from loreboard.services.boards.sources.base import Filler, SourceKind, SourceRequest, as_text
 from loreboard.services.digests import query
 from loreboard.services.history import operations as history
 from loreboard.services.lenses import operations as lenses
@@ -101,13 +100,6 @@ class GraphKind(SourceKind[GraphSource]):
 
     async def fetch(self, fields: GraphSource, request: SourceRequest) -> Fetched:
         return Fetched(await asyncio.to_thread(read_graph, self._core, fields, request.projections), self._core.clock())
-
-    async def probe(self, fields: GraphSource, request: SourceRequest) -> Json:
-        async def read() -> Json:
-            await self.fetch(fields, request)
-            return {"reachable": True}
-
-        return await request.try_to_reach(read())
 
 
 def read_graph(core: Core, source: GraphSource, projections: Json) -> Any:

@@ -8,8 +8,7 @@ from pydantic import Field, field_validator
 from loreboard.model.values import Fetched, Json
 from loreboard.outbound.sqlite_files import SqliteFiles
 from loreboard.runtime.core import Core
-from loreboard.services.boards.sources.base import Fields, SourceKind, SourceRequest, parse
-from loreboard.services.boards.sources.templates import Filler
+from loreboard.services.boards.sources.base import Fields, Filler, SourceKind, SourceRequest, parse
 
 
 class Sqlite(Fields):
@@ -69,7 +68,4 @@ class SqliteKind(SourceKind[Sqlite]):
         return Fetched(await self._files.query(fields.db, fields.query, params), self._core.clock())
 
     async def probe(self, fields: Sqlite, request: SourceRequest) -> Json:
-        async def count_rows() -> Json:
-            return {"reachable": True, "note": f"rows: {len((await self.fetch(fields, request)).value)}"}
-
-        return await request.try_to_reach(count_rows())
+        return await request.try_to_reach(self.fetch(fields, request), lambda got: {"note": f"rows: {len(got.value)}"})

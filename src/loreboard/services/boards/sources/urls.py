@@ -25,9 +25,17 @@ from loreboard.outbound.secrets import Masking, Secret
 from loreboard.outbound.web import CachedReply, Call, Page, ReplyCache, Web, origin, parse_url
 from loreboard.runtime.core import Core
 from loreboard.runtime.event_loop import EventLoop
-from loreboard.services.boards.sources.base import Fields, Reason, SourceKind, SourceRequest, parse
+from loreboard.services.boards.sources.base import (
+    Fields,
+    Filler,
+    Reason,
+    SourceKind,
+    SourceRequest,
+    as_text,
+    parse,
+    secret_names,
+)
 from loreboard.services.boards.sources.secrets import Method, stored_secrets
-from loreboard.services.boards.sources.templates import Filler, as_text, secret_names
 from loreboard.settings import Host, parse_hosts
 
 URLS = 200
@@ -193,20 +201,20 @@ class UrlsKind(SourceKind[Urls]):
         return Fetched(value, min(part.at for part in parts))
 
     async def probe(self, fields: Urls, request: SourceRequest) -> Json:
-        planned = await self._plan(fields, request)
-        return await request.try_to_reach(self._probe(planned[0]))
+        """Send the first request. One that may change something is sent as HEAD, to which any answer will do."""
+        first, label = (await self._plan(fields, request))[0]
+        call = first if first.method == "GET" else replace(first, method="HEAD", body=b"")
+
+        def details(page: Page) -> Json:
+            note = f"{call.method} {label}: HTTP {page.response.status_code}"
+            return {"reachable": page.response.is_success or call.method == "HEAD", "note": note}
+
+        return await request.try_to_reach(self._web.get(call, Budget()), details)
 
     async def _plan(self, fields: Urls, request: SourceRequest) -> list[_PlannedCall]:
         projections = _with_tickers(request.projections, request.common.tickers_from)
         stored = await asyncio.to_thread(stored_secrets, self._core) if _secrets_named(fields) else {}
         return _plan_calls(fields, projections, stored, self._allowed)
-
-    async def _probe(self, planned: _PlannedCall) -> Json:
-        """Send one request. One that may change something is sent as HEAD, to which any answer will do."""
-        call = planned.call if planned.call.method == "GET" else replace(planned.call, method="HEAD", body=b"")
-        response = (await self._web.get(call, Budget())).response
-        note = f"{call.method} {planned.label}: HTTP {response.status_code}"
-        return {"reachable": response.is_success or call.method == "HEAD", "note": note}
 
     async def _fetch_one(self, run: _UrlsFetch, planned: _PlannedCall) -> CachedReply:
         try:
