@@ -10,11 +10,12 @@ from pydantic_core import to_jsonable_python
 from loreboard.client.channel import open_channel
 from loreboard.client.target import find_target
 from loreboard.errors import Invalid, Unreachable
-from loreboard.model.api import capture, digests, leases, nodes, tokens
+from loreboard.model.api import capture, digests, leases, nodes, retraction, settling, tokens
 from loreboard.model.api.base import Download, Operation, Reply, Request
 from loreboard.model.api.boards import Data
 from loreboard.model.api.history import HISTORY, History
-from loreboard.model.api.queue import ASK_QUESTION, QUEUE, Asked, Queue
+from loreboard.model.api.questions import ASK_QUESTION, Asked
+from loreboard.model.api.queue import QUEUE, Queue
 from loreboard.model.api.search import SEARCH, Hits
 
 _Reply = TypeVar("_Reply", bound=Reply)
@@ -106,11 +107,11 @@ class Client:
     def release(self, node_id: str, **fields: Any) -> leases.Released:
         return self.call(leases.RELEASE, id=node_id, **fields)
 
-    def done(self, node_id: str, reason: str, **fields: Any) -> nodes.Settled:
-        return self.call(nodes.RESOLVE, id=node_id, reason=reason, **fields)
+    def done(self, node_id: str, reason: str, **fields: Any) -> settling.Settled:
+        return self.call(settling.RESOLVE, id=node_id, reason=reason, **fields)
 
     def retract(self, node_id: str, reason: str, **fields: Any) -> nodes.Written:
-        return self.call(nodes.RETRACT, id=node_id, reason=reason, **fields)
+        return self.call(retraction.RETRACT, id=node_id, reason=reason, **fields)
 
 
 def _checked_fields(operation: Operation[Any, Any], fields: dict[str, Any]) -> dict[str, Any]:

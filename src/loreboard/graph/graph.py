@@ -8,7 +8,7 @@ from loreboard.graph.projects import Projects
 from loreboard.graph.registry import Registry, in_force
 from loreboard.model.node import Node
 
-SHORTEST_SHA = 7
+MIN_SHA_CHARS = 7
 
 
 class BrokenFile(NamedTuple):
@@ -96,7 +96,7 @@ class Graph(GraphView):
 
     def near_commit(self, sha: str) -> Collection[str]:
         """Return the nodes that link a commit which starts as this one does."""
-        return self._by_commit.get(sha[:SHORTEST_SHA], ())
+        return self._by_commit.get(sha[:MIN_SHA_CHARS], ())
 
     def corrections_of(self, target: str) -> Collection[str]:
         return self._by_target.get(target, ())
@@ -132,7 +132,7 @@ class Graph(GraphView):
         self._outdate(old)
 
     def _keys(self, node: Node) -> list[tuple[dict[str, set[str]], str]]:
-        keys = [(self._by_commit, sha[:SHORTEST_SHA]) for _, sha in linked_commits(node)]
+        keys = [(self._by_commit, sha[:MIN_SHA_CHARS]) for _, sha in linked_commits(node)]
         if node.type == "correction":
             keys.append((self._by_target, node.text("target")))
         return keys
@@ -153,4 +153,4 @@ def linked_commits(node: Node) -> list[tuple[str, str]]:
 
 def same_commit(one: str, other: str) -> bool:
     """Either may be abbreviated."""
-    return min(len(one), len(other)) >= SHORTEST_SHA and (one.startswith(other) or other.startswith(one))
+    return min(len(one), len(other)) >= MIN_SHA_CHARS and (one.startswith(other) or other.startswith(one))

@@ -11,7 +11,7 @@ from loreboard.graph.writes.credentials import refuse_credentials
 from loreboard.graph.writes.draft import Draft
 from loreboard.graph.writes.edits import put_node
 from loreboard.model.api.nodes import PutNode
-from loreboard.model.api.queue import Asked, AskQuestion
+from loreboard.model.api.questions import Asked, AskQuestion
 from loreboard.model.header import Edge, clip, printable
 from loreboard.model.node import SLUG
 from loreboard.model.nodefile import NodeFile

@@ -10,7 +10,8 @@ from loreboard.graph.writes import edits
 from loreboard.graph.writes.authority import REVIEWED_TYPES
 from loreboard.graph.writes.credentials import refuse_credentials
 from loreboard.graph.writes.draft import Draft, require
-from loreboard.model.api.nodes import AddEdge, PutNode, Resolve, Review, SetStatus, Settled, Triage, Written
+from loreboard.model.api.nodes import AddEdge, PutNode, SetStatus, Written
+from loreboard.model.api.settling import Resolve, Review, Settled, Triage
 from loreboard.model.header import Edge, clip, printable
 from loreboard.model.node import Node
 from loreboard.model.nodefile import NodeFile

@@ -10,7 +10,8 @@ from loreboard.graph.writes import authority, edits
 from loreboard.graph.writes.credentials import refuse_credentials
 from loreboard.graph.writes.draft import Draft
 from loreboard.graph.writes.staging import revision, stage
-from loreboard.model.api.nodes import PutNode, Retract, Written
+from loreboard.model.api.nodes import PutNode, Written
+from loreboard.model.api.retraction import Retract
 from loreboard.model.dates import timestamp
 from loreboard.model.header import printable
 from loreboard.model.node import RETRACTION_FIELDS, Node

@@ -1,11 +1,10 @@
-"""Operations that save, change, remove and inspect cards, and record a card's values as a node."""
+"""Operations that save, change, remove and inspect cards."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
-from loreboard import limits
 from loreboard.model.api.boards import CARD, BoardOperation, BoardRequest, CardRequest, Data
 
 Revision = Annotated[int, Field(ge=0, lt=2**31)]
@@ -134,31 +133,4 @@ INSPECT_CARD = BoardOperation(
     "A card's definition, revision, current values, rendered view, staleness and errors.",
     board_tool="inspect.card-definition-and-runtime",
     tool=True,
-)
-
-
-# Half of a body, so that the values always have room.
-NOTE_BYTES = limits.BODY_BYTES // 2
-
-
-class RecordCard(ChangeCard):
-    note: str = Field(description="Why these values matter")
-    title: str = Field(default="", description="By default, the start of the note")
-    project: str = Field(
-        default="", pattern=r"^([a-z0-9][a-z0-9-]*)?$", description="By default, that of a mentioned node"
-    )
-    type: Literal["artifact", "decision"] = "artifact"
-    mentions: list[str] = Field(default=[], max_length=limits.MENTIONS, description="Node ids to link to")
-
-
-RECORD_CARD = BoardOperation(
-    "record_card",
-    RecordCard,
-    Data,
-    "Write a graph node that keeps a card's current values with your note.",
-    route=f"POST {CARD}/record",
-    board_tool="manage.record-card",
-    tool=True,
-    writes=True,
-    stores_reply=True,
 )

@@ -1,9 +1,9 @@
-"""Operations on the whole graph: status, export and the gardener's sweep."""
+"""Operations on the whole graph: its status and its export."""
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from loreboard.model.api.base import Download, Nothing, Omitted, Operation, Reply, Request
+from loreboard.model.api.base import Download, Omitted, Operation, Reply, Request
 
 
 class GetStatus(Request):
@@ -71,25 +71,4 @@ EXPORT = Operation(
     route="GET /v1/export",
     slow=True,
     media_types=("application/x-tar", "application/gzip", "application/x-git-bundle"),
-)
-
-
-class Sweep(Reply):
-    checked: int = Field(description="Nodes looked at")
-    filed: list[str] = Field(description="Findings that are new, or open again")
-    resolved: list[str] = Field(description="Findings whose condition has cleared")
-    skipped: list[str] = Field(description="Findings whose condition still holds, left as they were")
-    warnings: list[str] = Field(description="Findings that could not be written, and why")
-    generated_at: str
-
-
-GARDENER = Operation(
-    "gardener",
-    Nothing,
-    Sweep,
-    "Look for faults in the graph, and file each as a finding. Safe to repeat.",
-    route="POST /v1/gardener",
-    writes=True,
-    stores_reply=True,
-    slow=True,
 )

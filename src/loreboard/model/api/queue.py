@@ -1,14 +1,12 @@
-"""Operations that read the ranked queue, claim its top item, and ask a question."""
+"""Operations that read the ranked queue."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
-from loreboard import limits
 from loreboard.model.api.base import Omitted, Operation, Reply, Request
-from loreboard.model.api.leases import LeaseView, Session
-from loreboard.model.api.nodes import Written
+from loreboard.model.api.leases import Session
 from loreboard.model.lease import State
 
 DEFAULT_ITEMS = 20
@@ -181,57 +179,4 @@ MY_QUEUE = Operation(
     tool=True,
     slow=True,
     widget=True,
-)
-
-
-class Taken(Reply):
-    ok: Literal[True] = True
-    status: Literal["claimed", "empty"] = Field(description="empty if no item is both ready and free")
-    item: QueueItem | None = Field(description="As it was ranked, just before the claim")
-    lease: LeaseView | None
-
-
-CLAIM_NEXT = Operation(
-    "claim_next",
-    QueueFilters,
-    Taken,
-    "Claim the top item of the queue that is ready to do and that nobody holds. No two calls get the same one.",
-    route="POST /v1/queue/claim",
-    writes=True,
-    stores_reply=True,
-    slow=True,
-)
-
-
-class AskQuestion(Request):
-    text: str = Field(description="The question, able to stand alone")
-    title: str = Field(default="", description="A short title")
-    mentions: list[str] = Field(
-        default=[], max_length=limits.MENTIONS, description="Ids of the nodes it is about; their stewards come first"
-    )
-    project: str = Field(default="", pattern=r"^([a-z0-9][a-z0-9-]*)?$", description="The slug of the repo")
-
-
-class Asked(Written):
-    routed_to: str | None
-    via: str | None = Field(description="The node whose steward it went to")
-    asker: str | None
-    project: str | None
-
-    def as_text(self) -> str:
-        route = f"routed to {self.routed_to}, who stewards {self.via}" if self.routed_to else "open to everyone"
-        return f"{super().as_text()}\n{route}"
-
-
-ASK_QUESTION = Operation(
-    "ask_question",
-    AskQuestion,
-    Asked,
-    "File a question that query_graph could not answer. It goes to the steward of the closest node, and stays in "
-    "the queue until a node with an answers edge to it is written.",
-    route="POST /v1/questions",
-    tool=True,
-    success=201,
-    writes=True,
-    stores_reply=True,
 )

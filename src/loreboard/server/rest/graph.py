@@ -10,7 +10,8 @@ from starlette.routing import Route
 
 from loreboard.model.api.base import Download, Operation, Reply
 from loreboard.model.api.boards import BoardOperation
-from loreboard.model.api.lenses import LENS_PAGE, Ticket
+from loreboard.model.api.lenses import LENS_PAGE
+from loreboard.model.api.tickets import Ticket
 from loreboard.model.node import Actor
 from loreboard.runtime.core import Core
 from loreboard.server.admission import in_thread

@@ -9,16 +9,8 @@ from sqlalchemy import Connection
 from loreboard.errors import Conflict, Forbidden, Invalid, NoPerson, NotFound, Unauthorized
 from loreboard.graph.lenses.params import as_text
 from loreboard.model.api.base import Download, Nothing
-from loreboard.model.api.lenses import (
-    SHARE_LENS,
-    UNSHARE_LENS,
-    GetLensPage,
-    LensRequest,
-    RenderLens,
-    ShareLens,
-    Ticket,
-    Unshared,
-)
+from loreboard.model.api.lenses import GetLensPage, RenderLens
+from loreboard.model.api.tickets import SHARE_LENS, UNSHARE_LENS, LensRequest, ShareLens, Ticket, Unshared
 from loreboard.model.dates import timestamp
 from loreboard.model.node import Actor
 from loreboard.model.problems import quoted

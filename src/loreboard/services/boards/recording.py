@@ -8,8 +8,8 @@ from loreboard.errors import Conflict, Invalid, NotFound
 from loreboard.graph.writes.draft import Draft, require
 from loreboard.graph.writes.edits import put_node
 from loreboard.model.api.boards import Data
-from loreboard.model.api.cards import NOTE_BYTES, RECORD_CARD, RecordCard
 from loreboard.model.api.nodes import PutNode, Written
+from loreboard.model.api.recording import NOTE_BYTES, RECORD_CARD, RecordCard
 from loreboard.model.dates import timestamp
 from loreboard.model.header import Edge, clip, printable
 from loreboard.model.node import Actor

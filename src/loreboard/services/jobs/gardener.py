@@ -13,7 +13,7 @@ from loreboard.graph.upkeep import findings, gardener
 from loreboard.graph.upkeep.findings import Fault
 from loreboard.graph.writes.draft import Draft
 from loreboard.model.api.base import Nothing
-from loreboard.model.api.overview import GARDENER, Sweep
+from loreboard.model.api.gardener import GARDENER, Sweep
 from loreboard.model.dates import timestamp
 from loreboard.model.node import Actor, Node
 from loreboard.model.nodefile import body_of

@@ -17,21 +17,16 @@ from loreboard.model.api.nodes import (
     PUT_NODE,
     PUT_NODES,
     REMOVE_EDGE,
-    RESOLVE,
-    RESTORE,
-    RETRACT,
-    REVIEW,
-    TRIAGE,
     Batch,
     IfExists,
     PutNode,
     PutNodes,
     Refused,
-    Restore,
-    Retract,
     Written,
 )
 from loreboard.model.api.priority import SET_PRIORITY
+from loreboard.model.api.retraction import RESTORE, RETRACT, Restore, Retract
+from loreboard.model.api.settling import RESOLVE, REVIEW, TRIAGE
 from loreboard.model.node import SLUG, Actor
 from loreboard.runtime.core import Core
 from loreboard.services.handlers import Handlers

@@ -8,7 +8,8 @@ from loreboard.graph.queue.items import Item
 from loreboard.graph.writes.credentials import refuse_credentials
 from loreboard.graph.writes.draft import Draft
 from loreboard.model.api.leases import OnTask
-from loreboard.model.api.queue import CLAIM_NEXT, QueueFilters, QueueItem, Taken
+from loreboard.model.api.queue import QueueFilters, QueueItem
+from loreboard.model.api.taking import CLAIM_NEXT, Taken
 from loreboard.model.lease import Lease
 from loreboard.model.node import Actor
 from loreboard.runtime.core import Core

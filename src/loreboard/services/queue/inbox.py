@@ -12,7 +12,7 @@ from loreboard.graph.workflows.record import read_run
 from loreboard.graph.writes.authority import REVIEWED_TYPES, wrote_definition
 from loreboard.graph.writes.staging import revision
 from loreboard.model.api.digests import QueryGraph
-from loreboard.model.api.queue import ASK_QUESTION, Asked, AskQuestion
+from loreboard.model.api.questions import ASK_QUESTION, Asked, AskQuestion
 from loreboard.model.api.runs import WorkItem
 from loreboard.model.node import Actor, Node
 from loreboard.model.nodefile import NodeFile

@@ -1,0 +1,35 @@
+"""The operation that records a card's values as a node."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from loreboard import limits
+from loreboard.model.api.boards import CARD, BoardOperation, Data
+from loreboard.model.api.cards import ChangeCard
+
+# Half of a body, so that the values always have room.
+NOTE_BYTES = limits.BODY_BYTES // 2
+
+
+class RecordCard(ChangeCard):
+    note: str = Field(description="Why these values matter")
+    title: str = Field(default="", description="By default, the start of the note")
+    project: str = Field(
+        default="", pattern=r"^([a-z0-9][a-z0-9-]*)?$", description="By default, that of a mentioned node"
+    )
+    type: Literal["artifact", "decision"] = "artifact"
+    mentions: list[str] = Field(default=[], max_length=limits.MENTIONS, description="Node ids to link to")
+
+
+RECORD_CARD = BoardOperation(
+    "record_card",
+    RecordCard,
+    Data,
+    "Write a graph node that keeps a card's current values with your note.",
+    route=f"POST {CARD}/record",
+    board_tool="manage.record-card",
+    tool=True,
+    writes=True,
+    stores_reply=True,
+)
