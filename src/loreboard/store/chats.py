@@ -51,7 +51,7 @@ runs = Table(
 )
 
 
-class Run(NamedTuple):
+class HandlerRun(NamedTuple):
     run: str
     card_id: str
     turn: str
@@ -95,7 +95,7 @@ _NEWEST = (
 )
 _FIRST = select(func.min(messages.c.number)).where(of_card(messages))
 _CLAIMS = select(claims.c.card_id, *claims.c[Claim._fields]).where(claims.c.board == bindparam("of"))
-_RUNS = select(*runs.c[Run._fields]).where(runs.c.board == bindparam("of")).order_by(runs.c.seq)
+_RUNS = select(*runs.c[HandlerRun._fields]).where(runs.c.board == bindparam("of")).order_by(runs.c.seq)
 _DROP_CLAIM = delete(claims).where(of_card(claims))
 
 
@@ -156,12 +156,12 @@ def set_claim(connection: Connection, board: str, card_id: str, claim: Claim | N
         connection.execute(insert(claims), {"board": board, "card_id": card_id, **claim._asdict()})
 
 
-def unfinished(connection: Connection, board: str) -> list[Run]:
+def unfinished(connection: Connection, board: str) -> list[HandlerRun]:
     """Return the board's unfinished handler runs, oldest first."""
-    return [Run(*row) for row in connection.execute(_RUNS, {"of": board})]
+    return [HandlerRun(*row) for row in connection.execute(_RUNS, {"of": board})]
 
 
-def add_run(connection: Connection, board: str, seq: int, run: Run) -> None:
+def add_run(connection: Connection, board: str, seq: int, run: HandlerRun) -> None:
     connection.execute(insert(runs), {"board": board, "seq": seq, **run._asdict()})
 
 

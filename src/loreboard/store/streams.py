@@ -24,7 +24,7 @@ topics = Table(
 )
 
 
-class Holding(NamedTuple):
+class StreamOwner(NamedTuple):
     process: str
     opened: int
     seq: int
@@ -34,24 +34,24 @@ def _of(table: Table, board: str, client: str) -> Any:
     return (table.c.board == board) & (table.c.client == client)
 
 
-def find(connection: Connection, board: str, client: str) -> Holding | None:
-    row = connection.execute(select(*streams.c[Holding._fields]).where(_of(streams, board, client))).first()
-    return Holding(*row) if row else None
+def find(connection: Connection, board: str, client: str) -> StreamOwner | None:
+    row = connection.execute(select(*streams.c[StreamOwner._fields]).where(_of(streams, board, client))).first()
+    return StreamOwner(*row) if row else None
 
 
-def held_by(connection: Connection, board: str, process: str) -> dict[str, Holding]:
-    statement = select(streams.c.client, *streams.c[Holding._fields])
+def held_by(connection: Connection, board: str, process: str) -> dict[str, StreamOwner]:
+    statement = select(streams.c.client, *streams.c[StreamOwner._fields])
     rows = connection.execute(statement.where(streams.c.board == board, streams.c.process == process))
-    return {client: Holding(*rest) for client, *rest in rows}
+    return {client: StreamOwner(*rest) for client, *rest in rows}
 
 
 def holders(connection: Connection, board: str) -> list[str]:
     return list(connection.execute(select(streams.c.process).where(streams.c.board == board).distinct()).scalars())
 
 
-def add(connection: Connection, board: str, client: str, holding: Holding) -> None:
+def add(connection: Connection, board: str, client: str, owner: StreamOwner) -> None:
     drop(connection, board, [client])
-    connection.execute(insert(streams), {"board": board, "client": client, **holding._asdict()})
+    connection.execute(insert(streams), {"board": board, "client": client, **owner._asdict()})
 
 
 def drop(connection: Connection, board: str, clients: Collection[str]) -> None:

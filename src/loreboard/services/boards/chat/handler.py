@@ -25,7 +25,7 @@ from loreboard.services.boards.chat import log
 from loreboard.services.boards.chat import operations as chats
 from loreboard.services.boards.chat.log import SERVER
 from loreboard.services.boards.live.board import Board
-from loreboard.store.chats import Claim, Run
+from loreboard.store.chats import Claim, HandlerRun
 
 logger = logging.getLogger(__name__)
 
@@ -50,8 +50,8 @@ class _PendingReply:
     is_probe: bool
 
     @property
-    def stored(self) -> Run:
-        return Run(self.asked["id"], self.card_id, self.asked["turn"], self.board.core.part(Heartbeat).name)
+    def stored(self) -> HandlerRun:
+        return HandlerRun(self.asked["id"], self.card_id, self.asked["turn"], self.board.core.part(Heartbeat).name)
 
     def ahead(self) -> list[str] | None:
         """Return the card's earlier unanswered messages, or None if this one has been given up."""
@@ -149,7 +149,7 @@ class _Runner:
 
 
 async def _retrying(step: Callable[[], T]) -> T:
-    """Run a step until the database lets it succeed. While this process lives, no other may end its runs."""
+    """HandlerRun a step until the database lets it succeed. While this process lives, no other may end its runs."""
     while True:
         try:
             return await asyncio.to_thread(step)

@@ -20,7 +20,7 @@ from loreboard.runtime.heartbeat import Heartbeat
 from loreboard.services.boards.live.board import Board
 from loreboard.services.boards.live.streams import Client
 from loreboard.store import chats
-from loreboard.store.chats import Claim, Run
+from loreboard.store.chats import Claim, HandlerRun
 
 logger = logging.getLogger(__name__)
 
@@ -68,7 +68,7 @@ def shown(connection: Connection, board: Board, card_id: str, share: int = 1) ->
     return {"messages": messages} | ({"omitted": omitted} if omitted else {})
 
 
-def begin_run(board: Board, run: Run, asked: Json) -> None:
+def begin_run(board: Board, run: HandlerRun, asked: Json) -> None:
     """Add a message that this process will answer, and set the flag."""
 
     def write(connection: Connection, seq: int) -> None:
@@ -80,7 +80,7 @@ def begin_run(board: Board, run: Run, asked: Json) -> None:
     board.core.part(Watchers).announce(board, [run.card_id])
 
 
-def end_run(board: Board, run: Run, note: str) -> None:
+def end_run(board: Board, run: HandlerRun, note: str) -> None:
     """End a run, leaving the flag on only if another message is unanswered. A second call changes nothing."""
 
     def write(connection: Connection, seq: int) -> None:
@@ -95,7 +95,7 @@ def end_run(board: Board, run: Run, note: str) -> None:
     board.core.part(Watchers).announce(board, [run.card_id])
 
 
-def live_runs(board: Board) -> list[Run]:
+def live_runs(board: Board) -> list[HandlerRun]:
     """Return the unanswered messages, oldest first, having given up those whose process is dead."""
     with board.core.database.reading() as connection:
         runs = chats.unfinished(connection, board.id)

@@ -20,7 +20,7 @@ from loreboard.services.boards.chat.log import Watchers
 from loreboard.services.boards.live.board import Board
 from loreboard.services.boards.live.streams import Client, Stream
 from loreboard.store import streams
-from loreboard.store.streams import Holding
+from loreboard.store.streams import StreamOwner
 
 logger = logging.getLogger(__name__)
 
@@ -56,8 +56,8 @@ class Subscriptions:
         key = _key(client)
 
         def write(connection: Connection, seq: int) -> None:
-            holding = streams.find(connection, board.id, key)
-            if holding is None or not self._heartbeat.is_alive(holding.process):
+            owner = streams.find(connection, board.id, key)
+            if owner is None or not self._heartbeat.is_alive(owner.process):
                 raise NotFound(f"SSE client not connected: {client.id[:200]}")
             streams.set_topic(connection, board.id, key, seq, orjson.dumps(topic).decode(), wanted)
             if streams.count_topics(connection, board.id, key) > STREAM_TOPICS:
@@ -83,7 +83,7 @@ class Subscriptions:
             for process in streams.holders(connection, board.id):
                 if not self._heartbeat.is_alive(process):
                     streams.drop(connection, board.id, list(streams.held_by(connection, board.id, process)))
-            streams.add(connection, board.id, key, Holding(self._heartbeat.name, seq, seq))
+            streams.add(connection, board.id, key, StreamOwner(self._heartbeat.name, seq, seq))
             return seq
 
         def apply(seq: int) -> None:
@@ -107,7 +107,7 @@ class Subscriptions:
             del held[key]
         try:
             with self._core.database.writing() as connection:
-                if (holding := streams.find(connection, board.id, key)) and holding.opened == one.opened:
+                if (owner := streams.find(connection, board.id, key)) and owner.opened == one.opened:
                     streams.drop(connection, board.id, [key])
         except LoreError as error:
             logger.warning("A closed stream of board %s stays listed until this process ends: %s", board.id, error)
