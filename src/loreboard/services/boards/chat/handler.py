@@ -149,7 +149,7 @@ class _Runner:
 
 
 async def _retrying(step: Callable[[], T]) -> T:
-    """HandlerRun a step until the database lets it succeed. While this process lives, no other may end its runs."""
+    """Run a step until the database lets it succeed. While this process lives, no other may end its runs."""
     while True:
         try:
             return await asyncio.to_thread(step)
