@@ -11,8 +11,9 @@ from contextlib import contextmanager
 
 import pytest
 
-from benchmarks.harness import COMMAND, DATABASES, Server
+from benchmarks.harness import COMMAND, Server
 from tests.support import new_member
+from tests.support.servers import ThreadServer
 from tests.support.workflows import Run, task
 
 # Each step brings its own Python, so that one worker serves every test.
@@ -190,16 +191,8 @@ def test_a_verdict_outlasts_a_server_restart(home, tmp_path):
         with accept():
             first.stop(signal.SIGKILL)
         patient.until("No service")
-        with subprocess.Popen(
-            [*COMMAND, "serve", "--home", home, "--port", str(first.port)],
-            stdout=subprocess.DEVNULL,
-            env=os.environ | DATABASES.env(home),
-        ) as second:
-            try:
-                entries = finished(patient, run, "b")
-            finally:
-                second.terminate()
-                first.stop()
+        with ThreadServer(home, options=["--port", first.port]):
+            entries = finished(patient, run, "b")
     assert [(entry["generation"], entry["result"]) for entry in entries.values()] == [(1, 7), (2, 8)]
 
 

@@ -10,11 +10,11 @@ from contextlib import asynccontextmanager
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
-from benchmarks.harness import Server
 from loreboard.client.doctor.probes import INITIALIZE
 from loreboard.client.target import load_login, save_login
 from loreboard.server.mcp import protocol
 from tests.support import mcp_client, node, put, read
+from tests.support.servers import ThreadServer
 from tests.support.terminal import Terminal
 
 DECISION = "We decided to keep sessions in Redis, because it survives a restart of the web servers."
@@ -57,7 +57,7 @@ def test_local_hosts_and_a_server_share_one_home_and_its_boards(tmp_path):
                     await asyncio.sleep(0.05)
 
             token = terminal.run("token", "mint", "--person", "person-ops", "--admin").stdout.strip()
-            with Server(terminal.home, token, terminal.env) as server:
+            with ThreadServer(terminal.home, token) as server:
                 put(server, node("dec-served"))
                 await called(two, "get_node", id="dec-served")
                 async with mcp_client(server) as direct:
@@ -110,7 +110,7 @@ def test_writes_made_while_the_server_is_down_arrive_when_it_is_back(tmp_path):
                 ("ask_question", {"text": "Who owns the Redis cluster?"}),
             ]:
                 assert (await called(client, name, **arguments))["status"] == "spooled"
-            with Server(home, token, terminal.env, ["--port", str(port)]) as server:
+            with ThreadServer(home, token, options=["--port", str(port)]) as server:
                 assert "person-ops" in str((await called(client, "get_node", id="dec-late"))["frontmatter"]["edges"])
                 assert server.get("/v1/status")["projects"] == {"shop": 2}
 
