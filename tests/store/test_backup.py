@@ -118,7 +118,7 @@ def test_everything_moves_to_postgresql_and_back(team, tmp_path, postgres):
     up.run("backup", again, LOREBOARD_DATABASE_URL=url)
     assert rows(again) == rows(file)
     assert set(recorded(url)) == {str(file), str(again)}
-    check(up.home, up.env | {"LOREBOARD_DATABASE_URL": url})
+    check(up.home, {"LOREBOARD_DATABASE_URL": url})
     assert "not empty" in up.run("restore", file, "--database-url", url, status=1).stderr
     down.run("restore", again)
     check(down.home)

@@ -16,7 +16,6 @@ from loreboard.store.git.command import GitError, environment
 from loreboard.store.git.mirror import Mirrored
 from loreboard.store.git.remote import Remote
 from tests.support import git, node, put
-from tests.support.servers import ThreadServer
 from tests.support.terminal import Terminal
 
 
@@ -104,7 +103,7 @@ def test_after_a_redaction_the_remote_is_named_and_waits_for_an_admin(terminal, 
 
 def test_replicas_push_the_same_commits(tmp_path, terminal, bare, postgres):
     env = terminal.env | {"LOREBOARD_GIT_REMOTE": str(bare), "LOREBOARD_DATABASE_URL": postgres.new_database()}
-    with ThreadServer(tmp_path / "a", env=env) as one, Server(tmp_path / "b", one.token, env=env) as other:
+    with Server(tmp_path / "a", env=env) as one, Server(tmp_path / "b", one.token, env=env) as other:
         for number in range(6):
             put((one, other)[number % 2], node(f"dec-{number}"))
         assert remote_when(one, level)["head"] == remote_when(other, level)["head"] == tip(bare)
