@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 
@@ -37,6 +38,11 @@ def pytest_collection_modifyitems(config, items):
         left = {item for item in items if item.get_closest_marker("sqlite_only") or "postgres" in item.fixturenames}
         config.hook.pytest_deselected(items=list(left))
         items[:] = [item for item in items if item not in left]
+
+
+def pytest_collection_finish():
+    # What is imported by now lives for the whole run, so scanning it again and again is wasted time.
+    gc.freeze()
 
 
 def _is_slow(item):

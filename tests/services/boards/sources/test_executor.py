@@ -10,21 +10,20 @@ from benchmarks.board_client import BoardClient
 from benchmarks.harness import Server
 from loreboard.outbound.programs import ProgramFailed, run_program
 from tests.support import ROOT
+from tests.support.servers import ThreadServer
 from tests.support.sources import failure_of, issues_of, live, preflight, result_of, source_card
 
 TESTS = ROOT / "tests"
 
 
-def serving(home, *arguments):
-    """Start a process, so that its environment holds settings that the executor must not inherit."""
-    return Server(
-        home, env=os.environ | {"LOREBOARD_TASK_EXECUTOR": shlex.join([sys.executable, *map(str, arguments)])}
-    )
+def serving(home, *arguments, kind=ThreadServer):
+    return kind(home, env=os.environ | {"LOREBOARD_TASK_EXECUTOR": shlex.join([sys.executable, *map(str, arguments)])})
 
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("home"), "-S", TESTS / "support" / "executor.py") as running:
+    """A process, so that its environment holds settings that the executor must not inherit."""
+    with serving(tmp_path_factory.mktemp("home"), "-S", TESTS / "support" / "executor.py", kind=Server) as running:
         yield running
 
 
