@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from loreboard.search import Document, Index, postings, storage
 from loreboard.search import index as index_module
+from loreboard.search.matching import Scope
 from loreboard.search.segment import Segment
 
 WORDS = ["cache", "caching", "retry", "queue", "S3", "缓存", "pool.py", "the", "ledger"]
@@ -33,7 +34,7 @@ def answers(index):
     queries = [*WORDS, " ".join(WORDS)]
     return (
         sorted(index.ids()),
-        [index.search(query, links=lambda _: "ab", favoured={"shop"}) for query in queries],
+        [index.search(query, links=lambda _: "ab", scope=Scope({"shop"})) for query in queries],
         [index.similar(query) for query in queries],
     )
 

@@ -7,6 +7,7 @@ from statistics import fmean
 import pytest
 
 from loreboard.search import Document, Index
+from loreboard.search.matching import Scope
 
 GATE = 0.08
 QUERIES = Path(__file__).parents[2] / "benchmarks/data/team/queries.jsonl"
@@ -100,8 +101,8 @@ def test_ties_go_by_id_however_many_there_are():
 
 def test_a_favoured_project_wins_among_many_equals():
     index = index_of(note(f"dec{n:03}", "Cache policy", "shop" if n == 150 else "") for n in range(200))
-    assert found(index, "cache policy", favoured={"shop"})[0] == "dec150"
-    assert index.similar("cache policy", favoured={"shop"})[0][0] == "dec150"
+    assert found(index, "cache policy", scope=Scope({"shop"}))[0] == "dec150"
+    assert index.similar("cache policy", scope=Scope({"shop"}))[0][0] == "dec150"
 
 
 def test_a_hit_lends_to_what_it_links_to():

@@ -9,6 +9,9 @@ from loreboard.graph.registry import Registry, in_force
 from loreboard.model.node import Node
 
 MIN_SHA_CHARS = 7
+PENDING = "capture-pending"
+# The header field that makes a node one person's preference. Only that person's agents are told it.
+ONLY_FOR = "only_for"
 
 
 class BrokenFile(NamedTuple):
@@ -20,6 +23,9 @@ class BrokenFile(NamedTuple):
 
 class GraphView(Protocol):
     """What rules read, from the graph itself or from a write in progress."""
+
+    # The answers of `lifecycle.successors` since the last change.
+    successors: dict[str, list[str]]
 
     @property
     def nodes(self) -> Mapping[str, Node]: ...
@@ -47,8 +53,11 @@ class Graph(GraphView):
         self._by_type: dict[str, dict[str, Node]] = {}
         # Edge type, then target, then the sources. Targets need not exist.
         self._inbound: dict[str, dict[str, list[str]]] = {}
+        self.successors = {}
+        self.preferences: dict[str, Node] = {}
         self._by_commit: dict[str, set[str]] = {}
         self._by_target: dict[str, set[str]] = {}
+        self._by_named: dict[str, set[str]] = {}
         self._registry: Registry | None = None
         self._projects: Projects | None = None
         # Told of each change, with the node as it was and as it is. For keeping derived data up to date.
@@ -92,7 +101,7 @@ class Graph(GraphView):
         """The server's own bookkeeping repeats the words of what it is about, and would crowd that out."""
         if node.type == "workflow-run" or (node.type == "finding" and "check" in node.extra):
             return False
-        return not node.retracted and node.type not in self.registry.hidden_types
+        return not node.retracted and not is_sorted_capture(node) and node.type not in self.registry.hidden_types
 
     def near_commit(self, sha: str) -> Collection[str]:
         """Return the nodes that link a commit which starts as this one does."""
@@ -100,6 +109,10 @@ class Graph(GraphView):
 
     def corrections_of(self, target: str) -> Collection[str]:
         return self._by_target.get(target, ())
+
+    def corrections_naming(self, node_id: str) -> set[str]:
+        """Return the corrections that target, pin or exclude a node."""
+        return {*self.corrections_of(node_id), *self._by_named.get(node_id, ())}
 
     def put(self, node: Node) -> None:
         old = self._nodes.get(node.id)
@@ -109,6 +122,9 @@ class Graph(GraphView):
             added = set(node.edges).difference(old.edges)
         self._nodes[node.id] = node
         self.broken.pop(node.id, None)
+        self.successors.clear()
+        if node.extra and node.text(ONLY_FOR):
+            self.preferences[node.id] = node
         if node.retracted:
             self.retracted[node.id] = node
         self._by_type.setdefault(node.type, {})[node.id] = node
@@ -124,6 +140,7 @@ class Graph(GraphView):
     def _forget(self, old: Node, kept: Node) -> None:
         del self._by_type[old.type][old.id]
         self.retracted.pop(old.id, None)
+        self.preferences.pop(old.id, None)
         self.project_counts[old.project] -= 1
         for kind, to in set(old.edges).difference(kept.edges):
             self._inbound[kind][to].remove(old.id)
@@ -135,6 +152,7 @@ class Graph(GraphView):
         keys = [(self._by_commit, sha[:MIN_SHA_CHARS]) for _, sha in linked_commits(node)]
         if node.type == "correction":
             keys.append((self._by_target, node.text("target")))
+            keys += [(self._by_named, named) for named in (*node.items("pin"), *node.items("exclude"))]
         return keys
 
     def _outdate(self, node: Node) -> None:
@@ -142,6 +160,11 @@ class Graph(GraphView):
             self._registry = None
         elif node.type in ("repo", "project"):
             self._projects = None
+
+
+def is_sorted_capture(node: Node) -> bool:
+    """Return whether a node is a pending capture that has since been filed or dismissed."""
+    return node.type == PENDING and node.status in ("merged", "rejected")
 
 
 def linked_commits(node: Node) -> list[tuple[str, str]]:

@@ -9,6 +9,7 @@ from typing import Self
 from loreboard import memory
 from loreboard.search import lookup, prompt, ranking, storage, terms
 from loreboard.search.embedding import embed
+from loreboard.search.matching import ANYWHERE, Scope
 from loreboard.search.ranking import Ranking
 from loreboard.search.segment import Document, Segment
 from loreboard.search.snapshot import Snapshot
@@ -68,26 +69,26 @@ class Index:
         query: str,
         *,
         links: Callable[[str], Iterable[str]],
-        favoured: Collection[str] = (),
+        scope: Scope = ANYWHERE,
         limit: int = 20,
     ) -> Ranking:
         """Rank documents for a prompt. Hits are returned even when `top_sim` is below the gate.
 
-        `links` gives the targets of a node's outgoing edges; `favoured` projects are boosted.
+        `links` gives the targets of a node's outgoing edges. A node outside `scope` is found only by an edge or its id.
         """
-        return ranking.search(self._snapshot, query, links, favoured, limit)
+        return ranking.search(self._snapshot, query, links, scope, limit)
 
     def similar(
         self,
         text: str,
         *,
-        favoured: Collection[str] = (),
+        scope: Scope = ANYWHERE,
         among: Collection[str] | None = None,
         skip: Collection[str] = (),
         limit: int = 8,
     ) -> list[tuple[str, float]]:
         """Return the documents most like a text, best first, with no gate and no regard to edges."""
-        return ranking.similar(self._snapshot, text, favoured, among, skip, limit)
+        return ranking.similar(self._snapshot, text, scope, among, skip, limit)
 
     def look_up(self, text: str, completions: Sequence[str], wanted: lookup.Wanted) -> list[tuple[str, float]]:
         """Rank documents for the search box. The last word may become any of `completions`."""

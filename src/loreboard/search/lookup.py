@@ -57,7 +57,7 @@ def _best_rows(snapshot: Snapshot, scores: Scores, wanted: Wanted) -> list[int]:
     if wanted.among is not None:
         rows = rows[np.isin(rows, snapshot.rows(wanted.among))]
     if wanted.projects and len(rows):
-        rows = rows[snapshot.in_projects(rows, wanted.projects)]
+        rows = rows[snapshot.in_projects(wanted.projects)[rows]]
     accepted = (row for row in _best_first(rows, scores[rows]) if wanted.accepts(snapshot.id(row)))
     return list(islice(accepted, 2 * matching.POOL))
 

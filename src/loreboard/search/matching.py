@@ -24,6 +24,19 @@ NAME_BONUS = 1.0
 MIN_LEXICAL_SHARE = 0.15
 
 
+class Scope(NamedTuple):
+    """Which documents a search boosts, and which it may find."""
+
+    # The projects whose documents are boosted.
+    favoured: Collection[str] = ()
+    # Whether to leave out the documents of all other projects. Those of no project stay.
+    is_strict: bool = False
+    hidden: Collection[str] = ()
+
+
+ANYWHERE = Scope()
+
+
 class Lexical(NamedTuple):
     """A passage's BM25F score for every row, and what it could have scored.
 
@@ -47,7 +60,7 @@ class Pool(NamedTuple):
     named: Scores
 
 
-def match(snapshot: Snapshot, passage: Passage) -> Lexical:
+def match(snapshot: Snapshot, passage: Passage, scope: Scope = ANYWHERE) -> Lexical:
     found = snapshot.find(passage.keys)
     kinds = (passage.keys & terms.KIND_BITS).astype(np.intp)
     nodes = len(snapshot) + UNSEEN_NODES
@@ -59,7 +72,12 @@ def match(snapshot: Snapshot, passage: Passage) -> Lexical:
         # Squared, so that a household name such as `UTF-8` counts for little.
         shares = (rarities[is_name] / log(nodes)) ** 2
         named = snapshot.total(snapshot.find(passage.keys[is_name]), shares)
-    return Lexical(snapshot.total(found, weights), named, weights, log(nodes))
+    scores = snapshot.total(found, weights)
+    for column in (scores,) if named is None else (scores, named):
+        column[snapshot.rows(scope.hidden)] = 0
+        if scope.is_strict:
+            column *= snapshot.in_projects([*scope.favoured, ""])
+    return Lexical(scores, named, weights, log(nodes))
 
 
 def rerank(snapshot: Snapshot, passage: Passage, lexical: Lexical, favoured: Collection[str]) -> Pool | None:
@@ -73,7 +91,7 @@ def rerank(snapshot: Snapshot, passage: Passage, lexical: Lexical, favoured: Col
     rows = np.flatnonzero(base >= MIN_LEXICAL_SHARE)
     boosts = np.ones(len(rows))
     if favoured:
-        boosts[snapshot.in_projects(rows, favoured)] = PROJECT_BOOST
+        boosts[snapshot.in_projects(favoured)[rows]] = PROJECT_BOOST
     chosen = _best(snapshot, rows, base[rows] * boosts, POOL)
     rows = rows[chosen]
     closeness = cosines(snapshot.vectors(rows), embed(passage.text))

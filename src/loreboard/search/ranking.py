@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from loreboard.search import gate, matching, prompt
-from loreboard.search.matching import Pool
+from loreboard.search.matching import Pool, Scope
 from loreboard.search.snapshot import Snapshot
 
 # Scores here are shares of the best hit's.
@@ -41,9 +41,9 @@ class PassageResult(NamedTuple):
     scores: dict[str, float]
 
 
-def search(snapshot: Snapshot, query: str, links: Links, favoured: Collection[str], limit: int) -> Ranking:
+def search(snapshot: Snapshot, query: str, links: Links, scope: Scope, limit: int) -> Ranking:
     query = prompt.clipped(query, prompt.MAX_PROMPT_CHARS)
-    evidence, scores = _combined(_search_passages(snapshot, query, favoured))
+    evidence, scores = _combined(_search_passages(snapshot, query, scope))
     scores = _with_link_boosts(snapshot, scores, links)
     if cited := [node_id for node_id in prompt.possible_ids(query) if node_id in snapshot]:
         best = max(scores.values(), default=0)
@@ -55,41 +55,41 @@ def search(snapshot: Snapshot, query: str, links: Links, favoured: Collection[st
 def similar(
     snapshot: Snapshot,
     text: str,
-    favoured: Collection[str],
+    scope: Scope,
     among: Collection[str] | None,
     skip: Collection[str],
     limit: int,
 ) -> Hits:
     passage = prompt.passage(text)
-    lexical = matching.match(snapshot, passage)._replace(named=None)
+    lexical = matching.match(snapshot, passage, scope)._replace(named=None)
     allowed = np.full(len(lexical.scores), among is None)
     allowed[snapshot.rows(among or ())] = True
     allowed[snapshot.rows(skip)] = False
     min_score = MIN_OVERLAP * min(lexical.rarest, lexical.weights.sum())
     lexical.scores[~allowed | (lexical.scores < min_score)] = 0
-    pool = matching.rerank(snapshot, passage, lexical, favoured)
+    pool = matching.rerank(snapshot, passage, lexical, scope.favoured)
     return _ordered(_by_id(snapshot, pool))[:limit] if pool else []
 
 
-def _search_passages(snapshot: Snapshot, query: str, favoured: Collection[str]) -> list[PassageResult]:
+def _search_passages(snapshot: Snapshot, query: str, scope: Scope) -> list[PassageResult]:
     """Search for a short prompt whole. Search by sentence if it is long, or if the whole found too little."""
     results = []
     if len(query) <= prompt.MAX_SENTENCE_CHARS:
-        results.append(_search_passage(snapshot, query, favoured))
+        results.append(_search_passage(snapshot, query, scope))
         if results[0].evidence >= 1:
             return results
     odds = prompt.sentences(query)
     if results and list(odds) == [query]:
         return results
-    parts = [_search_passage(snapshot, sentence, favoured) for sentence in odds]
+    parts = [_search_passage(snapshot, sentence, scope) for sentence in odds]
     evidences = gate.discounted([part.evidence for part in parts], list(odds.values()))
     return results + [PassageResult(evidence, part.scores) for evidence, part in zip(evidences, parts, strict=True)]
 
 
-def _search_passage(snapshot: Snapshot, text: str, favoured: Collection[str]) -> PassageResult:
+def _search_passage(snapshot: Snapshot, text: str, scope: Scope) -> PassageResult:
     passage = prompt.passage(text)
-    lexical = matching.match(snapshot, passage)
-    if pool := matching.rerank(snapshot, passage, lexical, favoured):
+    lexical = matching.match(snapshot, passage, scope)
+    if pool := matching.rerank(snapshot, passage, lexical, scope.favoured):
         return PassageResult(gate.evidence(passage, lexical, pool), _by_id(snapshot, pool))
     return PassageResult(0.0, {})
 

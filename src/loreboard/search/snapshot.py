@@ -57,10 +57,13 @@ class Snapshot(Collection[str]):
     def vectors(self, sorted_rows: Rows) -> Vectors:
         return np.concatenate([part.columns.vectors[rows] for part, rows in self._split(sorted_rows)])
 
-    def in_projects(self, sorted_rows: Rows, projects: Collection[str]) -> NDArray[np.bool_]:
-        stamps = np.concatenate([part.columns.projects[rows] for part, rows in self._split(sorted_rows)])
-        wanted = np.array([digest(project) for project in projects], np.uint64)
-        return np.isin(stamps, wanted, kind="sort")
+    def in_projects(self, projects: Collection[str]) -> NDArray[np.bool_]:
+        """Return, for every row, whether it is of one of these projects."""
+        found = np.zeros(self._offsets[-1], bool)
+        for stamp in map(digest, projects):
+            for (start, end), segment in zip(pairwise(self._offsets), self.segments, strict=True):
+                found[start:end] |= segment.columns.projects == np.uint64(stamp)
+        return found
 
     def find(self, keys: Keys) -> Found:
         frequencies = np.zeros(len(keys), np.intp)

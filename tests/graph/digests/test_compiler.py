@@ -1,5 +1,6 @@
 from benchmarks import corpus
 from loreboard.graph.digests import compiler, digest_text
+from loreboard.graph.digests.audience import Audience
 from loreboard.graph.digests.compiler import _lineage
 from loreboard.graph.graph import Graph
 from loreboard.model.header import Edge
@@ -16,7 +17,7 @@ def test_a_walk_that_is_cut_short_at_a_hub_finds_nodes_as_strong_as_the_whole_wa
     roots = list(graph.nodes.values())[::100]
 
     def compiled():
-        return [compiler.compile_root(graph, root, lambda **_: (), None) for root in roots]
+        return [compiler.compile_root(Audience(graph, None, None), root, lambda **_: ()) for root in roots]
 
     def scores(root):
         reached = _lineage(compiler.Compilation(graph, None, [], root), root)

@@ -43,7 +43,8 @@ def for_prompt(call: HookCall) -> dict[str, Any] | None:
     told = call.conversation.read().get("told", {})
     known = [key for key, mark in told.items() if not mark.startswith(_WITHDRAWN) and not key.startswith(">")]
     query = prompt.encode(errors="replace").decode()
-    reply = call.send("POST /v1/digest", {"query": query, "project": call.project, "known": known})
+    fields = {"query": query, "project": call.project, "scope": "project", "pushed": True, "known": known}
+    reply = call.send("POST /v1/digest", fields)
     text = _without_repeats(reply["text"], told) if reply["found"] is True else ""
     text = fit(text, CONTEXT_CHARS - 300 * _WITHDRAWN_LINES, "query_graph")
     news = line_checksums(text)

@@ -37,6 +37,9 @@ def brief(call: HookCall) -> dict[str, Any] | None:
     opening, closing = _INTRODUCTION.format(project=call.project, session=session), "\n".join(_queue(call))
     if group := reply.get("project_brief"):
         closing = f"{_stored(group, group['id'], _GROUP_CHARS)}\n\n{closing}"
+    if reply["found"] is True and reply.get("compiled"):
+        preferences = fit(f"## This user's preferences\n\n{reply['compiled']}", _GROUP_CHARS, "query_graph")
+        closing = f"{preferences}\n\n{closing}"
     room = digest.CONTEXT_CHARS - size(opening + closing) - 50
     if reply["found"] is True:
         briefing = _stored(reply, reply.get("id") or f"brief-{call.project}", room)

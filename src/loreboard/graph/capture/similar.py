@@ -4,12 +4,10 @@ from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from loreboard.graph.capture.wording import difference, statement
-from loreboard.graph.graph import GraphView
+from loreboard.graph.graph import PENDING, GraphView
 from loreboard.graph.lifecycle import is_live, lagging_resolution
 from loreboard.graph.writes.draft import Draft
 from loreboard.model.node import Node
-
-PENDING = "capture-pending"
 
 # Similarity runs from 0 to 1.
 RESEMBLES = 0.6

@@ -10,8 +10,9 @@ from loreboard import limits
 from loreboard.errors import Invalid, TransitionDenied
 from loreboard.graph.capture import classifier, proposals
 from loreboard.graph.capture.proposals import Proposal
-from loreboard.graph.capture.similar import PENDING, Resemblance, SimilarNodes
+from loreboard.graph.capture.similar import Resemblance, SimilarNodes
 from loreboard.graph.capture.wording import slug_of
+from loreboard.graph.graph import PENDING
 from loreboard.graph.people import questions
 from loreboard.graph.writes import edits, validation
 from loreboard.graph.writes.credentials import refuse_credentials

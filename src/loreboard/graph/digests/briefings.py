@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterable
 from heapq import nlargest
 
 from loreboard.errors import some
-from loreboard.graph.digests.compiler import Compilation, add_norms
-from loreboard.graph.digests.corrections import corrections_for
+from loreboard.graph.digests.audience import Audience
+from loreboard.graph.digests.compiler import Compilation, rules
+from loreboard.graph.digests.corrections import corrections_for, excluded_by
 from loreboard.graph.graph import Graph
 from loreboard.graph.importing.provenance import is_undecided, source_date, whole_of
 from loreboard.graph.lifecycle import NON_RESOLVING, Replacements, is_live
@@ -51,19 +52,33 @@ def _plain(text: str) -> str:
     return " ".join(text.casefold().split())
 
 
-def compile_project(graph: Graph, project: str) -> Compilation:
-    """Choose the nodes for a project's briefing: pins, the repo, norms, then the decisions in force."""
-    result = Compilation(graph, project, corrections_for(graph, [], project))
-    result.picks.update(result.pins())
+def compile_project(audience: Audience, project: str) -> Compilation:
+    """Choose the nodes for a project's briefing: pins, the repo, every rule, then the decisions in force."""
+    graph, corrections = audience.graph, corrections_for(audience.graph, [], project)
+    result = Compilation(audience, corrections, excluded_by(corrections))
+    result.add_pins()
     for node_id in (graph.projects.resolve(project), graph.projects.group(project)):
         if node_id and node_id in graph.nodes and graph.nodes[node_id].type in ("repo", "project"):
             result.add(node_id, "match", "describes the project")
-    add_norms(result, lambda **_: ())
+    _add_rules(result, rules(result))
     for kind, most in (("decision", BRIEFED_DECISIONS), ("artifact", BRIEFED_ARTIFACTS)):
-        current = (node for node in graph.of_type(kind) if not result.is_foreign(node) and _is_in_force(graph, node))
+        current = (node for node in graph.of_type(kind) if not audience.is_foreign(node) and _is_in_force(graph, node))
         for node in nlargest(most, current, key=_recency):
             result.add(node.id, "match", f"a recent {kind}")
     return result
+
+
+def compile_preferences(audience: Audience) -> Compilation:
+    """Choose the viewer's own preferences, which a briefing stored for the whole team cannot hold."""
+    result = Compilation(audience, [], set())
+    _add_rules(result, [node for node in rules(result) if node.id in audience.graph.preferences])
+    return result
+
+
+def _add_rules(result: Compilation, nodes: Iterable[Node]) -> None:
+    """Add rules, the project's own and the newest first, in case not all of them fit."""
+    for node in sorted(nodes, key=_recency, reverse=True):
+        result.add(node.id, "norm", "always applies")
 
 
 def _recency(node: Node) -> tuple[bool, str, int, str]:

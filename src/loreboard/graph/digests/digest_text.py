@@ -1,13 +1,13 @@
 """Print a compilation: as a digest, which clients parse line by line, or in full."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import NamedTuple
 
 from loreboard import limits
-from loreboard.graph.digests.compiler import Compilation, Pick, Section
-from loreboard.graph.graph import Graph
+from loreboard.errors import some
+from loreboard.graph.digests.compiler import MAX_CONFLICTS, Compilation, Pick, Section
 from loreboard.graph.importing.provenance import is_undecided, whole_of
-from loreboard.graph.lifecycle import NON_RESOLVING, is_terminal, lagging_resolution, successor
+from loreboard.graph.lifecycle import NON_RESOLVING, conflicts, is_terminal, lagging_resolution, successor
 from loreboard.model.header import clip, one_line
 from loreboard.model.node import Node
 
@@ -23,6 +23,7 @@ _HEADINGS: dict[Section, str] = {
 _TITLE_CHARS = limits.TITLE_CHARS
 _SUMMARY_CHARS = 2 * limits.SUMMARY_CHARS
 _BODY_CHARS = 2 * limits.BODY_BYTES
+_NAMED_RULES = 40
 
 
 class Printed(NamedTuple):
@@ -41,29 +42,37 @@ def digest(result: Compilation) -> Printed:
         node_ids.append(pick.node.id)
     if not node_ids:
         return Printed("", [])
+    lines += _other_rules(result, set(node_ids))
     if guidance := [line for node in result.corrections for line in node.rule.splitlines() if line.strip()]:
         lines += ["", "Standing corrections:", *(f"> {line}" for line in guidance)]
     return Printed("\n".join(lines), node_ids)
 
 
+def _other_rules(result: Compilation, printed: Container[str]) -> list[str]:
+    """Return a line that names the rules which apply but were not printed, if there are any."""
+    cut = [node_id for node_id, pick in result.picks.items() if pick.section == "norm" and node_id not in printed]
+    names = [*cut, *result.other_rules]
+    return [f"These rules also apply; read them by id: {some(names, _NAMED_RULES)}."] if names else []
+
+
 def _digest_line(result: Compilation, pick: Pick) -> str:
     node = pick.node
     meta = _meta(result, node)
-    if pick.section == "pinned":
+    if pick.why.startswith("pinned by"):
         meta += f", {pick.why}"
-    elif pick.section == "content":
+    elif pick.why == "similar content":
         meta += ", matched on content only"
     # A node's own text must not pass for the end of its title, or for a warning of ours.
     title = clip(node.title, _TITLE_CHARS).replace("** (", "**(")
     line = f"- **{node.id} — {title}** ({meta}): {clip(node.summary, _SUMMARY_CHARS)}".replace("⚠", "(!)")
-    return line + _warning(result.graph, node)
+    return line + _warning(result, node)
 
 
 def _meta(result: Compilation, node: Node) -> str:
     closed = is_terminal(result.graph, node) and successor(result.graph, node.id) is None
     parts = (node.type, node.project, node.date, node.status if closed else "")
     meta = clip(", ".join(filter(None, parts)), 200).replace("): ", ") ")
-    if result.is_foreign(node):
+    if result.audience.is_foreign(node):
         meta += " — cross-project"
     via = node.text("authored_via")
     if via in ("capture", "distill", "gardener"):
@@ -71,9 +80,17 @@ def _meta(result: Compilation, node: Node) -> str:
     return meta
 
 
-def _warning(graph: Graph, node: Node) -> str:
+def _warning(result: Compilation, node: Node) -> str:
+    graph = result.graph
     if newer := successor(graph, node.id):
         return f" ⚠ SUPERSEDED by {newer} — history only, do not follow it"
+    if node.status == "superseded":
+        return " ⚠ SUPERSEDED — history only, do not follow it"
+    pairs = [pair for pair in conflicts(graph, node) if all(map(result.audience.may_be_told, pair))]
+    if later := [new.id for new, old in pairs if old is node]:
+        return f" ⚠ CONTRADICTED by the newer {some(later, MAX_CONFLICTS)} — probably outdated"
+    if pairs:
+        return f" ⚠ CONTRADICTS the older {some([old.id for _, old in pairs], MAX_CONFLICTS)} — not yet settled"
     whole = whole_of(graph, node.id)
     if whole and (whole.status in NON_RESOLVING or whole.status == "superseded"):
         return f" ⚠ part of {whole.id}, which is {whole.status} — history only, do not follow it"
@@ -104,6 +121,7 @@ def full(result: Compilation, query: str, body_of: Callable[[Node], str]) -> Pri
         ids = [node_id for node_id, pick in result.picks.items() if pick.section == section and node_id in entries]
         parts += [heading, *(entries[node_id] for node_id in ids)] if ids else []
         node_ids += ids
+    parts += _other_rules(result, entries)
     if left_out := len(result.picks) - len(entries):
         count = f"At least {left_out}" if result.is_cut else left_out
         parts.append(f"{count} more distant nodes are left out. Use one of the above as the root to go on.")
@@ -140,7 +158,7 @@ def _entry(result: Compilation, pick: Pick, text: str) -> str:
 
 def _heading(result: Compilation, node: Node) -> str:
     title = clip(node.title, _TITLE_CHARS).replace("⚠", "(!)")
-    return f"{node.id} — {title} ({_meta(result, node)}){_warning(result.graph, node)}"
+    return f"{node.id} — {title} ({_meta(result, node)}){_warning(result, node)}"
 
 
 def _quote(text: str) -> str:

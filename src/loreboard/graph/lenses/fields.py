@@ -49,6 +49,7 @@ class Lifecycles(dict[str, str]):
         if any(one.type == "schema" for one in reached):
             self.clear()
         self.pop(new.id, None)
+        reached += lifecycle.predecessors(self._graph, reached) if self else []
         # The longest way: it supersedes a resolver, which reopens a blocker, which blocks a task.
         for _ in range(3 if self else 0):
             ids = {to for one in reached for to in one.targets(*_DECIDING_EDGES)}

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from loreboard.graph.graph import Graph
+from loreboard.graph.lifecycle import predecessors
 from loreboard.graph.queue.facts import FACTS, FIXED_TYPES, facts_of
 from loreboard.graph.queue.reach import explore, reach_counts
 from loreboard.graph.registry import Registry
@@ -91,7 +92,7 @@ class Table:
         near += [one for node in nodes if node.id not in before for _, ids in graph.inbound(node.id) for one in ids]
         self.touched[self.known_rows([*(node.id for node in nodes), *near])] = self.version
         # A node's edges can end their targets, and a node that is superseded no longer resolves its own.
-        versions += self._targets(versions, "supersedes")
+        versions += predecessors(graph, versions)
         versions += self._targets(versions, "resolves", "answers")
         flipped = self._read_facts([graph.nodes[node_id] for node_id in {node.id for node in versions}])
         for node in relinked:

@@ -58,6 +58,7 @@ class Draft(GraphView):
         self.counts: Counter[str] = Counter()
         self._fetched: dict[str, NodeFile] = {}
         self._staged = Graph()
+        self.successors = {}
         self._nodes: Mapping[str, Node] = ChainMap(self._staged.nodes, self.base.nodes)  # type: ignore[arg-type]
         self._registry = self.base.registry
 
@@ -105,6 +106,7 @@ class Draft(GraphView):
         old = self.nodes.get(node.id)
         self.files[node.id] = file
         self._staged.put(node)
+        self.successors.clear()
         if any(one and one.type == "schema" and in_force(one) for one in (old, node)):
             stored = (schema for schema in self.base.of_type("schema") if schema.id not in self.files)
             self._registry = Registry([*stored, *self._staged.of_type("schema")])

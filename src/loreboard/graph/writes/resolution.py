@@ -4,7 +4,7 @@ from loreboard import limits
 from loreboard.errors import Conflict, Invalid
 from loreboard.graph import lifecycle
 from loreboard.graph.capture import proposals, staging
-from loreboard.graph.capture.similar import PENDING
+from loreboard.graph.graph import PENDING
 from loreboard.graph.schemas import NodeType
 from loreboard.graph.writes import edits
 from loreboard.graph.writes.authority import REVIEWED_TYPES

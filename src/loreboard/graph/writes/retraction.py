@@ -1,7 +1,7 @@
 """Retract a node, undo that, or bring back an earlier version. `Node.of` gives a retraction its effect."""
 
 from loreboard.errors import Invalid, TransitionDenied
-from loreboard.graph.capture.similar import PENDING
+from loreboard.graph.graph import PENDING
 from loreboard.graph.importing.provenance import parts_of
 from loreboard.graph.lifecycle import CLOSING_EDGES, is_terminal
 from loreboard.graph.people.actors import is_admin

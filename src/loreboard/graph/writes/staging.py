@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from loreboard.graph.writes import authority, schema_code
 from loreboard.graph.writes.draft import Draft
+from loreboard.graph.writes.reversal import without_cycles
 from loreboard.model.api.nodes import Written
 from loreboard.model.node import Node
 from loreboard.model.nodefile import NodeFile, revision_of
@@ -25,6 +26,7 @@ def stage(
     With `check_status`, it must pass its type's status rules. Unless the file is written `whole`, it is not refused for
     a fault that it had before.
     """
+    file, *others = without_cycles(draft, [file, *others])
     files = [_stamped(draft, schema_code.upgraded(draft, one) if run_schema_code else one) for one in (file, *others)]
     nodes = [Node.of(one) for one in files]
     for one, node in zip(files, nodes, strict=True):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Generic, Self, TypeVar
+from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -10,6 +10,11 @@ from loreboard.errors import Invalid
 from loreboard.model.problems import describe
 
 Slug = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9-]*$", max_length=200)]
+
+
+ProjectScope = Annotated[
+    Literal["all", "project"], Field(description="project: only `project`, its group, and nodes with no project")
+]
 
 
 NodeId = Annotated[str, Field(description="A node id, such as dec-cache-ttl")]

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import Field
 
 from loreboard.model.api.base import NodeId, Nothing, Operation, Reply, Request
-from loreboard.model.api.search import NodeSummary
+from loreboard.model.api.search import Correction, NodeSummary
 
 
 class ViewNode(Request):
@@ -46,6 +46,8 @@ class NodeView(Document):
     # What resolved it, while its status still reads as open.
     resolver: NodeSummary | None
     findings: list[NodeSummary]
+    # The corrections in force that target, pin or exclude it.
+    corrections: list[Correction]
     groups: list[EdgeGroup]
     # Targets that are no nodes, yet do not dangle.
     built_in_lenses: list[str]

@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import AliasChoices, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
-from loreboard.model.api.base import Omitted, Operation, Reply, Request, Slug
+from loreboard.model.api.base import Omitted, Operation, ProjectScope, Reply, Request, Slug
 from loreboard.model.api.nodes import Written
 
 KNOWN_IDS = 1000
@@ -22,8 +22,12 @@ class QueryGraph(Request):
         default="digest", description="digest: a line per node; full: bodies and norms"
     )
     project: str = Field(default="", description="The slug of the repo you work in; favours its nodes")
+    scope: ProjectScope = "all"
     min_sim: float = Field(default=0.08, ge=0, le=1, description="The relevance gate; lower it to see weaker matches")
-    # For hooks, so it takes no room in the tool's schema: the nodes that a conversation was told of earlier.
+    # These two are for hooks, so they take no room in the tool's schema.
+    # Nobody asked for this digest, so it leaves out what is only good to look up, such as people.
+    pushed: SkipJsonSchema[bool] = False
+    # The nodes that a conversation was told of earlier.
     known: SkipJsonSchema[list[str]] = Field(default=[], max_length=KNOWN_IDS)
 
     @model_validator(mode="after")
@@ -60,7 +64,9 @@ QUERY_GRAPH = Operation(
 class GetBriefing(Request):
     project: Slug
     fp: str = Field(default="", description="The repo's fingerprints: root:<sha>,remote:<host/path>")
-    compile: bool = Field(default=False, description="If no briefing is stored, compile one as `compiled`")
+    compile: bool = Field(
+        default=False, description="Add `compiled`: a briefing if none is stored, else your preferences"
+    )
 
 
 class StoredBriefing(Reply):
@@ -97,6 +103,7 @@ class ProposeCorrection(Request):
     target: str = Field(description='When it applies: a node id, "project:<slug>" or "global"')
     pin: list[str] = Field(default=[], description="Ids of nodes to always include")
     exclude: list[str] = Field(default=[], description="Ids of nodes to leave out")
+    prompt: str = Field(default="", description="With a node as target: exclude only for prompts like this")
     guidance: str = Field(default="", description="Text to add to every such digest")
     title: str = Field(default="", description="One line")
 

@@ -69,6 +69,7 @@ class Correction(Reply):
     pin: list[str]
     exclude: list[str]
     guidance: str
+    prompt: str
 
 
 class Explanation(Reply):

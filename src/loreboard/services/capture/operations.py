@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from loreboard.errors import Forbidden, IngestionUnavailable, Invalid, LoreError, TransitionDenied
 from loreboard.graph.capture import proposals, staging
 from loreboard.graph.capture.similar import SearchResults, SimilarNodes, find_similar
+from loreboard.graph.digests.audience import Audience
 from loreboard.graph.writes.credentials import refuse_credentials
 from loreboard.graph.writes.draft import Draft, require
 from loreboard.model.api.capture import (
@@ -32,6 +33,7 @@ from loreboard.search import gate, prompt
 from loreboard.search.similarity import similarity_to
 from loreboard.services.capture.model import CaptureModel
 from loreboard.services.capture.retries import InFlight, RequestKey
+from loreboard.services.digests.query import search_scope
 from loreboard.services.handlers import Handlers
 from loreboard.services.queue import activity
 from loreboard.store import agent_writes, captures
@@ -151,13 +153,14 @@ class _Job:
 
     def _search(self, draft: Draft) -> SearchResults:
         text, project, index = self._request.text, self._request.context.project, self._core.cache.index()
-        favoured = draft.projects.scope(project) if project else frozenset()
+        # An edge to a node of another project, or to someone's preference, would bring it into this project's digests.
+        scope = search_scope(Audience(draft.base, project or None, self._actor.person, own_project_only=True))
         cited = sorted(name for name in prompt.possible_ids(text) if name in draft.nodes)[:_MAX_CITED]
         # A longer text would be searched for sentence by sentence, and its opening gives the subject.
         opening = text[: prompt.MAX_SENTENCE_CHARS]
-        hits, top_sim = index.search(opening, links=lambda _: (), favoured=favoured, limit=_MAX_RELEVANT)
+        hits, top_sim = index.search(opening, links=lambda _: (), scope=scope, limit=_MAX_RELEVANT)
         relevant = [name for name, score in hits if top_sim >= gate.GATE and score >= _WEAKEST_RELEVANT * hits[0][1]]
-        similar = [name for name, _ in index.similar(text, favoured=favoured, limit=_MAX_SIMILAR)]
+        similar = [name for name, _ in index.similar(text, scope=scope, limit=_MAX_SIMILAR)]
         return SearchResults(similar, relevant, cited, self._similarity)
 
     @cached_property

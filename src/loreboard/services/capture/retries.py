@@ -9,7 +9,8 @@ import orjson
 from sqlalchemy import Connection
 
 from loreboard.graph.capture import staging
-from loreboard.graph.capture.similar import PENDING, is_current
+from loreboard.graph.capture.similar import is_current
+from loreboard.graph.graph import PENDING
 from loreboard.graph.writes.draft import Draft
 from loreboard.model.api.capture import Capture, Captured
 from loreboard.model.node import Actor

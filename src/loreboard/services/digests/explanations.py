@@ -19,11 +19,11 @@ MAX_REASONS = 60
 
 
 @handles(EXPLAIN_DIGEST)
-def explain_digest(core: Core, _actor: Actor, request: QueryGraph) -> Explanation:
+def explain_digest(core: Core, actor: Actor, request: QueryGraph) -> Explanation:
     overlap = Overlap(request.query)
     cited = prompt.possible_ids(prompt.clipped(request.query, prompt.MAX_PROMPT_CHARS))
     with core.read() as graph:
-        compiled = digest, result, hits = compile_digest(core, request)
+        compiled = digest, result, hits = compile_digest(core, actor, request)
         picks = result.picks if result else {}
         told = [picks[node_id] for node_id in digest.node_ids if node_id in picks]
         seeds = [request.root_id] if request.root_id else [node_id for node_id, _ in hits[: compiler.SEEDS]]
@@ -45,7 +45,7 @@ def explain_digest(core: Core, _actor: Actor, request: QueryGraph) -> Explanatio
         reasons=reasons,
         left_out=len(picks) - len(told),
         is_cut=bool(result and result.is_cut),
-        corrections=[_correction(node) for node in result.corrections] if result else [],
+        corrections=[described(node) for node in result.corrections] if result else [],
         anchors=anchors,
     )
 
@@ -57,6 +57,8 @@ def _why(pick: Pick, ranks: dict[str, int], words: list[str]) -> str:
             return "A standing norm, carried by every full briefing"
         case ["matches", *_]:
             return f"Match number {ranks[pick.node.id]}" if words else "A top match links to it"
+        case ["contradicts", older]:
+            return f"Contradicts {older}"
         case ["supersedes", older]:
             return f"Successor of {older}"
         case [source, "constrained-by" | "governed-by" as kind, "this"]:
@@ -77,6 +79,8 @@ def _silence(compiled: Compiled, request: QueryGraph) -> str:
     )
 
 
-def _correction(node: Node) -> Correction:
+def described(node: Node) -> Correction:
     pin, exclude = node.items("pin"), node.items("exclude")
-    return Correction(id=node.id, target=node.text("target"), pin=pin, exclude=exclude, guidance=node.rule)
+    return Correction(
+        id=node.id, target=node.text("target"), pin=pin, exclude=exclude, guidance=node.rule, prompt=node.text("prompt")
+    )

@@ -3,12 +3,16 @@
 from functools import partial
 from typing import NamedTuple
 
+from loreboard import limits
 from loreboard.errors import Invalid
 from loreboard.graph.digests import briefings, compiler, digest_text
+from loreboard.graph.digests.audience import Audience
 from loreboard.graph.writes.draft import missing
 from loreboard.model.api.digests import QUERY_GRAPH, Digest, QueryGraph
 from loreboard.model.node import Actor
 from loreboard.runtime.core import Core
+from loreboard.search.matching import Scope
+from loreboard.search.similarity import similarity_to
 from loreboard.services.handlers import Handlers
 
 handles = Handlers()
@@ -22,20 +26,25 @@ class Compiled(NamedTuple):
 
 
 @handles(QUERY_GRAPH)
-def query_graph(core: Core, _actor: Actor, request: QueryGraph) -> Digest:
-    digest = compile_digest(core, request).digest
+def query_graph(core: Core, actor: Actor, request: QueryGraph) -> Digest:
+    digest = compile_digest(core, actor, request).digest
     if request.known:
         with core.read() as graph:
             digest.withdrawn = briefings.withdrawn(graph, request.known)
     return digest
 
 
-def compile_digest(core: Core, request: QueryGraph) -> Compiled:
+def search_scope(audience: Audience) -> Scope:
+    return Scope(audience.projects, audience.own_project_only and bool(audience.project), audience.hidden())
+
+
+def compile_digest(core: Core, actor: Actor, request: QueryGraph) -> Compiled:
     hits: list[tuple[str, float]] = []
     project = request.project.strip() or None
     with core.read() as graph:
         index = core.cache.index()
-        favoured = graph.projects.scope(project) if project else frozenset()
+        audience = Audience(graph, project, actor.person, request.scope == "project", request.pushed)
+        scope = search_scope(audience)
         if request.root_id:
             root = graph.nodes.get(request.root_id)
             if root is None:
@@ -43,18 +52,18 @@ def compile_digest(core: Core, request: QueryGraph) -> Compiled:
             if root.retracted:
                 raise Invalid(f"root: {root.id} is retracted, so nothing is compiled from it; get_node says why")
             text = f"{root.title}\n{root.summary}\n{core.archive.file(root).body}"
-            similar, top_sim = partial(index.similar, text, favoured=favoured), 1.0
-            result = compiler.compile_root(graph, root, similar, project)
+            similar, top_sim = partial(index.similar, text, scope=scope), 1.0
+            result = compiler.compile_root(audience, root, similar)
         else:
             hits, top_sim = index.search(
                 request.query,
                 links=lambda node_id: [to for _, to in graph.nodes[node_id].edges],
-                favoured=favoured,
+                scope=scope,
             )
             if not hits or top_sim < request.min_sim:
                 return Compiled(Digest(found=False, text="", node_ids=[], top_sim=top_sim), None, hits)
-            similar = partial(index.similar, request.query, favoured=favoured)
-            result = compiler.compile_query(graph, hits, project)
+            similar = partial(index.similar, request.query, scope=scope)
+            result = compiler.compile_query(audience, hits, partial(_similarity, request.query))
         if request.mode == "digest":
             printed = digest_text.digest(result)
         else:
@@ -62,3 +71,8 @@ def compile_digest(core: Core, request: QueryGraph) -> Compiled:
             printed = digest_text.full(result, request.query, lambda node: core.archive.file(node).body)
     digest = Digest(found=bool(printed.node_ids), text=printed.text, node_ids=printed.node_ids, top_sim=top_sim)
     return Compiled(digest, result, hits)
+
+
+def _similarity(query: str, text: str) -> float:
+    """Compare a text with as much of a query as a correction keeps of its prompt."""
+    return similarity_to(query[: limits.SUMMARY_CHARS])(text)

@@ -7,7 +7,7 @@ from loreboard.graph.catalogue import terminal_statuses
 from loreboard.graph.graph import Graph
 from loreboard.graph.history import dating
 from loreboard.graph.history.analytics import Span
-from loreboard.graph.lifecycle import CLOSING_EDGES
+from loreboard.graph.lifecycle import CLOSING_EDGES, predecessors
 from loreboard.graph.registry import Registry
 from loreboard.model.node import Node
 from loreboard.runtime.core import Core
@@ -37,7 +37,8 @@ class _Spans:
                 self._registry, self._by_type = self._graph.registry, {}
             if not self._by_type:
                 return
-            closed = self._closed_by(version for pair in changes for version in pair if version)
+            versions = [version for pair in changes for version in pair if version]
+            closed = [*self._closed_by(versions), *predecessors(self._graph, versions)]
             # A node that is superseded stops resolving others.
             due = {node.id for node in (*(new for _, new in changes), *closed, *self._closed_by(closed))}
         for spans in self._by_type.values():

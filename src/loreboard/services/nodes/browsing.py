@@ -5,6 +5,7 @@ from itertools import islice
 from loreboard import limits
 from loreboard.errors import Invalid
 from loreboard.graph import lifecycle
+from loreboard.graph.digests import corrections
 from loreboard.graph.graph import Graph, linked_commits
 from loreboard.graph.lenses.catalog import built_in
 from loreboard.graph.summaries import INBOUND_SHOWN, edge_groups, lineage, summarize
@@ -18,6 +19,7 @@ from loreboard.model.node import Actor, Node
 from loreboard.model.nodefile import NodeFile, revision_of
 from loreboard.runtime.core import Core
 from loreboard.search.prompt import MAX_PROMPT_CHARS, possible_ids
+from loreboard.services.digests.explanations import described
 from loreboard.services.handlers import Handlers
 from loreboard.services.history.operations import message_about
 from loreboard.store import history, log
@@ -40,6 +42,7 @@ def view_node(core: Core, _actor: Actor, request: api.ViewNode) -> api.NodeView:
             successor=summarize(graph, graph.nodes[newer]) if newer else None,
             resolver=summarize(graph, resolution.by) if resolution else None,
             findings=[summarize(graph, one) for one in lifecycle.open_findings(graph, node.id)[:INBOUND_SHOWN]],
+            corrections=[described(one) for one in corrections.naming(graph, node.id)[:INBOUND_SHOWN]],
             groups=edge_groups(graph, node, request),
             built_in_lenses=list(built_in()),
             lineage=lineage(graph, node),

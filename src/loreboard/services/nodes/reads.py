@@ -9,6 +9,7 @@ import orjson
 from loreboard.errors import Invalid
 from loreboard.graph import catalogue, lifecycle
 from loreboard.graph.digests import briefings, digest_text
+from loreboard.graph.digests.audience import Audience
 from loreboard.graph.graph import linked_commits, same_commit
 from loreboard.graph.writes.draft import require
 from loreboard.model.api.catalogue import SCHEMA, Catalogue, GetSchema
@@ -150,8 +151,11 @@ def briefing(core: Core, actor: Actor, request: GetBriefing) -> Briefing:
         group = graph.projects.group(request.project)
         shared = graph.nodes.get(f"brief-{group}") if group else None
         size = GraphStatus(node_count=len(graph.nodes))
-        wanted = request.compile and own is None
-        compiled = digest_text.digest(briefings.compile_project(graph, request.project)).text if wanted else None
+        audience, compiled = Audience(graph, request.project, actor.person, is_pushed=True), None
+        if request.compile and own is None:
+            compiled = digest_text.digest(briefings.compile_project(audience, request.project)).text
+        elif request.compile:
+            compiled = digest_text.digest(briefings.compile_preferences(audience)).text or None
     return Briefing(
         found=own is not None,
         compiled=compiled,

@@ -1,0 +1,39 @@
+"""Who a digest is for, and so which nodes it may hold."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from loreboard.graph.graph import ONLY_FOR, Graph, is_sorted_capture
+from loreboard.model.node import Node
+
+
+@dataclass
+class Audience:
+    """An agent that works in `project` for the person `viewer`. Either may be unknown."""
+
+    graph: Graph
+    project: str | None
+    viewer: str | None
+    # Other projects' nodes come only by an edge or by their id.
+    own_project_only: bool = False
+    # The agent did not ask, as with a hook.
+    is_pushed: bool = False
+
+    @cached_property
+    def projects(self) -> frozenset[str]:
+        """The `project` values of the audience's repository and its group."""
+        return self.graph.projects.scope(self.project) if self.project else frozenset()
+
+    def is_foreign(self, node: Node) -> bool:
+        return bool(self.project and node.project and node.project not in self.projects)
+
+    def may_be_told(self, node: Node) -> bool:
+        """Return whether a node may appear at all, however it was reached."""
+        if node.retracted or is_sorted_capture(node) or (self.is_pushed and node.type == "person"):
+            return False
+        return node.text(ONLY_FOR) in ("", self.viewer)
+
+    def hidden(self) -> list[str]:
+        """Return the searchable nodes that it may not be told."""
+        people = self.graph.of_type("person") if self.is_pushed else ()
+        return [node.id for node in (*self.graph.preferences.values(), *people) if not self.may_be_told(node)]
