@@ -20,7 +20,7 @@ def test_a_walk_that_is_cut_short_at_a_hub_finds_nodes_as_strong_as_the_whole_wa
         return [compiler.compile_root(Audience(graph, None, None), root, lambda **_: ()) for root in roots]
 
     def scores(root):
-        reached = _lineage(compiler.Compilation(graph, None, [], root), root)
+        reached = _lineage(compiler.Compilation(Audience(graph, None, None), [], set(), root), root)
         return sorted((score for score, _ in reached.values()), reverse=True)[:400]
 
     cut, cut_scores = compiled(), list(map(scores, roots))
