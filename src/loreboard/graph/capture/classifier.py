@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
 
-from loreboard.graph.capture.cues import CUES, LABELS
+from loreboard.graph.capture.cues import CUES, LABELS, PERSONAL, PERSONAL_LABELS
 from loreboard.graph.capture.wording import sentences, title_of
 from loreboard.model.header import printable
 
@@ -27,13 +27,18 @@ class Classification(NamedTuple):
     title: str
     # The types that the wording hints at, likeliest first.
     candidates: list[str]
+    # Whether the text states its author's own taste. The type is then `note`.
+    is_personal: bool = False
 
 
 def classify(text: str, types: Collection[str], *, is_work: bool = False) -> Classification:
     """Choose one of `types` for a text. Pass `is_work` if it came with a deadline or blocks something."""
-    named, rest = _labelled(text, types)
+    label, named, rest = _labelled(text, types)
     parts = sentences(rest) or [printable(text)]
     title = title_of(parts[0])
+    is_taste = label in PERSONAL_LABELS or PERSONAL.search(_lowered(parts[0]))
+    if is_taste and "note" in types and named in ("", "note") and not is_work:
+        return Classification("note", title, ["note"], is_personal=True)
     if named:
         return Classification(named, title, [named])
     evidence = _evidence(parts)
@@ -48,19 +53,23 @@ def classify(text: str, types: Collection[str], *, is_work: bool = False) -> Cla
     return Classification(best if sure else "", title, [kind for kind, _ in ranked[:2]])
 
 
-def _labelled(text: str, types: Collection[str]) -> tuple[str, str]:
-    """Return the type that the text opens by naming, if it does, and the text after that."""
+def _labelled(text: str, types: Collection[str]) -> tuple[str, str, str]:
+    """Return the label that opens the text, the type that it names, and the text after it."""
     if found := _LABEL.match(text[:_CHARS_READ]):
         label = "-".join((found[1] or found[2] or found[3]).lower().split())
         kind = label if label in types else LABELS.get(label, "")
         if kind in types:
-            return kind, text[found.end() :]
-    return "", text
+            return label, kind, text[found.end() :]
+    return "", "", text
+
+
+def _lowered(sentence: str) -> str:
+    return sentence[:_CHARS_READ].lower().replace("’", "'")
 
 
 def _evidence(parts: list[str]) -> Counter[str]:
     """Add up each type's cues. A cue counts once, and in full only in the first sentence."""
-    lowered = [part[:_CHARS_READ].lower().replace("’", "'") for part in parts[:_SENTENCES_READ]]
+    lowered = [_lowered(part) for part in parts[:_SENTENCES_READ]]
     totals: dict[str, float] = {}
     for kind, cues in CUES.items():
         # A fault given as the reason for something is seldom what the text reports.

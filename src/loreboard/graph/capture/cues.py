@@ -151,6 +151,15 @@ _CUES: dict[str, list[tuple[float, str]]] = {
 
 CUES = {kind: [(weight, re.compile(pattern)) for weight, pattern in cues] for kind, cues in _CUES.items()}
 
+# The author's own taste. "We prefer" is the team's, and "I like that we ..." or "I'd like to ..." is no taste.
+PERSONAL = re.compile(
+    r"^(?:(?:personally|btw|fyi|also|remember(?: that)?|(?:for|in|when|with) [^,]{1,60}),? )?"
+    r"(?:i(?: \w+ly| much| always| do)? (?:prefer|(?:like|love|dislike|hate|(?:don't|do not) like|can't stand)"
+    r"(?! (?:that|how|the idea)\b))|i (?:always|never) want"
+    r"|my (?:own |personal )?(?:preference|preferred|taste))\b(?!.*\?$)"
+)
+PERSONAL_LABELS = ("preference", "pref", "my-preference", "personal-preference")
+
 # Words that name a type when a text opens with one and a colon. A type's own name does too.
 LABELS = {
     label: kind
@@ -162,6 +171,8 @@ LABELS = {
         "question": "q open-question",
         "incident": "outage postmortem",
         "artifact": "spec doc done",
+        "note": "gotcha lesson lesson-learned lessons-learned learned fact til tip fyi nb caveat pitfall heads-up "
+        + " ".join(PERSONAL_LABELS),
     }.items()
     for label in labels.split()
 }
