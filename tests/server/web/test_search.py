@@ -89,3 +89,18 @@ def test_one_click_corrects_only_digests_like_this_one_and_can_be_undone(page, s
     assert read(server, "corr-global-1")["frontmatter"]["authored_via"] == "web"
     page.locator("[data-search]").fill("receipt")
     expect(page.get_by_label("A pin or exclusion applies")).to_have_value("norm-receipts")
+
+
+def test_excluding_the_top_match_spares_its_own_subject_and_shows_on_its_page(page, server):
+    put(server, node("dec-bunker", title="Bunker diesel at night", summary="Refuel while the terminal is closed."))
+    prompt = "why is the terminal closed banner showing at night"
+    page.goto(f"/search?q={prompt}")
+    page.get_by_label("Exclude Bunker diesel").click()
+    expect(page.locator("#corrections")).to_contain_text(prompt)
+    assert "dec-bunker" not in digest(server, prompt)["node_ids"]
+    assert "dec-bunker" in digest(server, "when do we bunker diesel")["node_ids"]
+    page.goto("/nodes/dec-bunker")
+    assert_usable(page)
+    page.get_by_label("Undo corr-dec-bunker-1").click()
+    expect(page.locator("#corrections")).to_have_count(0)
+    assert "dec-bunker" in digest(server, prompt)["node_ids"]
