@@ -1,6 +1,8 @@
 """A secret in use: where it may be sent, and how it is kept out of what comes back."""
 
+import html
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote, quote_plus
@@ -12,6 +14,8 @@ from loreboard.errors import SourceFailed
 from loreboard.settings import Host
 
 MASK = "[secret]"
+# The ways to write ASCII that a reply may use without saying so.
+_ENCODINGS = ("ascii", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 
 
 @dataclass(frozen=True)
@@ -35,13 +39,10 @@ class Secret:
 
 
 class Masking:
-    """Replaces secrets, as they are, or escaped for a URL or an exception's message."""
+    """Replaces secrets, as they are or escaped."""
 
     def __init__(self, secrets: Iterable[Secret]) -> None:
-        values = [one.value for one in secrets]
-        forms = {
-            form for one in values for form in (one, repr(one)[1:-1], quote(one), quote(one, safe=""), quote_plus(one))
-        }
+        forms = {form for one in secrets for form in _written_forms(one.value)}
         # The longest first, in case one holds another.
         self._forms = sorted(forms, key=len, reverse=True)
 
@@ -56,6 +57,19 @@ class Masking:
             text = text.replace(form, MASK)
         return text
 
+    def content(self, content: bytes, charset: str) -> bytes:
+        """Mask secrets in a reply's bytes. Decoded in another charset first, they would be disguised, not lost."""
+        if not self:
+            return content
+        with suppress(orjson.JSONDecodeError):
+            parsed = orjson.loads(content)
+            masked = self.value(parsed)
+            content = content if masked is parsed else orjson.dumps(masked)
+        for encoding in dict.fromkeys((*_ENCODINGS, charset)):
+            for form in self._forms:
+                content = content.replace(form.encode(encoding, "replace"), MASK.encode(encoding))
+        return content
+
     def value(self, value: Any) -> Any:
         """Mask secrets in parsed JSON. In JSON text, a string could be escaped in too many ways to match."""
         written = orjson.dumps(value) if self else b""
@@ -67,3 +81,11 @@ class Masking:
         if isinstance(value, list):
             return [self._walk(item) for item in value]
         return self.text(str(value)) if self.finds(str(value)) else value
+
+
+def _written_forms(value: str) -> list[str]:
+    """Return a value as it is, and escaped for a URL, an exception's message, JSON, CSV and HTML."""
+    in_json = orjson.dumps(value).decode()[1:-1]
+    in_urls = quote(value), quote(value, safe=""), quote_plus(value)
+    in_text = repr(value)[1:-1], in_json, in_json.replace("/", "\\/"), value.replace('"', '""'), html.escape(value)
+    return [value, *in_urls, *in_text]

@@ -26,6 +26,12 @@ _DEFAULT_HEADERS = {
     "accept-encoding": "gzip, deflate",
 }
 _CREDENTIAL_HEADERS = ("authorization", "cookie")
+# gzip, zip, zstd, xz, and zlib. bzip2's own is plain text, so its first block's is added.
+_ARCHIVE_SIGNATURES = (
+    *(b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ"),
+    *(b"x\x01", b"x\x9c", b"x\xda"),
+    *(b"BZh%d1AY&SY" % level for level in range(1, 10)),
+)
 CACHE_BYTES = 64 * 1024 * 1024
 _ENTRY_OVERHEAD = 300
 
@@ -79,6 +85,13 @@ class Page(NamedTuple):
     call: Call
     response: httpx2.Response
     content: bytes
+
+    @property
+    def is_compressed(self) -> bool:
+        """Whether the content is still compressed: it is an archive, or in a coding that we did not ask for."""
+        codings = self.response.headers.get_list("content-encoding", split_commas=True)
+        is_unknown = any(coding.lower() not in ("", "identity", "gzip", "deflate") for coding in codings)
+        return is_unknown or self.content.startswith(_ARCHIVE_SIGNATURES)
 
 
 class Web:

@@ -1,3 +1,4 @@
+import gzip
 import json
 from urllib.parse import parse_qs, quote, urlsplit
 
@@ -12,7 +13,7 @@ from loreboard.outbound.web import Call
 from loreboard.settings import Host
 from tests.support.commands import loreboard
 from tests.support.servers import ThreadServer
-from tests.support.sources import MockSource, failure_of, live, result_of, source_card
+from tests.support.sources import MockSource, failure_of, live, preflight, result_of, source_card
 
 VALUE = 'made/up,"value+0123'
 HEADERS = {"X-Key": "Key {{secret.KEY}}"}
@@ -49,6 +50,36 @@ def test_a_secret_is_sent_and_masked_where_it_is_echoed(board, web):
     assert (sent.headers["x-key"], parse_qs(urlsplit(sent.path).query)) == (f"Key {VALUE}", {"k": [VALUE]})
     table = web.serve("/echo.csv", f"a\n{VALUE}\n".encode(), headers={"Content-Type": "text/csv"})
     assert result_of(board, urls={"url": table, "headers": HEADERS}) == [{"a": "[secret]"}]
+
+
+@pytest.mark.parametrize(
+    ("sent", "chosen", "written"),
+    [
+        ("ascii", "cp037", VALUE),
+        ("ascii", "cp037", json.dumps(VALUE)[1:-1].replace("/", "\\/")),
+        ("ascii", "cp037", VALUE.replace('"', '""')),
+        ("utf-16-le", "utf-16-be", VALUE),
+        ("utf-16-be", "utf-16-le", VALUE),
+        ("utf-16-le", "utf-16-le", VALUE),
+        ("cp500", "cp437", VALUE),
+    ],
+)
+def test_no_choice_of_encoding_brings_an_echo_back(board, web, sent, chosen, written):
+    headers = {"Content-Type": "text/csv; charset=cp500" if sent == "cp500" else "text/csv"}
+    content = "name\n".encode(chosen) + f"k={written}--".encode(sent)
+    web.serve("/second", gzip.compress(content), headers=headers | {"Content-Encoding": "gzip"})
+    url = web.serve("/first", content, headers=headers | {"Link": "</second>; rel=next"})
+    rows = result_of(board, urls={"url": url, "headers": HEADERS, "encoding": chosen, "delimiter": "|", "maxPages": 2})
+    assert [row["name"].encode(chosen).decode(sent) for row in rows] == ["k=[secret]--"] * 2
+
+
+def test_an_echo_that_cannot_be_masked_as_it_is_written_is_not_read_as_text(board, web):
+    as_text = {"headers": HEADERS, "format": "csv", "encoding": "cp437", "delimiter": "|"}
+    escaped = web.serve("/escaped", b'[\n"%b"]' % "".join(f"\\u{ord(char):04x}" for char in VALUE).encode())
+    assert "006d" not in json.dumps(preflight(board, "run", {"urls": {"url": escaped, **as_text}}).json())
+    for body, headers in [(gzip.compress(VALUE.encode()), {}), (b"packed", {"Content-Encoding": "compress"})]:
+        url = web.serve("/packed", body, headers=headers)
+        assert "the reply is compressed" in failure_of(board, urls={"url": url, **as_text})
 
 
 def test_no_error_or_listing_holds_it(board, web):

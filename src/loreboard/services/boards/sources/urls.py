@@ -188,6 +188,9 @@ class UrlsKind(SourceKind[Urls]):
             given = {**given, "projectionList": "url_list"}
         return parse(Urls, {"url": given} if isinstance(given, str) else given, key)
 
+    def is_public(self, fields: Urls) -> bool:
+        return not _secrets_named(fields)
+
     async def fetch(self, fields: Urls, request: SourceRequest) -> Fetched:
         run, planned = _UrlsFetch(fields, request.reason), await self._plan(fields, request)
         tasks = [asyncio.create_task(self._fetch_one(run, one)) for one in planned]
@@ -344,7 +347,7 @@ def _read_page(page: Page, fields: Urls) -> bytes:
     if not page.response.is_success:
         raise SourceFailed(f"HTTP {page.response.status_code}{_excerpt(page)}")
     if (fields.format or _format(page)) == "csv":
-        # Masked first, or a delimiter inside the secret would split it into pieces that nothing matches.
+        # Masked as text too, or a delimiter inside the secret would split it into pieces that nothing matches.
         text = page.call.masking.text(_text(page, fields))
         value = read_rows(text, delimiter=fields.delimiter, decimal=fields.decimal, skip_lines=fields.skip_lines)
     else:
@@ -366,9 +369,13 @@ def _format(page: Page) -> str:
 
 
 def _text(page: Page, fields: Urls) -> str:
+    """Decode a reply. Secrets are masked in its bytes, since the card chooses the encoding."""
+    masking, declared = page.call.masking, page.response.charset_encoding or "utf-8"
+    if masking and page.is_compressed:
+        raise SourceFailed("the reply is compressed, so a secret in it could not be masked")
     try:
-        encoding = fields.encoding or _charset(page.response.charset_encoding or "utf-8")
-        return page.content.decode(encoding)
+        encoding = fields.encoding or _charset(declared)
+        return masking.content(page.content, _charset_or_ascii(declared)).decode(encoding)
     except ValueError:
         raise SourceFailed(
             'the reply is not text in the encoding expected; set "encoding", such as "windows-1252" or "utf-16"'
@@ -379,6 +386,13 @@ def _excerpt(page: Page) -> str:
     """Quote the start of a reply, unless a secret was sent: services quote parts of a key that they refuse."""
     said = "" if page.call.masking else clip(page.content[:1000].decode(errors="replace"), 200)
     return said and f": {said}"
+
+
+def _charset_or_ascii(name: str) -> str:
+    try:
+        return _charset(name)
+    except ValueError:
+        return "ascii"
 
 
 def _charset(name: str) -> str:
