@@ -123,6 +123,8 @@ class Actor:
     credential: Credential = NO_TOKEN
     # Works on the home's own files, and so may do anything, as the operator may.
     owner: bool = False
+    # For the holder of a board token, who is no person and no operator: the one board that it may use.
+    board: str = ""
 
     @property
     def author(self) -> str:

@@ -51,6 +51,8 @@ def perform(core: Core, actor: Actor, operation: Operation[In, Out], fields: Map
     core.metrics[operation.name] += 1
     if trace := tracing.current.get():
         trace.operation, trace.person = operation.name, actor.person
+    if actor.board and not operation.board_token:
+        raise Forbidden(f"the {actor.name}'s serverUrl is only for its board, and {operation.name} reaches beyond it")
     if operation.writes and actor.credential.read_only:
         raise Forbidden("this token is read-only")
     if operation.admin and not identity.is_admin(core, actor):

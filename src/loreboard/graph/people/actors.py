@@ -7,6 +7,8 @@ from loreboard.model.node import NO_TOKEN, Actor, Credential, Node
 
 # The field that holds the day on which a person was offboarded. Only an admin may set or clear it.
 OFFBOARDED = "offboarded"
+# The field that lists, as "type target", the edges that offboarding took off a node and gave to nobody.
+DROPPED = "dropped_edges"
 
 
 def person_node(graph: GraphView, person: str | None) -> Node | None:
@@ -54,6 +56,6 @@ def admins(graph: GraphView, root_id: str) -> list[str]:
 
 def is_admin(graph: GraphView, actor: Actor, root_id: str) -> bool:
     if actor.person is None or actor.owner:
-        return True
+        return not actor.board
     node = person_node(graph, actor.person)
     return node is not None and holds_admin(node, root_id)

@@ -67,6 +67,7 @@ UPLOAD_FILE = BoardOperation(
     board_tool="manage.upload-card-file",
     tool=True,
     writes=True,
+    board_token=True,
 )
 ADD_CHAT_FILE = BoardOperation(
     "add_chat_attachment",
@@ -75,6 +76,7 @@ ADD_CHAT_FILE = BoardOperation(
     "Attach a file to a card, and note it in the chat.",
     board_tool="manage.add-chat-attachment",
     writes=True,
+    board_token=True,
 )
 POST_FILE = BoardOperation(
     "post_card_file",
@@ -86,6 +88,7 @@ POST_FILE = BoardOperation(
     body_field="content",
     raw_body=True,
     most_bytes=limits.ATTACHMENT_BYTES,
+    board_token=True,
 )
 GET_FILE = BoardOperation(
     "get_card_file",
@@ -94,9 +97,10 @@ GET_FILE = BoardOperation(
     "Download a card's file.",
     route=f"GET {CARD}/files/{{file_idx}}",
     media_types=("application/octet-stream",),
+    board_token=True,
 )
 FILE_CONTENTS = BoardOperation(
-    "file_contents", ReadFile, Download, "Download a card's file.", board_tool="inspect.file-contents"
+    "file_contents", ReadFile, Download, "Download a card's file.", board_tool="inspect.file-contents", board_token=True
 )
 SHOW_FILE = BoardOperation(
     "inspect_file_contents",
@@ -104,4 +108,5 @@ SHOW_FILE = BoardOperation(
     Data,
     "Read card_data.files[file_idx] as text, or base64 if binary. For more of a long file, pass next_offset as offset.",
     tool=True,
+    board_token=True,
 )

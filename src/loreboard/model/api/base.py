@@ -90,6 +90,8 @@ class Operation(Generic[In, Out]):
     success: int = 200
     admin: bool = False
     writes: bool = False
+    # A chat handler or task executor may call it with its board token, so it must reach nothing beyond that board.
+    board_token: bool = False
     # Its reply is stored under the caller's idempotency key, for a retry to get. Not for replies that hold a secret.
     stores_reply: bool = False
     # May wait seconds for a model, a script or the mirror, so it must not take a thread from the quick ones.

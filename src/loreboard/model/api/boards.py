@@ -53,7 +53,12 @@ CREATE_BOARD = BoardOperation(
     "create_board", CreateBoard, Data, "Create an empty board.", route="POST /api/boards", tool=True, writes=True
 )
 INIT_BOARD = BoardOperation(
-    "init_board", BoardRequest, Data, "The same as board-status.", route="GET /api/boards/{board}/init-board"
+    "init_board",
+    BoardRequest,
+    Data,
+    "The same as board-status.",
+    route="GET /api/boards/{board}/init-board",
+    board_token=True,
 )
 BOARD_VIEWS = BoardOperation(
     "board_views",
@@ -61,6 +66,7 @@ BOARD_VIEWS = BoardOperation(
     Data,
     "Each card's status, age, errors and drawn values, in reading order.",
     route="GET /api/boards/{board}/views",
+    board_token=True,
 )
 BOARD_STATUS = BoardOperation(
     "board_status",
@@ -68,4 +74,5 @@ BOARD_STATUS = BoardOperation(
     Data,
     "A snapshot of the board: definitions, status, values and chats.",
     route="GET /api/boards/{board}/board-status",
+    board_token=True,
 )

@@ -46,6 +46,7 @@ UPSERT_CARD = BoardOperation(
     tool=True,
     writes=True,
     slow=True,
+    board_token=True,
 )
 PATCH_CARD = BoardOperation(
     "manage_patch_card",
@@ -58,6 +59,7 @@ PATCH_CARD = BoardOperation(
     tool=True,
     writes=True,
     slow=True,
+    board_token=True,
 )
 READ_CARD = BoardOperation(
     "manage_read_card",
@@ -66,6 +68,7 @@ READ_CARD = BoardOperation(
     "A card's stored definition, as [card], or [] if there is none.",
     board_tool="manage.read-card",
     tool=True,
+    board_token=True,
 )
 DEPRECATE = BoardOperation(
     "manage_deprecate",
@@ -75,11 +78,18 @@ DEPRECATE = BoardOperation(
     board_tool="manage.deprecate",
     tool=True,
     writes=True,
+    board_token=True,
 )
 REMOVE_CARD = BoardOperation(
-    "manage_remove_card", ChangeCard, Data, "Take a card off the board.", board_tool="manage.remove-card", writes=True
+    "manage_remove_card",
+    ChangeCard,
+    Data,
+    "Take a card off the board.",
+    board_tool="manage.remove-card",
+    writes=True,
+    board_token=True,
 )
-GET_CARD = BoardOperation("get_card", CardRequest, Data, "A card's definition.", route=f"GET {CARD}")
+GET_CARD = BoardOperation("get_card", CardRequest, Data, "A card's definition.", route=f"GET {CARD}", board_token=True)
 RETRIGGER = BoardOperation(
     "retrigger_card",
     CardRequest,
@@ -88,6 +98,7 @@ RETRIGGER = BoardOperation(
     route=f"POST {CARD}/retrigger",
     writes=True,
     slow=True,
+    board_token=True,
 )
 CARD_ACTION = BoardOperation(
     "card_action",
@@ -97,6 +108,7 @@ CARD_ACTION = BoardOperation(
     route=f"POST {CARD}/actions",
     writes=True,
     slow=True,
+    board_token=True,
 )
 CARD_HISTORY = BoardOperation(
     "inspect_card_history",
@@ -106,6 +118,7 @@ CARD_HISTORY = BoardOperation(
     route=f"GET {CARD}/history",
     board_tool="inspect.card-history",
     tool=True,
+    board_token=True,
 )
 RESTORE_CARD = BoardOperation(
     "manage_restore_card",
@@ -117,6 +130,7 @@ RESTORE_CARD = BoardOperation(
     tool=True,
     writes=True,
     slow=True,
+    board_token=True,
 )
 RUNTIME_STATUS = BoardOperation(
     "inspect_board_runtime_status",
@@ -125,6 +139,7 @@ RUNTIME_STATUS = BoardOperation(
     "List a board's cards with their status, tokens and errors.",
     board_tool="inspect.board-runtime-status",
     tool=True,
+    board_token=True,
 )
 INSPECT_CARD = BoardOperation(
     "inspect_card_definition_and_runtime",
@@ -133,4 +148,5 @@ INSPECT_CARD = BoardOperation(
     "A card's definition, revision, current values, rendered view, staleness and errors.",
     board_tool="inspect.card-definition-and-runtime",
     tool=True,
+    board_token=True,
 )

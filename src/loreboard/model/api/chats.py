@@ -77,6 +77,7 @@ READ_CHATS = BoardOperation(
     "Read a card's chat, or without card_id every card's. With no filter, only the last turn.",
     board_tool="inspect.chat-messages-on-cards",
     tool=True,
+    board_token=True,
 )
 STAGE_REPLY = BoardOperation(
     "stage_ai_response_and_any_attachments",
@@ -86,6 +87,7 @@ STAGE_REPLY = BoardOperation(
     board_tool="stage-ai-response-and-any-attachments",
     tool=True,
     writes=True,
+    board_token=True,
 )
 ADD_ENTRY = BoardOperation(
     "add_chat_entry",
@@ -94,6 +96,7 @@ ADD_ENTRY = BoardOperation(
     "Add a message in any role.",
     board_tool="manage.add-chat-entry-and-any-attachments",
     writes=True,
+    board_token=True,
 )
 STAGE_FAILURE = BoardOperation(
     "stage_ai_failure",
@@ -102,8 +105,11 @@ STAGE_FAILURE = BoardOperation(
     "Say why a reply failed.",
     board_tool="stage-ai-failure-message",
     writes=True,
+    board_token=True,
 )
-GET_CHATS = BoardOperation("get_chats", ReadChats, Data, "Read a card's chat.", route=f"GET {CARD}/chats")
+GET_CHATS = BoardOperation(
+    "get_chats", ReadChats, Data, "Read a card's chat.", route=f"GET {CARD}/chats", board_token=True
+)
 POST_CHAT = BoardOperation(
     "post_chat",
     AddMessage,
@@ -112,10 +118,16 @@ POST_CHAT = BoardOperation(
     route=f"POST {CARD}/chats",
     writes=True,
     most_bytes=limits.TOOL_CALL_BYTES,
+    board_token=True,
 )
 
 IS_PROCESSING = BoardOperation(
-    "is_chat_processing", ChatState, Data, "Whether a reply is on its way.", board_tool="getstate.is-chat-processing"
+    "is_chat_processing",
+    ChatState,
+    Data,
+    "Whether a reply is on its way.",
+    board_tool="getstate.is-chat-processing",
+    board_token=True,
 )
 START_PROCESSING, END_PROCESSING = (
     BoardOperation(
@@ -125,6 +137,7 @@ START_PROCESSING, END_PROCESSING = (
         f"Mark the work on a reply as {state}.",
         board_tool=f"setstate.chat-processing-{state}",
         writes=True,
+        board_token=True,
     )
     for state in ("started", "done")
 )
@@ -137,6 +150,7 @@ SUBSCRIBE, UNSUBSCRIBE = (
         f"{change} sending a card's chat to an open event stream.",
         route=f"POST {CARD}/chats/{verb}-sse",
         board_tool=f"sse.{verb}-chat",
+        board_token=True,
     )
     for verb, change in (("subscribe", "Start"), ("unsubscribe", "Stop"))
 )
@@ -148,6 +162,7 @@ WATCH_BOARD, UNWATCH_BOARD, WATCH_CARD, UNWATCH_CARD = (
         f"{change} watching a named channel of a {scope}.",
         route=f"POST {path}/watch-channel/{{channel_name}}/{verb}-sse",
         board_tool=tool if scope == "board" else "",
+        board_token=True,
     )
     for scope, path in (("board", "/api/boards/{board}"), ("card", CARD))
     for verb, change, tool in (

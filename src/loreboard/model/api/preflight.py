@@ -37,7 +37,9 @@ def _tool(name: str, request: type[In], description: str) -> BoardOperation[In, 
     mcp_name = name.replace(".", "_").replace("-", "_")
     # These store nothing, but a source may send a request with a secret, or run the executor.
     fetches = request in (CandidateSource, LiveSource, Cycle)
-    return BoardOperation(mcp_name, request, Data, description, board_tool=name, tool=True, slow=True, writes=fetches)
+    return BoardOperation(
+        mcp_name, request, Data, description, board_tool=name, tool=True, slow=True, writes=fetches, board_token=True
+    )
 
 
 SOURCE_KINDS = _tool(

@@ -30,6 +30,7 @@ REPORT_FETCH = BoardOperation(
     Data,
     "A task executor reports how a fetch ended.",
     route=f"POST {CALLBACK_PATH}",
+    board_token=True,
 )
 FETCH_DONE = BoardOperation(
     "source_fetch_done",
@@ -38,6 +39,7 @@ FETCH_DONE = BoardOperation(
     "A task executor has written a fetch's result.",
     route=f"POST {CALLBACK_PATH}/{{token}}/success",
     board_tool="webhook.source-fetch-done",
+    board_token=True,
 )
 FETCH_FAILED = BoardOperation(
     "source_fetch_failed",
@@ -46,4 +48,5 @@ FETCH_FAILED = BoardOperation(
     "A task executor has given up on a fetch.",
     route=f"POST {CALLBACK_PATH}/{{token}}/failure",
     board_tool="webhook.source-fetch-failed",
+    board_token=True,
 )

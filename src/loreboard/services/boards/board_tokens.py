@@ -16,7 +16,7 @@ class BoardTokens:
 
     def __init__(self, core: Core) -> None:
         self._core = core
-        self._open: dict[str, tuple[str, Actor]] = {}
+        self._open: dict[str, Actor] = {}
 
     @contextmanager
     def server_url(self, board: str, holder: str) -> Iterator[str]:
@@ -25,14 +25,14 @@ class BoardTokens:
         The credential is in the path, since existing programs only append to the URL that they are given.
         """
         token = f"spor_oat_{secrets.token_hex(24)}"
-        self._open[token] = board, Actor(None, holder, "", "program")
+        self._open[token] = Actor(None, holder, "", "program", board=board)
         try:
             yield self._core.url + PATH.format(grant=token)
         finally:
             del self._open[token]
 
     def holder(self, token: str, board: str | None) -> Actor:
-        allowed_board, actor = self._open.get(token, (None, None))
-        if actor is None or allowed_board != board:
+        actor = self._open.get(token)
+        if actor is None or actor.board != board:
             raise Unauthorized("this serverUrl has expired, or is for another board")
         return actor

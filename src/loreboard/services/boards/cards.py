@@ -10,7 +10,7 @@ from loreboard.model.dates import timestamp
 from loreboard.model.node import Actor
 from loreboard.model.values import Json
 from loreboard.runtime.core import Core
-from loreboard.services.boards import saving
+from loreboard.services.boards import confinement, saving
 from loreboard.services.boards.live.board import Board, Removal, Stored
 from loreboard.services.boards.live.registry import open_board
 from loreboard.services.handlers import Handlers
@@ -85,6 +85,7 @@ def _remove(core: Core, actor: Actor, request: api.ChangeCard, action: str) -> N
     def edit(old: Stored | None) -> Removal | None:
         if old is None:
             raise Invalid(f'Card "{request.card_id[:200]}" not found')
+        confinement.check_change(board, actor, request.card_id, {})
         is_done = _is_hidden(board, old) if action == "remove" else old.row.removed
         return None if is_done else Removal()
 

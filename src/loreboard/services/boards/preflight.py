@@ -16,6 +16,7 @@ from loreboard.model.node import Actor
 from loreboard.model.values import Fetched, Json, is_too_deep
 from loreboard.runtime.core import Core
 from loreboard.runtime.event_loop import EventLoop
+from loreboard.services.boards.confinement import check_sources, public_guide
 from loreboard.services.boards.live.driver import expressions
 from loreboard.services.boards.live.registry import open_board
 from loreboard.services.boards.saving import card_issues, unsafe_reason
@@ -26,9 +27,10 @@ handles = Handlers()
 
 
 @handles(api.SOURCE_KINDS)
-def source_kinds(core: Core, _: Actor, request: BoardRequest) -> Data:
+def source_kinds(core: Core, actor: Actor, request: BoardRequest) -> Data:
     open_board(core, request.board)
-    return Data(data={**core.part(EventLoop).run_for_request(core.part(Sources).describe()), "cardGuide": GUIDE})
+    described = core.part(EventLoop).run_for_request(core.part(Sources).describe())
+    return Data(data={**(public_guide(described) if actor.board else described), "cardGuide": GUIDE})
 
 
 @handles(api.VALIDATE)
@@ -49,30 +51,32 @@ def materialize(core: Core, _: Actor, request: api.Materialize) -> Data:
 
 
 @handles(api.PROBE_SOURCE)
-def probe_source(core: Core, _: Actor, request: api.CandidateSource) -> Data:
-    source, projections = _candidate_source(core, request)
+def probe_source(core: Core, actor: Actor, request: api.CandidateSource) -> Data:
+    source, projections = _candidate_source(core, actor, request)
     found = core.part(EventLoop).run_for_request(core.part(Sources).probe(request.board, source, projections))
     return Data(data={"bindTo": _name(source), **found})
 
 
 @handles(api.RUN_SOURCE)
-def run_source(core: Core, _: Actor, request: api.CandidateSource) -> Data:
-    return _source_result(core, request.board, *_candidate_source(core, request), [])
+def run_source(core: Core, actor: Actor, request: api.CandidateSource) -> Data:
+    return _source_result(core, request.board, *_candidate_source(core, actor, request), [])
 
 
 @handles(api.RUN_LIVE_SOURCE)
-def run_live_source(core: Core, _: Actor, request: api.LiveSource) -> Data:
+def run_live_source(core: Core, actor: Actor, request: api.LiveSource) -> Data:
     _check_mocks(request)
     stored = open_board(core, request.board).find(request.card_id)
     if stored is None or stored.row.removed:
         raise Invalid(f'Card "{request.card_id[:200]}" not found')
     source = _source(stored.card, request.source_idx)
+    check_sources(core, actor, [source])
     return _source_result(core, request.board, source, *_projected(core, stored.card, source, request.mock_requires))
 
 
 @handles(api.RUN_CYCLE)
-def run_cycle(core: Core, _actor: Actor, request: api.Cycle) -> Data:
+def run_cycle(core: Core, actor: Actor, request: api.Cycle) -> Data:
     card, requires = _candidate(core, request), request.mock_requires
+    check_sources(core, actor, card.sources)
     issues = refusals(core, request.board, card.document)
     projected = [_projected(core, card, source, requires) for source in card.sources]
     wanted = [(source, values) for source, (values, _) in zip(card.sources, projected, strict=True)]
@@ -116,10 +120,11 @@ def _candidate(core: Core, request: api.Candidate) -> Card:
     return Card(request.candidate_card_content)
 
 
-def _candidate_source(core: Core, request: api.CandidateSource) -> tuple[Json, Json]:
+def _candidate_source(core: Core, actor: Actor, request: api.CandidateSource) -> tuple[Json, Json]:
     """Return the source to try and its projections. Those not mocked are evaluated on `card_data` alone."""
     card = _candidate(core, request)
     source = _source(card, request.source_idx)
+    check_sources(core, actor, [source])
     return source, card.projections(expressions(core), source, {}).values | request.mock_projections
 
 

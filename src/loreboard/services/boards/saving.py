@@ -13,6 +13,7 @@ from loreboard.model.node import Actor
 from loreboard.model.values import Json, is_too_deep
 from loreboard.runtime.core import Core
 from loreboard.runtime.event_loop import EventLoop
+from loreboard.services.boards import confinement
 from loreboard.services.boards.live.board import Board, Stored
 from loreboard.services.boards.live.driver import expressions
 from loreboard.services.boards.sources.registry import Sources
@@ -23,7 +24,7 @@ def save(board: Board, actor: Actor, card_id: str, document: Json, *, action: st
     check_given(document)
 
     def edit(old: Stored | None) -> Json:
-        return valid(board, keeping_files(document, old.card.document) if old else document)
+        return _checked(board, actor, card_id, keeping_files(document, old.card.document) if old else document)
 
     return board.change(actor, card_id, edit, action=action, revision=revision)
 
@@ -43,9 +44,14 @@ def amend(
     def edit(_: Stored | None) -> Json | None:
         before = board.card(card_id).card.document
         document = change(before)
-        return None if document is before else valid(board, document, before)
+        return None if document is before else _checked(board, actor, card_id, document, before)
 
     return board.change(actor, card_id, edit, action=action, revision=revision)
+
+
+def _checked(board: Board, actor: Actor, card_id: str, document: Json, before: Json | None = None) -> Json:
+    confinement.check_change(board, actor, card_id, valid(board, document, before))
+    return document
 
 
 def check_given(given: Json) -> None:

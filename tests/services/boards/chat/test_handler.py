@@ -12,8 +12,9 @@ import pytest
 from benchmarks.board_client import BoardClient
 from benchmarks.harness import Server
 from loreboard.services.boards.chat.handler import RUNNING_HANDLERS, UNANSWERED_MESSAGES
-from tests.support import ROOT
+from tests.support import ROOT, node, put
 from tests.support.servers import ThreadServer
+from tests.support.sources import issues_of, live, preflight, result_of, source_card
 
 EXAMPLE = ROOT / "examples" / "chat_handler.py"
 
@@ -109,6 +110,83 @@ def test_a_handler_can_reach_its_own_board_alone_and_only_while_it_runs(server, 
         assert status("/v1/status", token=base.rpartition("/")[2]) == 401
     assert answered(board) == [asked]
     assert status(f"{base}{board.path}/cards/plan/chats") == 401
+
+
+@contextmanager
+def as_handler(board, listener):
+    """Yield a client of the board that calls under a running handler's `serverUrl`."""
+    send(board)
+    with handler(listener) as (job, _):
+        confined = BoardClient(board.server, board.id)
+        confined.path = job["serverUrl"].removeprefix(board.server.url) + board.path
+        yield confined
+    answered(board)
+
+
+def try_upsert(board, card):
+    return board.try_tool("manage.upsert-card", card_id=card["id"], candidate_card_content=card)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        {"graph": {"node": "person-admin"}},
+        {"sqlite": {"db": "sales.db", "query": "SELECT 1"}},
+        {"urls": {"url": "http://127.0.0.1:1/", "headers": {"X-Key": "{{secret.KEY}}"}}},
+        {"url": "http://127.0.0.1:1/?key={{secret.KEY}}"},
+    ],
+)
+def test_a_handler_can_neither_try_nor_save_a_source_that_reads_beyond_its_board(server, listener, source):
+    board, card = new_board(server), source_card(**source)
+    board.upsert(source_card("old", **source), {"id": "old"})
+    with as_handler(board, listener) as confined:
+        refused = [
+            preflight(confined, "run", source),
+            preflight(confined, "probe", source),
+            confined.try_tool("preflight.run-one-cycle-with-candidate-card", candidate_card_content=card),
+            try_upsert(confined, card),
+            confined.request("PATCH", "/cards/plan", {"source_defs": card["source_defs"]}),
+            confined.request("POST", "/cards/old/restore", {"version": 1}),
+        ]
+        assert [reply.status for reply in refused] == [403] * 6
+        assert "may add or try only" in refused[0].json()["error"]
+        assert issues_of(confined, **source) == ""
+    assert "source_defs" not in json.dumps(board.snapshot())
+
+
+def test_a_handler_cannot_choose_what_a_members_source_reads(server, listener):
+    put(server, node("dec-shown", title="Shown"), node("dec-hidden", title="Hidden"))
+    board = new_board(server)
+    own = source_card("own", {"id": "dec-shown"}, graph={"node": "{{id}}"}, projections={"id": "card_data.id"})
+    fed = source_card("fed", graph={"node": "{{id}}"}, projections={"id": "requires.id"}) | {"requires": ["id"]}
+    first = {"id": "first", "card_data": {"id": "dec-shown"}, "provides": [{"bindTo": "pick", "ref": "card_data.id"}]}
+    relay = {"id": "relay", "requires": ["pick"], "provides": [{"bindTo": "id", "ref": "requires.pick"}]}
+    board.upsert(own, fed, first, relay, source_card("fixed", graph={"node": "dec-shown"}))
+    steered = {"card_data": {"id": "dec-hidden"}}
+    with as_handler(board, listener) as confined:
+        mocked = {"card_id": "fed", "source_idx": 0, "mock_requires": {"id": "dec-hidden"}}
+        refused = [
+            confined.request("PATCH", "/cards/own", steered),
+            confined.request("PATCH", "/cards/first", steered),
+            try_upsert(confined, first | steered | {"id": "rival"}),
+            confined.try_tool("manage.remove-card", card_id="relay"),
+            confined.try_tool("preflight.run-single-source-in-live-card", **mocked),
+        ]
+        assert [reply.status for reply in refused] == [403] * 5
+        confined.patch("fixed", note="A source with no projections cannot be steered.")
+        assert [live(confined, name)[0]["id"] for name in ("own", "fed", "fixed")] == ["dec-shown"] * 3
+
+
+def test_a_handler_builds_cards_from_public_sources_but_writes_no_node(server, listener):
+    board, nodes = new_board(server), server.get("/v1/status")["node_count"]
+    with as_handler(board, listener) as confined:
+        confined.upsert(source_card(mock="rates"), source_card("web", urls={"url": "http://127.0.0.1:1/"}))
+        assert live(confined)[0] == result_of(confined, mock="rates")
+        assert list(confined.tool("discover.source-kinds")["sourceKinds"]) == ["mock", "urls"]
+        note = {"note": "Ship it", "type": "decision"}
+        assert confined.request("POST", "/cards/plan/record", note).status == 403
+        assert confined.try_tool("manage.record-card", card_id="plan", **note).status == 403
+    assert server.get("/v1/status")["node_count"] == nodes
 
 
 def test_a_failure_leaves_a_system_message_without_the_credential(server, listener):

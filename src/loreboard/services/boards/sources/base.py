@@ -94,6 +94,10 @@ class SourceKind(Protocol[T]):
     def parse(self, given: Any, key: str, /) -> T:
         """Check what a source holds under `key`. A missing secret, host or file is no fault: it may come later."""
 
+    def is_public(self, _fields: T, /) -> bool:
+        """Return whether the source needs none of the team's data or credentials, so that a board token may use it."""
+        return False
+
     async def fetch(self, fields: T, request: SourceRequest, /) -> Fetched:
         """Return the source's result. The caller applies the deadline."""
 

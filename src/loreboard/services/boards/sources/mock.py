@@ -52,6 +52,9 @@ class MockKind(SourceKind[str]):
             raise SourceFailed(f'{key} must be the name of a fixture, such as "quotes"')
         return given
 
+    def is_public(self, _fields: str) -> bool:
+        return True
+
     async def fetch(self, fields: str, _request: SourceRequest) -> Fetched:
         if fields not in _FIXTURES:
             raise SourceFailed(f"mock key {quoted(fields)} not found; the keys are {', '.join(_FIXTURES)}")

@@ -68,6 +68,14 @@ class Sources:
             found += error.details
         return found
 
+    async def is_public(self, source: Json) -> bool:
+        """Return whether a source needs none of the team's data or credentials. One that cannot be read might."""
+        try:
+            kind, fields = await self.resolve(source)
+        except SourceFailed:
+            return False
+        return kind.is_public(fields)
+
     async def describe(self) -> Json:
         """Return `version`, `commonSourceFields` and `sourceKinds`."""
         executor = await self._executor.capabilities()
