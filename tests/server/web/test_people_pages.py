@@ -7,8 +7,9 @@ import tomllib
 from playwright.sync_api import expect
 
 from loreboard.client.hosts import HOSTS
-from tests.support import edges_of, new_member, node, put
+from tests.support import edges_of, edit, new_member, node, put, read
 from tests.support.browser import MARKUP, assert_inert, assert_usable, signed_in
+from tests.support.workflows import task, workflow
 
 
 def minted(page):
@@ -101,3 +102,21 @@ def test_each_agents_snippet_has_this_address_and_no_token(page, server, tmp_pat
     environment = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "LOREBOARD_TOKEN": server.token}
     done = subprocess.run(["sh", "-c", snippet("curl")], env=environment, capture_output=True, check=True)
     assert "found" in json.loads(done.stdout)
+
+
+def test_the_only_admins_edge_is_drawn_as_that_and_has_no_remove_button(page):
+    page.goto("/nodes/person-admin")
+    expect(page.locator("#edges li")).to_have_text(re.compile(r"The whole team\s+org-root\s+the only admin"))
+    expect(page.get_by_role("button", name="Remove person-admin stewards org-root")).to_have_count(0)
+
+
+def test_the_status_form_activates_only_the_version_on_the_page(page, server, bo):
+    put(server, workflow("wf-swapped", task("first")), token=bo)
+    page.goto("/nodes/wf-swapped")
+    assert edit(server, "wf-swapped", "first", "second", bo)["ok"]
+    for shown, status in [("has changed since that revision", "proposed"), ("^Status set$", "active")]:
+        page.locator("#status [name=status]").fill("active")
+        page.get_by_role("button", name="Set status").click()
+        expect(page.get_by_text(re.compile(shown))).to_be_visible()
+        assert read(server, "wf-swapped")["frontmatter"]["status"] == status
+        page.reload()

@@ -19,6 +19,7 @@ from tests.support import (
 )
 from tests.support.commands import loreboard, mint
 from tests.support.servers import ThreadServer
+from tests.support.workflows import Run, task
 
 
 def add(server, **fields):
@@ -114,6 +115,57 @@ def test_without_a_successor_work_is_dropped_and_questions_find_another_steward(
     assert (edges_of(server, "task-eds"), edges_of(server, own)) == ([], ["mentions spec-own"])
 
 
+def test_offboarding_hands_over_review_requests_and_releases_claimed_steps(server, bo):
+    token = new_member(server, "ola")
+    put(server, node("dec-waits", "review-requested person-ola"), node("dec-seen", "reviewed-by person-ola"))
+    run = Run.of(server, bo, "wf-olas", task("build"), task("lint"))
+    assert run.send("steps/build/claim", token).status == 200
+    lease = run.claim("lint")
+    done = offboard(server, "person-ola", reassign="person-bo").json()
+    assert done["reviews"] == [{"id": "dec-waits", "to": "person-bo"}]
+    assert done["steps_released"] == [{"run_id": run.id, "step": "build"}]
+    assert [one["id"] for one in server.get("/v1/queue", token=bo)["reviews"]] == ["dec-waits"]
+    assert list(run.work()) == ["build"]
+    assert run.complete("lint", lease).status == 200
+    assert run.do("build")["state"]["status"] == "succeeded"
+
+
+def test_a_second_try_hands_over_what_the_first_dropped(server, bo):
+    new_member(server, "quin")
+    put(server, node("spec-pias"), node("person-pia", "stewards spec-pias", "stewards org-root"))
+    put(server, *(node(f"task-{name}", "assigned person-pia") for name in ("left", "taken")))
+    put(server, node("dec-pias", "review-requested person-pia", "review-requested person-bo"))
+    put(server, node("question-pias", "routed-to person-pia", status="open"))
+    first = loreboard(server.home, "person", "offboard", "person-pia").stdout
+    assert "review of dec-pias: dropped" in first
+    assert "loreboard person offboard person-pia --reassign PERSON" in first
+    assert offboard(server, "person-pia").json()["changed"] is False
+    add_edge(server, "task-taken", "assigned", "person-bo")
+
+    done = offboard(server, "person-pia", reassign="person-quin").json()
+    moved = [one["id"] for kind in ("stewardships", "assignments", "rerouted", "reviews") for one in done[kind]]
+    assert moved == ["spec-pias", "task-left", "question-pias", "dec-pias"]
+    assert edges_of(server, "person-quin") == ["stewards spec-pias"]
+    assert edges_of(server, "task-left") == ["assigned person-quin"]
+    assert edges_of(server, "question-pias") == ["routed-to person-quin"]
+    assert edges_of(server, "dec-pias") == ["review-requested person-bo", "review-requested person-quin"]
+    assert not any("dropped_edges" in read(server, one)["raw"] for one in ("person-pia", "task-left"))
+    assert offboard(server, "person-pia", reassign="person-bo").json()["changed"] is False
+
+
+def test_no_write_leaves_the_team_without_an_admin(home, tmp_path):
+    unlink = "/v1/nodes/person-admin/edges?type=stewards&to=org-root"
+    with ThreadServer(home) as server:
+        assert failure(server.request("DELETE", unlink)) == (409, "conflict")
+        for old, new in [("to: org-root", "to: org-other"), ("date:", "offboarded: 2026-01-01\ndate:")]:
+            assert "would leave no admin" in edit(server, "person-admin", old, new)["message"]
+        folder = write_graph(tmp_path / "graph", node("person-admin"))
+        assert "would leave no admin" in loreboard(home, "import", folder, "--update", "--force", check=False).stderr
+        assert server.get("/v1/me")["is_admin"]
+        add(server, name="Max", email="max@example.test", admin=True)
+        assert server.request("DELETE", unlink).status == 200
+
+
 def test_only_adding_a_person_again_lets_them_back_in(server, bo):
     old = new_member(server, "gus")
     add_edge(server, "person-gus", "stewards", "org-root")
@@ -149,7 +201,7 @@ def test_a_bad_successor_changes_nothing(server):
 
 def test_stray_lines_in_their_own_node_do_not_protect_a_person(server):
     token = new_member(server, "jo")
-    stray = "offboarded:\nedges:\noffboarded:\n- x: y, type: stewards, to: org-root\ndate:"
+    stray = "dropped_edges: a], '[b\noffboarded:\nedges:\noffboarded:\n- x: y, type: stewards, to: org-root\ndate:"
     assert edit(server, "person-jo", "date:", stray, token)["ok"]
     assert offboard(server, "person-jo").status == 200
     assert read(server, "person-jo")["frontmatter"]["offboarded"]

@@ -86,7 +86,15 @@ def _report(done: Offboarded) -> Iterator[str]:
     if done.admin_removed:
         yield "  admin removed"
     yield from (f"  lease released: {node_id}" for node_id in done.leases_released)
-    handed_over = {"stewardship": done.stewardships, "assignment": done.assignments, "routing": done.rerouted}
+    yield from (f"  step released: {one.step} of {one.run_id}" for one in done.steps_released)
+    handed_over = {
+        "stewardship": done.stewardships,
+        "assignment": done.assignments,
+        "routing": done.rerouted,
+        "review": done.reviews,
+    }
     for what, moves in handed_over.items():
         yield from (f"  {what} of {moved.id}: {f'now {moved.to}' if moved.to else 'dropped'}" for moved in moves)
+    if any(moved.to is None for moves in handed_over.values() for moved in moves):
+        yield f"To hand over what was dropped: loreboard person offboard {done.id} --reassign PERSON"
     yield from (f"  refused: {one.id}: {plain_identity(one.reason)}" for one in done.refused)

@@ -9,7 +9,7 @@ from itertools import count
 
 from loreboard.errors import Conflict, Invalid
 from loreboard.graph.graph import Graph
-from loreboard.graph.people.actors import OFFBOARDED, is_offboarded, name_of, person_node
+from loreboard.graph.people.actors import DROPPED, OFFBOARDED, is_offboarded, name_of, person_node
 from loreboard.graph.writes import edits
 from loreboard.graph.writes.credentials import refuse_credentials
 from loreboard.graph.writes.draft import Draft
@@ -95,7 +95,8 @@ def _details(name: str, email: str, roles: list[str]) -> dict[str, Value]:
 def _bring_back(draft: Draft, person: Node, details: dict[str, Value]) -> None:
     _refuse_taken(draft, person.id, str(details.get("email", "")))
     admin_edge = ("stewards", draft.root_id)
-    file = rewritten(draft.file(person.id), {**details, OFFBOARDED: None}, lambda edge: edge.key == admin_edge)
+    fields = {**details, OFFBOARDED: None, DROPPED: None}
+    file = rewritten(draft.file(person.id), fields, lambda edge: edge.key == admin_edge)
     stage(draft, file, summary=f"Add {person.id} again")
 
 

@@ -1,5 +1,6 @@
 """The run engine: a reducer from a run and an event to the next run. Time, scripts and the journal are arguments."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -78,10 +79,13 @@ def begin(
 
 def as_of(run: WorkflowRun, now: datetime) -> WorkflowRun:
     """Return a copy of the run without its expired leases."""
+    return without_leases(run, lambda lease: lease.expires_at <= now)
+
+
+def without_leases(run: WorkflowRun, has_ended: Callable[[Lease], bool]) -> WorkflowRun:
+    """Return a copy of the run in which the steps with these leases are ready again. No attempt is counted."""
     steps = {
-        name: step.but(status="ready", lease=None, claimant=None)
-        if step.lease and step.lease.expires_at <= now
-        else step
+        name: step.but(status="ready", lease=None, claimant=None) if step.lease and has_ended(step.lease) else step
         for name, step in run.state.steps.items()
     }
     state = run.state.model_copy(update={"steps": steps})

@@ -132,6 +132,23 @@ def cancel(draft: Draft, run_id: str, reason: str) -> None:
         raise Conflict(f"{run_id} is neither running nor held")
 
 
+def release_steps(draft: Draft, node: Node, claimant: str) -> list[str]:
+    """Offer again the steps of a run that someone has claimed, and return their names."""
+    stored = read_run(node, node.rule)
+    if stored is None:
+        return []
+    run = engine.as_of(stored, draft.now)
+    held = [name for name, step in run.state.steps.items() if step.lease and step.lease.claimant == claimant]
+    if held:
+        run = engine.without_leases(run, lambda lease: lease.claimant == claimant)
+        run.last_event_at = draft.now
+        # Staged as the engine's own write, which no check may refuse.
+        file = with_run(draft.file(node.id), run)
+        draft.stage(file, Node.of(file))
+        draft.summaries.append(f"Release the steps of {node.id} from {claimant}")
+    return held
+
+
 def _context(draft: Draft, results: Results) -> engine.Context:
     person = draft.actor.person
     is_person = person_node(draft, person) is not None

@@ -1,11 +1,12 @@
 """Check who may make a change, and which statuses a type allows. Checks read the result, so no path avoids them."""
 
+from collections.abc import Iterable
 from enum import Enum
 
-from loreboard.errors import Forbidden, TransitionDenied
+from loreboard.errors import Conflict, Forbidden, TransitionDenied
 from loreboard.graph.importing.provenance import is_status_imported
 from loreboard.graph.lifecycle import resolutions
-from loreboard.graph.people.actors import is_admin, is_offboarded, person_node, stewards_root
+from loreboard.graph.people.actors import admins, holds_admin, is_admin, is_offboarded, person_node, stewards_root
 from loreboard.graph.registry import in_force
 from loreboard.graph.writes.draft import Archive, Draft
 from loreboard.model.node import Node
@@ -44,6 +45,17 @@ def check_retraction(draft: Draft, old: Node | None, new: Node, as_written: Node
         raise Forbidden(f"{new.id} cannot be retracted while they steward {draft.root_id}; offboard them instead")
     if new.retracted != bool(old and old.retracted) and not is_admin(draft, draft.actor, draft.root_id):
         raise Forbidden(f"only an admin may retract a person, or undo that ({new.id})")
+
+
+def check_admin_left(draft: Draft, written: Iterable[Node]) -> None:
+    """Refuse to store nodes that would, between them, leave the team with no admin."""
+    before = admins(draft, draft.root_id)
+    is_admin_after = dict.fromkeys(before, True) | {node.id: holds_admin(node, draft.root_id) for node in written}
+    if before and not any(is_admin_after.values()):
+        raise Conflict(
+            f"this would leave no admin; give another person a stewards edge to {draft.root_id} "
+            f"before {before[0]} loses theirs"
+        )
 
 
 def _root_steward_type(node: Node | None, root_id: str) -> str | None:
@@ -91,6 +103,23 @@ def review(draft: Draft, old: Node | None, new: Node, file: NodeFile) -> Review 
     raise TransitionDenied(
         f"self-approval: you last changed {new.id}, so another person has to activate it, unchanged{hint}"
     )
+
+
+def check_version_is_clear(draft: Draft, file: NodeFile) -> None:
+    """Refuse an activation that names no revision, unless only one definition has been waiting for approval."""
+    new = Node.of(file)
+    stored = draft.base.nodes.get(new.id)
+    if stored is None or new.type not in REVIEWED_TYPES or not in_force(new):
+        return
+    for version in draft.archive.versions(stored):
+        earlier = Node.of(version.file)
+        if earlier.type == new.type and in_force(earlier):
+            return
+        if _definition(version.file) != _definition(file):
+            raise Conflict(
+                f"{new.id} was edited after it was proposed; read it again, then send its revision with the status, "
+                "or put the whole node with that revision and the new status"
+            )
 
 
 def _definition(file: NodeFile) -> tuple[str, ...]:

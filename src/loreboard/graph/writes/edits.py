@@ -7,7 +7,7 @@ from loreboard import limits
 from loreboard.errors import Conflict, Invalid, NotFound
 from loreboard.graph.graph import linked_commits, same_commit
 from loreboard.graph.queue.facts import BUMPS
-from loreboard.graph.writes import schema_code, validation
+from loreboard.graph.writes import authority, schema_code, validation
 from loreboard.graph.writes.credentials import refuse_credentials
 from loreboard.graph.writes.draft import Draft, missing
 from loreboard.graph.writes.staging import revision, stage
@@ -121,7 +121,9 @@ def set_status(draft: Draft, request: SetStatus) -> Written:
     refuse_credentials(f"{request.id} {request.status}")
     status = request.status.strip().lower()
     raise_if_any(validation.status_errors(status))
-    file = draft.file(request.id).with_fields({"status": status or None})
+    file = require_revision(draft, request.id, request.revision).with_fields({"status": status or None})
+    if not request.revision:
+        authority.check_version_is_clear(draft, file)
     return stage(draft, file, summary=f"Set the status of {request.id} to {status or 'none'}", check_status=True)
 
 

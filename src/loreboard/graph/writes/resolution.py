@@ -94,7 +94,8 @@ def review(draft: Draft, request: Review) -> Written:
     node, person = _require_unretracted(draft, request.id), draft.actor.person or ""
     edits.require_revision(draft, node.id, request.revision)
     if node.type in REVIEWED_TYPES and node.status == "proposed":
-        return edits.set_status(draft, SetStatus(id=node.id, status="active" if request.approve else "rejected"))
+        status = "active" if request.approve else "rejected"
+        return edits.set_status(draft, SetStatus(id=node.id, status=status, revision=request.revision))
     if person not in node.targets("review-requested"):
         raise Conflict(f"{node.id} is not a proposed schema or workflow, and does not ask for your review")
     verdict = "reviewed-by" if request.approve else "changes-requested-by"

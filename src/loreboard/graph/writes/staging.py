@@ -34,6 +34,7 @@ def stage(
         _check_authority(draft, stored, one, node)
         if run_schema_code:
             _validate(draft, one, excuse_old=stored is not None and not (whole and one is files[0]))
+    authority.check_admin_left(draft, nodes)
     old = draft.nodes.get(nodes[0].id)
     # The others gain only an edge, but their upgrade can change anything.
     reviews = [

@@ -51,6 +51,8 @@ class NodeView(Document):
     groups: list[EdgeGroup]
     # Targets that are no nodes, yet do not dangle.
     built_in_lenses: list[str]
+    root_id: str
+    admins: list[str]
     lineage: Lineage
     commits: list[tuple[str, str]]
     statuses: list[str]

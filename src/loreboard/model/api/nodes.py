@@ -200,6 +200,7 @@ REMOVE_EDGE = Operation(
 class SetStatus(Request):
     id: NodeId
     status: str = Field(description="The new status; empty clears it")
+    revision: str = Field(default="", description="The one you read. Send it to activate a schema or workflow")
 
 
 class LinkCommit(Request):

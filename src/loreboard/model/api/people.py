@@ -74,11 +74,18 @@ class NotHandedOver(Reply):
     reason: str
 
 
+class ReleasedStep(Reply):
+    run_id: str
+    step: str
+
+
 class Handover(Reply):
     admin_removed: bool = False
     stewardships: list[Moved] = Field(default=[], description="By the node that is looked after")
     assignments: list[Moved] = Field(default=[], description="Unfinished work only")
     rerouted: list[Moved] = Field(default=[], description="Open questions and findings")
+    reviews: list[Moved] = Field(default=[], description="Requests for a review that they had not given")
+    steps_released: list[ReleasedStep] = Field(default=[], description="Steps of runs that they had claimed")
     refused: list[NotHandedOver] = Field(default=[], description="Left as they were; offboard again to retry them")
 
 

@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 from loreboard.graph.graph import Graph
 from loreboard.graph.importing.files import LoadedFile, admit, came_from, check_together, load_file, refuse_duplicates
 from loreboard.graph.queue.leases import closed_or_reopened
+from loreboard.graph.writes.authority import check_admin_left
 from loreboard.graph.writes.draft import Draft
 from loreboard.model.api.imports import IMPORT_FILES, Choices, Imported, ImportFiles, Result, Verdict
 from loreboard.model.node import Actor
@@ -141,6 +142,7 @@ def _taken(report: Report) -> list[LoadedFile]:
 
 def _planned(core: Core, draft: Draft, result: T, report: Report, changes: list[log.Change], source: str) -> Planned[T]:
     taken = _taken(report)
+    check_admin_left(draft, (file.node for file in taken if file.node))
     message, ended = (
         f"Import {len(taken)} node{'' if len(taken) == 1 else 's'}",
         _leases_ended(core, replace(draft), taken),

@@ -8,6 +8,7 @@ from loreboard.graph import lifecycle
 from loreboard.graph.digests import corrections
 from loreboard.graph.graph import Graph, linked_commits
 from loreboard.graph.lenses.catalog import built_in
+from loreboard.graph.people.actors import admins
 from loreboard.graph.summaries import INBOUND_SHOWN, edge_groups, lineage, summarize
 from loreboard.graph.writes import edits, validation
 from loreboard.graph.writes.draft import require
@@ -45,6 +46,8 @@ def view_node(core: Core, _actor: Actor, request: api.ViewNode) -> api.NodeView:
             corrections=[described(one) for one in corrections.naming(graph, node.id)[:INBOUND_SHOWN]],
             groups=edge_groups(graph, node, request),
             built_in_lenses=list(built_in()),
+            root_id=core.settings.root_id,
+            admins=admins(graph, core.settings.root_id),
             lineage=lineage(graph, node),
             commits=linked_commits(node),
             statuses=list(graph.registry.node_type(node.type).status.allowed),
@@ -91,7 +94,10 @@ def preview_node(core: Core, _actor: Actor, request: api.PreviewNode) -> api.Pre
         old = graph.nodes.get(node.id)
         is_new, stored = old is None or old.type != node.type, core.archive.file(old).body if old else ""
         errors = validation.write_errors(file, node, graph.registry, is_new=is_new, stored_body=stored)
-        warnings = [*validation.file_warnings(file), *validation.graph_warnings(node, graph, graph.nodes.__contains__)]
+        about_graph = validation.graph_warnings(
+            node, graph, lambda to: to in graph.nodes or to == core.settings.root_id
+        )
+        warnings = [*validation.file_warnings(file), *about_graph]
         return api.Preview(
             document=_document(graph, node, file),
             problems=list(islice(errors, limits.PROBLEMS)),

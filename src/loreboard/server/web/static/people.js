@@ -2,7 +2,7 @@
 
 import { showFailure } from "./forms.js";
 
-const MOVED = { stewardships: "Stewardships", assignments: "Assignments", rerouted: "Questions and findings" };
+const MOVED = { stewardships: "Stewardships", assignments: "Assignments", rerouted: "Questions and findings", reviews: "Review requests" };
 
 function element(tag, ...children) {
   const made = document.createElement(tag);
@@ -25,6 +25,7 @@ function report(done) {
     ...listed("Not handed over: offboard again to retry", done.refused, ({ id, reason }) => [link(id), `: ${reason}`]),
     ...Object.entries(MOVED).flatMap(([key, heading]) => listed(heading, done[key], ({ id, to }) => [link(id), " → ", to ? link(to) : "nobody"])),
     ...listed("Claims released", done.leases_released, (id) => [link(id)]),
+    ...listed("Run steps released", done.steps_released, ({ run_id, step }) => [`${step} of `, link(run_id)]),
   ];
   return [element("p", ended, done.admin_removed ? " They are no longer an admin." : "", lists.length ? "" : " There was nothing to hand over."), ...lists];
 }
