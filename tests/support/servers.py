@@ -42,7 +42,7 @@ class ThreadServer(Endpoint):
             thread.start()
             # A slow stop sets this for the whole process, in which other servers will run.
             stack.callback(halting.halted.clear)
-            stack.callback(thread.join)
+            stack.callback(_join, thread)
             stack.callback(service.stop)
             self._running = stack.pop_all()
 
@@ -57,6 +57,11 @@ class ThreadServer(Endpoint):
     def stop(self):
         self._running.close()
         super().stop()
+
+
+def _join(thread):
+    thread.join(60)
+    assert not thread.is_alive(), "the server did not stop"
 
 
 def _settings_in(env):

@@ -59,7 +59,8 @@ def test_a_write_is_planned_on_the_graph_that_the_log_holds(home, others):
         add("dec-lost")
         replace_last_entry(home, others)
         assert add("dec-new") == others
-        assert sorted(core.cache.graph.nodes) == [*others, "dec-new"]
+        with core.read() as graph:
+            assert sorted(graph.nodes) == [*others, "dec-new"]
 
 
 @pytest.mark.sqlite_only
