@@ -1,11 +1,12 @@
 """Score the built-in drafter: types, duplicates and links.
 
-python -m benchmarks.drafter [--split held-out] [--misses] [--peps FOLDER]
+python -m benchmarks.drafter [--split held-out] [--misses] [--peps FOLDER] [--comments GIT_DIR]
 """
 
 import argparse
 import json
 import re
+import subprocess
 import sysconfig
 import tempfile
 from collections import Counter
@@ -17,8 +18,12 @@ from loreboard.graph.registry import Registry
 
 DATA = Path(__file__).parent / "data" / "captures"
 TYPES = proposals.node_types(Registry())
+# What `next --claim` hands out.
+WORK = ("task", "issue", "incident")
 RELATIONS = ("repeat", "paraphrase", "contradiction", "unrelated")
 _TODO = re.compile(r"^[ \t]*# ?(?:TODO|FIXME)(?:\(.*?\))?:? +(.{20,}(?:\n[ \t]*# +\w.*)*)", re.MULTILINE)
+_COMMENT = re.compile(r"(?:^[ \t]*// .*\n)+", re.MULTILINE)
+_SENTENCES = re.compile(r"[A-Z][a-z]* .{40,400}\.")
 
 
 def lines(path):
@@ -34,15 +39,20 @@ def type_of(text):
 
 
 def score_types(rows):
-    """Count the verdicts on statements that have a type, and on those that should be left pending."""
+    """Count the verdicts on work, on notes, on the other types, and on chatter, which should be left pending."""
     counts, misses = Counter(), []
     for row in rows:
         got = type_of(row["text"])
-        verdict = "right" if got == row["type"] else "pending" if got == "pending" else "wrong"
-        counts[f"{'untyped' if row['type'] == 'pending' else 'typed'} {verdict}"] += 1
+        group = "work" if row["type"] in WORK else row["type"] if row["type"] in ("note", "pending") else "other"
+        verdict = "right" if got == row["type"] else f"read as {_outcome(got)}"
+        counts[f"{group} {verdict}"] += 1
         if verdict != "right":
             misses.append(f"{row['type']} read as {got}: {row['text']}")
     return counts, misses
+
+
+def _outcome(kind):
+    return "work" if kind in WORK else kind if kind in ("note", "pending") else "another type"
 
 
 def score_pairs(server, rows):
@@ -75,6 +85,27 @@ def todo_comments():
     files = (path for path in sorted(library.rglob("*.py")) if "site-packages" not in path.parts)
     found = (text for path in files for text in _TODO.findall(path.read_text(encoding="utf-8", errors="replace")))
     return list(dict.fromkeys(re.sub(r"\s*\n\s*#\s*", " ", text) for text in found))
+
+
+def code_comments(git_dir):
+    """A repository's `//` comments in TypeScript that are whole sentences. They explain code, so none is work."""
+    command = [
+        "git",
+        "--git-dir",
+        git_dir,
+        "grep",
+        "-h",
+        "-A1",
+        r"^\s*// ",
+        "HEAD",
+        "--",
+        "*.ts",
+        ":!*test*",
+        ":!*spec*",
+    ]
+    source = subprocess.run(command, capture_output=True, check=True, encoding="utf-8", errors="replace").stdout
+    blocks = (re.sub(r"(?:^|\n)\s*// ", " ", block).strip() for block in _COMMENT.findall(source))
+    return sorted({text for text in blocks if _SENTENCES.fullmatch(text) and not re.search("TODO|FIXME", text)})
 
 
 def score_peps(folder):
@@ -122,17 +153,21 @@ def main():
     parser.add_argument("--split", choices=["tuning", "held-out"], default="tuning")
     parser.add_argument("--misses", action="store_true", help="list what it got wrong")
     parser.add_argument("--peps", type=Path, help="also score outside text, with the PEP set in this folder")
+    parser.add_argument("--comments", help="also score the code comments of the repository with this git directory")
     options = parser.parse_args()
     types, type_misses = score_types(labelled("sentences", options.split))
     with tempfile.TemporaryDirectory() as home, Server(home) as server:
         pairs, pair_misses = score_pairs(server, labelled("pairs", options.split))
-    report = {"types": types, "pairs": pairs}
+    everyday, everyday_misses = score_types(labelled("everyday", options.split))
+    report = {"types": types, "everyday captures": everyday, "pairs": pairs}
+    if options.comments:
+        report["types of code comments"] = Counter(map(type_of, code_comments(options.comments)))
     if options.peps:
         report |= {"types of TODO comments": Counter(map(type_of, todo_comments())), **score_peps(options.peps)}
     for heading, counts in report.items():
         print(heading, *(f"  {count:4}  {name}" for name, count in sorted(counts.items())), sep="\n")
     if options.misses:
-        print(*type_misses, *pair_misses, sep="\n")
+        print(*type_misses, *everyday_misses, *pair_misses, sep="\n")
 
 
 if __name__ == "__main__":

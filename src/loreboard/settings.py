@@ -92,6 +92,11 @@ class Settings(BaseSettings):
     )
     model_key: SecretStr | None = Field(default=None, description="The key for the model's API. Required for anthropic")
     model_command: str = Field(default="", description="For command: the program that drafts, with its arguments")
+    model_max_tokens: int = Field(
+        default=16_000,
+        gt=0,
+        description="The most tokens that an `anthropic` model may spend on thinking and its answer",
+    )
     model_seconds: float = Field(
         default=40,
         gt=0,

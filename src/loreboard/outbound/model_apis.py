@@ -1,6 +1,7 @@
 """Models behind HTTP: Anthropic's Messages API, and OpenAI's Chat Completions, which local servers also speak."""
 
 import asyncio
+import re
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from functools import cache
@@ -16,9 +17,14 @@ from loreboard.outbound.halting import unless_halted
 from loreboard.outbound.models import REPLY_BYTES, REPLY_TOO_LARGE, Question, Unanswerable, Unreachable
 from loreboard.settings import Settings
 
-_ANSWER_TOKENS = 4096
 # These blame the request, as when a text is too long for the model's context.
 _REQUEST_REFUSED = (400, 413, 422)
+# A spent or closed account also gets a 400. OpenAI marks it with a code, and Anthropic only in the message.
+_ACCOUNT_CODES = ("billing_hard_limit_reached", "billing_not_active", "insufficient_quota")
+_ACCOUNT_MESSAGE = re.compile(
+    r"credit balance is too low|reached your specified (?:\w+ )?API usage limits|organization has been disabled"
+)
+_REFUSED = "it refused to answer"
 _WRONG_SHAPE = (ValueError, LookupError, TypeError, AttributeError)
 
 
@@ -35,7 +41,8 @@ class _Api(ABC):
         """Return the address, the headers and the body."""
 
     @abstractmethod
-    def _text(self, reply: Any) -> str: ...
+    def _text(self, reply: Any) -> str:
+        """Return the answer. Raises `Unanswerable` if the model refused or was cut off."""
 
     def ask(self, question: Question) -> str:
         seconds = self._settings.model_seconds
@@ -47,7 +54,7 @@ class _Api(ABC):
         except httpx2.HTTPError as error:
             raise Unreachable(f"the connection failed: {self._shown(str(error) or type(error).__name__)}") from None
         if status != 200:
-            failure = Unanswerable if status in _REQUEST_REFUSED else Unreachable
+            failure = Unanswerable if status in _REQUEST_REFUSED and not _blames_account(content) else Unreachable
             raise failure(f"it answered HTTP {status}: {self._cause(status, content)}")
         try:
             return self._without_key(self._text(orjson.loads(content)))
@@ -62,7 +69,7 @@ class _Api(ABC):
             return "redirects are not followed; check LOREBOARD_MODEL_URL"
         with suppress(*_WRONG_SHAPE):
             error = orjson.loads(content)["error"]
-            return self._shown(error if isinstance(error, str) else error["message"])
+            return self._shown(error if isinstance(error, str) else error["message"]).rstrip(".")
         return "check LOREBOARD_MODEL_URL" if status == 404 else "it gave no reason"
 
     def _shown(self, message: str) -> str:
@@ -80,13 +87,21 @@ class Anthropic(_Api):
         base = self._base.removesuffix("/v1") or "https://api.anthropic.com"
         body = {
             "model": self._settings.model_name,
-            "max_tokens": _ANSWER_TOKENS,
+            "max_tokens": self._settings.model_max_tokens,
             "system": question.instructions,
             "messages": _messages(question),
         }
         return f"{base}/v1/messages", {"x-api-key": self._key, "anthropic-version": "2023-06-01"}, body
 
     def _text(self, reply: Any) -> str:
+        match reply.get("stop_reason"):
+            case "refusal":
+                raise Unanswerable(_REFUSED)
+            case "max_tokens":
+                limit = self._settings.model_max_tokens
+                raise Unanswerable(f"its answer was cut off at {limit} tokens; raise LOREBOARD_MODEL_MAX_TOKENS")
+            case "model_context_window_exceeded":
+                raise Unanswerable("its answer was cut off at the end of its context window")
         return "".join(block["text"] for block in reply["content"] if block["type"] == "text")
 
 
@@ -105,9 +120,24 @@ class OpenAi(_Api):
         return f"{self._base}/chat/completions", {"Authorization": f"Bearer {self._key}"} if self._key else {}, body
 
     def _text(self, reply: Any) -> str:
-        # Null when the model declines.
-        content = reply["choices"][0]["message"].get("content") or ""
+        choice = reply["choices"][0]
+        # The refusal's own words are left out: they may quote the text, and the cause is logged.
+        if choice["message"].get("refusal"):
+            raise Unanswerable(_REFUSED)
+        match choice.get("finish_reason"):
+            case "content_filter":
+                raise Unanswerable("its provider's content filter withheld the answer")
+            case "length":
+                raise Unanswerable("its answer was cut off; raise the token limit or context size on its server")
+        content = choice["message"].get("content") or ""
         return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+
+
+def _blames_account(content: bytes) -> bool:
+    with suppress(*_WRONG_SHAPE):
+        error = orjson.loads(content)["error"]
+        return error.get("code") in _ACCOUNT_CODES or bool(_ACCOUNT_MESSAGE.search(error["message"]))
+    return False
 
 
 def _messages(question: Question) -> list[dict[str, str]]:

@@ -16,8 +16,23 @@ from loreboard.model.nodefile import NodeFile, with_lf
 from loreboard.settings import Settings
 from loreboard.store import captures
 from loreboard.store.db.database import Database
-from tests.support import activate, add_edge, call_tool, edges_of, edit, failure, node, put, read, schema, set_status
+from tests.support import (
+    activate,
+    add_edge,
+    call_tool,
+    edges_of,
+    edit,
+    failure,
+    new_member,
+    node,
+    put,
+    read,
+    schema,
+    set_status,
+    write_graph,
+)
 from tests.support.servers import ThreadServer
+from tests.support.terminal import Terminal
 
 
 def send(server, text, *, key=None, token=None, **context):
@@ -61,7 +76,13 @@ def test_a_sentence_becomes_a_typed_node_that_keeps_its_words(server):
         ("Fixed the crash in the kiosk printer.", "artifact", None, "Fixed the crash in the kiosk printer"),
         ("**Decision:** blue gangways", "decision", "active", "Blue gangways"),
         ("TODO(ana): `pay_v2` sandbox", "task", "open", "`pay_v2` sandbox"),
-        ("The canteen opens at noon.", "capture-pending", None, "The canteen opens at noon"),
+        ("The canteen opens at noon.", "note", None, "The canteen opens at noon"),
+        ("Gotcha: the kiosk crashes on empty files.", "note", None, "The kiosk crashes on empty files"),
+        ("Lesson: never trust the tide gauge", "note", None, "Never trust the tide gauge"),
+        ("Note: add salt last", "note", None, "Add salt last"),
+        ("Fact: ferries float", "note", None, "Ferries float"),
+        ("渡轮每天早上六点出发。", "note", None, "渡轮每天早上六点出发"),
+        ("ok sounds good", "capture-pending", None, "Ok sounds good"),
     ],
 )
 def test_wording_or_a_label_picks_the_type(server, text, kind, status, title):
@@ -69,7 +90,53 @@ def test_wording_or_a_label_picks_the_type(server, text, kind, status, title):
     assert (made["type"], made["status"], made["title"]) == (kind, status, title)
 
 
-def test_unsure_text_waits_as_pending_with_the_reason(server):
+def test_a_gotcha_is_found_by_search_and_never_handed_out_as_work(server):
+    gotchas = [
+        "The bilge pump fails unless its valve is primed.",
+        "Turns out the winch hangs in frost.",
+        "The plotter breaks on long routes, so use two legs.",
+        "The sonar silently rounds depths.",
+        "The logbook is shared. Add a prefix to each entry.",
+    ]
+    notes = [capture(server, text, project="facts")["ids"][0] for text in gotchas]
+    [bug] = capture(server, "The turnstile crashes on child tickets.", project="facts")["ids"]
+    assert [read(server, name)["frontmatter"]["type"] for name in notes] == ["note"] * 5
+    assert [item["id"] for item in server.get("/v1/queue?project=facts")["items"]] == [bug]
+    assert notes[0] in server.post("/v1/digest", {"query": "priming the bilge pump valve"})["text"]
+
+
+def test_a_note_that_may_be_work_says_how_to_queue_it(server):
+    reply = capture(server, "The gangway sensor ignores prams.")
+    assert (reply["nodes"][0]["type"], '"Bug:"' in reply["warnings"][0]) == ("note", True)
+
+
+def test_a_note_with_a_deadline_is_work(server):
+    assert capture(server, "Note: the flares expire.", needed_by="2031-01-01")["nodes"][0]["type"] == "task"
+
+
+@pytest.mark.parametrize(
+    ("rules", "plain"), [("", "note"), (', "queueable": true', "capture-pending")], ids=["unqueued", "queued"]
+)
+def test_a_teams_own_note_type_keeps_its_rules_and_gets_no_facts_as_work(home, rules, plain):
+    with ThreadServer(home) as server:
+        own = schema("schema-note", f'{{"node_type": "note", "prefix": "memo-"{rules}}}')
+        activate(server, new_member(server, "cy"), own)
+        assert capture(server, "Note: oil the hinges")["ids"] == ["memo-oil-hinges"]
+        for text in ("The canteen opens at noon.", "Gotcha: the pier is slippery."):
+            assert capture(server, text)["nodes"][0]["type"] == plain
+
+
+def test_imported_notes_keep_their_ids_and_can_be_edited(home, tmp_path):
+    write_graph(tmp_path / "old", node("memo-1", type="note"), node("note-pier-slippery", type="jotting"))
+    Terminal(tmp_path).run("import", str(tmp_path / "old"), "--home", str(home))
+    with ThreadServer(home) as server:
+        edit(server, "memo-1", "Untitled", "Retitled")
+        assert read(server, "memo-1")["frontmatter"]["title"] == "Retitled"
+        assert capture(server, "The pier is slippery.")["ids"][0].startswith("note-pier-slippery-")
+        assert read(server, "note-pier-slippery")["frontmatter"]["type"] == "jotting"
+
+
+def test_a_fragment_waits_as_pending_with_the_reason(server):
     first, second = capture(server, "Purple herons."), capture(server, "Seventeen lighthouses.")
     assert first["status"] == "pending"
     assert '"Decision:"' in first["warnings"][0]
@@ -215,8 +282,8 @@ def test_a_contradiction_is_stored_and_says_what_it_resembles(server):
 
 def test_the_labelled_sentences_and_pairs_score_as_tuned(server):
     types, _ = drafter.score_types(drafter.labelled("sentences", "tuning"))
-    assert types["typed right"] >= 80
-    assert types["typed wrong"] + types["untyped wrong"] <= 2
+    assert sum(count for verdict, count in types.items() if not verdict.endswith("right")) <= 8
+    assert types["note read as work"] + types["other read as work"] == 0
     rows = [row for row in drafter.labelled("pairs", "tuning") if "nightly export" not in row["stored"]]
     assert drafter.score_pairs(server, rows)[1] == []
 

@@ -106,7 +106,7 @@ def test_a_model_drafts_nodes_and_the_original_words_are_kept(server, api):
     [(path, headers, body)] = api.seen
     assert (path, headers["x-api-key"], headers["anthropic-version"]) == ("/v1/messages", KEY, "2023-06-01")
     assert set(body) == {"model", "max_tokens", "system", "messages"}
-    assert "a standing rule" in body["system"]
+    assert all(part in body["system"] for part in ("a standing rule", "plain fact is a note"))
     assert all(part in body["messages"][0]["content"] for part in (text, "dec-radar"))
 
 
@@ -192,6 +192,51 @@ def test_an_unreachable_model_is_503_and_shows_in_status_until_it_answers(server
     assert status["node_count"] == before
     assert capture(server, "Paint the hull.")["status"] == "captured"
     assert server.get("/v1/status")["ingestion"]["error"] is None
+
+
+def stopped(reason):
+    return 200, {"content": [{"type": "text", "text": '{"nodes": [{"ty'}], "stop_reason": reason}
+
+
+@pytest.mark.parametrize(
+    ("reason", "cause"),
+    [("refusal", "refused to answer"), ("max_tokens", "16000 tokens"), ("model_context_window_exceeded", "window")],
+)
+def test_a_refused_or_cut_off_answer_is_asked_for_once_and_named(server, api, reason, cause):
+    api.answers = [stopped(reason)]
+    reply = capture(server, f"Scrape the keel, {reason}.")
+    assert (reply["status"], [body["max_tokens"] for _, _, body in api.seen]) == ("pending", [16000])
+    assert cause in reply["warnings"][0]
+    assert cause in server.get("/v1/status")["ingestion"]["error"]
+
+
+@pytest.mark.parametrize(
+    ("message", "reason", "cause"),
+    [
+        ({"content": None, "refusal": "I can't help."}, "stop", "refused to answer"),
+        ({"content": None}, "content_filter", "content filter"),
+        ({"content": '{"nodes": [', "refusal": None}, "length", "cut off"),
+    ],
+)
+def test_a_refused_or_cut_off_completion_is_named(api, message, reason, cause):
+    api.answers = [(200, {"choices": [{"message": message, "finish_reason": reason}]})]
+    with pytest.raises(Unanswerable, match=cause):
+        client(api).ask(QUESTION)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        error("invalid_request_error", "Your credit balance is too low to access the Anthropic API."),
+        error("invalid_request_error", "You have reached your specified workspace API usage limits."),
+        {"error": {"code": "billing_hard_limit_reached", "message": "Billing hard limit has been reached"}},
+    ],
+)
+def test_a_spent_account_is_an_outage(server, api, reply):
+    api.answers, before = [(400, reply)], node_count(server)
+    answer = send(server, "Polish the bell.")
+    assert (failure(answer), node_count(server)) == ((503, "ingestion_unavailable"), before)
+    assert reply["error"]["message"].rstrip(".") + ". Nothing" in answer.json()["error"]["message"]
 
 
 def test_a_slow_model_holds_up_no_write_and_its_retries_store_one_node(server, api):

@@ -22,7 +22,7 @@ _LINKS = ("during", "blocks", "needed_by")
 @in_project
 @daily
 def add(caller: Caller, words: tuple[str, ...], file: IO[bytes] | None, revision: str, **context: str | None) -> None:
-    """Record a decision, task, issue or rule from a few plain sentences, given here or on standard input.
+    """Record a decision, task, issue, rule or fact from a few plain sentences, given here or on standard input.
 
     An opening label settles the type: "Decision: …", "TODO: …", "Bug: …" or "Rule: …".
     """

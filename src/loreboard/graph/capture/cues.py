@@ -1,7 +1,7 @@
 """The weighted phrases from which the classifier guesses a text's node type.
 
 Each is matched against one lower-cased sentence. A weight of 3 decides the type unless another scores as high, 2 is
-just enough alone, and 1 only adds to others.
+just enough alone (but not for an issue), and 1 only adds to others.
 """
 
 import re
@@ -22,6 +22,7 @@ _WORK = _any("""
     teach test tidy track translate try tune unify update upgrade validate verify wire write
 """)
 _HABIT = _any("use keep prefer avoid store put name run treat follow wrap include return log call pass")
+_ADVICE = _any("use pass set run call wrap quote export restart clear always never don't do_not make_sure")
 _DID = _any("""
     added built completed created documented drafted finished fixed implemented landed merged migrated patched
     published refactored released removed renamed resolved rewrote shipped updated upgraded wrote improved corrected
@@ -32,7 +33,7 @@ _CHOSE = _any("""
 """)
 # What follows a verb when it opens a sentence as a noun: "Build times are ...", "Update from ...".
 _NOT_AN_ORDER = (
-    r"(?! (?:of|from)\b)(?!(?: (?!the |an? |that |if |why |whether |how |what |it |we )[\w'-]+){0,2}"
+    r"(?! (?:(?:of|from)\b|[(+]))(?!(?: (?!the |an? |that |if |why |whether |how |what |it |we )[\w'-]+){0,2}"
     r" (?:is|are|was|were|has|have|had|does|doesn't|don't|can't|cannot|must|should|will|fails?|takes?|sits|"
     r"crashes|breaks|returns|shows?|runs|never|always)\b)"
 )
@@ -41,7 +42,7 @@ _ANY_ORDER = (
     r"^(?!(?:\w+(?:ed|ing|ly|[^s]s)|i|we|you|they|it|in|on|at|for|from|with|without|to|of|by|as|if|when|while|where|"
     r"since|after|before|once|until|unless|because|and|but|or|so|then|now|all|both|half|only|not|maybe|today|"
     r"yesterday|what|why|how|are|were|do|did|can|could|should|would|will|have|had|about|over|under|though|although|"
-    r"also|here|there|even|just|like|found|saw|got|made|took|wrote|built|chose|kept|left|met|ran|sent|see|note|"
+    r"also|off|here|there|even|just|like|found|saw|got|made|took|wrote|built|chose|kept|left|met|ran|sent|see|note|"
     rf"{_HABIT})\b)[a-z-]{{3,}} (?:the|an?|all|this|these|our) "
 )
 _WE = r"\b(?:we|i|the team)(?:'ve| have| has| had)?(?: \w+ly| also| just| now| then)? "
@@ -78,7 +79,11 @@ _CUES: dict[str, list[tuple[float, str]]] = {
         (3, rf"{_OPENER}{_WORK}(?= ){_NOT_AN_ORDER}"),
         (2, _ANY_ORDER),
         (2, r"^(?:th\w+|it) .*\b(?:should|could|can) (?:\w+ )?be (?:refactor|remov|replac|mov|renam|merg|unif|fix)"),
-        (3, rf"\b(?:might|may|would) (?:want|like|need) to\b|\b(?:consider|worth) \w+ing\b|\bmust {_WORK}\b.* by "),
+        (
+            3,
+            rf"\b(?:might|may|would) (?:want|like|need) to\b|\bmust {_WORK}\b.* by "
+            r"|(?:\bconsider|(?<!never )(?<!not )(?<!n't )\bworth) (?!knowing|noting)\w+ing\b",
+        ),
         (1, r"^(?:we|i) (?:should|could|must)\b(?! (?:always|never|not))|\b(?:probably|ideally|hack|for now)\b"),
         (1, r"^(?:we|i) should\b(?! (?:always|never|not))"),
         (3, r"\b(?:(?:still|we|i|someone|somebody) (?:\w+ )?(?:needs?|have to|has to)|^needs?|needs? \w+ing)\b"),
@@ -96,14 +101,21 @@ _CUES: dict[str, list[tuple[float, str]]] = {
         (3, r"需要|待办|必要がある|해야|нужно|надо|müssen noch|il faut|hay que|tenemos que|precisamos"),
     ],
     "issue": [
-        (3, r"\b(?:bug(?:gy)?|broken|regression|flaky|race condition|deadlocks?|leak(?:s|ing)?|segfaults?|n\+1)\b"),
-        (3, r"\b(?:fail(?:s|ing)|crash(?:es|ing)|hang(?:s|ing)|breaks|throws|panics|freezes|tim(?:es|ing) out)\b"),
+        (3, r"\b(?:bug(?:gy)?|broken|regression(?! test| suite)|flaky|race condition|deadlocks?|segfaults?|n\+1)\b"),
+        (3, r"\b(?:leaks|(?:is|are) leaking|(?:memory|connection|a) leak)\b|\bmisconfigured\b"),
+        (3, r"\b(?:fails(?! closed| open| fast)|crashes|hangs|breaks|panics|freezes|times out|mangles|corrupts)\b"),
+        (3, r"\b(?:is|are|been|keeps?|started|still) (?:failing|crashing|hanging|timing out|throwing)\b"),
+        # What would go wrong, or is kept from going wrong, is no open bug.
+        (-2, r"\b(?:would|rather than|instead of|on purpose|deliberately|by design|prevents?|avoids?|guards?)\b"),
         (3, r"(?:n't|not|no longer|never|stopped) (?:work|load|match|render|start|open|update|fire|reach|finish|show)"),
-        (3, r"\b(?:does nothing|off by|silently|incorrect(?:ly)?|wrong(?:ly)?|misconfigured|vulnerab\w+)\b"),
+        (3, r"\b(?:does nothing|off by|incorrect(?:ly)?|wrong(?:ly)?|vulnerab\w+)\b"),
         (3, r"\b(?:users?|customers?|people|admins?) (?:can't|cannot|are unable|report|complain)"),
-        (2, r"\b(?:ignores|mangles|corrupts?|corrupted|overwrites|truncates|loses|skips|swallows|garbled|orphaned)\b"),
+        (2, r"\b(?:silently|throws|failing|crashing)\b"),
+        (2, r"\b(?:ignores|corrupted|overwrites|truncates|loses|skips|swallows|garbled|orphaned)\b"),
         (2, r"\b(?:fail|crash|error out|time out|stuck|stale|(?:is|are) missing|too (?:slow|long)|is slow|problem)\b"),
         (2, r"\b(?:(?:doesn't|does not) (?:handle|check|respect|validate|close|escape)|flawed|dies|is red|misses)\b"),
+        (3, r"\bsays? .* but\b|\bcan (?:see|read|edit|delete) (?:an)?other\b"),
+        (1, r"\bsince (?:v?\d|last |yesterday|\w+day|the \w+ (?:upgrade|deploy|release|update))"),
         (2, r"\b(?:even (?:when|though|if|after)|twice|but (?:\w+ ){1,3}actually|without (?:any )?warning)\b"),
         (2, r"\b(?:returns?|gives?|gets?|with) (?:an? )?(?:http )?(?:5\d\d|40[0-9])s?\b|\w(?:error|exception)\b"),
         (1, r"\b(?:can't|cannot|doesn't|don't|isn't|aren't|does not|unable to|errors?|duplicate[sd]?|still)\b"),
@@ -119,13 +131,14 @@ _CUES: dict[str, list[tuple[float, str]]] = {
         (3, r"\b(?:must|shall|may not|should (?:always|never)|forbidden|prohibited|mandatory|not allowed)\b"),
         (3, r"^(?:every|each|all|any|only|no)\b.*\b(?:needs?|requires?|ha(?:s|ve) to|should|may|gets?|go(?:es)?)\b"),
         (2, rf"^{_HABIT}(?= ){_NOT_AN_ORDER}|^(?:when|whenever|before|if) (?:you|\w+ing)\b[^,]*, (?!the |it |an? )"),
-        (2, r"\b(?:always|requires?|(?:is|are) required|belongs? in|(?:before|after|on|for) (?:every|each))\b"),
+        (2, r"\b(?:(?:is|are) required|belongs? in|(?:before|after) (?:every|each))\b"),
+        (1, r"\b(?:always|requires?|(?:on|for) (?:every|each))\b"),
         (2, r"^(?!we |i |someone |somebody |it |the )(?:\S+ ){1,4}should\b"),
         (1, r"^(?:every|each|all|any|no)\b|\bnever\b|, not\b"),
         (3, r"禁止|必须|不得|てはいけない|금지|нельзя|запрещено|всегда|niemals|toujours|jamais|siempre|nunca"),
     ],
     "question": [
-        (7, r"^(?:\S+ ){3,}\S*\?$|.{6}？$"),
+        (7, r"^(?:\S+ ){3,}\S*(?<!\?)\?$|.{6}？$"),
         (6, r"\b(?:open question|undecided|(?:unclear|not sure|unsure|wondering) (?:if|whether|how|why|what|who|wh))"),
         (6, r"(?:n't|not) (?:yet )?(?:know|decided)(?: yet)? (?:if|whether|how|why|what|who|which|when|on)\b"),
         (3, r"^(?:how|why|what|who|where|when|which) (?:do|does|did|should|can|is|are) (?:\S+ ){2}|^(?:should|do) we "),
@@ -137,6 +150,19 @@ _CUES: dict[str, list[tuple[float, str]]] = {
         (4, rf"^(?=.*(?:{_PAST_MOMENT}|{_SPAN}))(?=.*{_HARM})"),
         (1, rf"{_PAST_MOMENT}|{_SPAN}"),
         (1, r"\b(?:production|prod|on-call|rolled back|customers)\b"),
+    ],
+    # A plain statement is a note without any cue. These keep a gotcha, which tells of a failure, from being a bug.
+    "note": [
+        (6, r"^(?:(?:it )?turns out|watch out|beware|be (?:careful|aware)|careful|heads up|til|fyi|note|apparently)\b"),
+        (6, r"\b(?:(?:keep|bear) in mind|remember that|good to know|worth (?:knowing|noting)|gotcha|the hard way)\b"),
+        (
+            6,
+            r"^(?:(?:we|i|today i) )?(?:learn(?:ed|t)|noted) that\b"
+            r"|\b(?:the trick is|(?:is|that's) (?:expected|normal))\b",
+        ),
+        # The text gives the way round the failure, or the condition under which there is none.
+        (4, rf"\b(?:unless|otherwise|by default|you (?:need|have) to|you must)\b|(?:[;:]|,? so) (?:just )?{_ADVICE} "),
+        (3, r"\b(?:if|when|until) you\b|^to \w+ [^,]+, "),
     ],
     "artifact": [
         (6, rf"(?:^|{_WE})(?:fixed|resolved|patched)\b(?! (?:by|size|width))"),
@@ -151,11 +177,17 @@ _CUES: dict[str, list[tuple[float, str]]] = {
 
 CUES = {kind: [(weight, re.compile(pattern)) for weight, pattern in cues] for kind, cues in _CUES.items()}
 
+# A sentence that records nothing.
+CHATTER = re.compile(
+    r"^good (?:morning|afternoon|evening)\b|^(?:thanks|thank you|ok(?:ay)?|hi|hello|hey|hm+|lgtm|sounds good)\b"
+    r"(?:\W+\w+){0,3}\W*$|[?？]$"
+)
+
 # The author's own taste. "We prefer" is the team's, and "I like that we ..." or "I'd like to ..." is no taste.
 PERSONAL = re.compile(
     r"^(?:(?:personally|btw|fyi|also|remember(?: that)?|(?:for|in|when|with) [^,]{1,60}),? )?"
     r"(?:i(?: \w+ly| much| always| do)? (?:prefer|(?:like|love|dislike|hate|(?:don't|do not) like|can't stand)"
-    r"(?! (?:that|how|the idea)\b))|i (?:always|never) want"
+    r"(?! (?:that|how|the idea)\b))|i (?:always|never) want|i(?:'d| would) (?:rather|prefer)"
     r"|my (?:own |personal )?(?:preference|preferred|taste))\b(?!.*\?$)"
 )
 PERSONAL_LABELS = ("preference", "pref", "my-preference", "personal-preference")

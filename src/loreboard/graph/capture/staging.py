@@ -52,7 +52,10 @@ def stage_by_wording(draft: Draft, request: Capture, similar_nodes: SimilarNodes
     guess = classifier.classify(request.text, proposals.node_types(draft.registry), is_work=is_work(request))
     if guess.type:
         proposal = Proposal(type=guess.type, title=guess.title, summary=request.text)
-        return stage_proposals(draft, request, similar_nodes, [proposal], {})
+        reply = stage_proposals(draft, request, similar_nodes, [proposal], {})
+        if guess.type == "note" and guess.candidates[:1] in (["task"], ["issue"]):
+            reply.warnings.append('a note is not queued; if this is work, start the text with "TODO:" or "Bug:"')
+        return reply
     doubt = f"it could be of type {' or '.join(guess.candidates)}" if guess.candidates else "its wording names no type"
     return stage_pending(
         draft, request, similar_nodes, [f'{doubt}; a label such as "Decision:" or "TODO:" settles that']
@@ -92,7 +95,7 @@ def stage_proposals(
 def stage_pending(draft: Draft, request: Capture, similar_nodes: SimilarNodes, reasons: Sequence[str]) -> Captured:
     """Stage the text as a pending capture. This is the last resort, so no schema code runs that could refuse it."""
     node_id = draft.free_id(f"cap-{draft.today}")
-    proposal = Proposal(type=PENDING, title=classifier.classify(request.text, ()).title, summary=request.text)
+    proposal = Proposal(type=PENDING, title=classifier.classify(request.text, {}).title, summary=request.text)
     file = _as_main(draft, request, similar_nodes, _composed(draft, request, node_id, proposal, ""), [])
     file = file.with_fields(draft.stamp)
     draft.stage(file, Node.of(file))

@@ -58,8 +58,8 @@ class Captured(Reply):
 
 
 _DESCRIPTION = (
-    "Record a decision, deferred task, issue or team rule in plain sentences. It becomes a typed node, linked to "
-    "related ones. Text that fits no type is kept as pending. Safe to repeat."
+    "Record a decision, deferred task, issue, rule or fact in plain sentences. It becomes a typed node, linked to "
+    "related ones. A plain statement becomes a note. Safe to repeat."
 )
 
 CAPTURE = Operation("capture", CaptureArguments, Captured, _DESCRIPTION, tool=True, writes=True, slow=True)

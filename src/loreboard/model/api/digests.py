@@ -53,7 +53,7 @@ QUERY_GRAPH = Operation(
     "query_graph",
     QueryGraph,
     Digest,
-    "Find what the team already knows: decisions, tasks and norms, with what replaced or constrains them. "
+    "Find what the team already knows: decisions, tasks, norms and notes, with what replaced or constrains them. "
     "Give query before you start work or make a design choice; give root_id to go deeper from one node. "
     "found: false means that nothing is relevant, and is no error.",
     route="POST /v1/digest",
