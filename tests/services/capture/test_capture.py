@@ -76,6 +76,7 @@ def test_a_sentence_becomes_a_typed_node_that_keeps_its_words(server):
         ("Fixed the crash in the kiosk printer.", "artifact", None, "Fixed the crash in the kiosk printer"),
         ("**Decision:** blue gangways", "decision", "active", "Blue gangways"),
         ("TODO(ana): `pay_v2` sandbox", "task", "open", "`pay_v2` sandbox"),
+        ("We no longer retry 429s.", "decision", "active", "We no longer retry 429s"),
         ("The canteen opens at noon.", "note", None, "The canteen opens at noon"),
         ("Gotcha: the kiosk crashes on empty files.", "note", None, "The kiosk crashes on empty files"),
         ("Lesson: never trust the tide gauge", "note", None, "Never trust the tide gauge"),

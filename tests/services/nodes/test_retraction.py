@@ -191,7 +191,7 @@ def test_resolving_writes_the_note_sets_the_status_ends_the_lease_and_can_be_rep
 
 
 def test_retracting_a_triaged_node_also_stops_the_capture_it_came_from(server):
-    [pending] = server.post("/v1/capture", {"text": "The narwhal deck has four lifeboats."})["ids"]
+    [pending] = server.post("/v1/capture", {"text": "Narwhal lifeboats"})["ids"]
     assert act(server, "triage", pending, type="person").status == 422
     filed = act(server, "triage", pending, type="artifact").json()["note"]
     assert act(server, "triage", pending, type="artifact").status == 409

@@ -67,6 +67,7 @@ _CUES: dict[str, list[tuple[float, str]]] = {
         (2, rf"^{_CHOSE}(?<=ed)\b|\b(?:was|were|is being|are being) {_CHOSE}\b"),
         (3, r"\bwe(?:'re| are) (?:\w+ )?(?:moving|switching|keeping|dropping|using|adopting|replacing|not \w+ing)\b"),
         (3, r"\b(?:will|we'll) (?:now |not |no longer )?(?:use|keep|stay|remain|adopt)\b|\bwe (?:will not|won't)\b"),
+        (3, r"^we(?: no longer \w+| (?:aren't|are not) going to|'re not going to)\b"),
         (2, r"\bwe (?:now |no longer |don't |do not )?(?:use|keep|store|run|hold|cache|host|support|deploy)\b"),
         (2, r"\b(?:on purpose|deliberately|intentionally|by design|trade-?off|in favou?r of|we considered)\b"),
         (2, r"\bwe(?: will|'ll)\b|\b(?:not|n't) worth\b|\bgood enough\b|^let's (?:keep|use|not|stay)\b"),
@@ -95,7 +96,11 @@ _CUES: dict[str, list[tuple[float, str]]] = {
         ),
         (3, rf"\b(?:we|i|someone|somebody) (?:should|could|ought to|want to) (?:\w+ )?{_WORK}\b"),
         (3, r"\b(?:not|n't) (?:yet )?(?:been )?(?:implemented|written|done|migrated|covered|documented)\b"),
-        (2, rf"\b(?:will|'ll|going to) {_WORK}\b|\bneeds? (?:an?|to|more|some)\b|\b(?:ought|remains?|yet) to\b"),
+        (
+            2,
+            rf"\b(?:will|'ll|(?<!not )going to) {_WORK}\b"
+            r"|\bneeds? (?:an?|to|more|some)\b|\b(?:ought|remains?|yet) to\b",
+        ),
         (2, r"\b(?:can|should|has to|have to) be \w+(?:ed|en)\b.*\b(?:once|after|before|when)\b"),
         (1, r"\b(?:next (?:sprint|week|quarter|release)|this (?:week|sprint)|by \w+day|eventually|later|yet)\b"),
         (3, r"需要|待办|必要がある|해야|нужно|надо|müssen noch|il faut|hay que|tenemos que|precisamos"),
