@@ -14,7 +14,7 @@ from benchmarks.harness import Server
 from loreboard.services.boards.chat.handler import RUNNING_HANDLERS, UNANSWERED_MESSAGES
 from tests.support import ROOT, node, put
 from tests.support.servers import ThreadServer
-from tests.support.sources import issues_of, live, preflight, result_of, source_card
+from tests.support.sources import MockSource, issues_of, live, preflight, result_of, source_card
 
 EXAMPLE = ROOT / "examples" / "chat_handler.py"
 
@@ -44,8 +44,14 @@ def puppet(listener):
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory, puppet):
-    with serve(tmp_path_factory.mktemp("home"), *puppet) as running:
+def web():
+    with MockSource() as source:
+        yield source
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory, puppet, web):
+    with serve(tmp_path_factory.mktemp("home"), *puppet, LOREBOARD_ALLOW_HOSTS=web.host) as running:
         yield running
 
 
@@ -132,8 +138,8 @@ def try_upsert(board, card):
     [
         {"graph": {"node": "person-admin"}},
         {"sqlite": {"db": "sales.db", "query": "SELECT 1"}},
-        {"urls": {"url": "http://127.0.0.1:1/", "headers": {"X-Key": "{{secret.KEY}}"}}},
-        {"url": "http://127.0.0.1:1/?key={{secret.KEY}}"},
+        {"urls": {"url": "{{base}}/", "headers": {"X-Key": "{{secret.KEY}}"}}},
+        {"url": "{{base}}/?key={{secret.KEY}}"},
     ],
 )
 def test_a_handler_can_neither_try_nor_save_a_source_that_reads_beyond_its_board(server, listener, source):
@@ -177,10 +183,11 @@ def test_a_handler_cannot_choose_what_a_members_source_reads(server, listener):
         assert [live(confined, name)[0]["id"] for name in ("own", "fed", "fixed")] == ["dec-shown"] * 3
 
 
-def test_a_handler_builds_cards_from_public_sources_but_writes_no_node(server, listener):
+def test_a_handler_builds_cards_from_public_sources_but_writes_no_node(server, listener, web):
     board, nodes = new_board(server), server.get("/v1/status")["node_count"]
     with as_handler(board, listener) as confined:
-        confined.upsert(source_card(mock="rates"), source_card("web", urls={"url": "http://127.0.0.1:1/"}))
+        confined.upsert(source_card(mock="rates"), source_card("web", urls={"url": web.serve("/tide", "high")}))
+        assert live(confined, "web") == ("high", "")
         assert live(confined)[0] == result_of(confined, mock="rates")
         assert list(confined.tool("discover.source-kinds")["sourceKinds"]) == ["mock", "urls"]
         note = {"note": "Ship it", "type": "decision"}
