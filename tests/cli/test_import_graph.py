@@ -47,8 +47,7 @@ def test_bytes_and_authors_are_kept_and_write_limits_do_not_apply(server, tmp_pa
         True,
         False,
     ]
-    stamped = "\r\nauthor: Admin\r\nauthored_via: rest\r\n---\r\n"
-    assert read(server, "task-crlf")["raw"] == texts[1].replace("open", "active").replace("\r\n---\r\n", stamped)
+    assert read(server, "task-crlf")["raw"] == texts[1].replace("open", "active")
 
 
 def test_a_broken_file_is_named_and_keeps_its_id_until_it_is_mended(server, tmp_path):

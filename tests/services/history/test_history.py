@@ -89,7 +89,7 @@ def test_changes_list_each_nodes_newest_change_after_a_commit(server, bo):
     assert [(one["id"], one["change"]) for one in reply["changes"]] == [("task-early", "M"), ("task-late", "A")]
     top = reply["changes"][0]
     assert top["commit"] == reply["head"] == mirrored(server, "task-early")[0]
-    assert top["committed_by"] == top["author"] == "Bo <bo@example.test>"
+    assert (top["committed_by"], top["author"]) == ("Bo <bo@example.test>", "Admin")
     assert (top["type"], top["title"], top["authored_via"]) == ("task", "Untitled", "rest")
     assert (reply["count"], reply["since"], reply["truncated"]) == (2, start[:9], False)
     assert changed(server, f"since={reply['head']}") == []

@@ -232,10 +232,14 @@ def test_a_priority_is_stamped_and_clearing_it_takes_the_stamps(server, bo, task
     assert datetime.fromisoformat(found.pop("priority_at")).tzinfo
     assert found == {"priority": "p1", "priority_by": "Bo <bo@example.test>", "priority_via": "rest"}
     assert "set by Bo" in server.get(f"/v1/queue?project={task}")["items"][0]["why"]
-    for word in ("", "none", "clear", "p0"):
+    for word in ("", "none", "clear"):
         call_tool(server, "set_priority", {"id": task, "priority": "p2"})
         assert stamps()["priority_via"] == "mcp"
         act(server, "priority", task, priority=word)
         assert stamps() == {}
+    act(server, "priority", task, priority="p2")
+    refused = call_tool(server, "set_priority", {"id": task, "priority": "p0"})
+    assert (refused.is_error, stamps()["priority"]) == (True, "p2")
+    assert "use p1, p2, p3, or none" in refused.content[0].text
     for body in [{}, {"priority": "urgent"}]:
         assert failure(act(server, "priority", task, **body)) == (422, "invalid_node")

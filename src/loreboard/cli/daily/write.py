@@ -1,5 +1,6 @@
 """`loreboard add`, `ask`, `done`, `retract` and `revert`."""
 
+import sys
 from typing import IO, Any
 
 import click
@@ -33,7 +34,9 @@ def add(caller: Caller, words: tuple[str, ...], file: IO[bytes] | None, revision
         return _put(caller, read_text(file), revision)
     if revision:
         raise click.UsageError("--revision goes with --file")
-    reply = caller.deliver("POST /v1/capture", text=text_of(words, "the text"), context=context)
+    # Agents and scripts run this command too, but with no terminal.
+    sender = "terminal" if sys.stdin.isatty() or sys.stderr.isatty() else ""
+    reply = caller.deliver("POST /v1/capture", text=text_of(words, "the text"), context=context, source=sender)
     caller.show(reply, _print_captured)
     return caller.warn(reply["warnings"])
 

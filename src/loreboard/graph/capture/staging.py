@@ -115,7 +115,7 @@ def stage_triaged(draft: Draft, pending: Node, node_type: str, title: str) -> st
     edges = [Edge(*edge) for edge in pending.edges if edge[0] in proposals.edge_types(draft.registry)]
     file = file.with_fields({"needed_by": pending.text("needed_by") or None}).with_body(text)
     file = file.with_edges([*edges, Edge("derived-from", pending.id)])
-    _stage_checked(draft, _routed(draft, file) if node_type == "question" else file, request)
+    _stage_checked(draft, _routed(draft, file) if node_type == "question" else file, request, source)
     return node_id
 
 
@@ -169,12 +169,12 @@ def _routed(draft: Draft, file: NodeFile) -> NodeFile:
     return file.with_fields({"asker": draft.actor.person}).with_edges(questions.routed_edges("mentions", (), route))
 
 
-def _stage_checked(draft: Draft, file: NodeFile, request: Capture) -> None:
+def _stage_checked(draft: Draft, file: NodeFile, request: Capture, text_from: NodeFile | None = None) -> None:
     # The body is the text, which has its own limit: 4,000 characters can take more bytes than a written body may.
     header = file.with_body("")
     refuse_credentials(header.text)
     raise_if_any(validation.write_errors(header, Node.of(header), draft.registry, is_new=True))
-    stage(draft, file, summary=_log_message(file, request), whole=True)
+    stage(draft, file, summary=_log_message(file, request), whole=True, text_from=text_from)
 
 
 def _log_message(file: NodeFile, request: Capture) -> str:

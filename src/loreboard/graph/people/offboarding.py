@@ -15,7 +15,7 @@ from loreboard.graph.people.questions import route
 from loreboard.graph.workflows.record import LIVE
 from loreboard.graph.workflows.runs import release_steps
 from loreboard.graph.writes.draft import Draft
-from loreboard.graph.writes.staging import stage
+from loreboard.graph.writes.staging import stage, stamp_for
 from loreboard.model.api.people import Handover, Moved, NotHandedOver, ReleasedStep
 from loreboard.model.header import Edge
 from loreboard.model.node import SLUG, Node
@@ -82,12 +82,13 @@ class _Offboarding:
             return
         today = draft.today.isoformat()
         dropped = _noted(node, "stewards", self.report.stewardships) if node else None
+        file = draft.file(person) if node else roster.person_file(person, "", "", []).with_fields({"date": today})
         file = roster.rewritten(
-            draft.file(person) if node else roster.person_file(person, "", "", []).with_fields({"date": today}),
+            file,
             {
                 actors.OFFBOARDED: (node and node.text(actors.OFFBOARDED)) or today,
                 actors.DROPPED: dropped,
-                **draft.stamp,
+                **stamp_for(draft, file),
             },
             lambda edge: edge.type.lower() == "stewards" and edge.to in ended,
         )

@@ -76,7 +76,7 @@ class Draft(GraphView):
 
     @property
     def stamp(self) -> dict[str, str]:
-        """The header fields that say who wrote a file."""
+        """The header fields that name the actor as a text's author."""
         return {"author": self.actor.author, "authored_via": self.actor.via}
 
     def sources(self, edge_type: str, node_id: str) -> Sequence[str]:

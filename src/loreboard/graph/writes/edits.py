@@ -26,7 +26,7 @@ ATTR_CHARS = 91
 _REVIEW_EDGES = frozenset({"review-requested", "reviewed-by", "changes-requested-by"})
 _ATTR = re.compile(rf"[A-Za-z0-9_-]{{1,{ATTR_CHARS}}}")
 _LONE_QUOTE = re.compile(r"""^(title|summary):[ \t]*+(?:[^"'\n].*["']|["'].*[^"'\s])[ \t]*$""", re.MULTILINE)
-_CLEARING = ("", "none", "clear", "p0")
+_CLEARING = ("", "none", "clear")
 
 
 def read_written(text: str) -> NodeFile:
@@ -40,7 +40,7 @@ def read_written(text: str) -> NodeFile:
     return NodeFile(text).portable()
 
 
-def put_node(draft: Draft, request: PutNode) -> Written:
+def put_node(draft: Draft, request: PutNode, *, text_from: NodeFile | None = None) -> Written:
     file = read_written(request.node)
     node = Node.of(file)
     old = draft.nodes.get(node.id)
@@ -63,9 +63,8 @@ def put_node(draft: Draft, request: PutNode) -> Written:
     for target, edge in flipped:
         targets[target] = _with_edge(targets.get(target) or draft.file(target), edge)
     changed = [other for target, other in targets.items() if other.text != draft.file(target).text]
-    written = stage(
-        draft, file, changed, summary=f"{'Update' if old else 'Create'} {node.id}", check_status=True, whole=True
-    )
+    summary = f"{'Update' if old else 'Create'} {node.id}"
+    written = stage(draft, file, changed, summary=summary, check_status=True, whole=True, text_from=text_from)
     node = draft.nodes[node.id]
     if old and old.retracted and not node.retracted:
         warnings.append(f"{node.id} was retracted, and this write makes it count again")

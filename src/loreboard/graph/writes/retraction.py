@@ -63,7 +63,7 @@ def restore(draft: Draft, earlier: NodeFile, seen: str) -> Written:
     node_id = earlier.get("id")
     current = revision(edits.require_revision(draft, node_id, seen))
     file, warnings = _for_review(draft, earlier)
-    written = edits.put_node(draft, PutNode(node=file.text, if_exists="update", revision=current))
+    written = edits.put_node(draft, PutNode(node=file.text, if_exists="update", revision=current), text_from=earlier)
     if draft.summaries:
         draft.summaries[-1] = f"Restore {node_id} to revision {revision(earlier)[:7]}"
     written.warnings += warnings

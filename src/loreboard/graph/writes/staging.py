@@ -6,6 +6,7 @@ from loreboard.graph.writes import authority, schema_code
 from loreboard.graph.writes.draft import Draft
 from loreboard.graph.writes.reversal import without_cycles
 from loreboard.model.api.nodes import Written
+from loreboard.model.header import Value, one_line
 from loreboard.model.node import Node
 from loreboard.model.nodefile import NodeFile, revision_of
 from loreboard.model.problems import raise_if_any
@@ -20,14 +21,20 @@ def stage(
     check_status: bool = False,
     whole: bool = False,
     run_schema_code: bool = True,
+    text_from: NodeFile | None = None,
 ) -> Written:
     """Stage a file, with any others that change along with it; or raise, and stage none.
 
     With `check_status`, it must pass its type's status rules. Unless the file is written `whole`, it is not refused for
-    a fault that it had before.
+    a fault that it had before. If its text is taken from a stored file, `text_from`, it keeps that file's author.
     """
     file, *others = without_cycles(draft, [file, *others])
-    files = [_stamped(draft, schema_code.upgraded(draft, one) if run_schema_code else one) for one in (file, *others)]
+    # Decided before the upgrade, whose changes are not the actor's words.
+    stamps = [_stamp_of(text_from) if text_from else stamp_for(draft, file), *(stamp_for(draft, one) for one in others)]
+    files = [
+        _stamped(draft, schema_code.upgraded(draft, one) if run_schema_code else one, stamp)
+        for one, stamp in zip((file, *others), stamps, strict=True)
+    ]
     nodes = [Node.of(one) for one in files]
     for one, node in zip(files, nodes, strict=True):
         stored = draft.nodes.get(node.id)
@@ -67,8 +74,24 @@ def stage(
     )
 
 
-def _stamped(draft: Draft, file: NodeFile) -> NodeFile:
-    stamp = draft.stamp
+def stamp_for(draft: Draft, file: NodeFile) -> dict[str, Value | None]:
+    """Return the fields that say who wrote a file: the actor if its text is new, and else the stored ones."""
+    stored = draft.file(file.get("id")) if file.get("id") in draft.nodes else None
+    return _stamp_of(stored) if stored and _text(stored) == _text(file) else {**draft.stamp}
+
+
+def _text(file: NodeFile) -> tuple[str, ...]:
+    """Return what a file says, as opposed to its state and links. Rewrapping a header's value changes nothing."""
+    kind = file.get("type").lower()
+    keys = ("title", "summary", *(("kind", "schema_version") if kind in authority.REVIEWED_TYPES else ()))
+    return kind, file.body, *(one_line(file.get(key)) for key in keys)
+
+
+def _stamp_of(file: NodeFile) -> dict[str, Value | None]:
+    return {key: file.fields.get(key) for key in ("author", "authored_via")}
+
+
+def _stamped(draft: Draft, file: NodeFile, stamp: dict[str, Value | None]) -> NodeFile:
     if file.get("retracted") and Node.of(file).retracted:
         old = draft.nodes.get(file.get("id"))
         stamp["retracted_by"] = (old and old.retracted and old.text("retracted_by")) or draft.actor.author

@@ -32,7 +32,7 @@ class CaptureArguments(Context):
 class Capture(Request):
     text: _Text
     context: Context = Field(default=Context(), description="Where the text came up")
-    source: _Label = Field(default="", description="What sent it, such as distill; kept in the log's message")
+    source: _Label = Field(default="", description="What sent it, such as distill, or terminal for a person's typing")
     idempotency_key: _Label = Field(default="", description="A request that repeats a key gets the first result")
 
 

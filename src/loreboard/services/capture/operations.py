@@ -36,7 +36,7 @@ from loreboard.services.capture.retries import InFlight, RequestKey
 from loreboard.services.digests.query import search_scope
 from loreboard.services.handlers import Handlers
 from loreboard.services.queue import activity
-from loreboard.store import agent_writes, captures
+from loreboard.store import captures
 
 handles = Handlers()
 
@@ -80,8 +80,7 @@ def report_distill(core: Core, actor: Actor, report: DistillReport) -> Reported:
 
 class _Job:
     def __init__(self, core: Core, actor: Actor, request: Capture) -> None:
-        self._core, self._actor, self._request = core, replace(actor, via="capture"), request
-        self._by_hand = actor.via == "web"
+        self._core, self._actor, self._request = core, replace(actor, via=_via(actor, request)), request
         self.key = RequestKey(core, self._actor, request)
 
     def run(self) -> Captured:
@@ -139,9 +138,6 @@ class _Job:
         def also(connection: Connection, outcome: tuple[Captured | _T, bool]) -> None:
             assert isinstance(outcome[0], Captured)
             key.keep(connection, outcome[0])
-            # The log will say only "capture", which would pass for an agent's write.
-            for node_id in outcome[0].ids if self._by_hand and not outcome[0].duplicate_of else ():
-                agent_writes.keep(connection, node_id)
 
         result, is_retry = self._core.edit(self._actor, change, also)
         if isinstance(result, Captured) and not is_retry:
@@ -176,6 +172,17 @@ class _Job:
         note = proposals.note(request.text, shown, is_work=staging.is_work(request))
         schema = proposals.answer_schema(draft.registry, shown)
         return Question(proposals.instructions(draft.registry), [note], schema), by_id
+
+
+def _via(actor: Actor, request: Capture) -> str:
+    """Return "capture", which digests mark as a machine's, unless a person typed the text.
+
+    Over REST we have only the client's word for that, so the write stays on the list of agents' writes.
+    """
+    if actor.via == "web" or (actor.via, request.source) == ("rest", "terminal"):
+        return actor.via
+    # Not "cli", which is exempt from schema code.
+    return "terminal" if (actor.via, request.source) == ("cli", "terminal") else "capture"
 
 
 def _problems(error: LoreError) -> list[str]:
