@@ -186,3 +186,19 @@ def test_any_header_parses_and_keeps_its_fields_when_made_portable(parts):
     file = NodeFile("---\n" + "".join(parts) + "\n---\n")
     assert Node.of(file.portable()).edges == Node.of(file).edges
     assert file.portable().fields.keys() == file.fields.keys()
+
+
+@pytest.mark.parametrize(
+    "title",
+    ['Call it "Harbor"', '"Harbor" wins', '"Harbor" beats "Dock"', "The users'", "'90s look", '"A" isn\'t "B"', '"'],
+)
+def test_a_quote_that_is_part_of_the_text_is_kept_and_written_so_that_other_clients_keep_it(title):
+    typed = parse(f"title: {title}")
+    assert typed.get("title") == typed.portable().get("title") == title
+    # Other clients drop one quote from each end.
+    assert typed.portable().header.strip().removeprefix("title: ")[1:-1] == title
+
+
+@pytest.mark.parametrize("title", ['Call it "Harbor"', '"Harbor" wins', 'Say "no" and "never" twice', ""])
+def test_a_pair_of_quotes_around_a_value_is_not_part_of_it(title):
+    assert parse(f'title: "{title}"').fields == {"title": title}

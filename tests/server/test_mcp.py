@@ -126,3 +126,13 @@ def test_an_unknown_tool_and_a_foreign_origin_are_refused(server):
 
     with_mcp(server, use)
     assert server.request("POST", "/mcp", {}, headers={"Origin": "https://elsewhere.example"}).status == 403
+
+
+@pytest.mark.parametrize("half", ["\\ud83d", "\\uD83D"])
+def test_half_an_emoji_is_repaired_as_it_is_over_rest(server, half):
+    text = f"Decision: cut {half}, whole \\ud83d\\ude00, spelt \\\\ud83d"
+    params = f'{{"name": "capture", "arguments": {{"text": "{text}"}}}}'
+    message = f'{{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {params}}}'
+    [made] = server.request("POST", "/mcp", message.encode()).json()["result"]["structuredContent"]["ids"]
+    assert read(server, made)["raw"].endswith("cut \ufffd, whole 😀, spelt \\ud83d\n")
+    assert server.post("/v1/capture", f'{{"text": "{text}"}}'.encode())["ids"] == [made]

@@ -109,14 +109,22 @@ def _finish(field: Field, more: list[str]) -> None:
     if field.key in LIST_KEYS and (items := _items(first, more, text)) is not None:
         field.value = items
         field.portable &= not more
-    elif not more:
-        text = text[1:] if text.startswith(_QUOTES) else text
-        field.value = text[:-1] if text.endswith(_QUOTES) else text
-    elif text[0] in _QUOTES and text[-1] == text[0]:
-        field.value, field.portable = text[1:-1], False
+    elif _is_wrapped(text):
+        field.value = text[1:-1]
+        field.portable &= not more
     else:
         field.value = text
+        # Other clients drop a quote from either end of the first line, paired or not.
         field.portable &= not (first.startswith(_QUOTES) or first.endswith(_QUOTES))
+
+
+def _is_wrapped(text: str) -> bool:
+    """Return whether a pair of quotes encloses a value. In `"A" or "B"` they are part of it, unless we wrote them."""
+    if len(text) < 2 or text[0] not in _QUOTES or text[-1] != text[0]:
+        return False
+    parts = text[1:-1].split(text[0])
+    is_phrases = len(parts) > 2 and parts[0][-1:].strip() and parts[-2][-1:].isspace() and parts[-1][:1].strip()
+    return not is_phrases or _scalar(text[1:-1]) == text
 
 
 def _items(first: str, more: list[str], text: str) -> list[str] | None:
@@ -175,11 +183,14 @@ def field_line(key: str, value: Value) -> str:
     """Write a field so that this grammar and, where quoting without escapes allows, YAML read it alike."""
     if isinstance(value, list):
         return f"{key}: [{', '.join(map(one_line, value))}]"
-    text = one_line(value)
+    return f"{key}: {_scalar(one_line(value))}"
+
+
+def _scalar(text: str) -> str:
     if not _NOT_PLAIN_YAML.search(text):
-        return f"{key}: {text}"
+        return text
     quote = "'" if ('"' in text or "\\" in text) and "'" not in text else '"'
-    return f"{key}: {quote}{text}{quote}"
+    return f"{quote}{text}{quote}"
 
 
 def edge_line(edge: Edge) -> str:

@@ -23,6 +23,7 @@ ABSENT: Final = _Absent.ABSENT
 
 # orjson refuses to write more levels than this.
 _MAX_WRITABLE_DEPTH = 254
+_SURROGATE_ESCAPE = re.compile(rb"\\(?:ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w)|\\)", re.IGNORECASE)
 # What comes before each value but the first, with any text on the way to it.
 _BEFORE_A_VALUE = re.compile(rb'(?:[^"\[{,]++|"(?:[^"\\]++|\\.)*+"?)*+(?:[\[{,]|\Z)', re.DOTALL)
 
@@ -107,3 +108,10 @@ def with_path(root: Any, path: str, value: Any) -> Any:
 
 def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
+
+
+def without_lone_surrogates(message: bytes) -> bytes:
+    """Replace half emoji in JSON, which JavaScript clients send when they cut text, and would drop if we refused it."""
+    if rb"\ud" not in message and rb"\uD" not in message:
+        return message
+    return _SURROGATE_ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], message)

@@ -1,6 +1,5 @@
 """Reading and parsing a request's body, within its size limit."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -9,10 +8,8 @@ from starlette.requests import Request
 
 from loreboard import limits
 from loreboard.errors import Invalid, TooLarge
-from loreboard.model.values import is_too_wide
+from loreboard.model.values import is_too_wide, without_lone_surrogates
 from loreboard.server.admission import in_pool
-
-_ESCAPE = re.compile(r"\\(?:ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w)|\\)", re.IGNORECASE)
 
 
 async def authenticated_body(
@@ -44,14 +41,9 @@ def json_object(body: bytes) -> dict[str, Any]:
         raise TooLarge(f"a request body may have at most {limits.JSON_VALUES} JSON values")
     try:
         # Windows tools save JSON with a byte order mark.
-        fields = orjson.loads(_replace_lone_surrogates(body.decode("utf-8-sig")) or "{}")
+        fields = orjson.loads(without_lone_surrogates(body).decode("utf-8-sig") or "{}")
     except ValueError as error:
         raise Invalid(f"the request body is not JSON: {error}") from None
     if not isinstance(fields, dict):
         raise Invalid("the request body must be a JSON object")
     return fields
-
-
-def _replace_lone_surrogates(text: str) -> str:
-    """Replace half emoji, which JavaScript clients send when they cut text, and would drop if we refused it."""
-    return _ESCAPE.sub(lambda found: "\ufffd" if found[1] else found[0], text) if "\\ud" in text else text

@@ -133,3 +133,15 @@ def test_a_saved_login_is_renewed_whenever_its_token_expires_under_a_running_hos
                 assert load_login(terminal.home).refresh_token not in ("", expired.refresh_token)
 
     asyncio.run(session())
+
+
+def test_half_an_emoji_is_repaired(tmp_path, server):
+    terminal = Terminal(tmp_path, server)
+    params = {"name": "put_node", "arguments": {"node": node("dec-cut", title="Cut \ud83d")}}
+    call = {"jsonrpc": "2.0", "id": "cut", "method": "tools/call", "params": params}
+    messages = [INITIALIZE, {"jsonrpc": "2.0", "method": "notifications/initialized"}, call]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(["loreboard", "mcp"], env=terminal.env, cwd=terminal.cwd, **pipes) as process:
+        print(*map(json.dumps, messages), sep="\n", file=process.stdin, flush=True)
+        assert all("result" in json.loads(process.stdout.readline()) for _ in range(2))
+    assert read(server, "dec-cut")["frontmatter"]["title"] == "Cut \ufffd"

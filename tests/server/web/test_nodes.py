@@ -155,3 +155,20 @@ def test_a_read_only_token_sees_no_controls(browser, server):
         ):
             assert page.goto(address).ok
             expect(page.locator("main button:not([data-copy])")).to_have_count(0)
+
+
+def test_the_status_form_reopens_work_and_the_editor_keeps_a_closing_quote(page, server):
+    put(server, node("task-again", project="again"))
+    server.post("/v1/nodes/task-again/resolve", {"reason": "Fixed."})
+    page.goto("/nodes/task-again")
+    page.locator("#status select").select_option("open")
+    page.get_by_role("button", name="Set status").click()
+    expect(page.locator(".toasts")).to_contain_text("task-again is open again")
+    page.screenshot(path="/tmp/author_shot.png")
+    page.goto("/nodes/task-again/edit")
+    box = page.get_by_label("Node file")
+    box.fill(box.input_value().replace("Untitled", 'Call it "Harbor"'))
+    page.get_by_role("button", name="Save", exact=True).click()
+    page.wait_for_url("**/nodes/task-again")
+    page.goto("/?project=again")
+    expect(page.locator("#queue")).to_contain_text('Call it "Harbor"')

@@ -148,7 +148,8 @@ def test_a_put_is_stored_in_the_form_every_client_reads(server):
     assert raw.startswith("---\n")
     assert "\r" not in raw
     assert "\npin: [dec-a]\n" in raw
-    assert [warning.split()[:2] for warning in written["warnings"]] == [["date", "was"], ["a", "quote"]]
+    assert "\ntitle: 'Say \"no\"'\n" in raw
+    assert [warning.split()[:2] for warning in written["warnings"]] == [["date", "was"]]
 
 
 def test_a_status_change_touches_only_its_line(server):

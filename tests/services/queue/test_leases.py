@@ -12,7 +12,20 @@ from loreboard.model.api.leases import CLAIM, EXTEND, RENEW, RESERVE
 from loreboard.services.dispatch import perform
 from loreboard.services.queue import leases
 from loreboard.store.leases import task_leases
-from tests.support import add_edge, call_tool, edges_of, edit, failure, new_member, node, put, read, set_status
+from tests.support import (
+    activate,
+    add_edge,
+    call_tool,
+    edges_of,
+    edit,
+    failure,
+    new_member,
+    node,
+    put,
+    read,
+    schema,
+    set_status,
+)
 from tests.support.clocked_home import Home, by_id, person
 from tests.support.servers import ThreadServer
 
@@ -243,3 +256,41 @@ def test_a_priority_is_stamped_and_clearing_it_takes_the_stamps(server, bo, task
     assert "use p1, p2, p3, or none" in refused.content[0].text
     for body in [{}, {"priority": "urgent"}]:
         assert failure(act(server, "priority", task, **body)) == (422, "invalid_node")
+
+
+def test_a_task_at_the_edge_limit_can_be_claimed_reviewed_and_still_edited(server, bo):
+    put(server, node("task-crowded", *(f"mentions dec-{number}" for number in range(40))))
+    assert act(server, "claim", "task-crowded", bo).json()["edge"] == "updated"
+    assert add_edge(server, "task-crowded", "review-requested", "person-admin").status == 200
+    assert (
+        act(server, "review", "task-crowded", approve=True, revision=read(server, "task-crowded")["revision"]).status
+        == 200
+    )
+    assert edit(server, "task-crowded", "Untitled", "Crowded")["ok"]
+    assert edges_of(server, "task-crowded")[40:] == ["assigned person-bo", "reviewed-by person-admin"]
+    assert failure(add_edge(server, "task-crowded", "mentions", "person-bo")) == (422, "invalid_node")
+
+
+def test_a_capture_at_the_edge_limit_can_be_filed(server):
+    put(server, node("cap-crowded", *(f"mentions dec-{number}" for number in range(40))))
+    assert "derived-from cap-crowded" in edges_of(
+        server, act(server, "triage", "cap-crowded", type="task").json()["note"]
+    )
+
+
+def test_a_lease_does_not_revive_when_its_task_is_closed_and_reopened_from_two_edges_away(server, bo, task):
+    put(server, node("dec-far-new", "supersedes dec-far-old"), node("dec-far-old", f"resolves {task}"))
+    assert act(server, "claim", task, bo).status == 200
+    set_status(server, "dec-far-new", "rejected")
+    set_status(server, "dec-far-new", "active")
+    assert failure(act(server, "renew", task, bo)) == LOST
+    assert act(server, "claim", task).status == 200
+
+
+def test_a_lease_does_not_revive_when_a_schema_closes_and_reopens_its_task(server, bo):
+    activate(server, bo, schema("schema-chore", '{"node_type": "chore", "queueable": true}'))
+    put(server, node("chore-sweep"))
+    assert act(server, "claim", "chore-sweep", bo).status == 200
+    for status in ("rejected", "active"):
+        assert set_status(server, "schema-chore", status).status == 200
+    assert failure(act(server, "renew", "chore-sweep", bo)) == LOST

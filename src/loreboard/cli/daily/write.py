@@ -87,7 +87,7 @@ def done(caller: Caller, node_id: str, words: tuple[str, ...], title: str) -> No
     reason = text_of(words, "a note of what was done")
     reply = caller.deliver("POST /v1/nodes/{id}/resolve", id=node_id, reason=reason, title=title)
     if reply["status"] == "skipped":
-        _report(caller, reply, "{id} was already finished, so this note was not stored")
+        _report(caller, reply, "{id} was already finished with this note")
     else:
         _report(caller, reply, "{id} is {node_status}" + ("; the note is {note}" if "note" in reply else ""))
 

@@ -114,7 +114,7 @@ def stage_triaged(draft: Draft, pending: Node, node_type: str, title: str) -> st
     file = _composed(draft, request, node_id, proposal, proposals.initial_status(kind))
     edges = [Edge(*edge) for edge in pending.edges if edge[0] in proposals.edge_types(draft.registry)]
     file = file.with_fields({"needed_by": pending.text("needed_by") or None}).with_body(text)
-    file = file.with_edges([*edges, Edge("derived-from", pending.id)])
+    file = file.with_edges(validation.edges_that_fit([Edge("derived-from", pending.id), *edges]))
     _stage_checked(draft, _routed(draft, file) if node_type == "question" else file, request, source)
     return node_id
 

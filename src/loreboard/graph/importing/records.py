@@ -88,7 +88,7 @@ class Importer:
             fields[PARTS] = f"{len(parts)} {parts[-1].id}"
         matches = (self._people.get(name.casefold(), ()) for name in split_items(str(fields.get("assignees", ""))))
         assigned = [("assigned", person) for found in matches if len(found) == 1 for person in found]
-        edges = list(dict.fromkeys([*main.edges, *assigned, *kept_edges]))[: limits.EDGES]
+        edges = validation.edges_that_fit([*main.edges, *assigned, *kept_edges])
         return [main.model_copy(update={"fields": fields, "edges": edges}), *parts]
 
     def _links_outside_batch(self, node_id: str) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:

@@ -6,6 +6,7 @@ Each rule gets the node's unexpired lease, if it has one, and returns a reply wi
 from loreboard.errors import Conflict, LeaseLost, LoreError, NoPerson
 from loreboard.graph import lifecycle
 from loreboard.graph.graph import GraphView
+from loreboard.graph.importing.provenance import parts_of
 from loreboard.graph.people.actors import actor_for, person_node, refuse_offboarded
 from loreboard.graph.queue.facts import is_queueable
 from loreboard.graph.writes import edits
@@ -94,7 +95,9 @@ def set_status(draft: Draft, request: SetStatusOnTask, held: Lease | None) -> tu
     """Set a status, and lease work that becomes active if possible. Only the status changes in the file."""
     reply = StatusSet(**dict(edits.set_status(draft, request)))
     node = draft.nodes[request.id]
-    if why_closed(draft, node):
+    if reason := why_closed(draft, node):
+        if node.status and not lifecycle.is_terminal(draft, node) and is_queueable(draft, node):
+            reply.warnings.append(f"{node.id} stays out of the queue, because {reason}")
         return reply, None
     # A lease from before the node was closed does not come back with it.
     held = None if why_closed(draft.base, draft.base.nodes[node.id]) else held
@@ -124,7 +127,14 @@ def closed_or_reopened(draft: Draft) -> list[str]:
     """Return the nodes whose leases end with this write."""
     stored = draft.base.nodes
     versions = [node for node_id in draft.files for node in (draft.nodes[node_id], stored.get(node_id)) if node]
-    near = {*draft.files, *(to for node in versions for to in node.targets(*lifecycle.CLOSING_EDGES))}
+    # A node that gains or loses a successor stops or starts resolving others, and so do its parts.
+    replaced = [*lifecycle.predecessors(draft, versions), *lifecycle.predecessors(draft.base, versions)]
+    moved = [one for node in (*versions, *replaced) for one in (node, *parts_of(draft, node))]
+    near = {one for node in moved for one in (node.id, *node.targets(*lifecycle.CLOSING_EDGES))}
+    if draft.registry is not draft.base.registry:
+        # A schema says which statuses are final, which resolve, and what is work.
+        types = [name for name, kind in draft.base.registry.node_types.items() if kind.queueable]
+        near.update(node.id for name in types for node in draft.base.of_type(name))
     return [
         node_id
         for node_id in near

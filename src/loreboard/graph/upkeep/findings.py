@@ -11,6 +11,7 @@ from loreboard.graph.people.questions import route, routed_edges
 from loreboard.graph.writes.draft import Draft
 from loreboard.graph.writes.edits import put_node, set_status
 from loreboard.graph.writes.staging import revision
+from loreboard.graph.writes.validation import edges_that_fit
 from loreboard.model.api.nodes import PutNode, SetStatus
 from loreboard.model.header import clip
 from loreboard.model.node import SLUG, Actor, Node, kebab
@@ -74,7 +75,7 @@ def file_finding(draft: Draft, fault: Fault, **extra: str) -> bool:
     earlier = draft.file(finding_id) if stored else NodeFile.compose({})
     added = [edge for edge in earlier.edges if edge.type not in ("relates-to", "routed-to")]
     file = NodeFile.compose_given(earlier.fields | fields, earlier.body)
-    text = file.with_edges([*edges, *added][: limits.EDGES]).text
+    text = file.with_edges(edges_that_fit([*edges, *added])).text
     put_node(draft, PutNode(node=text, if_exists="update", revision=revision(earlier) if stored else ""))
     return True
 

@@ -7,7 +7,7 @@ from loreboard import limits
 from loreboard.errors import Conflict, Invalid, NotFound
 from loreboard.graph.graph import linked_commits, same_commit
 from loreboard.graph.queue.facts import BUMPS
-from loreboard.graph.writes import authority, schema_code, validation
+from loreboard.graph.writes import authority, reopening, schema_code, validation
 from loreboard.graph.writes.credentials import refuse_credentials
 from loreboard.graph.writes.draft import Draft, missing
 from loreboard.graph.writes.staging import revision, stage
@@ -25,7 +25,6 @@ ATTR_CHARS = 91
 # A review is in one state at a time, so these replace each other.
 _REVIEW_EDGES = frozenset({"review-requested", "reviewed-by", "changes-requested-by"})
 _ATTR = re.compile(rf"[A-Za-z0-9_-]{{1,{ATTR_CHARS}}}")
-_LONE_QUOTE = re.compile(r"""^(title|summary):[ \t]*+(?:[^"'\n].*["']|["'].*[^"'\s])[ \t]*$""", re.MULTILINE)
 _CLEARING = ("", "none", "clear")
 
 
@@ -57,9 +56,8 @@ def put_node(draft: Draft, request: PutNode, *, text_from: NodeFile | None = Non
     if not file.get("date"):
         file = file.with_fields({"date": (old and old.date) or draft.today.isoformat()})
         warnings.append(f"date was missing, so it is set to {file.get('date')}")
-    for key in _LONE_QUOTE.findall(file.header):
-        warnings.append(f'a quote at one end of {key} is not read as text; wrap the value in "..." to keep it')
-    targets: dict[str, NodeFile] = {}
+    targets = reopening.unlinked_resolvers(draft, node) if reopening.was_reopened(draft, node) else {}
+    warnings += reopening.warnings(node, targets)
     for target, edge in flipped:
         targets[target] = _with_edge(targets.get(target) or draft.file(target), edge)
     changed = [other for target, other in targets.items() if other.text != draft.file(target).text]
@@ -123,7 +121,14 @@ def set_status(draft: Draft, request: SetStatus) -> Written:
     file = require_revision(draft, request.id, request.revision).with_fields({"status": status or None})
     if not request.revision:
         authority.check_version_is_clear(draft, file)
-    return stage(draft, file, summary=f"Set the status of {request.id} to {status or 'none'}", check_status=True)
+    node = Node.of(file)
+    # A node can be resolved while its status still says open, so asking for that status reopens it too.
+    reopens = node.status == "open" or reopening.was_reopened(draft, node)
+    resolvers = reopening.unlinked_resolvers(draft, node) if reopens else {}
+    summary = f"Set the status of {request.id} to {status or 'none'}"
+    written = stage(draft, file, list(resolvers.values()), summary=summary, check_status=True)
+    written.warnings += reopening.warnings(node, resolvers)
+    return written
 
 
 def link_commit(draft: Draft, request: LinkCommit) -> Written:
@@ -237,17 +242,25 @@ def _with_attrs(file: NodeFile, edge: Edge) -> NodeFile:
     if held == [dict(edge.attrs)]:
         return file
     edited = file.without_edges(lambda one: one.key == edge.key).with_edge(edge) if held else _with_edge(file, edge)
+    return _within_header_limit(file, edited, "these attrs")
+
+
+def _within_header_limit(file: NodeFile, edited: NodeFile, addition: str) -> NodeFile:
     if len(edited.header.encode()) > max(limits.HEADER_BYTES, len(file.header.encode())):
-        raise Invalid(f"with these attrs the header of {file.get('id')} would pass {limits.HEADER_BYTES} bytes")
+        raise Invalid(f"with {addition} the header of {file.get('id')} would pass {limits.HEADER_BYTES} bytes")
     return edited
 
 
 def _with_edge(file: NodeFile, edge: Edge) -> NodeFile:
     if any(one.key == (edge.type, edge.to) for one in file.edges):
         return file
-    if len(file.edges) >= limits.EDGES:
-        raise Invalid(f"{file.get('id')} already has {len(file.edges)} edges; the limit is {limits.EDGES}")
-    return file.with_edge(edge)
+    edited = file.with_edge(edge)
+    if len(edited.edges) <= limits.EDGES:
+        return edited
+    count = validation.edge_count(file)
+    if count >= limits.EDGES and edge.type not in validation.UNCOUNTED_EDGES:
+        raise Invalid(f"{file.get('id')} already has {count} edges; the limit is {limits.EDGES}")
+    return _within_header_limit(file, edited, "this edge")
 
 
 def set_priority(draft: Draft, request: SetPriority) -> Written:

@@ -34,13 +34,13 @@ def resolve(draft: Draft, request: Resolve) -> Settled:
     if node.type in _INSTEAD or not (kind.queueable or node.type in ("question", "finding")):
         raise Conflict(f"a {node.type} is not work that can be resolved; {_INSTEAD.get(node.type, 'supersede it')}")
     notes = [found.by for found in lifecycle.resolutions(draft, node)]
-    note = next((one.id for one in notes if one.summary == _summary(request.reason)), None)
-    if lifecycle.is_terminal(draft, node) and (note or notes or node.status not in _final_statuses(kind)):
-        written = edits.unchanged(draft.file(node.id))
-        written.warnings += [] if note else [f"{node.id} is already {node.status}, so this reason was not stored"]
-        return _reply(draft, written, note)
+    note = next((one.id for one in notes if _says(draft, one, request.reason)), None)
     added = None if note else _write_note(draft, node, request)
-    if status := next(iter(_final_statuses(kind)), None):
+    status = next(iter(_final_statuses(kind)), None)
+    if lifecycle.is_terminal(draft, node):
+        written = edits.unchanged(draft.file(node.id))
+        written.warnings += [f"{node.id} was already {node.status}; this note is kept too"] if added else []
+    elif status:
         written = edits.set_status(draft, SetStatus(id=node.id, status=status))
     else:
         written = edits.unchanged(draft.file(node.id))
@@ -56,6 +56,11 @@ def _final_statuses(kind: NodeType) -> list[str]:
     named = [*rules.needs_resolver, *rules.terminal, "resolved", "done", "answered", "completed", "closed"]
     ending = lifecycle.TERMINAL.union(rules.terminal).difference(lifecycle.NON_RESOLVING, rules.non_resolving)
     return [status for status in named if status in ending and (not rules.allowed or status in rules.allowed)]
+
+
+def _says(draft: Draft, note: Node, reason: str) -> bool:
+    """Return whether a note holds this whole reason. Two long ones can share a summary."""
+    return printable(reason) in (note.summary, printable(draft.file(note.id).body))
 
 
 def _summary(reason: str) -> str:

@@ -83,7 +83,9 @@ def _merged(file: NodeFile, result: Any) -> NodeFile:
 
 
 def _with_edges(file: NodeFile, edges: Any) -> NodeFile:
-    if not isinstance(edges, list) or len(edges) > limits.EDGES or not all(isinstance(one, dict) for one in edges):
+    # The exact limit is checked on the result, since some edges do not count.
+    most = limits.EDGES + len(file.edges)
+    if not isinstance(edges, list) or len(edges) > most or not all(isinstance(one, dict) for one in edges):
         raise Invalid(f"edges must be a list of at most {limits.EDGES} objects with type and to")
     file = file.with_edges_replaced([None] * len(file.edge_entries))
     for edge in edges:

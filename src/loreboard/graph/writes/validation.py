@@ -1,6 +1,7 @@
 """Validate a node file: errors that make it unreadable, further errors for a write, and warnings."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
 
 from loreboard import limits
 from loreboard.errors import Invalid
@@ -11,12 +12,28 @@ from loreboard.graph.registry import Registry
 from loreboard.graph.schemas import read_schema
 from loreboard.graph.workflows.definition import read_definition, workflow_warnings
 from loreboard.model.dates import is_iso_date, read_date
-from loreboard.model.header import CONTROL, EdgeEntry
+from loreboard.model.header import CONTROL, Edge, EdgeEntry
 from loreboard.model.node import KEBAB, SLUG, Node
 from loreboard.model.nodefile import NodeFile
 from loreboard.model.problems import quoted
 
 _EDGE_FORM = "write each edge on its own line as `- {type: relates-to, to: some-id}`"
+# Claims, routing and reviews add these to a node however full it is, so only the header's size limits them.
+UNCOUNTED_EDGES = frozenset({"assigned", "routed-to", "review-requested", "reviewed-by", "changes-requested-by"})
+
+_Edge = TypeVar("_Edge", Edge, tuple[str, str])
+
+
+def edge_count(file: NodeFile) -> int:
+    """Return how many of a file's edges count towards the limit."""
+    return sum(edge.type.lower() not in UNCOUNTED_EDGES for edge in file.edges)
+
+
+def edges_that_fit(edges: Iterable[_Edge]) -> list[_Edge]:
+    """Return the edges without repeats, and without those that would pass the limit."""
+    distinct = list(dict.fromkeys(edges))
+    excess = set([edge for edge in distinct if edge[0].lower() not in UNCOUNTED_EDGES][limits.EDGES :])
+    return [edge for edge in distinct if edge not in excess]
 
 
 def load_errors(file: NodeFile, node: Node) -> Iterator[str]:
@@ -102,7 +119,7 @@ def _size_errors(file: NodeFile, node: Node, stored_body: str) -> Iterator[str]:
         ("summary", len(node.summary), "characters", limits.SUMMARY_CHARS),
         ("body", 0 if file.body == stored_body else len(file.body.encode()), "bytes", limits.BODY_BYTES),
         ("header", len(file.header.encode()), "bytes", limits.HEADER_BYTES),
-        ("node", len(file.edges), "edges", limits.EDGES),
+        ("node", edge_count(file), "edges", limits.EDGES),
         ("node", len(node.items("commits")), "commits", limits.COMMITS),
     ):
         if size > limit:

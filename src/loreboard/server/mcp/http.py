@@ -16,6 +16,7 @@ from loreboard.model.api.base import Operation, Reply
 from loreboard.model.api.boards import BoardOperation, Data
 from loreboard.model.node import Actor
 from loreboard.model.problems import quoted
+from loreboard.model.values import without_lone_surrogates
 from loreboard.runtime.core import Core
 from loreboard.server.admission import in_pool, in_thread
 from loreboard.server.bodies import capped_body
@@ -45,7 +46,8 @@ class McpEndpoint:
         request = Request(scope, receive)
         try:
             scope[_ACTOR] = await in_pool(lambda: caller(self._core, request, "mcp"))
-            unread: list[Message] = [{"type": "http.request", "body": await capped_body(request)}]
+            body = without_lone_surrogates(await capped_body(request))
+            unread: list[Message] = [{"type": "http.request", "body": body}]
         except ClientDisconnect:
             return
         except Exception as error:  # noqa: BLE001 - the outermost handler

@@ -15,6 +15,7 @@ from mcp.shared.message import SessionMessage
 from loreboard import limits
 from loreboard.client.target import Target
 from loreboard.errors import LoreError
+from loreboard.model.values import without_lone_surrogates
 from loreboard.server.mcp import protocol
 
 logger = logging.getLogger(__name__)
@@ -101,7 +102,7 @@ async def lines(stream: BinaryIO, refuse: Callable[[str], Awaitable[None]]) -> A
     """Yield the host's messages, refusing oversized ones. The SDK's own reader would hold a line of any length."""
     while line := await asyncio.to_thread(stream.readline, limits.TOOL_CALL_BYTES + 1):
         if len(line) <= limits.TOOL_CALL_BYTES:
-            yield line.decode(errors="replace")
+            yield without_lone_surrogates(line).decode(errors="replace")
             continue
         await refuse(f"a message may have at most {limits.TOOL_CALL_BYTES} bytes")
         while line and not line.endswith(b"\n"):

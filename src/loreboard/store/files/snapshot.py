@@ -15,7 +15,7 @@ from loreboard.model.node import Node
 from loreboard.store.log import Position
 
 # Raise this when `Node`, or the way a file is parsed into one, changes.
-_FORMAT = 3
+_FORMAT = 4
 # Short lines keep memory flat and let other threads run between them.
 _NODES_PER_LINE = 500
 # Nodes are read-only, so all that have no other fields can share this.

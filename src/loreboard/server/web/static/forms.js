@@ -3,7 +3,7 @@
 //   name="a.b"           nests the value
 //   data-as="json|list|number" on a control converts it; a checkbox is a boolean
 //   data-then            "/path/{key.of.reply}" goes there; "stay" does nothing; by default the page is redrawn
-//   data-done="Saved"    is announced after success
+//   data-done="Saved"    is announced after success, as are the reply's warnings
 //   data-confirm="Sure?" is asked first
 //   data-auto            sends on every change
 // The form then fires "done" with the reply, or "failed" with the Failure, as the event's detail.
@@ -51,6 +51,7 @@ async function send(form, submitter) {
     const reply = await call(...api.split(" "), fieldsOf(form, submitter));
     showFailure(form);
     if (done) toast(done);
+    if (!form.matches("[data-capture]")) reply?.warnings?.forEach((warning) => toast(warning));
     form.dispatchEvent(new CustomEvent("done", { detail: reply, bubbles: true }));
     if (then === "stay") return;
     if (then) return location.assign(then.replace(/{([\w.]+)}/g, (_, path) => encodeURIComponent(path.split(".").reduce((value, key) => value[key], reply))));

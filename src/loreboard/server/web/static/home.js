@@ -1,6 +1,5 @@
-// Home catches up when its tab comes back, and passes on what a write warned of.
+// Home catches up when its tab comes back.
 
-import { toast } from "./forms.js";
 import { refresh } from "./morph.js";
 
 document.addEventListener("visibilitychange", () => {
@@ -12,8 +11,4 @@ document.addEventListener("visibilitychange", () => {
 document.addEventListener("click", ({ target }) => {
   const link = target.closest(".panel > nav a");
   if (link) link.hash = link.closest(".panel").id;
-});
-
-document.addEventListener("done", ({ target, detail }) => {
-  if (!target.matches("[data-capture]")) detail.warnings?.forEach((warning) => toast(warning));
 });
