@@ -26,6 +26,9 @@ def test_a_new_server_guides_the_first_steps_and_a_persons_capture_is_no_agents_
         press(page, "Capture")
         expect(page.locator("#queue")).to_contain_text("enew the certificate")
         expect(page.locator("#agents")).to_contain_text("Nothing to check")
+        told = server.post("/v1/digest", {"query": "renew the certificate"})["text"]
+        assert "enew the certificate" in told
+        assert "machine" not in told
 
 
 def test_work_is_prioritised_claimed_released_and_resolved(server, page):
@@ -107,7 +110,7 @@ def test_what_waits_for_a_person_is_answered_approved_and_sorted(server, bo, pag
     page.locator("#pending-cap-a").get_by_role("combobox").select_option("issue")
     with page.expect_response("**/triage") as filed:
         press(page.locator("#pending-cap-a"), "File")
-    assert edges_of(server, filed.value.json()["note"]) == ["blocks question-q", "derived-from cap-a"]
+    assert edges_of(server, filed.value.json()["note"]) == ["derived-from cap-a", "blocks question-q"]
     press(page.locator("#pending-cap-b"), "Dismiss")
     press(page.locator("#findings"), "Dismiss")
     expect(page.locator("#pending, #findings")).to_have_count(0)

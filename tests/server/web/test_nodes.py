@@ -164,7 +164,6 @@ def test_the_status_form_reopens_work_and_the_editor_keeps_a_closing_quote(page,
     page.locator("#status select").select_option("open")
     page.get_by_role("button", name="Set status").click()
     expect(page.locator(".toasts")).to_contain_text("task-again is open again")
-    page.screenshot(path="/tmp/author_shot.png")
     page.goto("/nodes/task-again/edit")
     box = page.get_by_label("Node file")
     box.fill(box.input_value().replace("Untitled", 'Call it "Harbor"'))
