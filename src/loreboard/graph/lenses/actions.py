@@ -41,4 +41,6 @@ def apply(draft: Draft, judged: Node, values: Mapping[str, str]) -> Written:
     if draft.nodes[judged.id].change != judged.change:
         raise Conflict(f"{judged.id} has just changed; look at it again")
     edited = file.with_fields({name: value or None for name, value in values.items()})
-    return edits.put_node(draft, PutNode(node=edited.text, if_exists="update", revision=revision(file)))
+    return edits.put_node(
+        draft, PutNode(node=edited.text, if_exists="update", revision=revision(file)), edited=file.text
+    )

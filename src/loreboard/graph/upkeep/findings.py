@@ -76,7 +76,8 @@ def file_finding(draft: Draft, fault: Fault, **extra: str) -> bool:
     added = [edge for edge in earlier.edges if edge.type not in ("relates-to", "routed-to")]
     file = NodeFile.compose_given(earlier.fields | fields, earlier.body)
     text = file.with_edges(edges_that_fit([*edges, *added])).text
-    put_node(draft, PutNode(node=text, if_exists="update", revision=revision(earlier) if stored else ""))
+    request = PutNode(node=text, if_exists="update", revision=revision(earlier) if stored else "")
+    put_node(draft, request, edited=earlier.text)
     return True
 
 

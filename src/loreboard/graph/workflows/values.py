@@ -79,17 +79,24 @@ def safe_log(log: str) -> tuple[str, list[str]]:
 
 def _without_credentials(value: Any) -> Any:
     if isinstance(value, dict):
-        return {_without_credentials(key): _without_credentials(one) for key, one in value.items()}
+        return {
+            _without_credentials(key): (
+                WITHHELD if isinstance(one, str) and _holds_credential({key: one}) else _without_credentials(one)
+            )
+            for key, one in value.items()
+        }
     if isinstance(value, list):
         return [_without_credentials(one) for one in value]
     # No credential is this short, and a result can hold a great many short strings.
-    return WITHHELD if isinstance(value, str) and len(value) > 16 and _holds_credential(value) else value
+    return WITHHELD if isinstance(value, str) and len(value) > 8 and _holds_credential(value) else value
 
 
 def _holds_credential(value: Any) -> bool:
     # The strings are read unescaped: in JSON, the n of a \n hides where a word starts.
+    objects = (one for level in _levels(value) for one in level if isinstance(one, dict))
+    pairs = [f'"{key}": "{text}"' for one in objects for key, text in one.items() if isinstance(text, str)]
     try:
-        refuse_credentials("\n".join(strings(value)))
+        refuse_credentials("\n".join([*strings(value), *pairs]))
     except Invalid:
         return True
     return False

@@ -28,19 +28,20 @@ _ATTR = re.compile(rf"[A-Za-z0-9_-]{{1,{ATTR_CHARS}}}")
 _CLEARING = ("", "none", "clear")
 
 
-def read_written(text: str) -> NodeFile:
+def read_written(text: str, edited: str = "") -> NodeFile:
     """Parse a file that a client sent. Credentials are refused first, so the result is safe to quote."""
     if len(text) > limits.NODE_CHARS:
         raise Invalid(
             f"the node has {len(text)} characters; the limits are {limits.BODY_BYTES} bytes of body "
             f"and {limits.HEADER_BYTES} of header"
         )
-    refuse_credentials(text)
+    refuse_credentials(text, edited)
     return NodeFile(text).portable()
 
 
-def put_node(draft: Draft, request: PutNode, *, text_from: NodeFile | None = None) -> Written:
-    file = read_written(request.node)
+def put_node(draft: Draft, request: PutNode, *, text_from: NodeFile | None = None, edited: str = "") -> Written:
+    """Stage a whole node. If the server made it from the stored text `edited`, a credential in that is excused."""
+    file = read_written(request.node, edited)
     node = Node.of(file)
     old = draft.nodes.get(node.id)
     if old and request.if_exists == "skip":

@@ -8,7 +8,7 @@ from loreboard.graph.graph import PENDING
 from loreboard.graph.schemas import NodeType
 from loreboard.graph.writes import edits
 from loreboard.graph.writes.authority import REVIEWED_TYPES
-from loreboard.graph.writes.credentials import refuse_credentials
+from loreboard.graph.writes.credentials import refuse_credentials, withheld
 from loreboard.graph.writes.draft import Draft, require
 from loreboard.model.api.nodes import AddEdge, PutNode, SetStatus, Written
 from loreboard.model.api.settling import Resolve, Review, Settled, Triage
@@ -73,7 +73,8 @@ def _write_note(draft: Draft, node: Node, request: Resolve) -> Written:
         "id": draft.note_id("artifact", f"{noun}-{node.id}"),
         "type": "artifact",
         "project": node.project,
-        "title": printable(request.title) or clip(f"{noun.title()}: {printable(node.title)}", limits.TITLE_CHARS),
+        "title": printable(request.title)
+        or clip(f"{noun.title()}: {printable(withheld(node.title))}", limits.TITLE_CHARS),
         "summary": _summary(request.reason),
         "date": draft.today.isoformat(),
     }

@@ -52,7 +52,7 @@ def upgraded(draft: Draft, file: NodeFile) -> NodeFile:
         except (ScriptError, Invalid) as error:
             raise Invalid(f"upgrade {hop.fn}() of {schema.id} failed: {error}") from None
     if file is not before:
-        refuse_credentials(file.text)
+        refuse_credentials(file.text, before.text)
         # Even under an admin's write: the admin did not ask for it.
         if len({stewards_root(Node.of(one), draft.root_id) for one in (before, file)}) > 1:
             raise Forbidden(f"an upgrade by {schema.id} may not add or remove a stewards edge to {draft.root_id}")
