@@ -5,14 +5,14 @@ import json
 import pytest
 
 from loreboard.importers.adr import read as read_adrs
-from tests.support import add_edge, edit, node, put, read, set_status
+from tests.support import add_edge, edit, git, node, put, read, set_status
 from tests.support.terminal import Terminal
 
 
 @pytest.fixture
 def remote(tmp_path, server):
     terminal = Terminal(tmp_path, server)
-    (terminal.cwd / ".git").mkdir()
+    git(terminal.cwd, "init", "-q")
     return terminal
 
 

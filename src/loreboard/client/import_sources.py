@@ -3,14 +3,15 @@
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from loreboard import limits
+from loreboard.client.import_ignores import Ignores
 from loreboard.client.project import checkout_of, project_of
-from loreboard.errors import Invalid, NotFound, TooLarge
+from loreboard.errors import Invalid, NotFound, TooLarge, some
 from loreboard.importers import adr, beads, github, notes
 from loreboard.importers.record import ParsedSource, Problem
 from loreboard.model.nodefile import NodeFile
@@ -19,8 +20,15 @@ from loreboard.store.files.node_files import check_totals, is_node_file, read_fi
 STDIN = Path("-")
 _ADR_FOLDERS = ("docs/adr", "doc/adr", "docs/decisions")
 _BEADS_FILES = (".beads/issues.jsonl", ".beads/beads.jsonl", "issues.jsonl")
+_NAMED = 3
 _SAMPLE_BYTES = 1024 * 1024
 _JSON_START = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*([\[{])")
+
+
+class Skipped(NamedTuple):
+    # Below the source's path. A folder's ends with a slash.
+    name: str
+    cause: str
 
 
 class Source(NamedTuple):
@@ -30,6 +38,7 @@ class Source(NamedTuple):
     reading: ParsedSource | None = None
     # Goes before each record's key, so that two folders of one repository do not collide.
     scope: str = ""
+    skipped: Sequence[Skipped] = ()
 
 
 def kinds_in(folder: Path) -> dict[str, Path]:
@@ -45,20 +54,24 @@ def kinds_in(folder: Path) -> dict[str, Path]:
     return {kind: found[0] for kind, found in places.items() if found}
 
 
-def open_source(path: Path, kind: str = "") -> Source:
+def open_source(path: Path, kind: str = "", *, include_ignored: bool = False) -> Source:
     if path != STDIN and not path.exists():
         raise NotFound(f"{path} does not exist")
-    if path != STDIN and path.is_dir():
+    ignores, is_folder = Ignores(ask=not include_ignored), path != STDIN and path.is_dir()
+    if is_folder:
         found = kinds_in(path)
         kind = kind or next(iter(found), "")
         path = found.get(kind, path)
     is_markdown = path != STDIN and (path.is_dir() or path.suffix.lower() == ".md")
+    # A tracker's export or a tarball is made to be imported, and a checkout of its own says itself what it ignores.
+    if (is_folder or is_markdown) and not (path / ".git").exists() and ignores.by_git(path.resolve()):
+        raise Invalid(f"git ignores {path}, and history is shared and kept; to import it anyway, add --include-ignored")
     if kind == "graph":
-        return Source(kind, path)
+        return Source(kind, path, skipped=_ignored_nodes(path, ignores) if path.is_dir() else ())
     if kind in ("adr", "notes") or (is_markdown and not kind):
         if not is_markdown:
             raise Invalid(f"{path} is neither a folder nor a Markdown file")
-        return _markdown(path, kind)
+        return _markdown(path, kind, ignores)
     if path.is_dir():
         raise Invalid(f"{path} is a folder; name the file that holds the issues")
     return _issues(path, kind)
@@ -121,12 +134,19 @@ def _tracker(sample: bytes, *, is_object: bool) -> str:
     return "beads" if b"number" not in keys and (is_object or b"status" in keys) else "github"
 
 
-def _markdown(path: Path, kind: str) -> Source:
+def _ignored_nodes(path: Path, ignores: Ignores) -> list[Skipped]:
+    folder = (path / "nodes" if (path / "nodes").is_dir() else path).resolve()
+    files = (file for file in sorted(folder.iterdir()) if is_node_file(file.name))
+    return [Skipped(file.name, cause) for file in files if (cause := ignores.cause(file))]
+
+
+def _markdown(path: Path, kind: str, ignores: Ignores) -> Source:
     files: dict[str, bytes] = {}
     problems: list[Problem] = []
-    size = 0
-    for file in _walk(path, problems) if path.is_dir() else [path.resolve()]:
-        name = file.relative_to(path).as_posix() if path.is_dir() else file.name
+    skipped: list[Skipped] = []
+    top, size = path.resolve(), 0
+    for file in _walk(top, ignores, problems, skipped) if path.is_dir() else [top]:
+        name = file.relative_to(top).as_posix() if path.is_dir() else file.name
         _, content, fault = read_file(file)
         size += len(content)
         check_totals(len(files) + len(problems), size)
@@ -135,20 +155,29 @@ def _markdown(path: Path, kind: str) -> Source:
         else:
             files[name] = content
     if not files and not problems:
-        raise Invalid(f"{path} holds no node files, Markdown files or beads issues")
+        but = f", apart from {some([one.name for one in skipped], _NAMED)} ({skipped[0].cause})" if skipped else ""
+        raise Invalid(f"{path} holds no node files, Markdown files or beads issues{but}")
     kind = kind or ("adr" if adr.recognises(files) else "notes")
     checkout = checkout_of(_folder(path))
     place = _folder(path).relative_to(checkout.root).as_posix() if checkout else ""
     reading = (adr if kind == "adr" else notes).read(files, place)
     reading.problems += problems
-    return Source(kind, path, reading, "" if place in ("", ".") else f"{place.casefold()}/")
+    return Source(kind, path, reading, "" if place in ("", ".") else f"{place.casefold()}/", skipped)
 
 
-def _walk(top: Path, problems: list[Problem]) -> Iterator[Path]:
+def _walk(top: Path, ignores: Ignores, problems: list[Problem], skipped: list[Skipped]) -> Iterator[Path]:
     def unreadable(error: OSError) -> None:
         problems.append(Problem(str(error.filename), f"cannot be read: {error.strerror}", True))
 
+    def is_taken(path: Path) -> bool:
+        cause, name = ignores.cause(path), path.relative_to(top).as_posix()
+        if cause and not path.is_dir():
+            skipped.append(Skipped(name, cause))
+        elif cause and any(is_node_file(file) for _, _, files in os.walk(path) for file in files):
+            skipped.append(Skipped(f"{name}/", cause))
+        return not cause
+
     for folder, inner, names in os.walk(top, onerror=unreadable):
-        inner[:] = sorted(name for name in inner if not name.startswith(".") and name != "node_modules")
+        inner[:] = [name for name in sorted(inner) if not name.startswith(".") and is_taken(Path(folder, name))]
         files = (Path(folder, name) for name in sorted(names) if is_node_file(name))
-        yield from (file for file in files if not file.is_symlink())
+        yield from (file for file in files if not file.is_symlink() and is_taken(file))

@@ -50,7 +50,7 @@ def project_for(source: Source, given: str | None) -> str:
 def run(target: Target, source: Source, project: str, choices: Choices) -> tuple[list[Result], list[Notice]]:
     problems: list[Problem] = []
     if source.reading is None:
-        results = _graph(target, source.path, choices)
+        results = _graph(target, source, choices)
     else:
         _drop_credentials(source.reading)
         results = _records(target, Conversion(source.reading, project, source.scope).records(), choices)
@@ -102,8 +102,9 @@ def _records(target: Target, records: Iterable[SourceRecord], choices: Choices) 
         return import_records(core, IMPORTER, list(records), choices).results
 
 
-def _graph(target: Target, path: Path, choices: Choices) -> list[Result]:
-    files = read_source(path)
+def _graph(target: Target, source: Source, choices: Choices) -> list[Result]:
+    path, skipped = source.path, {one.name for one in source.skipped}
+    files = [file for file in read_source(path) if file.name not in skipped]
     if target.server:
         with closing(open_channel(target)) as channel:
             return list(import_upload.send_files(channel, path, files, choices))

@@ -12,6 +12,7 @@ from loreboard.cli.terminal import echo_json, echo_plain, progress
 from loreboard.client.target import find_target
 
 if TYPE_CHECKING:
+    from loreboard.client.import_sources import Source
     from loreboard.model.api.imports import Result
 
 _KINDS = {
@@ -32,10 +33,17 @@ _DIFFERS = "it differs from the stored node; --update takes changed files"
 @click.option("--project", help="The project of the new nodes.  [default: that of the source's repository]")
 @click.option("--update", is_flag=True, help="Also take what has changed in the source.")
 @click.option("--force", is_flag=True, help="With --update: take it even where the stored node has changed too.")
+@click.option("--include-ignored", is_flag=True, help="Also take what git ignores.")
 @click.option("--dry-run", is_flag=True, help="Show the plan, and change nothing.")
 @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 def import_(
-    path: Path, home: Path | None, kind: str | None, project: str | None, as_json: bool, **options: bool
+    path: Path,
+    home: Path | None,
+    kind: str | None,
+    project: str | None,
+    include_ignored: bool,
+    as_json: bool,
+    **options: bool,
 ) -> None:
     """Import ADRs, issues, Markdown notes or a graph.
 
@@ -51,7 +59,7 @@ def import_(
     choices = Choices(**options)
     if choices.force and not choices.update:
         raise click.UsageError("--force goes with --update")
-    target, source = find_target(home), import_sources.open_source(path, kind or "")
+    target, source = find_target(home), import_sources.open_source(path, kind or "", include_ignored=include_ignored)
     project = import_run.project_for(source, project)
     # Scripts that import a graph locally read standard error for its problems alone.
     if not as_json and (source.kind != "graph" or target.server or sys.stderr.isatty()):
@@ -66,8 +74,10 @@ def import_(
     if as_json:
         report = {"kind": source.kind, "project": project or None, "dry_run": choices.dry_run, "counts": counts}
         listed = [result.model_dump(exclude={"warnings", "namesakes"}) for result in results]
-        echo_json({**report, "results": listed, "warnings": [one._asdict() for one in warnings]})
+        skipped = [one._asdict() for one in source.skipped]
+        echo_json({**report, "results": listed, "skipped": skipped, "warnings": [one._asdict() for one in warnings]})
     else:
+        _tell_skipped(source)
         for origin, cause in warnings[:_WARNINGS_SHOWN]:
             echo_plain(f"warning: {origin}: {cause}", err=True)
         if len(warnings) > _WARNINGS_SHOWN:
@@ -78,6 +88,13 @@ def import_(
         told = ", ".join(f"{count} {outcome}" for outcome, count in counts.items() if count) or "nothing to import"
         click.echo(f"{len(results)} {noun}: {told}{' (dry run: nothing was changed)' if choices.dry_run else ''}")
     sys.exit(1 if found["broken"] or found["refused"] else 0)
+
+
+def _tell_skipped(source: "Source") -> None:
+    for name, cause in source.skipped[:_WARNINGS_SHOWN]:
+        echo_plain(f"skipped: {name}: {cause}", err=True)
+    if len(source.skipped) > _WARNINGS_SHOWN:
+        click.echo(f"{len(source.skipped) - _WARNINGS_SHOWN} more skipped; --json lists all", err=True)
 
 
 def _list(results: "list[Result]", *, dry_run: bool) -> None:
