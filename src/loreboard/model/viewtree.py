@@ -63,8 +63,8 @@ def _tree(tree: Component) -> Iterator[str]:
 
 def table_rows(table: Component) -> list[list[str]]:
     rows = [table["columns"], *(row["cells"] for row in table["rows"])]
-    # Without the id, a reader of the text could not look a row up.
-    if "id" not in table["columns"]:
+    # Without the id, a reader of the text could not look a row up. A shared view has only the ids that it draws.
+    if "id" not in table["columns"] and all("id" in row for row in table["rows"]):
         rows = [[name, *cells] for cells, name in zip(rows, ["id", *(row["id"] for row in table["rows"])], strict=True)]
     return rows
 

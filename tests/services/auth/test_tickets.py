@@ -10,7 +10,7 @@ from loreboard.services.auth import tickets
 from loreboard.settings import Settings
 from tests.support import failure, new_member, node, put
 from tests.support.commands import mint
-from tests.support.lenses import ids
+from tests.support.lenses import ids, lens, render, workspace
 from tests.support.servers import ThreadServer
 
 MINE = "/v1/lens/lens-my-work/render"
@@ -97,3 +97,25 @@ def test_behind_a_proxy_the_link_is_public_and_the_cookie_secure(home):
         assert url.startswith(f"https://kb.example.test{MINE}?ticket=")
         moved = server.request("GET", url.removeprefix("https://kb.example.test"), token="")
         assert "Secure" in moved.headers["set-cookie"]
+
+
+def test_a_holder_gets_in_every_format_only_what_the_lens_draws(server, bo):
+    hidden = {"title": "Hidden title", "project": "hidden-project", "milestone": "spring", "status": "open"}
+    query = {"select": {"milestone": "spring"}}
+    put(
+        server,
+        node("task-hidden-id", summary="Hidden summary", **hidden),
+        lens("lens-columns", query, {"as": "table", "columns": ["milestone", "status"]}),
+        lens("lens-labels", query, {"as": "list", "label": "{milestone}"}),
+        workspace("workspace-shared", {"lens": "lens-columns"}),
+    )
+    assert b"Hidden summary" in render(server, "lens-columns").content
+    for lens_id in ("lens-columns", "workspace-shared", "lens-labels"):
+        ticket = share(server, bo, lens_id).json()["ticket"]
+        for form in ("json", "text", "html"):
+            shown = with_cookie(server, f"/v1/lens/{lens_id}/render?format={form}", ticket).content
+            assert b"spring" in shown
+            undrawn = [b"Hidden title", b"hidden-project"]
+            undrawn += [] if lens_id == "lens-labels" else [b"Hidden summary", b"task-hidden-id"]
+            assert [one for one in undrawn if one in shown] == []
+        assert shown == render(server, lens_id, "html", token=bo).content

@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from loreboard.errors import Conflict, Forbidden, Invalid, NoPerson, NotFound, Unauthorized
 from loreboard.graph.lenses.params import as_text
+from loreboard.graph.lenses.sharing import as_drawn
 from loreboard.model.api.base import Download, Nothing
 from loreboard.model.api.lenses import GetLensPage, RenderLens
 from loreboard.model.api.tickets import SHARE_LENS, UNSHARE_LENS, LensRequest, ShareLens, Ticket, Unshared
@@ -107,12 +108,13 @@ def shared_page(core: Core, held: Pass, query: Mapping[str, str]) -> Download:
         taken = {name.rstrip("?") for entry in entries if entry.id == held.lens_id for name in entry.params}
         if changed := others & (taken | held.params.keys()):
             raise Forbidden(f"this link shows the lens as it was shared, so {quoted(min(changed))} cannot be changed")
-    request = GetLensPage.decode({**held.params, "lens_id": held.lens_id, "format": query.get("format")})
+    request = GetLensPage.decode({"lens_id": held.lens_id, "format": query.get("format")})
     try:
-        return lenses.lens_page(core, held.sharer, request)
+        view = lenses.view_of(core, held.sharer, held.lens_id, held.params, lenses.PAGE_ITEMS)
     except NotFound:
         # The usual error lists the other lenses.
         raise NotFound("the lens that was shared is gone") from None
+    return lenses.download(as_drawn(view), request)
 
 
 def _params(core: Core, actor: Actor, request: ShareLens) -> dict[str, str]:

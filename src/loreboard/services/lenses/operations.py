@@ -116,7 +116,11 @@ def render_lens(core: Core, actor: Actor, request: RenderLens) -> Rendered:
 @handles(LENS_PAGE)
 def lens_page(core: Core, actor: Actor, request: GetLensPage) -> Download:
     params = {name: value for name, value in (request.model_extra or {}).items() if name != "ticket"}
-    view, _ = _render(core, actor, request.lens_id, params, PAGE_ITEMS)
+    return download(view_of(core, actor, request.lens_id, params, PAGE_ITEMS), request)
+
+
+def download(view: Component, request: GetLensPage) -> Download:
+    """Return a view in the format that was asked for."""
     # The address may hold a token.
     headers = {
         "Content-Security-Policy": pages.content_security_policy(),
