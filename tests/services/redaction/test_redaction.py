@@ -153,7 +153,9 @@ def test_what_cannot_be_done_safely_is_refused_without_quoting_the_text(server, 
     assert failure(redact(server, "Untitled", token=bo)) == (403, "forbidden")
     assert server.request("GET", ROUTE, token=bo).status == 403
     for text, fields, status, cause in [
-        ("ab cd\ne", {}, 422, "at least 6"),
+        ("a b\nc", {}, 422, "at least 4"),
+        ("12345", {}, 422, "6 digits"),
+        ("王", {}, 422, "2 Chinese"),
         ("x" * 16_001, {}, 413, "more than 16000"),
         ("never pasted", {}, 404, "nothing to erase"),
         ("solo-unique", {"id": "dec-plain"}, 404, "in no version"),

@@ -1,8 +1,9 @@
 """Finds one text in every spelling that we store, and puts a marker in its place. No error here quotes the text."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 from loreboard import limits
@@ -13,9 +14,15 @@ from loreboard.model.header import one_line
 from loreboard.model.node import Node, kebab
 from loreboard.model.nodefile import NodeFile
 
-# Anything shorter turns up by chance inside words, dates and hashes.
-MIN_TEXT_CHARS = 6
+# In UTF-8, so that two Chinese characters are enough. Anything shorter turns up by chance in attachments.
+MIN_TEXT_BYTES = 4
 MAX_TEXT_CHARS = 16_000
+# Anything shorter turns up by chance inside words, dates and hashes, so it needs more evidence.
+_DISTINCT = 6
+# How many of the letters before a text tell its start from another's.
+_CONTEXT_LETTERS = 12
+# An id of this many words or characters may have been cut.
+_FULL_ID_WORDS, _FULL_ID_CHARS = 7, 48
 
 # JSON inside JSON doubles the backslashes each time.
 _BREAK = r"\\{1,7}[nrt]"
@@ -23,7 +30,13 @@ _GAP = rf"(?:\s|{_BREAK}|%20)(?:\s|>|{_BREAK})*+"
 # Our stored JSON needs its field names.
 _FIELD_NAME = re.compile(r"[a-z][a-zA-Z_]*")
 # What capture adds to an id that is taken.
-_ID_SUFFIX = re.compile(r"(?:-[0-9a-f]{6})?(?:-\d+)?")
+_ID_SUFFIX = r"(?:-[0-9a-f]{6})?(?:-\d+)?"
+# Of the scripts that put spaces between words.
+_LETTER = r"[0-9a-z\u00c0-\u052f]"
+_WORD_START = rf"(?:(?<!{_LETTER})|(?<=\\[nrt])|(?<=%[0-9a-f]{{2}}))"
+# Where a title that is made from a sentence may end, as it does in "Jane Q. Doe".
+_CLAUSE_END = re.compile(r"[.,;!?] | [-–—] ")
+_HEADLINE = re.compile(r"""^(?:title|summary): *["']?(.*)""", re.MULTILINE)
 
 
 def marker_of(number: int) -> str:
@@ -36,25 +49,57 @@ class Eraser:
         if len(text) > MAX_TEXT_CHARS:
             raise TooLarge(f"text: it has more than {MAX_TEXT_CHARS} characters; redact it in parts")
         flat = one_line(text)
-        if len(flat.replace(" ", "")) < MIN_TEXT_CHARS:
+        size = len(flat.replace(" ", "").encode())
+        is_short = size < _DISTINCT
+        if size < MIN_TEXT_BYTES or len(flat) < 2 or (is_short and sum(map(str.isalpha, flat)) < 2):
             raise Invalid(
-                f"text: give at least {MIN_TEXT_CHARS} characters besides spaces; add some of what is around it"
+                f"text: give at least {MIN_TEXT_BYTES} letters, {_DISTINCT} digits or 2 Chinese, Japanese or Korean "
+                "characters; add some of what is around it"
             )
         self.marker = marker
         self._flat, self._slug = flat.lower(), slug_of(flat)
-        spellings = [_spelling(flat)]
+        spellings = [f"{_WORD_START}{_spelling(flat)}(?!{_LETTER})" if is_short else _spelling(flat)]
         # As in an id, unless that would drop letters.
         as_id = kebab(flat).strip("-")
-        if flat.isascii() and len(as_id) >= MIN_TEXT_CHARS and "-" in as_id:
+        if flat.isascii() and len(as_id) >= min(_DISTINCT, len(flat)) and "-" in as_id:
             spellings.append(rf"(?<![a-z0-9]){as_id}(?![a-z0-9])")
         self._whole = re.compile("|".join(spellings), re.IGNORECASE)
-        head = flat[:MIN_TEXT_CHARS]
+        head = flat[:_DISTINCT]
         self._clipped = re.compile(rf"{re.escape(head)}[^…\n]{{0,{limits.SUMMARY_CHARS}}}+(?=…)", re.IGNORECASE)
+        stubs = {flat[:length].rstrip() for length in range(1, min(len(flat), _DISTINCT))}
+        self._stub = re.compile(rf"(?:{'|'.join(map(re.escape, sorted(stubs)))})(?=…)", re.IGNORECASE)
+        # What `learn` finds: the letters that come before the text, and the ends of titles that stop inside it.
+        self._contexts: set[str] = set()
+        self._endings: dict[str, str] = {}
         # Every spelling has one of these, and looking for them is many times quicker than the patterns.
         self._needles = [max(re.findall(rb"[a-z0-9]*", head.encode().lower()), key=len)]
         self._renamed: dict[str, str] = {}
         if self._whole.search(marker):
             raise Invalid("text: it is part of the marker that would replace it")
+
+    def learn(self, content: bytes) -> bool:
+        """Learn from a node that holds the text how to know its first few letters. Return whether anything is new.
+
+        "Jane…" alone could be any Jane, but not after the words that come before "Jane Doe" in a node.
+        """
+        text, known = content.decode(), len(self._contexts) + len(self._endings)
+        whole = list(self._whole.finditer(text))
+        if not whole:
+            return False
+        # A summary has lost its Markdown, so other letters may come before its stub.
+        stubs = [stub for stub in self._stub.finditer(text) if len(stub[0].encode()) > 2 and _starts_word(stub)]
+        self._contexts.update(map(_context, [*whole, *stubs]))
+        for line in _HEADLINE.findall(text):
+            self._learn_ending(line.rstrip("\"'.!?\r"))
+        self._needles = list({*self._needles, "…".encode(), *(one.encode().lower() for one in self._endings)})
+        return len(self._contexts) + len(self._endings) > known
+
+    def _learn_ending(self, line: str) -> None:
+        for end in _CLAUSE_END.finditer(self._flat, 1, limits.SUMMARY_CHARS):
+            before, last = line[: -end.start()], line[-end.start() :]
+            if last.lower() == self._flat[: end.start()] and not before[-1:].isalnum():
+                before = before[-2 * _CONTEXT_LETTERS :]
+                self._endings[before + last] = before + self.marker
 
     def rename(self, node_ids: Iterable[str]) -> bool:
         """Learn which of these ids were made from the text's first words. Return whether any is new."""
@@ -80,7 +125,13 @@ class Eraser:
             if old in text:
                 text = re.sub(rf"(?<![a-z0-9]){re.escape(old)}(?![a-z0-9])", new, text)
         text = self._whole.sub(self.marker, text)
-        return self._clipped.sub(self._unclipped, text) if "…" in text else text
+        for old, new in self._endings.items():
+            if old in text:
+                text = re.sub(rf"{re.escape(old)}(?! ?\w)", new.replace("\\", r"\\"), text)
+        if "…" not in text:
+            return text
+        text = self._stub.sub(lambda stub: self.marker if _context(stub) in self._contexts else stub[0], text)
+        return self._clipped.sub(self._unclipped, text)
 
     def json(self, value: Any) -> Any:
         if isinstance(value, str):
@@ -128,16 +179,22 @@ class Eraser:
     def _unclipped(self, found: re.Match[str]) -> str:
         """Erase the start of the text where a clipped title or summary ends in the middle of it."""
         run = found[0]
-        starts = (at for at in range(len(run) - MIN_TEXT_CHARS + 1) if self._flat.startswith(run[at:].lower()))
+        starts = (at for at in range(len(run) - _DISTINCT + 1) if self._flat.startswith(run[at:].lower()))
         start = next(starts, None)
         return run if start is None else run[:start] + self.marker
 
     def _without_slug(self, node_id: str) -> str:
         """Erase the text from an id, which leaves out filler words and may hold only its start."""
-        for length in range(len(self._slug), MIN_TEXT_CHARS - 1, -1):
-            before, found, after = node_id.partition(f"-{self._slug[:length]}")
-            if found and (_ID_SUFFIX.fullmatch(after) or (length == len(self._slug) and after[0] == "-")):
-                return f"{before}-{self.marker}{after}"
+        is_full = node_id.count("-") + 1 >= _FULL_ID_WORDS or len(node_id) >= _FULL_ID_CHARS
+        for length in range(len(self._slug), 1, -1):
+            start, is_whole = self._slug[:length], length == len(self._slug)
+            ends_word = is_whole or self._slug[length] == "-"
+            is_name = ends_word and (is_full or bool(self._endings) or node_id == f"person-{start}")
+            if length >= (MIN_TEXT_BYTES if is_whole else _DISTINCT) or is_name or len(node_id) >= _FULL_ID_CHARS:
+                after = "-|$" if is_whole else f"{_ID_SUFFIX}$"
+                erased = re.sub(f"-{start}(?={after})", f"-{self.marker}", node_id)
+                if erased != node_id:
+                    return erased
         return node_id
 
 
@@ -156,11 +213,31 @@ def could_become(old: str, erased: str) -> bool:
     return old.startswith(first) and old[place:].endswith(last)
 
 
+def _context(found: re.Match[str]) -> str:
+    before = found.string[max(found.start() - 5 * _CONTEXT_LETTERS, 0) : found.start()]
+    return "".join(filter(str.isalnum, before)).lower()[-_CONTEXT_LETTERS:]
+
+
+def _starts_word(found: re.Match[str]) -> bool:
+    return not re.match(_LETTER, found.string[found.start() - 1], re.IGNORECASE)
+
+
 def _spelling(flat: str) -> str:
     """Return a pattern for every escaped form of the text. Each piece is atomic, so it never backtracks."""
-    first, *words = flat.split(" ")
-    gaps = (r"\s++" if word[0] in ">\\" else _GAP for word in words)
-    return _word(first) + "".join(gap + _word(word) for gap, word in zip(gaps, words, strict=True))
+    # A Chinese or Japanese name is written both with and without a space.
+    spaced = "".join(f"{one} " if _is_wide(one) and _is_wide(following) else one for one, following in pairwise(flat))
+    words = (spaced + flat[-1]).split(" ")
+    return _word(words[0]) + "".join(_gap(before, word) + _word(word) for before, word in pairwise(words))
+
+
+def _gap(before: str, word: str) -> str:
+    if _is_wide(before[-1]) and _is_wide(word[0]):
+        return f"(?:{_GAP})?+"
+    return r"\s++" if word[0] in ">\\" else _GAP
+
+
+def _is_wide(char: str) -> bool:
+    return char.isalpha() and unicodedata.east_asian_width(char) == "W"
 
 
 def _word(word: str) -> str:

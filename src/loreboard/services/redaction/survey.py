@@ -69,11 +69,13 @@ class Survey:
     # Old ids and their new ones.
     nodes: dict[str, str] = field(default_factory=dict)
     seen: log.Ends = field(default_factory=log.Ends)
+    # Whether the eraser now finds more than it did in the rows already read.
+    _has_learnt: bool = False
 
     def take(self) -> None:
         """Read everything, without holding up writers."""
         self.extend_log()
-        if self.eraser.rename(self.nodes):
+        if self.eraser.rename(self.nodes) or self._has_learnt:
             self.hits, self.left, self.nodes, self.seen = [], set(), {}, log.Ends()
             self.extend_log()
         for table in rewriting.tables():
@@ -128,6 +130,8 @@ class Survey:
             if self.eraser.text(text := row["content"].decode()) != text:
                 self.left.add(f"node versions: {self.eraser.text(row['node_id'])}")
             return
+        if table is changes:
+            self._has_learnt |= self.eraser.learn(row["content"])
         hit = Hit(table, rewriting.key_of(table, row), self._erased(table, row))
         if table is not changes and self._holds_json_field(hit.row.values()):
             self.left.add(f"{hit.place} (as the name of a field)")

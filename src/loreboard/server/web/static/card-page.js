@@ -5,6 +5,7 @@ import "./board.js";
 import { showFailure, toast } from "./forms.js";
 import { refresh } from "./morph.js";
 import "./redraw.js";
+import { loadDraft, saveDraft } from "./drafts.js";
 
 const { apiPath: api } = document.querySelector("#card-page").dataset;
 const say = document.querySelector("#say");
@@ -35,6 +36,11 @@ function tellChosen() {
   document.querySelector("#chosen").textContent = [...say.elements.files.files].map((file) => file.name).join(", ");
 }
 
+function keepMessage() {
+  const text = say.elements.text.value;
+  saveDraft(sessionStorage, api, text ? { text } : null);
+}
+
 // So that sending again after a failure does not upload a file twice.
 const uploaded = new WeakMap();
 
@@ -50,15 +56,16 @@ async function sendMessage() {
   if ("hasHandler" in say.dataset) await call("POST", `${api}/actions`, { actionType: "chat-send", payload: message });
   else await call("POST", `${api}/chats`, { ...message, role: "user" });
   // Whatever was typed while it was being sent stays.
-  if (box.value.startsWith(text)) sessionStorage[api] = box.value = box.value.slice(text.length);
+  if (box.value.startsWith(text)) box.value = box.value.slice(text.length);
+  keepMessage();
   say.elements.files.value = "";
   tellChosen();
   document.querySelector("#talk").scrollTop = 0;
 }
 
 if (say) {
-  say.elements.text.value ||= sessionStorage[api] ?? "";
-  say.addEventListener("input", () => (sessionStorage[api] = say.elements.text.value));
+  say.elements.text.value ||= loadDraft(sessionStorage, api)?.text ?? "";
+  say.addEventListener("input", keepMessage);
   say.addEventListener("change", tellChosen);
   say.addEventListener("submit", (event) => {
     event.preventDefault();

@@ -1,6 +1,7 @@
 // The editor of a node file: a live preview, a draft that outlasts the page, and saving through conflicts.
 
 import { call, Failure } from "./api.js";
+import { loadDraft, saveDraft } from "./drafts.js";
 import { showFailure } from "./forms.js";
 import { morph, parse } from "./morph.js";
 
@@ -27,8 +28,7 @@ function file() {
 function changed() {
   clearTimeout(timer);
   timer = setTimeout(preview, PAUSE_MS);
-  if (box.value === stored.text) localStorage.removeItem(key);
-  else localStorage.setItem(key, JSON.stringify({ text: box.value, base }));
+  saveDraft(localStorage, key, box.value === stored.text ? null : { text: box.value, base });
 }
 
 async function preview() {
@@ -44,7 +44,7 @@ async function preview() {
 }
 
 function leave(id) {
-  localStorage.removeItem(key);
+  saveDraft(localStorage, key, null);
   location.assign(`/nodes/${encodeURIComponent(id)}`);
 }
 
@@ -96,7 +96,7 @@ document.getElementById("discard").addEventListener("click", () => {
   box.focus();
 });
 
-const draft = JSON.parse(localStorage.getItem(key));
+const draft = loadDraft(localStorage, key);
 if (draft && draft.text !== stored.text) {
   [box.value, base] = [draft.text, draft.base];
   restored.hidden = false;

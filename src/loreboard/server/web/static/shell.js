@@ -1,9 +1,11 @@
 // What every page does: forms, the theme, relative times, copy buttons, dialogs and the search key.
 
+import { dropDrafts } from "./drafts.js";
 import { toast } from "./forms.js";
 
 const root = document.documentElement;
 if (localStorage.theme) root.dataset.theme = localStorage.theme;
+if (dropDrafts()) toast("An admin has erased text from history, so your unsaved drafts were discarded.");
 
 const UNITS = [["year", 31536000], ["month", 2592000], ["day", 86400], ["hour", 3600], ["minute", 60]];
 const relative = new Intl.RelativeTimeFormat("en");
