@@ -53,14 +53,14 @@ def title_of(sentence: str) -> str:
 
 def slug_of(title: str) -> str:
     """Return the first significant words as part of an id, or "" if none is in Latin letters."""
-    plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", _spelled_out(title).casefold()))
+    plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", spelled_out(title).casefold()))
     words = [word for word in re.findall(r"[a-z0-9]+", plain) if word not in _SLUG_FILLER]
     return "-".join(words[:_SLUG_WORDS])[:_SLUG_CHARS].rstrip("-")
 
 
 def statement(text: str) -> list[str]:
     """Return a text's words, normalised only in ways that cannot change its meaning."""
-    tokens = _TOKEN.findall(_spelled_out(unicodedata.normalize("NFC", text)).rstrip(".!。！ \n"))
+    tokens = _TOKEN.findall(spelled_out(unicodedata.normalize("NFC", text)).rstrip(".!。！ \n"))
     # MB is not Mb, nor -R -r, so only a word's first letter loses its case.
     words = (token[0].lower() + token[1:] for token in tokens)
     return [_DIGITS.get(word, word) for word in words if word != "the"]
@@ -79,5 +79,5 @@ def difference(new_text: str, old_text: str) -> str:
     return told if len(pairs) <= 2 and len(told) <= 100 else ""
 
 
-def _spelled_out(text: str) -> str:
+def spelled_out(text: str) -> str:
     return _CONTRACTION.sub(lambda found: _SPELLED_OUT.get(found[0].lower(), found[0]), text.replace("’", "'"))

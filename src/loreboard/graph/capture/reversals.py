@@ -1,0 +1,51 @@
+"""Find the node ids that a text says it supersedes."""
+
+import re
+
+from loreboard.graph.capture.wording import sentences, spelled_out
+
+_ID = r"[`\"'\[(*]*[a-z0-9]+(?:-[a-z0-9]+)+[`\"'\])*]*"
+_NOUN = r"(?:(?:the|our|my) )?(?:(?:old|earlier|previous) )?(?:(?:decision|rule|norm|note|node|preference) (?:in )?)?"
+_IDS = rf"(?P<ids>{_NOUN}{_ID}(?:(?:,| and|, and) {_NOUN}{_ID}){{0,7}})(?![\w-]|'s)"
+_STEM = r"(?:super[sc]ed|replac|revers|overrul|obsolet)"
+_THIS = r"(?:this|the new)(?: (?:one|decision|rule|norm|note|change|choice|policy|preference))?"
+_ADVERBS = r"(?:(?:now|also|hereby|therefore|thus|fully|officially) )*"
+_CLAUSE = r"(?:^|[,;:(—–] ?| - )"
+# Each has the captured text, or its authors, as the subject. So "X supersedes Y" and "replace X" match none.
+_FORMS = [
+    re.compile(form)
+    for form in (
+        rf"(?:{_CLAUSE}(?:(?:and|so) )?(?:(?:{_THIS}|it|that|which) )?| (?:and|so) (?:{_THIS} |it )?)"
+        rf"{_ADVERBS}(?:{_STEM}es|overturns):? {_IDS}",
+        rf"{_CLAUSE}{_ADVERBS}(?:{_STEM}ing|overturning) {_IDS}(?=$|[.,;:)!]| because)",
+        rf"\b(?:we|i) (?:(?:have |had )?{_ADVERBS}{_STEM}ed|(?:are |am ){_ADVERBS}{_STEM}ing|{_ADVERBS}{_STEM}e"
+        rf"|decided to {_STEM}e) {_IDS}",
+        rf"{_CLAUSE}{_IDS} (?:is|are) {_ADVERBS}{_STEM}ed(?: by {_THIS})?(?=$|[.,;:)!])",
+    )
+]
+_UNSURE = re.compile(
+    r"\b(?:if|unless|whether|maybe|perhaps|probably|might|should we|could we|one day|some ?day|eventually|later"
+    r"|next (?:week|month|quarter|year|sprint)|propos\w+|suggest\w*|consider\w*|doubt|think)\b"
+)
+_UNSURE_LEAD = re.compile(r"\b(?:when|once|until|before|after)\b[^,;:]*$")
+_NOT_A_STATEMENT = re.compile(r"\W*(?:todo|fixme|task|question|idea|proposal|draft|bug)\b\W*[:(\]]|\W*todo\b")
+_QUOTED = re.compile(r'["“][^"“”]* [^"“”]*["”]')
+
+
+def reversed_ids(text: str) -> list[str]:
+    """Return what is spelled like an id and is declared replaced. A question, a plan or a denial declares nothing."""
+    lowered = spelled_out(text).lower()
+    if _NOT_A_STATEMENT.match(lowered):
+        return []
+    found = []
+    for sentence in sentences(_QUOTED.sub("…", lowered)):
+        for form in () if sentence.endswith("?") else _FORMS:
+            for said in form.finditer(sentence):
+                lead, rest = sentence[: said.start()], sentence[said.end() :]
+                # A subject of its own makes this a report about other nodes.
+                is_about_another = re.search(rf"^{_ID} |{_ID}$", lead) and not re.search(r"this|\b(?:we|i) ", said[0])
+                is_unsure = _UNSURE.search(lead.rpartition(";")[2] + re.split(r"[;:]| because ", rest)[0])
+                is_future = said[0].startswith(("we ", "i ")) and _UNSURE_LEAD.search(lead)
+                if not (is_about_another or is_unsure or is_future):
+                    found += re.findall(r"[a-z0-9]+(?:-[a-z0-9]+)+", said["ids"])
+    return list(dict.fromkeys(found))
