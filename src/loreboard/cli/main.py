@@ -16,6 +16,7 @@ _COMMANDS = {
         "brief": ("daily.read:brief", "Show what an agent is told about a prompt, node or project."),
         "get": ("daily.read:get", "Print a node."),
         "add": ("daily.write:add", "Record a decision, task, issue, rule or fact."),
+        "link": ("daily.write:link", "Add or remove an edge between two nodes."),
         "next": ("daily.queue:next_", "List the open work, or take the top of it."),
         "claim": ("daily.queue:claim", "Take a task, so that nobody else starts it."),
         "release": ("daily.queue:release", "Give a task back."),

@@ -212,7 +212,7 @@ def test_any_text_stays_text(server, text):
     kept = with_lf(text).replace("\0", "\ufffd").strip()
     assert statement(file.body) == statement(kept) if "duplicate_of" in reply else file.body == kept
     assert file.get("status") in ("", "open", "active")
-    assert {edge.type for edge in file.edges} <= {"relates-to", "mentions"}
+    assert {edge.type for edge in file.edges} <= {"relates-to", "mentions", "contradicts"}
 
 
 def test_texts_with_one_title_get_different_ids(server):
@@ -278,7 +278,7 @@ def test_a_contradiction_is_stored_and_says_what_it_resembles(server):
     assert reply["resembles"] == [first]
     assert "“forty” for “10”" in reply["warnings"][0]
     assert stored(server, reply).get("resembles") == first
-    assert f"relates-to {first}" in edges_of(server, reply["ids"][0])
+    assert f"contradicts {first}" in edges_of(server, reply["ids"][0])
 
 
 def test_the_labelled_sentences_and_pairs_score_as_tuned(server):

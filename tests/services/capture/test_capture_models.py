@@ -92,6 +92,15 @@ def client(api, kind=OpenAi, **settings):
     return kind(Settings(**given | settings))
 
 
+def test_a_model_cannot_publish_a_preference_or_lose_a_reversal(server, api):
+    put(server, node("dec-horn"))
+    api.answers = [drafts({"type": "norm"}), drafts()]
+    file = stored(server, capture(server, "I prefer terse logbook entries."))
+    assert (file.get("type"), file.get("only_for")) == ("note", server.get("/v1/me")["person"])
+    reply = capture(server, "The horn sounds twice.", supersedes="dec-horn")
+    assert read(server, "dec-horn")["superseded_by"] == reply["ids"][0]
+
+
 def test_a_model_drafts_nodes_and_the_original_words_are_kept(server, api):
     put(server, node("task-waiting"))
     reason = {"type": "decision", "title": "Wait for spring", "edges": [{"type": "supersedes", "to": "dec-radar"}]}

@@ -1,4 +1,4 @@
-"""`loreboard add`, `ask`, `done`, `retract` and `revert`."""
+"""`loreboard add`, `link`, `ask`, `done`, `retract` and `revert`."""
 
 import sys
 from typing import IO, Any
@@ -10,7 +10,7 @@ from loreboard.cli.completion import node_argument, node_ids
 from loreboard.cli.terminal import echo_plain
 from loreboard.errors import Conflict, Invalid
 
-_LINKS = ("during", "blocks", "needed_by")
+_LINKS = ("during", "blocks", "needed_by", "supersedes", "personal")
 
 
 @click.command()
@@ -18,11 +18,13 @@ _LINKS = ("during", "blocks", "needed_by")
 @click.option("--during", metavar="ID", shell_complete=node_ids, help="The node you were working on.")
 @click.option("--blocks", metavar="ID", shell_complete=node_ids, help="A node that waits for this work.")
 @click.option("--needed-by", metavar="YYYY-MM-DD", help="A deadline.")
+@click.option("--supersedes", metavar="ID", shell_complete=node_ids, help="A node that this replaces.")
+@click.option("--me", "personal", is_flag=True, help="A preference: only your own agents are told it.")
 @click.option("--file", "-f", type=click.File("rb"), help="Store this node file as it is, in place of TEXT.")
 @click.option("--revision", default="", help="With --file: replace the node, if it is still as `get` showed it.")
 @in_project
 @daily
-def add(caller: Caller, words: tuple[str, ...], file: IO[bytes] | None, revision: str, **context: str | None) -> None:
+def add(caller: Caller, words: tuple[str, ...], file: IO[bytes] | None, revision: str, **context: Any) -> None:
     """Record a decision, task, issue, rule or fact from a few plain sentences, given here or on standard input.
 
     An opening label settles the type: "Decision: …", "TODO: …", "Bug: …" or "Rule: …".
@@ -30,7 +32,7 @@ def add(caller: Caller, words: tuple[str, ...], file: IO[bytes] | None, revision
     if file:
         source = click.get_current_context().get_parameter_source("project")
         if words or source is click.core.ParameterSource.COMMANDLINE or any(context[key] for key in _LINKS):
-            raise click.UsageError("--file takes no text, project, link or deadline; put those in the file")
+            raise click.UsageError("--file takes no text, project, link, deadline or --me; put those in the file")
         return _put(caller, read_text(file), revision)
     if revision:
         raise click.UsageError("--revision goes with --file")
@@ -38,13 +40,19 @@ def add(caller: Caller, words: tuple[str, ...], file: IO[bytes] | None, revision
     sender = "terminal" if sys.stdin.isatty() or sys.stderr.isatty() else ""
     reply = caller.deliver("POST /v1/capture", text=text_of(words, "the text"), context=context, source=sender)
     caller.show(reply, _print_captured)
-    return caller.warn(reply["warnings"])
+    caller.warn(reply["warnings"])
+    for other in reply.get("unsettled", ()):
+        caller.note(f"If this replaces {other['id']}: {other['supersede']['command']}")
+        caller.note("If both hold: " + (other["both_hold"]["command"] if other["contradicts"] else "do nothing"))
+    return None
 
 
 def _print_captured(reply: dict[str, Any]) -> None:
     verb = "already have" if reply.get("duplicate_of") else reply["status"]
     for node in reply["nodes"]:
         echo_plain(f"{verb} {node['id']}: {node['title']}")
+    for node_id in reply.get("supersedes", ()):
+        echo_plain(f"superseded {node_id}")
 
 
 def _put(caller: Caller, text: str, revision: str) -> None:
@@ -61,6 +69,20 @@ def _put(caller: Caller, text: str, revision: str) -> None:
         refusal = Invalid(result["message"])
         refusal.details, refusal.beside = result["details"], reply
         raise refusal
+
+
+@click.command()
+@node_argument
+@click.argument("kind", metavar="TYPE")
+@click.argument("to", metavar="TARGET", shell_complete=node_ids)
+@click.option("--remove", is_flag=True, help="Remove the edge.")
+@daily
+def link(caller: Caller, node_id: str, kind: str, to: str, remove: bool) -> None:
+    """Add an edge from ID to TARGET, as in `loreboard link dec-new supersedes dec-old`."""
+    reply = caller.fetch(f"{'DELETE' if remove else 'POST'} /v1/nodes/{{id}}/edges", id=node_id, type=kind, to=to)
+    verb = "no change to" if reply["status"] == "skipped" else "removed" if remove else "linked"
+    caller.show(reply, lambda _: echo_plain(f"{verb} {node_id} {kind} {to}"))
+    caller.warn(reply["warnings"])
 
 
 @click.command()

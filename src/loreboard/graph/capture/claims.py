@@ -14,6 +14,10 @@ class Term(NamedTuple):
     # It is capitalised or spelled like an identifier.
     is_name: bool
 
+    @property
+    def is_subject(self) -> bool:
+        return self.role in _SUBJECT_ROLES
+
 
 class Claim(NamedTuple):
     terms: list[Term]
@@ -46,11 +50,12 @@ def stems_of(words: str) -> frozenset[str]:
     return frozenset(map(stem, words.split()))
 
 
-_PREPOSITIONS = frozenset("in on at to with as by via through under for of from into per every over above below".split())
+_PREPOSITIONS = frozenset("in on at to with as by via through under for of from into per over above below".split())
+_SUBJECT_ROLES = ("", "for", "of", "from")
 _COPULAS = frozenset("is are was were be been am".split())
 _FILLER = frozenset(
     "a an the we i our my us you it its their they this that these those there do does did will would shall should "
-    "must can may has have had now still always just only all any each and or but so then again currently please "
+    "must can may has have had now still always just only all any each every and or but so then again currently please "
     "instead anymore longer".split()
 )
 _NEGATIONS = frozenset("not no never without none nobody nothing neither against".split())
@@ -59,18 +64,19 @@ _CHOOSING = stems_of("use choose pick adopt prefer select standardise standardiz
 # Verbs that frame a claim and add nothing to it.
 _LIGHT = stems_of("decide agree keep set change raise lower increase reduce bump switch move turn make get stay")
 # Each line is one meaning, then its opposite. With no first half, the words merely deny.
-_OPPOSITES = """
+_OPPOSITE_VERBS = """
     / stop drop remove avoid skip abandon discontinue cease
     enable activate / disable deactivate off
     allow permit accept / forbid forbidden ban prohibit disallow deny reject refuse block
     require mandatory need compulsory / optional unnecessary
     include / exclude omit
     show visible / hide invisible
+    before / after
+"""
+_OPPOSITE_QUALITIES = """
     public / private
     internal / external
     open / closed
-    before / after
-    first / last
     newest latest / oldest earliest
     ascending / descending
     synchronous synchronously sync / asynchronous asynchronously async
@@ -90,10 +96,11 @@ _OPPOSITES = """
 """
 _MEANINGS = {
     stem(word): (stem(same.split()[0]) if same.strip() else "", side is opposite)
-    for same, opposite in (line.split("/") for line in _OPPOSITES.strip().splitlines())
+    for same, opposite in (line.split("/") for line in (_OPPOSITE_VERBS + _OPPOSITE_QUALITIES).splitlines() if line)
     for side in (same, opposite)
     for word in side.split()
 }
+_QUALITIES = stems_of(_OPPOSITE_QUALITIES)
 # "on" means "enabled" where no noun follows it.
 _SWITCHED_ON = re.compile(r"\bon(?= (?:by|in|for|at|during)\b|\W*$)|(?<=\bturn )on\b|(?<=\bturned )on\b")
 _LABEL = re.compile(r"^\W*[\w-]+(?: [\w-]+)?\**:\**\s")
@@ -128,7 +135,7 @@ def _read(text: str) -> Claim:
     tokens = list(_TOKEN.finditer(text))
     words = [token[0].lower() for token in tokens]
     for place, (token, word) in enumerate(zip(tokens, words, strict=True)):
-        root = stem(word)
+        root, following = stem(word), tokens[place + 1] if place + 1 < len(tokens) else None
         if not token["word"]:
             quantity = read_quantity(token)
             if quantity.dimension or _is_amount(words, place):
@@ -137,18 +144,24 @@ def _read(text: str) -> Claim:
                 terms.append(Term(quantity.value, role, True))
         elif word in _NEGATIONS:
             denials += 1
-        elif word in _PREPOSITIONS:
+        elif word in _PREPOSITIONS or (word in ("after", "within") and following and not following["word"]):
             role = word
         elif word in _COPULAS:
             role = "is"
         elif root in _CHOOSING or word in ("uses", "used", "using"):
             role = "use"
         elif not (word in _FILLER or word in _ADDITIONS or root in _LIGHT):
-            meaning, is_opposite = _meaning(word, root)
+            # "Private buckets" are another subject than "public buckets", and not their denial.
+            names_subject = role in _SUBJECT_ROLES and root in _QUALITIES and following and _is_noun(following[0])
+            meaning, is_opposite = (root, False) if names_subject else _meaning(word, root)
             denials += is_opposite
             is_name = not token[0][1:].islower() or not word.isalpha() or (place > 0 and token[0][0].isupper())
             terms += [Term(meaning, role, is_name)] if meaning else []
     return Claim(terms, amounts, denials % 2 == 1, frozenset(), not _ADDITIONS.isdisjoint(words))
+
+
+def _is_noun(word: str) -> bool:
+    return not (word in _PREPOSITIONS or word in _FILLER or word in ("first", "last"))
 
 
 def _meaning(word: str, root: str) -> tuple[str, bool]:

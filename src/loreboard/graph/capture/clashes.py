@@ -131,7 +131,7 @@ def _fills_slot(claim: Claim, choice: list[Term]) -> bool:
 def _is_alternative(mine: list[Term], theirs: list[Term]) -> bool:
     """Return whether each is one of a well-known set of options, and neither is the sentence's scope."""
     pair = {term.stem for term in (*mine, *theirs)}
-    return all(term.role not in ("", "for", "of", "from") for term in (*mine, *theirs)) and pair in _ALTERNATIVES
+    return pair in _ALTERNATIVES and not any(term.is_subject for term in (*mine, *theirs))
 
 
 def _is_swapped(new: Claim, old: Claim) -> bool:

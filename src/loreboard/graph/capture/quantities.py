@@ -58,7 +58,7 @@ _PHRASES = {
 }
 _PHRASE = re.compile(rf"\b(?:{'|'.join(_PHRASES)})\b", re.IGNORECASE)
 _NUMBER_WORD = re.compile(rf"\b({'|'.join(_WORDS)})(?:-({'|'.join(_SMALL[1:10])}))?\b", re.IGNORECASE)
-_ONE_PERIOD = re.compile(r"\b(an?|per|every|each) (?=(?:second|minute|hour|day|week|month|quarter|year)\b)")
+_ONE_PERIOD = re.compile(r"\b(?:an?|(per )|every|each) ?(?<= )(?=(?:second|minute|hour|day|week|month|quarter|year)\b)")
 _UNIT = "|".join(map(re.escape, sorted(_UNITS, key=len, reverse=True)))
 # Three digits and an "s" are a status code in the plural, and not seconds.
 QUANTITY = re.compile(
@@ -75,7 +75,7 @@ def with_digits(text: str) -> str:
     """Return a text with its numbers and periods spelled as `QUANTITY` reads them."""
     text = _PHRASE.sub(lambda found: _PHRASES.get(found[0].lower(), found[0]), text)
     text = _NUMBER_WORD.sub(lambda found: str(sum(_WORDS.get(word.lower(), 0) for word in found.groups(""))), text)
-    return _ONE_PERIOD.sub(r"\1 1 ", text)
+    return _ONE_PERIOD.sub(r"\g<1>1 ", text)
 
 
 def read_quantity(found: re.Match[str]) -> Quantity:

@@ -24,10 +24,11 @@ _FORMS = [
     )
 ]
 _UNSURE = re.compile(
-    r"\b(?:if|unless|whether|maybe|perhaps|probably|might|should we|could we|one day|some ?day|eventually|later"
+    r"\b(?:if|unless|whether|maybe|perhaps|probably|might|one day|some ?day|eventually|later"
     r"|next (?:week|month|quarter|year|sprint)|propos\w+|suggest\w*|consider\w*|doubt|think)\b"
 )
-_UNSURE_LEAD = re.compile(r"\b(?:when|once|until|before|after)\b[^,;:]*$")
+# Before a bare "we replace", these make it a plan or a question.
+_UNSURE_LEAD = re.compile(r"\b(?:when|once|until|before|should|shall|can|could|would|do)\b[^;:]*$")
 _NOT_A_STATEMENT = re.compile(r"\W*(?:todo|fixme|task|question|idea|proposal|draft|bug)\b\W*[:(\]]|\W*todo\b")
 _QUOTED = re.compile(r'["“][^"“”]* [^"“”]*["”]')
 
@@ -45,7 +46,7 @@ def reversed_ids(text: str) -> list[str]:
                 # A subject of its own makes this a report about other nodes.
                 is_about_another = re.search(rf"^{_ID} |{_ID}$", lead) and not re.search(r"this|\b(?:we|i) ", said[0])
                 is_unsure = _UNSURE.search(lead.rpartition(";")[2] + re.split(r"[;:]| because ", rest)[0])
-                is_future = said[0].startswith(("we ", "i ")) and _UNSURE_LEAD.search(lead)
+                is_future = re.match(rf"(?:we|i) {_ADVERBS}{_STEM}e\b", said[0]) and _UNSURE_LEAD.search(lead)
                 if not (is_about_another or is_unsure or is_future):
                     found += re.findall(r"[a-z0-9]+(?:-[a-z0-9]+)+", said["ids"])
     return list(dict.fromkeys(found))

@@ -1,12 +1,16 @@
-"""Find the existing nodes that duplicate, resemble or relate to a captured text."""
+"""Find the existing nodes that duplicate, contradict, resemble or relate to a captured text."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from loreboard.graph.capture import proposals
+from loreboard.graph.capture.clashes import clash
+from loreboard.graph.capture.intent import Intent, is_work
 from loreboard.graph.capture.wording import difference, statement
-from loreboard.graph.graph import PENDING, GraphView
+from loreboard.graph.graph import ONLY_FOR, PENDING, GraphView
 from loreboard.graph.lifecycle import is_live, lagging_resolution
 from loreboard.graph.writes.draft import Draft
+from loreboard.model.api.capture import Capture
 from loreboard.model.node import Node
 
 # Similarity runs from 0 to 1.
@@ -14,6 +18,7 @@ RESEMBLES = 0.6
 RELATED = 0.25
 MAX_RESEMBLED = 3
 MAX_RELATED = 3
+MAX_CLASHES = 8
 # A capture cannot repeat a longer body.
 _MAX_STATEMENT_CHARS = 4000
 
@@ -25,6 +30,8 @@ class SearchResults(NamedTuple):
     # Those that a digest would lead with.
     relevant: Sequence[str]
     cited: Sequence[str]
+    # A wider net, since a clashing statement lacks the very words that make the text stand out.
+    same_subject: Sequence[str]
     similarity: Callable[[str], float]
 
 
@@ -32,6 +39,8 @@ class Resemblance(NamedTuple):
     id: str
     title: str
     difference: str
+    # How the two cannot both hold, or "".
+    clash: str
 
 
 class SimilarNodes(NamedTuple):
@@ -41,31 +50,64 @@ class SimilarNodes(NamedTuple):
     cited: list[str]
     # Every live node that was looked at.
     near: list[Node]
+    intent: Intent
 
 
 def is_current(graph: GraphView, node: Node) -> bool:
     return is_live(graph, node) and lagging_resolution(graph, node) is None
 
 
-def find_similar(
-    draft: Draft, text: str, project: str, found: SearchResults, types: Collection[str], *, is_work: bool = False
-) -> SimilarNodes:
-    """Compare a text with the search results. Only a node of one of `types` can be its duplicate."""
+def can_clash(graph: GraphView, node_type: str) -> bool:
+    """Return whether a type states what is true. Two pieces of work can differ without either being wrong."""
+    return node_type == PENDING or not graph.registry.node_type(node_type).queueable
+
+
+def find_similar(draft: Draft, request: Capture, found: SearchResults, intent: Intent) -> SimilarNodes:
+    """Compare a text with the search results. It can repeat or clash only with nodes that have the same audience."""
+    text, project = request.text, request.context.project
+    types = (*proposals.node_types(draft.registry), PENDING)
+
+    def is_peer(node: Node) -> bool:
+        return node.text(ONLY_FOR) == intent.only_for and node.id not in intent.superseded_ids
+
     candidates = (draft.nodes[node_id] for node_id in dict.fromkeys([*found.relevant, *found.similar]))
     near = [node for node in candidates if is_current(draft, node)]
-    words = statement(text)
+    words, same = statement(text), None
     closest: dict[str, tuple[float, str]] = {}
-    for node in near:
+    for node in filter(is_peer, near):
         body = draft.file(node.id).body
         wordings = dict.fromkeys([node.summary, body] if 0 < len(body) <= _MAX_STATEMENT_CHARS else [node.summary])
-        closest[node.id] = max((found.similarity(wording), wording) for wording in (*wordings, node.title))
-        can_duplicate = node.type in (*types, PENDING) and _is_in_scope(draft, node, project, is_work)
+        can_duplicate = not same and node.type in types and _is_in_scope(draft, node, project, is_work(request))
         if can_duplicate and words and any(_is_same_statement(wording, text, words) for wording in wordings):
-            return SimilarNodes(node, [], [], [], near)
-    alike = sorted((node for node in near if closest[node.id][0] >= RESEMBLES), key=lambda node: -closest[node.id][0])
-    resembled = [Resemblance(one.id, one.title, difference(text, closest[one.id][1])) for one in alike[:MAX_RESEMBLED]]
+            same = node
+            # A reversal may still need a node of its own.
+            if not intent.superseded:
+                return SimilarNodes(same, [], [], [], near, intent)
+        else:
+            closest[node.id] = max((found.similarity(wording), wording) for wording in (*wordings, node.title))
+
+    rivals = (draft.nodes[node_id] for node_id in dict.fromkeys([*closest, *found.same_subject]))
+    clashing = _clashing(draft, request, [one for one in rivals if is_peer(one) and one.type in types and one != same])
+    ranked = sorted(closest.keys() - {one.id for one in clashing}, key=lambda node_id: (-closest[node_id][0], node_id))
+    alike = [
+        Resemblance(node_id, draft.nodes[node_id].title, difference(text, closest[node_id][1]), "")
+        for node_id in ranked[: max(0, MAX_RESEMBLED - len(clashing))]
+        if closest[node_id][0] >= RESEMBLES
+    ]
     related = [node_id for node_id in found.relevant if node_id in closest and closest[node_id][0] >= RELATED]
-    return SimilarNodes(None, resembled, related[:MAX_RELATED], list(found.cited), near)
+    return SimilarNodes(same, [*clashing, *alike], related[:MAX_RELATED], list(found.cited), near, intent)
+
+
+def _clashing(graph: GraphView, request: Capture, nodes: Sequence[Node]) -> list[Resemblance]:
+    text, project = request.text, graph.projects.resolve(request.context.project)
+    found = []
+    for node in nodes:
+        # Two repositories may choose differently, even in one group.
+        applies = not (project and node.project) or graph.projects.resolve(node.project) == project
+        reason = clash(text, [node.summary, node.title]) if applies and can_clash(graph, node.type) else ""
+        if reason:
+            found.append(Resemblance(node.id, node.title, difference(text, node.summary), reason))
+    return found[:MAX_CLASHES]
 
 
 def _is_same_statement(wording: str, text: str, words: list[str]) -> bool:
@@ -73,9 +115,9 @@ def _is_same_statement(wording: str, text: str, words: list[str]) -> bool:
     return len(text) / 3 <= len(wording) <= len(text) * 3 and statement(wording) == words
 
 
-def _is_in_scope(graph: GraphView, node: Node, project: str, is_work: bool) -> bool:
+def _is_in_scope(graph: GraphView, node: Node, project: str, must_queue: bool) -> bool:
     """Return whether a node's project lets it be the text's duplicate. Work must be in its own project's queue."""
     same_project = graph.projects.resolve(node.project) == graph.projects.resolve(project)
-    if is_work:
+    if must_queue:
         return same_project and graph.registry.node_type(node.type).queueable
     return same_project or not node.project

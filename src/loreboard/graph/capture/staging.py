@@ -1,25 +1,27 @@
-"""Stage a captured text as new nodes, as a pending node or as a duplicate, and build the reply."""
+"""Stage a captured text as new nodes, as a pending node or as a duplicate."""
 
 import re
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
 from itertools import chain, count
-from typing import Any
 
 from loreboard import limits
 from loreboard.errors import Invalid, TransitionDenied
 from loreboard.graph.capture import classifier, proposals
+from loreboard.graph.capture.intent import is_work, type_for
 from loreboard.graph.capture.proposals import Proposal
-from loreboard.graph.capture.similar import Resemblance, SimilarNodes
+from loreboard.graph.capture.replies import duplicate_reply, stored_reply
+from loreboard.graph.capture.similar import SimilarNodes, can_clash
 from loreboard.graph.capture.wording import slug_of
-from loreboard.graph.graph import PENDING
+from loreboard.graph.graph import ONLY_FOR, PENDING
+from loreboard.graph.lifecycle import CONTRADICTS, can_supersede
 from loreboard.graph.people import questions
 from loreboard.graph.writes import edits, validation
 from loreboard.graph.writes.credentials import refuse_credentials
 from loreboard.graph.writes.draft import Draft
 from loreboard.graph.writes.staging import stage
-from loreboard.model.api.capture import Capture, Captured, CapturedNode, Context
-from loreboard.model.api.nodes import AddEdge
+from loreboard.model.api.capture import Capture, Captured, Context
+from loreboard.model.api.nodes import AddEdge, SetStatus
 from loreboard.model.dates import is_iso_date, read_date
 from loreboard.model.header import Edge, clip, printable
 from loreboard.model.node import SLUG, Node
@@ -33,25 +35,24 @@ _PROJECT = re.compile(r"\w[\w.+-]*")
 def checked(request: Capture) -> Capture:
     """Return the request with its text as it will be stored. Raises `Invalid`."""
     context = request.context
-    refuse_credentials("\n".join([request.text, request.source, *context.model_dump().values()]))
+    refuse_credentials("\n".join([request.text, request.source, *map(str, context.model_dump().values())]))
     problems = [] if printable(request.text) else ["text: must not be blank"]
     if context.project and not _PROJECT.fullmatch(context.project):
         problems.append(f"project: {quoted(context.project)} must be one word, such as a repository's name")
     if context.needed_by and not is_iso_date(context.needed_by):
         problems.append(f"needed_by: {quoted(context.needed_by)} must be a real day, written YYYY-MM-DD")
+    if context.personal and is_work(request):
+        problems.append("personal: a preference is not work, so it takes no blocks or needed_by")
     raise_if_any(problems)
     # Git would take a file with a NUL for binary.
     return request.model_copy(update={"text": with_lf(request.text).replace("\0", "\ufffd").strip()})
 
 
-def is_work(request: Capture) -> bool:
-    return bool(request.context.blocks or request.context.needed_by)
-
-
 def stage_by_wording(draft: Draft, request: Capture, similar_nodes: SimilarNodes) -> Captured:
     guess = classifier.classify(request.text, proposals.node_types(draft.registry), is_work=is_work(request))
-    if guess.type:
-        proposal = Proposal(type=guess.type, title=guess.title, summary=request.text)
+    node_type = type_for(draft, request, similar_nodes.intent, guess.type)
+    if node_type:
+        proposal = Proposal(type=node_type, title=guess.title, summary=request.text)
         reply = stage_proposals(draft, request, similar_nodes, [proposal], {})
         if guess.type == "note" and guess.candidates[:1] in (["task"], ["issue"]):
             reply.warnings.append('a note is not queued; if this is work, start the text with "TODO:" or "Bug:"')
@@ -70,6 +71,9 @@ def stage_proposals(
         fault for proposal in drafted for fault in proposals.proposal_errors(draft.registry, proposal, shown)
     ]:
         raise Invalid(*dict.fromkeys(problems))
+    intent = similar_nodes.intent
+    if intent.only_for:
+        drafted = [Proposal(type="note", title=drafted[0].title, summary=drafted[0].summary)]
     if is_work(request):
         drafted = sorted(drafted, key=lambda proposal: not draft.registry.node_type(proposal.type).queueable)
     if len(drafted) == 1 and len(request.text) <= limits.SUMMARY_CHARS:
@@ -81,7 +85,7 @@ def stage_proposals(
         kind = draft.registry.node_type(proposal.type)
         node_id = _free_id(draft, next(iter(kind.prefix), f"{slug_of(proposal.type)}-"), proposal.title, request.text)
         file = _composed(draft, request, node_id, proposal, proposals.initial_status(kind))
-        edges, hints = proposals.edges(proposal, node_id, similar_nodes.cited)
+        edges, hints = proposals.edges(proposal, node_id, [*similar_nodes.cited, *intent.superseded_ids])
         warnings += hints
         if ids:
             file = file.with_edges([*edges, Edge("derived-from", ids[0])])
@@ -89,13 +93,25 @@ def stage_proposals(
             file = _as_main(draft, request, similar_nodes, file, edges)
         _stage_checked(draft, _routed(draft, file) if proposal.type == "question" else file, request)
         ids.append(node_id)
+    if similar_nodes.same and similar_nodes.same.type == PENDING:
+        _move_clashes(draft, similar_nodes.same, ids[0])
+        edits.set_status(draft, SetStatus(id=similar_nodes.same.id, status="merged"))
     return stored_reply(draft, request, ids, similar_nodes, warnings)
 
 
 def stage_pending(draft: Draft, request: Capture, similar_nodes: SimilarNodes, reasons: Sequence[str]) -> Captured:
-    """Stage the text as a pending capture. This is the last resort, so no schema code runs that could refuse it."""
+    """Stage the text as a pending capture. This is the last resort, so no schema code runs that could refuse it.
+
+    A reversal or a preference becomes a note instead, or is refused: a pending capture replaces nothing, and is in
+    everyone's queue.
+    """
+    title = classifier.classify(request.text, proposals.node_types(draft.registry)).title
+    if similar_nodes.intent.superseded or similar_nodes.intent.only_for:
+        note = Proposal(type="note", title=title, summary=request.text)
+        reply = stage_proposals(draft, request, similar_nodes, [note], {})
+        return reply.model_copy(update={"warnings": [*reasons, *reply.warnings]})
     node_id = draft.free_id(f"cap-{draft.today}")
-    proposal = Proposal(type=PENDING, title=classifier.classify(request.text, {}).title, summary=request.text)
+    proposal = Proposal(type=PENDING, title=title, summary=request.text)
     file = _as_main(draft, request, similar_nodes, _composed(draft, request, node_id, proposal, ""), [])
     file = file.with_fields(draft.stamp)
     draft.stage(file, Node.of(file))
@@ -112,16 +128,34 @@ def stage_triaged(draft: Draft, pending: Node, node_type: str, title: str) -> st
     node_id = _free_id(draft, next(iter(kind.prefix), f"{slug_of(node_type)}-"), title, text)
     proposal = Proposal(type=node_type, title=title, summary=text)
     file = _composed(draft, request, node_id, proposal, proposals.initial_status(kind))
-    edges = [Edge(*edge) for edge in pending.edges if edge[0] in proposals.edge_types(draft.registry)]
+    kept = [*proposals.edge_types(draft.registry), *([CONTRADICTS] if can_clash(draft, node_type) else [])]
+    edges = [Edge(*edge) for edge in pending.edges if edge[0] in kept]
     file = file.with_fields({"needed_by": pending.text("needed_by") or None}).with_body(text)
     file = file.with_edges(validation.edges_that_fit([Edge("derived-from", pending.id), *edges]))
     _stage_checked(draft, _routed(draft, file) if node_type == "question" else file, request, source)
+    _move_clashes(draft, pending, node_id)
     return node_id
 
 
-def stage_duplicate(draft: Draft, request: Capture, same: Node) -> Captured:
-    """Add any new dependency or earlier deadline to the node that already says this, and create nothing."""
-    context, reply = request.context, duplicate_reply(same)
+def _move_clashes(draft: Draft, pending: Node, filed_id: str) -> None:
+    """Make the nodes that contradict a pending capture contradict what it was filed as."""
+    for newer in draft.sources(CONTRADICTS, pending.id):
+        file = draft.file(newer).without_edges(lambda edge: edge.key == (CONTRADICTS, pending.id))
+        if newer != filed_id and can_clash(draft, draft.nodes[filed_id].type):
+            file = file.with_edge(Edge(CONTRADICTS, filed_id))
+        stage(draft, file, summary=f"Move the clash of {newer} to {filed_id}", run_schema_code=False)
+
+
+def stage_duplicate(draft: Draft, request: Capture, similar_nodes: SimilarNodes) -> Captured | None:
+    """Give the node that already says this any new reversal, dependency or earlier deadline, and create nothing.
+
+    Return None if there is no such node, or if it cannot take the reversal.
+    """
+    same, superseded = similar_nodes.same, similar_nodes.intent.superseded_ids
+    if same is None or (superseded and not _stage_reversal(draft, same, superseded)):
+        return None
+    context, reply = request.context, duplicate_reply(draft, draft.nodes[same.id])
+    reply.supersedes = superseded or None
     due, was_due = read_date(context.needed_by), read_date(same.text("needed_by"))
     try:
         if context.blocks:
@@ -132,6 +166,22 @@ def stage_duplicate(draft: Draft, request: Capture, same: Node) -> Captured:
     except (Invalid, TransitionDenied) as error:
         reply.warnings.append(f"{same.id} did not take the dependency or deadline: {error.message}")
     return reply
+
+
+def _stage_reversal(draft: Draft, node: Node, superseded: Sequence[str]) -> bool:
+    """Make a stored node supersede these, and return whether it could."""
+    edges = [Edge("supersedes", to) for to in superseded if to not in node.targets("supersedes")]
+    if not can_supersede(draft, node) or len(node.edges) + len(edges) > limits.EDGES:
+        return False
+    file = draft.file(node.id)
+    for edge in edges:
+        file = file.with_edge(edge)
+    try:
+        if edges:
+            stage(draft, file, summary=f"Link {node.id} supersedes {', '.join(superseded)}")
+    except (Invalid, TransitionDenied):
+        return False
+    return True
 
 
 def _composed(draft: Draft, request: Capture, node_id: str, proposal: Proposal, status: str) -> NodeFile:
@@ -154,6 +204,12 @@ def _as_main(
     context = request.context
     resembled = [one.id for one in similar_nodes.resembled]
     given = [Edge("derived-from", context.during), Edge("blocks", context.blocks)]
+    given += [Edge("supersedes", to) for to in similar_nodes.intent.superseded_ids]
+    if similar_nodes.same and similar_nodes.same.type == PENDING:
+        given.append(Edge("derived-from", similar_nodes.same.id))
+    # An artifact reports finished work, which an earlier report does not gainsay.
+    if can_clash(draft, file.get("type")) and file.get("type") != "artifact":
+        given += [Edge(CONTRADICTS, one.id) for one in similar_nodes.resembled if one.clash and SLUG.fullmatch(one.id)]
     edges = [*(edge for edge in given if edge.to in draft.nodes), *chosen]
     found = dict.fromkeys([*resembled, *similar_nodes.related], "relates-to") | dict.fromkeys(
         similar_nodes.cited, "mentions"
@@ -161,6 +217,7 @@ def _as_main(
     linked = {edge.to for edge in edges}
     edges += [Edge(kind, to) for to, kind in found.items() if to not in linked and SLUG.fullmatch(to)]
     fields = {"needed_by": context.needed_by or None, "resembles": ", ".join(resembled) or None}
+    fields[ONLY_FOR] = similar_nodes.intent.only_for or None
     return file.with_fields(fields).with_body(request.text).with_edges(dict.fromkeys(edges))
 
 
@@ -192,49 +249,3 @@ def _free_id(draft: Draft, prefix: str, title: str, text: str) -> str:
 def _is_free(draft: Draft, node_id: str) -> bool:
     """Return whether an id is unused. If edges point at it, a new node would start out superseded or resolved."""
     return not (draft.exists(node_id) or node_id in draft.base.broken or draft.base.inbound(node_id))
-
-
-def stored_reply(
-    draft: Draft, request: Capture, ids: Sequence[str], similar_nodes: SimilarNodes, notes: Sequence[str]
-) -> Captured:
-    nodes = [draft.nodes[node_id] for node_id in ids]
-    warnings = [*notes, *map(_resemblance, similar_nodes.resembled)]
-    during = request.context.during
-    if during and during not in draft.nodes:
-        warnings.append(f"during: there is no node {quoted(during)}, so it is not linked")
-    summary = "; ".join(map(_described, nodes))
-    return _reply(
-        nodes, summary=summary, warnings=warnings, resembles=[one.id for one in similar_nodes.resembled] or None
-    )
-
-
-def duplicate_reply(same: Node) -> Captured:
-    return as_duplicate(_reply([same], summary=_described(same), warnings=[]))
-
-
-def as_duplicate(first: Captured) -> Captured:
-    if first.duplicate_of:
-        return first
-    warning = f"duplicate: {first.ids[0]} already says this, so no node was created"
-    return first.model_copy(update={"duplicate_of": first.ids[0], "warnings": [warning, *first.warnings]})
-
-
-def _reply(nodes: Sequence[Node], **fields: Any) -> Captured:
-    ids = [node.id for node in nodes]
-    listed = [CapturedNode(id=node.id, type=node.type, title=node.title, status=node.status or None) for node in nodes]
-    is_pending = nodes[0].type == PENDING
-    return Captured(status="pending" if is_pending else "captured", ids=ids, node_ids=ids, nodes=listed, **fields)
-
-
-def _described(node: Node) -> str:
-    kind = "waits in the queue to be sorted" if node.type == PENDING else node.type
-    links = ", ".join(f"{edge} {to}" for edge, to in node.edges)
-    return f"{node.id} ({kind}) {quoted(node.title)}" + (f", {links}" if links else "")
-
-
-def _resemblance(other: Resemblance) -> str:
-    difference = f" ({other.difference})" if other.difference else ""
-    return (
-        f"resembles {other.id}, {quoted(other.title)}{difference}; both are kept, so if one is a duplicate of the "
-        "other or contradicts it, add a supersedes edge from the one that holds"
-    )

@@ -1,8 +1,9 @@
 """Capture: plain sentences in, typed nodes out."""
 
-from typing import Annotated, Literal
+import json
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from loreboard.model.api.base import Omitted, Operation, Reply, Request
 
@@ -15,6 +16,7 @@ _Text = Annotated[
 ]
 # Clients send null for what they do not know, inside `context` too.
 _Label = Annotated[str, Field(max_length=LABEL_CHARS), BeforeValidator(lambda value: "" if value is None else value)]
+_Flag = Annotated[bool, BeforeValidator(lambda value: False if value is None else value)]
 _Count = Annotated[int, Field(ge=0, le=1_000_000)]
 
 
@@ -23,6 +25,8 @@ class Context(Request):
     during: _Label = Field(default="", description="The id of the node you were working on")
     blocks: _Label = Field(default="", description="The id of a node that waits for this work")
     needed_by: _Label = Field(default="", description="A deadline, YYYY-MM-DD")
+    supersedes: _Label = Field(default="", description="The id of a node that this replaces")
+    personal: _Flag = Field(default=False, description="A preference, told only to your agents")
 
 
 class CaptureArguments(Context):
@@ -35,12 +39,43 @@ class Capture(Request):
     source: _Label = Field(default="", description="What sent it, such as distill, or terminal for a person's typing")
     idempotency_key: _Label = Field(default="", description="A request that repeats a key gets the first result")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _take_flat_fields(cls, fields: Any) -> Any:
+        """Accept these beside `text`, as the tool does. Ignored, they would lose a reversal or publish a preference."""
+        if not (isinstance(fields, dict) and isinstance(fields.get("context", {}), dict)):
+            return fields
+        flat = {key: fields[key] for key in ("supersedes", "personal") if fields.get(key)}
+        return fields | {"context": fields.get("context", {}) | flat}
+
 
 class CapturedNode(Reply):
     id: str
     type: str
     title: str
     status: str | None
+
+
+class Call(Reply):
+    """One write, as an MCP tool call, as a REST request and as a command."""
+
+    tool: str
+    arguments: dict[str, str]
+    method: str
+    path: str
+    body: dict[str, Any]
+    command: str
+
+    def as_text(self) -> str:
+        return f"{self.tool} {json.dumps(self.arguments, ensure_ascii=False)}"
+
+
+class Unsettled(Reply):
+    id: str
+    title: str
+    contradicts: bool = Field(description="Digests mark the pair until one of the calls is made")
+    supersede: Call = Field(description="Says that the capture replaces this node")
+    both_hold: Call = Field(description="Says that both are true")
 
 
 class Captured(Reply):
@@ -52,9 +87,15 @@ class Captured(Reply):
     warnings: list[str]
     duplicate_of: Omitted[str] = Field(default=None, description="The node that already said this; none was created")
     resembles: Omitted[list[str]] = Field(default=None, description="Live nodes that it may repeat or contradict")
+    supersedes: Omitted[list[str]] = Field(default=None, description="The nodes that it replaced")
+    unsettled: Omitted[list[Unsettled]] = Field(default=None, description="How to settle each resemblance")
 
     def as_text(self) -> str:
-        return "\n".join([f"{self.status}: {self.summary}", *(f"warning: {warning}" for warning in self.warnings)])
+        lines = [f"{self.status}: {self.summary}", *(f"warning: {warning}" for warning in self.warnings)]
+        for other in self.unsettled or ():
+            lines.append(f"If this replaces {other.id}: {other.supersede.as_text()}")
+            lines.append(f"If both hold: {other.both_hold.as_text() if other.contradicts else 'do nothing'}")
+        return "\n".join(lines)
 
 
 _DESCRIPTION = (

@@ -9,7 +9,9 @@ from sqlalchemy import Connection
 
 from loreboard.errors import Forbidden, IngestionUnavailable, Invalid, LoreError, TransitionDenied
 from loreboard.graph.capture import proposals, staging
-from loreboard.graph.capture.similar import SearchResults, SimilarNodes, find_similar
+from loreboard.graph.capture.clashes import subject_of
+from loreboard.graph.capture.intent import intent_of, is_work
+from loreboard.graph.capture.similar import SearchResults, SimilarNodes, find_similar, is_current
 from loreboard.graph.digests.audience import Audience
 from loreboard.graph.writes.credentials import refuse_credentials
 from loreboard.graph.writes.draft import Draft, require
@@ -30,6 +32,7 @@ from loreboard.model.node import Actor, Node
 from loreboard.outbound.models import ModelError, Question, Unreachable
 from loreboard.runtime.core import Core
 from loreboard.search import gate, prompt
+from loreboard.search.matching import POOL, Scope
 from loreboard.search.similarity import similarity_to
 from loreboard.services.capture.model import CaptureModel
 from loreboard.services.capture.retries import InFlight, RequestKey
@@ -45,6 +48,7 @@ _T = TypeVar("_T")
 _MAX_SIMILAR = 8
 _MAX_RELEVANT = 5
 _MAX_CITED = 8
+_MAX_SEARCHES = 10
 # As a share of the best hit's score.
 _WEAKEST_RELEVANT = 0.7
 _ECHOED_CHARS = 4000
@@ -128,11 +132,8 @@ class _Job:
                 return first, True
             if request.context.blocks:
                 require(draft.base, request.context.blocks)
-            types, found = proposals.node_types(draft.registry), self._search(draft)
-            similar_nodes = find_similar(
-                draft, request.text, request.context.project, found, types, is_work=staging.is_work(request)
-            )
-            repeat = similar_nodes.same and staging.stage_duplicate(draft, request, similar_nodes.same)
+            similar_nodes = find_similar(draft, request, self._search(draft), intent_of(draft, request))
+            repeat = staging.stage_duplicate(draft, request, similar_nodes)
             return repeat or file(draft, request, similar_nodes), False
 
         def also(connection: Connection, outcome: tuple[Captured | _T, bool]) -> None:
@@ -156,8 +157,20 @@ class _Job:
         opening = text[: prompt.MAX_SENTENCE_CHARS]
         hits, top_sim = index.search(opening, links=lambda _: (), scope=scope, limit=_MAX_RELEVANT)
         relevant = [name for name, score in hits if top_sim >= gate.GATE and score >= _WEAKEST_RELEVANT * hits[0][1]]
-        similar = [name for name, _ in index.similar(text, scope=scope, limit=_MAX_SIMILAR)]
-        return SearchResults(similar, relevant, cited, self._similarity)
+        similar = self._live_matches(draft, text, scope)
+        same_subject = [*similar, *self._live_matches(draft, subject_of(text), scope)]
+        return SearchResults(similar[:_MAX_SIMILAR], relevant, cited, same_subject, self._similarity)
+
+    def _live_matches(self, draft: Draft, text: str, scope: Scope) -> list[str]:
+        """Return the live nodes most like a text. Search again while replaced and closed ones crowd them out."""
+        index, ended = self._core.cache.index(), set[str]()
+        for _ in range(_MAX_SEARCHES):
+            found = [name for name, _ in index.similar(text, scope=scope, skip=ended, limit=POOL)]
+            ended.update(name for name in found if not is_current(draft, draft.nodes[name]))
+            live = [name for name in found if name not in ended]
+            if len(found) < POOL or len(live) >= _MAX_SIMILAR:
+                break
+        return live
 
     @cached_property
     def _similarity(self) -> Callable[[str], float]:
@@ -169,7 +182,7 @@ class _Job:
         named = [name for name in (request.context.during, *similar_nodes.cited) if name in draft.nodes]
         by_id = {node.id: node for node in (*(draft.nodes[name] for name in named), *similar_nodes.near)}
         shown = list(by_id.values())
-        note = proposals.note(request.text, shown, is_work=staging.is_work(request))
+        note = proposals.note(request.text, shown, is_work=is_work(request))
         schema = proposals.answer_schema(draft.registry, shown)
         return Question(proposals.instructions(draft.registry), [note], schema), by_id
 

@@ -8,9 +8,10 @@ from hashlib import sha256
 import orjson
 from sqlalchemy import Connection
 
-from loreboard.graph.capture import staging
+from loreboard.graph.capture.intent import filed_as, intent_of
+from loreboard.graph.capture.replies import as_duplicate, duplicate_reply
 from loreboard.graph.capture.similar import is_current
-from loreboard.graph.graph import PENDING
+from loreboard.graph.lifecycle import successors
 from loreboard.graph.writes.draft import Draft
 from loreboard.model.api.capture import Capture, Captured
 from loreboard.model.node import Actor
@@ -23,7 +24,7 @@ class RequestKey:
 
     def __init__(self, core: Core, actor: Actor, request: Capture) -> None:
         self._database = core.database
-        self._text = request.text
+        self._request = request
         self._keyed = bool(request.idempotency_key)
         self._key = _hash([actor.person, request.idempotency_key or [request.text, request.context.model_dump()]])
         self._text_hash = _hash(request.text)
@@ -40,12 +41,15 @@ class RequestKey:
         if self._keyed:
             return first
         node = draft.nodes.get(first.ids[0])
-        # A pending text is sorted only once.
-        if node is None or node.type == PENDING:
-            return staging.as_duplicate(first)
-        # Words said again after their node was closed, replaced or rewritten are news.
-        stands = is_current(draft, node) and draft.file(node.id).body.startswith(self._text)
-        return staging.as_duplicate(first) if stands else None
+        if node is None:
+            return as_duplicate(draft, first)
+        filed = filed_as(draft, node)
+        node = filed or node
+        # Words said again after their node was dismissed, closed, replaced or rewritten are news.
+        stands = is_current(draft, node) and draft.file(node.id).body.startswith(self._request.text)
+        if stands and all(node.id in successors(draft, old) for old in intent_of(draft, self._request).superseded_ids):
+            return duplicate_reply(draft, filed) if filed else as_duplicate(draft, first)
+        return None
 
     def keep(self, connection: Connection, result: Captured) -> None:
         captures.store_reply(connection, captures.StoredReply(self._key, self._text_hash, result.model_dump_json()))

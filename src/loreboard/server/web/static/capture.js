@@ -1,4 +1,7 @@
-// Shows what the capture box filed, with a link to each node.
+// Shows what the capture box filed, with a link to each node, and buttons that settle a resemblance.
+
+import { call } from "./api.js";
+import { showFailure } from "./forms.js";
 
 const make = (tag, properties, ...children) => {
   const element = Object.assign(document.createElement(tag), properties);
@@ -6,15 +9,42 @@ const make = (tag, properties, ...children) => {
   return element;
 };
 
-function report({ status, nodes, warnings, duplicate_of }) {
+const link = ({ id, title }) => make("a", { href: `/nodes/${encodeURIComponent(id)}` }, title);
+
+function choices(other) {
+  const place = make("div", { className: "stack" });
+  const button = (label, { method, path, body }, outcome) => {
+    const onclick = async () => {
+      try {
+        await call(method, path, body);
+        place.replaceChildren(make("p", {}, outcome, link(other)));
+      } catch (failure) {
+        showFailure(place, failure);
+      }
+    };
+    return make("button", { type: "button", onclick }, label);
+  };
+  const replaces = button("Replace it", other.supersede, "Superseded: ");
+  const both = button("Both hold", other.both_hold, "Also holds: ");
+  place.append(
+    make("p", {}, other.contradicts ? "Contradicts: " : "Resembles: ", link(other)),
+    make("div", { className: "row" }, replaces, both),
+  );
+  return place;
+}
+
+function report({ status, nodes, warnings, duplicate_of, supersedes = [], unsettled = [] }) {
   const isPending = status === "pending";
   const lead = ({ type }) => (duplicate_of ? "Already known: " : isPending ? "Kept for triage: " : `Filed as ${type}: `);
-  const link = ({ id, title }) => make("a", { href: `/nodes/${encodeURIComponent(id)}` }, title);
+  // The buttons say what these warnings do.
+  const others = warnings.filter((warning) => !unsettled.some(({ id }) => warning.includes(` ${id}, `)));
   return make(
     "div",
-    { className: `notice ${isPending || warnings.length ? "warning" : "positive"}` },
+    { className: `notice stack ${isPending || warnings.length ? "warning" : "positive"}` },
     ...nodes.map((node) => make("p", {}, lead(node), link(node))),
-    ...warnings.map((warning) => make("p", { className: "small" }, warning)),
+    ...supersedes.map((id) => make("p", {}, "Superseded: ", link({ id, title: id }))),
+    ...others.map((warning) => make("p", { className: "small" }, warning)),
+    ...unsettled.map(choices),
   );
 }
 
