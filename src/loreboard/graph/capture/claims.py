@@ -3,12 +3,14 @@
 import re
 from typing import NamedTuple
 
+from loreboard.graph.capture.cues import LABELS
 from loreboard.graph.capture.quantities import QUANTITY, Quantity, read_quantity, with_digits
 from loreboard.graph.capture.wording import spelled_out
 
 
 class Term(NamedTuple):
     stem: str
+    word: str
     # The preposition, "is" or "use" that introduces its phrase, or "" in the subject.
     role: str
     # It is capitalised or spelled like an identifier.
@@ -103,13 +105,15 @@ _MEANINGS = {
 _QUALITIES = stems_of(_OPPOSITE_QUALITIES)
 # "on" means "enabled" where no noun follows it.
 _SWITCHED_ON = re.compile(r"\bon(?= (?:by|in|for|at|during)\b|\W*$)|(?<=\bturn )on\b|(?<=\bturned )on\b")
-_LABEL = re.compile(r"^\W*[\w-]+(?: [\w-]+)?\**:\**\s")
+# Any other word before a colon is part of the claim, as in "Staging: …".
+_LABELS = sorted({*LABELS, "decision", "norm", "note", "update", "correction"})
+_LABEL = re.compile(rf"^\W*(?:{'|'.join(map(re.escape, _LABELS))})\**:\**\s", re.IGNORECASE)
 _ASIDE = re.compile(
     r",? (?:because|since|although|though|so that|due to) .*|, (?:as|so|which) .*|(?:;| [-–—]) .*"
     r"|\b(?:from now on|going forward|after all|any more|for now|as of today)\b",
     re.IGNORECASE,
 )
-_OPTION = r"((?:(?!(?:for|in|to|as|on|with|when)\b)[\w+#./-]+ ?){1,3})"
+_OPTION = r"((?:(?!(?:for|in|to|as|on|with|when)\b)[\w+#./-]++ ?){1,3})"
 _REJECTED = re.compile(rf"(?:\binstead of|\brather than|\bin place of|, not) {_OPTION}")
 _CHOSEN_OVER = re.compile(rf"(\b(?:chose|choose|pick|picked|prefer)\b.*?) over {_OPTION}", re.IGNORECASE)
 _MOVED_FROM = re.compile(rf"(\b(?:switch|mov|migrat|chang|rais|lower|increas|reduc)\w*\b.*?) from {_OPTION}(?=to )")
@@ -141,7 +145,7 @@ def _read(text: str) -> Claim:
             if quantity.dimension or _is_amount(words, place):
                 amounts.append(quantity)
             else:
-                terms.append(Term(quantity.value, role, True))
+                terms.append(Term(quantity.value, word, role, True))
         elif word in _NEGATIONS:
             denials += 1
         elif word in _PREPOSITIONS or (word in ("after", "within") and following and not following["word"]):
@@ -156,7 +160,7 @@ def _read(text: str) -> Claim:
             meaning, is_opposite = (root, False) if names_subject else _meaning(word, root)
             denials += is_opposite
             is_name = not token[0][1:].islower() or not word.isalpha() or (place > 0 and token[0][0].isupper())
-            terms += [Term(meaning, role, is_name)] if meaning else []
+            terms += [Term(meaning, word, role, is_name)] if meaning else []
     return Claim(terms, amounts, denials % 2 == 1, frozenset(), not _ADDITIONS.isdisjoint(words))
 
 
@@ -181,6 +185,6 @@ def _is_amount(words: list[str], place: int) -> bool:
     is_status_code = re.fullmatch(r"[1-5][0-2]\d", words[place]) and stems_of("response error status code") & {
         *map(stem, after)
     }
-    follows_subject = place > 1 and not (after and after[0] in _COPULAS)
+    follows_subject = place > 1 + (words[0] == "the") and not (after and after[0] in _COPULAS)
     counts = after and after[0] not in _PREPOSITIONS and (words[place] == "1" or any(w.endswith("s") for w in after))
     return bool(follows_subject and counts and not is_status_code)

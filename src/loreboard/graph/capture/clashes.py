@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import product
 
 from loreboard.graph.capture.claims import Claim, Term, claim_of, stems_of
 from loreboard.graph.capture.wording import sentences
@@ -26,25 +27,25 @@ _NUMBER = re.compile(r"[\d.]+")
 def clash(new_text: str, old_texts: Iterable[str]) -> str:
     """Return how a statement goes against any of an older node's wordings, or "" if it does not."""
     for old_text in old_texts:
-        for new in _claims(new_text):
-            for old in _claims(old_text):
-                reason = _clash(new, old)
-                if reason:
-                    return reason
+        mine, theirs = _claims(new_text), _claims(old_text)
+        for new, old in product(mine, theirs):
+            reason = "" if new in theirs or old in mine else _clash(new, old)
+            if reason:
+                return reason
     return ""
 
 
 def subject_of(text: str) -> str:
-    """Return a text without its numbers and names, which are the words that a clashing statement would not share."""
-    return " ".join(word for word in text[:_CHARS_READ].split() if not re.search(r"[A-Z\d]", word))
+    """Return the words that a clashing statement would share with a text: not its amounts, names or negations."""
+    return " ".join(term.word for claim in _claims(text) for term in claim.terms if not term.is_name)
 
 
 @lru_cache(maxsize=256)
 def _claims(text: str) -> Sequence[Claim]:
     found = []
     for place, sentence in enumerate(sentences(text[: _SENTENCES_READ * _CHARS_READ])[:_SENTENCES_READ]):
-        if not (sentence.endswith("?") or len(sentence) > _CHARS_READ or (place and _PRONOUN.match(sentence))):
-            claim = claim_of(sentence)
+        if not (sentence.endswith("?") or (place and _PRONOUN.match(sentence))):
+            claim = claim_of(sentence if len(sentence) <= _CHARS_READ else sentence[:_CHARS_READ].rpartition(" ")[0])
             found += [claim] if len(claim.terms) >= (_MIN_LATER_TERMS if place else 1) else []
     return found
 
@@ -68,6 +69,8 @@ def _denies(denial: Claim, statement: Claim) -> bool:
         return False
     if _is_swapped(denial, statement):
         return False
+    if denial.stems and all(term.is_name and term.role == "use" for term in denial.terms):
+        return True
     return denial.stems == statement.stems or len(denial.stems) >= max(2, len(statement.stems) / 2)
 
 
@@ -108,7 +111,9 @@ def _has_other_choice(new: Claim, old: Claim) -> bool:
     are_names = [any(term.is_name for term in side) for side in (mine, theirs)]
     if shared & (_PLACING | _MAKING) and mine[0].role == theirs[0].role:
         return all(are_names) or not any(are_names) or mine[0].role == "in"
-    return all(are_names) or _is_alternative(mine, theirs)
+    # Names typed in lower case, as in "use redis for sessions".
+    has_purpose = mine[0].role == theirs[0].role == "use" and new.terms[-1].role == old.terms[-1].role == "for"
+    return all(are_names) or (has_purpose and len(mine) == len(theirs) == 1) or _is_alternative(mine, theirs)
 
 
 def _is_short_for(short: str, long: str) -> bool:

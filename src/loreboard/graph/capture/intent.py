@@ -77,7 +77,7 @@ def _audience(draft: Draft, request: Capture, superseded: list[Node]) -> str:
     person = draft.actor.person or ""
     guess = classifier.classify(request.text, proposals.node_types(draft.registry), is_work=is_work(request))
     if request.context.personal or guess.is_personal:
-        if not person:
+        if person not in draft.nodes:
             raise Invalid("a preference belongs to a person, and this token has none; use a person's token")
         return person
     # What replaces your preference is your preference, unless a label makes it the team's.

@@ -1,10 +1,12 @@
 """Find the node ids that a text says it supersedes."""
 
 import re
+from itertools import chain
 
 from loreboard.graph.capture.wording import sentences, spelled_out
 
-_ID = r"[`\"'\[(*]*[a-z0-9]+(?:-[a-z0-9]+)+[`\"'\])*]*"
+_BARE_ID = r"[a-z0-9]++(?:-[a-z0-9]++)++"
+_ID = rf"[`\"'\[(*]{{0,3}}{_BARE_ID}[`\"'\])*]{{0,3}}"
 _NOUN = r"(?:(?:the|our|my) )?(?:(?:old|earlier|previous) )?(?:(?:decision|rule|norm|note|node|preference) (?:in )?)?"
 _IDS = rf"(?P<ids>{_NOUN}{_ID}(?:(?:,| and|, and) {_NOUN}{_ID}){{0,7}})(?![\w-]|'s)"
 _STEM = r"(?:super[sc]ed|replac|revers|overrul|obsolet)"
@@ -30,7 +32,8 @@ _UNSURE = re.compile(
 # Before a bare "we replace", these make it a plan or a question.
 _UNSURE_LEAD = re.compile(r"\b(?:when|once|until|before|should|shall|can|could|would|do)\b[^;:]*$")
 _NOT_A_STATEMENT = re.compile(r"\W*(?:todo|fixme|task|question|idea|proposal|draft|bug)\b\W*[:(\]]|\W*todo\b")
-_QUOTED = re.compile(r'["“][^"“”]* [^"“”]*["”]')
+_QUOTED = re.compile(r'["“][^"“” ]*+ [^"“”]*+["”]')
+_CONTEXT_CHARS = 200
 
 
 def reversed_ids(text: str) -> list[str]:
@@ -38,15 +41,18 @@ def reversed_ids(text: str) -> list[str]:
     lowered = spelled_out(text).lower()
     if _NOT_A_STATEMENT.match(lowered):
         return []
-    found = []
-    for sentence in sentences(_QUOTED.sub("…", lowered)):
-        for form in () if sentence.endswith("?") else _FORMS:
-            for said in form.finditer(sentence):
-                lead, rest = sentence[: said.start()], sentence[said.end() :]
-                # A subject of its own makes this a report about other nodes.
-                is_about_another = re.search(rf"^{_ID} |{_ID}$", lead) and not re.search(r"this|\b(?:we|i) ", said[0])
-                is_unsure = _UNSURE.search(lead.rpartition(";")[2] + re.split(r"[;:]| because ", rest)[0])
-                is_future = re.match(rf"(?:we|i) {_ADVERBS}{_STEM}e\b", said[0]) and _UNSURE_LEAD.search(lead)
-                if not (is_about_another or is_unsure or is_future):
-                    found += re.findall(r"[a-z0-9]+(?:-[a-z0-9]+)+", said["ids"])
-    return list(dict.fromkeys(found))
+    statements = [one for one in sentences(_QUOTED.sub("…", lowered)) if not one.endswith("?")]
+    matches = (said for sentence in statements for form in _FORMS for said in form.finditer(sentence))
+    declared = (re.findall(_BARE_ID, said["ids"]) for said in matches if _is_declared(said))
+    return list(dict.fromkeys(chain.from_iterable(declared)))
+
+
+def _is_declared(said: re.Match[str]) -> bool:
+    lead, rest = said.string[: said.start()][-_CONTEXT_CHARS:], said.string[said.end() :][:_CONTEXT_CHARS]
+    words = lead.split()
+    # With an id for its subject, it is a report about other nodes.
+    if any(re.fullmatch(_ID, word) for word in words[:1] + words[-1:]) and not re.search(r"this|\b(?:we|i) ", said[0]):
+        return False
+    if re.match(rf"(?:we|i) {_ADVERBS}{_STEM}e\b", said[0]) and _UNSURE_LEAD.search(lead):
+        return False
+    return not _UNSURE.search(f"{lead.rpartition(';')[2]} {re.split('[;:]| because ', rest)[0]}")
