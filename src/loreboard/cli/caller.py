@@ -13,8 +13,8 @@ from loreboard.cli.options import home_option
 from loreboard.cli.terminal import echo_json, echo_plain
 from loreboard.client import outbox
 from loreboard.client.channel import Channel, open_channel
-from loreboard.client.project import project_of
-from loreboard.client.target import Target, find_target
+from loreboard.client.target import Target
+from loreboard.client.workspace import Workspace
 from loreboard.errors import Invalid, TooLarge
 
 EXIT_NOTHING_TO_CLAIM, EXIT_SPOOLED = 3, 4
@@ -23,12 +23,20 @@ INPUT_BYTES = 1024 * 1024
 
 Command = Callable[..., None]
 
+_project_option = click.option("--project", "-p", default="", metavar="SLUG", help="[default: this folder's project]")
+
 
 class Caller:
     """One command's channel and output. The channel opens on first use, so a usage error creates no home."""
 
-    def __init__(self, target: Target, as_json: bool) -> None:
-        self.target, self.as_json = target, as_json
+    def __init__(self, workspace: Workspace, as_json: bool) -> None:
+        self.workspace, self.as_json = workspace, as_json
+
+    @cached_property
+    def target(self) -> Target:
+        if self.workspace.unjoined_server:
+            self.note(f"Working locally: {unjoined(self.workspace)}.")
+        return self.workspace.target
 
     @cached_property
     def channel(self) -> Channel:
@@ -75,23 +83,46 @@ def daily(command: Command) -> Command:
     @home_option
     @wraps(command)
     def run(home: Path | None, as_json: bool, **options: Any) -> None:
-        command(Caller(find_target(home), as_json), **options)
+        command(Caller(Workspace(Path.cwd(), home), as_json), **options)
 
     return run
 
 
 def in_project(command: Command) -> Command:
-    """Add `--project` and `--all`, and pass a `project` that defaults to this folder's."""
+    """Add `--project` and `--all`, and pass a `project` that defaults to this folder's. Put it below `daily`."""
 
-    @click.option("--project", "-p", metavar="SLUG", help="[default: this folder's project]")
-    @click.option("--all", "everywhere", is_flag=True, help="Belong to, or look in, no one project.")
+    @_project_option
+    @click.option("--all", "everywhere", is_flag=True, help="Belong to no one project.")
     @wraps(command)
-    def run(project: str | None, everywhere: bool, **options: Any) -> None:
-        if everywhere and project:
-            raise click.UsageError("give either --project or --all")
-        command(project="" if everywhere else project or project_of(Path.cwd()), **options)
+    def run(caller: Caller, project: str, everywhere: bool, **options: Any) -> None:
+        caller.workspace.registers = True
+        command(caller, project=_scope(caller, project, everywhere)["project"], **options)
 
     return run
+
+
+def in_scope(command: Command) -> Command:
+    """Add `--project` and `--all`, and pass the request's `project` and `scope` as `where`. Put it below `daily`."""
+
+    @_project_option
+    @click.option("--all", "everywhere", is_flag=True, help="Look in every project.")
+    @wraps(command)
+    def run(caller: Caller, project: str, everywhere: bool, **options: Any) -> None:
+        command(caller, where=_scope(caller, project, everywhere), **options)
+
+    return run
+
+
+def _scope(caller: Caller, project: str, everywhere: bool) -> dict[str, str]:
+    if everywhere and project:
+        raise click.UsageError("give either --project or --all")
+    if everywhere or project:
+        return {"project": project.strip().lower(), "scope": "all"}
+    return {"project": caller.workspace.project, "scope": "project"}
+
+
+def unjoined(workspace: Workspace) -> str:
+    return f"this folder has not joined {workspace.unjoined_server}; `loreboard login` here joins it"
 
 
 def limit_option(default: int, most: int) -> Callable[[Command], Command]:

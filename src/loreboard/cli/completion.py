@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 import click
 
 from loreboard.client.channel import open_channel
-from loreboard.client.target import Target, find_target
+from loreboard.client.target import Target
+from loreboard.client.workspace import Workspace
 from loreboard.paths import has_database
 from loreboard.store.id_prefixes import ids_starting
 
@@ -36,7 +38,7 @@ def completion(shell: str) -> None:
 def _completer(find: _Finder) -> Callable[[click.Context, click.Parameter, str], list[str]]:
     def complete(context: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
         try:
-            target = find_target(context.params.get("home"))
+            target = Workspace(Path(), context.params.get("home"), seconds=COMPLETION_SECONDS).target
             # Completion must not create a home.
             found = find(target, start) if target.server or has_database(target.home) else ()
             # The shell types these for the user, so nothing but a plain name will do.

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from loreboard import limits
 from loreboard.client.import_ignores import Ignores
-from loreboard.client.project import checkout_of, project_of
+from loreboard.client.project import checkout_of
 from loreboard.errors import Invalid, NotFound, TooLarge, some
 from loreboard.importers import adr, beads, github, notes
 from loreboard.importers.record import ParsedSource, Problem
@@ -77,16 +77,16 @@ def open_source(path: Path, kind: str = "", *, include_ignored: bool = False) ->
     return _issues(path, kind)
 
 
-def default_project(path: Path) -> str:
-    """Return the project of the source's repository, or for a loose file that of the working folder."""
+def project_folder(path: Path) -> Path:
+    """Return the folder whose project a source belongs to: its own or, for a loose file, the working folder."""
     folder = _folder(path)
     if path != STDIN and checkout_of(folder):
-        return project_of(folder)
+        return folder
     if folder.name == ".beads":
-        return project_of(folder.parent)
+        return folder.parent
     if not path.is_dir():
-        return project_of(Path.cwd())
-    return project_of(folder.parent.parent if "/".join(folder.parts[-2:]) in _ADR_FOLDERS else folder)
+        return Path.cwd()
+    return folder.parent.parent if "/".join(folder.parts[-2:]) in _ADR_FOLDERS else folder
 
 
 def _folder(path: Path) -> Path:

@@ -4,18 +4,22 @@ import os
 import re
 import unicodedata
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from loreboard.client.hosts import GENERIC_RULES, HOSTS
 from loreboard.paths import child_environment
 
 MARKER = ".spor"
 SLUG_CHARS = 60
 ROOT_COMMITS = 3
+REMOTES = 10
 _FILE_BYTES = 64 * 1024
+_ROOT_SIGNS = (MARKER, GENERIC_RULES, *(host.file for host in HOSTS.values()))
 
 _MARKED = re.compile(r"^[ \t]*repo[ \t]*:([^#\n]*)", re.MULTILINE)
-_REMOTE_URL = re.compile(r"^\s*\[remote [^\n]*\][^\[]*?^\s*url\s*=\s*\"?([^\s\"]+)", re.MULTILINE)
+_REMOTE_URL = re.compile(r"^\s*\[remote \"?([^\n\"]*)\"?\][^\[]*?^\s*url\s*=\s*\"?([^\s\"]+)", re.MULTILINE)
 # Both scheme://user@host:port/path and user@host:path. A folder on this machine is neither.
 _ADDRESS = re.compile(r"(?:\w[\w+]*://(?:.*@)?([\w.-]+)(?::\d+)?/|(?:.*@)?([\w.-]{2,}):(?!//))/*([\w.~/+-]+)", re.ASCII)
 # Letters that Unicode does not take apart.
@@ -46,20 +50,36 @@ def checkout_of(folder: Path) -> Checkout | None:
     return None
 
 
-def project_of(folder: Path) -> str:
-    """Return the slug of the project that a folder belongs to.
+def is_user_home(folder: Path) -> bool:
+    """Return whether a folder is the user's home or above it, and so no project."""
+    return Path.home().resolve().is_relative_to(folder)
 
-    The nearest marker within the checkout decides, then one in the main worktree, then the repository's name.
-    Outside git it is the nearest marker, then the folder's name.
-    """
+
+def project_root(folder: Path) -> Path | None:
+    """Return the top of the checkout or, outside git, the nearest folder with a marker or a host's file."""
+    checkout = checkout_of(folder)
+    if checkout and not is_user_home(checkout.root):
+        return checkout.root
+    places = (place for place in (folder, *folder.parents) if not is_user_home(place))
+    return next((place for place in places if any((place / sign).is_file() for sign in _ROOT_SIGNS)), None)
+
+
+def project_of(folder: Path) -> str:
+    """Return the slug that a folder's marker or name suggests. `Workspace.project` also asks the graph."""
+    checkout = checkout_of(folder)
+    main = _main_folder(checkout) if checkout else Path(os.path.realpath(folder))
+    return marked_project(folder) or slug_of(main.name.removesuffix(".git"))
+
+
+def marked_project(folder: Path) -> str:
+    """Return the slug in the nearest marker within the checkout, else in the main worktree's, else ""."""
     folder = Path(os.path.realpath(folder))
-    places, main = [folder, *folder.parents], folder
+    places = [folder, *folder.parents]
     if checkout := checkout_of(folder):
-        main = _main_folder(checkout)
-        places = [*places[: places.index(checkout.root) + 1], main]
+        places = [*places[: places.index(checkout.root) + 1], _main_folder(checkout)]
     marks = (_MARKED.search(_read(place / MARKER)) for place in places)
     names = (mark[1].strip().strip("\"'") for mark in marks if mark)
-    return slug_of(next(filter(None, names), main.name.removesuffix(".git")))
+    return next(map(slug_of, filter(None, names)), "")
 
 
 def slug_of(name: str) -> str:
@@ -75,9 +95,40 @@ def slug_of(name: str) -> str:
 
 def fingerprints(checkout: Checkout, roots: list[str]) -> list[str]:
     """Return the root commits and remotes that identify a repository across renames, without credentials."""
-    addresses = filter(None, map(_ADDRESS.fullmatch, _REMOTE_URL.findall(_read(checkout.common / "config"))))
-    remotes = (f"remote:{found[1] or found[2]}/{found[3].rstrip('/').removesuffix('.git')}" for found in addresses)
-    return [*(f"root:{sha}" for sha in sorted(roots)[:ROOT_COMMITS]), *dict.fromkeys(map(str.lower, remotes))]
+    remotes = _remotes(checkout)
+    if not remotes:
+        # A clone of a folder on this machine stands for what that folder is a clone of.
+        sources = [Path(os.path.realpath(checkout.root / url)) for url in _remote_urls(checkout)[:1]]
+        found = (source for source in map(checkout_of, sources) if source and {source.root, source.git} & {*sources})
+        remotes = [remote for source in found for remote in _remotes(source)]
+    # A fork has its upstream's name. A template or a vendored library does not, and is another repository.
+    own = (remote for remote in remotes if remote.rpartition("/")[2] == remotes[0].rpartition("/")[2])
+    return [*(f"root:{sha}" for sha in sorted(roots)[:ROOT_COMMITS]), *list(dict.fromkeys(own))[:REMOTES]]
+
+
+def _remotes(checkout: Checkout) -> list[str]:
+    addresses = filter(None, map(_ADDRESS.fullmatch, _remote_urls(checkout)))
+    return [f"remote:{one[1] or one[2]}/{one[3].rstrip('/').removesuffix('.git')}".lower() for one in addresses]
+
+
+def _remote_urls(checkout: Checkout) -> list[str]:
+    remotes = _REMOTE_URL.findall(_read(checkout.common / "config"))
+    return [url for _, url in sorted(remotes, key=lambda remote: remote[0] != "origin")]
+
+
+def root_commits(checkout: Checkout, seconds: float) -> list[str]:
+    """Return the commits that have no parent, or none if git cannot say. A shallow clone's are not the real ones."""
+    if not (checkout.common / "shallow").exists():
+        with suppress(OSError):
+            return ask_git(checkout.root, "rev-list", "--max-parents=0", "HEAD", "--", seconds=seconds).split()
+    return []
+
+
+def identity_stamp(checkout: Checkout, *, has_root: bool) -> str:
+    """Return a text that changes when the checkout's fingerprints may have."""
+    names = ("config", "shallow") if has_root else ("config", "shallow", "refs/heads", "logs/HEAD", "reftable")
+    paths = (checkout.common / name for name in names)
+    return str([(stat.st_mtime_ns, stat.st_size) for stat in (path.stat() for path in paths if path.exists())])
 
 
 def _main_folder(checkout: Checkout) -> Path:

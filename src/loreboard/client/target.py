@@ -20,6 +20,8 @@ class Login(NamedTuple):
     # Empty for a pasted token.
     refresh_token: str = ""
     allow_http: bool = False
+    # Logins from before repositories were joined keep every project that the server has under a folder's name.
+    joins_by_name: bool = True
 
 
 class Target(NamedTuple):
@@ -38,7 +40,10 @@ class Target(NamedTuple):
 
 
 def find_target(home: Path | None = None) -> Target:
-    """Return the given home, else the environment's server, else the saved login's, else the default home."""
+    """Return the given home, else the environment's server, else the saved login's, else the default home.
+
+    This ignores the working folder. `Workspace.target` keeps a repository local until it has joined the login's server.
+    """
     if home:
         return Target(home.expanduser().absolute())
     home, server = default_home(), named_server()
@@ -80,7 +85,7 @@ def load_login(home: Path) -> Login | None:
     try:
         saved = json.loads(path.read_bytes())
         login = Login(**{name: saved[name] for name in Login._fields if name in saved})
-        if login.server and list(map(type, login)) == [str, str, str, bool]:
+        if login.server and list(map(type, login)) == [str, str, str, bool, bool]:
             return login
     except (FileNotFoundError, NotADirectoryError):
         return None

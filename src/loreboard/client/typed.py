@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
 from loreboard.client.channel import open_channel
-from loreboard.client.target import find_target
+from loreboard.client.workspace import Workspace
 from loreboard.errors import Invalid, Unreachable
 from loreboard.model.api import capture, digests, leases, nodes, retraction, settling, tokens
 from loreboard.model.api.base import Download, Operation, Reply, Request
@@ -39,7 +39,7 @@ class Client:
         if (server and home) or bool(server) != bool(token):
             raise Invalid("give a server with its token, or a home, or neither")
         # Naming a home keeps the environment and the saved login out of it.
-        target = find_target(Path(home or ".") if home or server else None)
+        target = Workspace(Path(), Path(home or ".") if home or server else None).target
         allow_http = allow_http or target.allow_http
         target = target._replace(server=server.rstrip("/") or target.server, token=token or target.token)
         self._channel, self._seconds = open_channel(target._replace(allow_http=allow_http)), seconds

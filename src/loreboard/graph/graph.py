@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-from loreboard.graph.projects import Projects
+from loreboard.graph.projects import Projects, is_automatic_repo
 from loreboard.graph.registry import Registry, in_force
 from loreboard.model.node import Node
 
@@ -99,7 +99,7 @@ class Graph(GraphView):
 
     def searchable(self, node: Node) -> bool:
         """The server's own bookkeeping repeats the words of what it is about, and would crowd that out."""
-        if node.type == "workflow-run" or (node.type == "finding" and "check" in node.extra):
+        if node.type == "workflow-run" or (node.type == "finding" and "check" in node.extra) or is_automatic_repo(node):
             return False
         return not node.retracted and not is_sorted_capture(node) and node.type not in self.registry.hidden_types
 

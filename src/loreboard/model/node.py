@@ -56,7 +56,7 @@ class Node:
             title=file.get("title"),
             summary=file.get("summary"),
             status=intern(status),
-            project=intern(file.get("repo") or file.get("project")),
+            project=intern(project_name(file.get("repo") or file.get("project"))),
             date=intern(day.isoformat() if day else file.get("date")),
             edges=tuple(dict.fromkeys((intern(edge.type.lower()), intern(edge.to)) for edge in edges)),
             extra={intern(key): value for key, value in file.fields.items() if key not in _NOT_EXTRA},
@@ -89,6 +89,11 @@ def _is_rule(kind: str, status: str) -> bool:
 def kebab(text: str) -> str:
     """Return the text with each run of characters that an id cannot have as one hyphen."""
     return re.sub(r"[^a-z0-9]+", "-", text.lower())
+
+
+def project_name(text: str) -> str:
+    """Return a project's name as it is compared: `Shop` and `shop ` are `shop`."""
+    return text.strip().lower()
 
 
 def file_order(node_id: str) -> str:

@@ -18,7 +18,7 @@ from loreboard.search.postings import Postings
 from loreboard.search.segment import Columns, Segment
 
 # Raise this whenever the same document would be indexed differently: terms, impacts, vectors or layout.
-FORMAT = 3
+FORMAT = 4
 _ABANDONED_AFTER_SECONDS = 600
 
 

@@ -69,18 +69,20 @@ def test_a_long_briefing_is_cut_between_nodes_and_says_what_is_left_out(tmp_path
     assert agent.journal() == []
 
 
-def test_a_node_is_told_once_until_the_conversation_forgets_it(terminal):
+def test_a_node_is_told_once_until_the_conversation_forgets_it(terminal, server):
+    # With a stored briefing, a conversation's start tells of no node.
+    put(server, node("brief-elsewhere", body="Welcome."), node("dec-wait", title=SEATS, project="elsewhere"))
     terminal.cwd = terminal.cwd.parent / "elsewhere"
     terminal.cwd.mkdir()
     agent = Agent(terminal, "../../escape")
-    assert "dec-hold" in agent.prompt(SEATS)
+    assert "dec-wait" in agent.prompt(SEATS)
     assert agent.prompt(SEATS) == ""
-    assert "dec-hold" in Agent(terminal, "another").prompt(SEATS)
+    assert "dec-wait" in Agent(terminal, "another").prompt(SEATS)
     agent.start("resume")
     assert agent.prompt(SEATS) == ""
     for source in ("compact", "clear"):
         agent.start(source)
-        assert "dec-hold" in agent.prompt(SEATS)
+        assert "dec-wait" in agent.prompt(SEATS)
     assert not list(terminal.user.parent.rglob("*escape*"))
 
 

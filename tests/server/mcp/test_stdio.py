@@ -7,6 +7,7 @@ import socket
 import subprocess
 from contextlib import asynccontextmanager
 
+import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
@@ -26,6 +27,12 @@ async def host(terminal, mode="legacy", **env):
     with (terminal.user / "stderr").open("a") as errors:
         async with Client(stdio_client(command, errors), mode=mode) as client:
             yield client
+
+
+async def described(client):
+    return [
+        (tool.name, tool.description, [*tool.input_schema["properties"]]) for tool in (await client.list_tools()).tools
+    ]
 
 
 async def called(client, name, **arguments):
@@ -61,10 +68,30 @@ def test_local_hosts_and_a_server_share_one_home_and_its_boards(tmp_path):
                 put(server, node("dec-served"))
                 await called(two, "get_node", id="dec-served")
                 async with mcp_client(server) as direct:
-                    assert (await direct.list_tools()).tools == (await one.list_tools()).tools
+                    assert await described(direct) == await described(one)
 
     asyncio.run(session())
     assert (terminal.user / "stderr").read_text() == ""
+
+
+@pytest.mark.parametrize("is_remote", [False, True])
+def test_tools_see_the_folders_project_unless_asked_for_all(tmp_path, server, is_remote):
+    terminal = Terminal(tmp_path, server if is_remote else None)
+    stamps = {"task-ours": "shop", "task-anyones": None, "task-theirs": "infra"}
+
+    async def session():
+        async with host(terminal) as client:
+            for node_id, stamp in stamps.items():
+                text = node(node_id, title="Upgrade the Valkey cluster", status="open", project=stamp)
+                await called(client, "put_node", node=text)
+            schemas = {tool.name: tool.input_schema for tool in (await client.list_tools()).tools}
+            for name, fields in {"my_queue": {}, "recent_changes": {}, "query_graph": {"query": "Valkey"}}.items():
+                assert schemas[name]["properties"]["scope"]["default"] == "project"
+                near = str(await called(client, name, **fields))
+                assert [node_id in near for node_id in stamps] == [True, True, False]
+                assert "task-theirs" in str(await called(client, name, scope="all", **fields))
+
+    asyncio.run(session())
 
 
 def test_it_prints_only_protocol_and_ends_with_its_input(tmp_path):
@@ -79,7 +106,7 @@ def test_remote_calls_are_forwarded_and_a_refused_token_says_what_to_do(tmp_path
 
     async def session():
         async with host(terminal, "auto") as client, mcp_client(server) as direct:
-            assert (await direct.list_tools()).tools == (await client.list_tools()).tools
+            assert await described(direct) == await described(client)
             [made] = (await called(client, "capture", text=DECISION))["ids"]
             assert read(server, made)["frontmatter"]["project"] == "shop"
             missing = await client.call_tool("get_node", {"id": "dec-none"})

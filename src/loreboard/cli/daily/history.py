@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from loreboard.cli.caller import Caller, daily, limit_option
+from loreboard.cli.caller import Caller, daily, in_scope, limit_option
 from loreboard.cli.completion import node_ids
 from loreboard.cli.daily.read import print_nodes, warn_if_retracted
 from loreboard.cli.tables import print_table
@@ -19,20 +19,20 @@ from loreboard.errors import NotFound
 @click.argument("node_id", metavar="[ID]", default="", shell_complete=node_ids)
 @click.option("--diff", is_flag=True, help="With an ID: show what each version changed.")
 @click.option("--since", default="", metavar="WHEN", help='Without an ID: a date, a commit, or such as "2 days ago".')
-@click.option("--project", "-p", default="", metavar="SLUG", help="Without an ID.  [default: every project]")
 @limit_option(20, 200)
 @daily
-def history(caller: Caller, node_id: str, diff: bool, since: str, project: str, limit: int) -> None:
+@in_scope
+def history(caller: Caller, node_id: str, diff: bool, since: str, where: dict[str, str], limit: int) -> None:
     """List a node's versions or, with no ID, the nodes that changed lately. Times are in UTC."""
-    if (since or project) if node_id else diff:
-        raise click.UsageError("--diff goes with an ID, and --since and --project without one")
+    if (since or where["scope"] == "all") if node_id else diff:
+        raise click.UsageError("--diff goes with an ID, and --since, --project and --all without one")
     if node_id:
         reply = caller.fetch("GET /v1/nodes/{id}/history", id=node_id, limit=limit)
         for version in reply["history"] if diff else ():
             version["patch"] = _patch(caller, node_id, version["sha"])
         caller.show(reply, _print_diffs if diff else _print_versions)
     else:
-        reply = caller.fetch("GET /v1/changes", since=since, project=project, limit=limit)
+        reply = caller.fetch("GET /v1/changes", since=since, limit=limit, **where)
         caller.show(reply, _print_changes)
     warn_if_retracted(caller, reply)
     caller.warn([reply.get("mirror_warning"), reply.get("project_warning")])

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from loreboard.cli.caller import EXIT_NOTHING_TO_CLAIM, Caller, counted, daily, in_project, limit_option
+from loreboard.cli.caller import EXIT_NOTHING_TO_CLAIM, Caller, counted, daily, in_scope, limit_option
 from loreboard.cli.completion import node_argument
 from loreboard.cli.tables import print_table
 from loreboard.cli.terminal import echo_plain
@@ -33,10 +33,17 @@ _session_option = click.option(
 @click.option("--why", is_flag=True, help="Give the reason for each item's rank, in place of its title.")
 @limit_option(10, 100)
 @_session_option
-@in_project
 @daily
+@in_scope
 def next_(
-    caller: Caller, take: bool, kinds: tuple[str, ...], mine: bool, why: bool, limit: int, session: str, project: str
+    caller: Caller,
+    take: bool,
+    kinds: tuple[str, ...],
+    mine: bool,
+    why: bool,
+    limit: int,
+    session: str,
+    where: dict[str, str],
 ) -> None:
     """List the open work, most pressing first, or take the top of it.
 
@@ -44,15 +51,15 @@ def next_(
     """
     wanted = {"type": ",".join(kinds), "assignee": "me" if mine else "", "session": session}
     if take:
-        reply = caller.fetch("POST /v1/queue/claim", project=project, **wanted)
+        reply = caller.fetch("POST /v1/queue/claim", **where, **wanted)
         caller.show(reply, _print_claimed)
         if reply["item"]:
             return
     else:
-        reply = caller.fetch("GET /v1/queue", project=project, limit=limit, **wanted)
+        reply = caller.fetch("GET /v1/queue", limit=limit, **where, **wanted)
         caller.show(reply, lambda queue: _print_items(queue["items"], "why" if why else "title"))
     if not caller.as_json:
-        _explain(caller, project, wanted, caller.fetch("GET /v1/queue", project=project, **wanted) if take else reply)
+        _explain(caller, where["project"], wanted, caller.fetch("GET /v1/queue", **where, **wanted) if take else reply)
     if take:
         caller.note("There is nothing to take: an item must be ready to do, and held by nobody.")
         sys.exit(EXIT_NOTHING_TO_CLAIM)

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from loreboard.cli.caller import Caller, counted, daily, in_project, limit_option, text_of
+from loreboard.cli.caller import Caller, counted, daily, in_scope, limit_option, text_of, unjoined
 from loreboard.cli.completion import node_argument, node_ids
 from loreboard.cli.tables import print_table
 from loreboard.cli.terminal import echo_plain, echo_text
@@ -18,17 +18,18 @@ _LIKE_AN_ID = re.compile(r"[a-z0-9]+-[a-z0-9-]+")
 @click.command()
 @click.argument("words", nargs=-1)
 @click.option("--type", "-t", "kind", default="", metavar="TYPE", help="Only this type, such as decision.")
-@click.option("--project", "-p", default="", metavar="SLUG", help="[default: every project]")
 @limit_option(20, 50)
 @daily
-def search(caller: Caller, words: tuple[str, ...], kind: str, project: str, limit: int) -> None:
+@in_scope
+def search(caller: Caller, words: tuple[str, ...], kind: str, where: dict[str, str], limit: int) -> None:
     """Find nodes by words or id, best first. With no words, list the newest."""
-    reply = caller.fetch("GET /v1/search", q=" ".join(words), type=kind, project=project, limit=limit)
+    reply = caller.fetch("GET /v1/search", q=" ".join(words), type=kind, limit=limit, **where)
     caller.show(reply, lambda found: print_nodes(found["hits"]))
     if reply["truncated"]:
         caller.note("More nodes match. Add words, or use --type, --project or --limit.")
     elif not reply["hits"]:
-        caller.note("No node matches.")
+        elsewhere = f" in the project {where['project']}. --all looks in every project" if where["project"] else ""
+        caller.note(f"No node matches{elsewhere}.")
 
 
 def print_nodes(nodes: list[dict[str, Any]]) -> None:
@@ -46,16 +47,18 @@ def _effective_status(node: dict[str, Any]) -> str:
 @click.command()
 @click.argument("words", metavar="[PROMPT|ID]", nargs=-1, shell_complete=node_ids)
 @click.option("--full", is_flag=True, help="Add the closest nodes' bodies, and the norms.")
-@in_project
 @daily
-def brief(caller: Caller, words: tuple[str, ...], full: bool, project: str) -> None:
+@in_scope
+def brief(caller: Caller, words: tuple[str, ...], full: bool, where: dict[str, str]) -> None:
     """Show what an agent is told: for a prompt, around a node or, with neither, about this project.
 
     A PROMPT of - is read from standard input.
     """
+    project = where["project"]
     if not words:
         return _brief_project(caller, project)
-    reply = _digest(caller, text_of(words, "a prompt"), project=project, mode="full" if full else "digest")
+    mode = "full" if full else "digest"
+    reply = _digest(caller, text_of(words, "a prompt"), project=project, scope="project", mode=mode)
     if reply["found"] or caller.as_json:
         return caller.show(reply, lambda digest: echo_text(digest["text"]))
     return caller.note("The graph has nothing relevant. `loreboard search` also lists weak matches.")
@@ -106,13 +109,19 @@ def warn_if_retracted(caller: Caller, reply: dict[str, Any]) -> None:
 @click.command()
 @daily
 def whoami(caller: Caller) -> None:
-    """Say who you are, and which server or home the commands work on."""
+    """Say who you are, and which graph and project the commands work on in this folder."""
+    workspace = caller.workspace
+    workspace.refresh()
+    caller.target = workspace.target
     server, home = caller.target.server, str(caller.target.home)
     place = {"mode": "remote" if server else "local", "server": server or None, "home": home}
     if not caller.as_json:
         # First, because it matters most when the server does not answer.
         echo_plain(f"mode: remote, on the server {server}" if server else f"mode: local, on the home {home}")
-    caller.show(caller.fetch("GET /v1/me") | place, _print_me)
+        if workspace.unjoined_server:
+            echo_plain(f"why: {unjoined(workspace)}")
+    me = caller.fetch("GET /v1/me") | place
+    caller.show(me | {"project": workspace.project, "unjoined_server": workspace.unjoined_server or None}, _print_me)
     if server and (waiting := outbox.counts(caller.target)[0]):
         caller.note(f"The outbox holds {counted(waiting, 'write')}.")
 
@@ -122,3 +131,4 @@ def _print_me(me: dict[str, Any]) -> None:
     person = me["person"] if me["bound"] else "no person node"
     facts = [person, me["is_admin"] and "admin", me["read_only"] and "read-only"]
     echo_plain(f"you: {me['name']}{email} ({', '.join(filter(None, facts))})")
+    echo_plain(f"project: {me['project']}")

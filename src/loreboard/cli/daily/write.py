@@ -22,8 +22,8 @@ _LINKS = ("during", "blocks", "needed_by", "supersedes", "personal")
 @click.option("--me", "personal", is_flag=True, help="A preference: only your own agents are told it.")
 @click.option("--file", "-f", type=click.File("rb"), help="Store this node file as it is, in place of TEXT.")
 @click.option("--revision", default="", help="With --file: replace the node, if it is still as `get` showed it.")
-@in_project
 @daily
+@in_project
 def add(caller: Caller, words: tuple[str, ...], file: IO[bytes] | None, revision: str, **context: Any) -> None:
     """Record a decision, task, issue, rule or fact from a few plain sentences, given here or on standard input.
 
@@ -89,8 +89,8 @@ def link(caller: Caller, node_id: str, kind: str, to: str, remove: bool) -> None
 @click.argument("words", metavar="[QUESTION]", nargs=-1)
 @click.option("--about", multiple=True, metavar="ID", shell_complete=node_ids, help="A node it concerns. Repeatable.")
 @click.option("--title", default="", help="[default: the start of the question]")
-@in_project
 @daily
+@in_project
 def ask(caller: Caller, words: tuple[str, ...], about: tuple[str, ...], title: str, project: str) -> None:
     """File a question for whoever stewards the closest node."""
     text = text_of(words, "the question")

@@ -10,9 +10,10 @@ from loreboard.cli.options import home_option
 from loreboard.cli.terminal import echo_plain
 from loreboard.client import hosts
 from loreboard.client.connect import files
-from loreboard.client.connect.edits import edits_for, project_root
+from loreboard.client.connect.edits import edits_for
 from loreboard.client.connect.program import Invocation, this_program
-from loreboard.client.target import Target, find_target
+from loreboard.client.project import is_user_home, project_of, project_root
+from loreboard.client.workspace import Workspace
 from loreboard.errors import Invalid
 
 _KEYS = (*hosts.HOSTS, hosts.GENERIC)
@@ -38,15 +39,23 @@ def connect(words: tuple[str, ...], http: bool, printing: bool, removing: bool, 
     key = hosts.host_key(" ".join(words))
     if key is None:
         raise click.UsageError(f"{' '.join(words)!r} is not a host; give one of {', '.join(_KEYS)}")
-    root, target = project_root(Path.cwd()), find_target(home)
-    if Path.home().resolve().is_relative_to(root):
+    root = project_root(Path.cwd()) or Path.cwd()
+    workspace = Workspace(root, home)
+    target = workspace.configured
+    if is_user_home(root):
         raise Invalid(f"run this in a project's folder: in {root} it would change a host's settings for every project")
     if http and not (target.server or removing):
         raise Invalid("--http needs a server, and this is local mode; run `loreboard login URL` first")
     run = Invocation(this_program(), target.home if home else None)
     url = f"{target.server}/mcp" if http else ""
+    connects = not (printing or removing)
+
     try:
-        changes = [files.plan(edit, removing=removing) for edit in edits_for(key, root, run, url)]
+        project = workspace.project if printing else project_of(root)
+        changes = [files.plan(edit, removing=removing) for edit in edits_for(key, root, project, run, url)]
+        # Only once the files are known to take our edits. Joining reserves the slug that the rules name.
+        if connects and workspace.join() != project:
+            changes = [files.plan(edit, removing=False) for edit in edits_for(key, root, workspace.project, run, url)]
         if not printing:
             files.apply(changes, root)
     except Invalid as error:
@@ -55,9 +64,8 @@ def connect(words: tuple[str, ...], http: bool, printing: bool, removing: bool, 
         _report(change, root, printing=printing, removing=removing)
     if removing and all(change.before == change.after for change in changes):
         echo_plain(f"{key} is not connected in {root}, so there is nothing to remove.")
-    if not (removing or printing):
-        for line in _next_steps(key, root, target, run, url):
-            echo_plain(line)
+    for line in _next_steps(key, root, workspace, run, url) if connects else ():
+        echo_plain(line)
 
 
 def _report(change: files.Change, root: Path, *, printing: bool, removing: bool) -> None:
@@ -76,10 +84,11 @@ def _report(change: files.Change, root: Path, *, printing: bool, removing: bool)
             click.echo(ours)
 
 
-def _next_steps(key: str, root: Path, target: Target, run: Invocation, url: str) -> Iterator[str]:
-    host = hosts.HOSTS.get(key)
+def _next_steps(key: str, root: Path, workspace: Workspace, run: Invocation, url: str) -> Iterator[str]:
+    host, target = hosts.HOSTS.get(key), workspace.target
     yield ""
     yield f"The graph is {'on the server' if target.server else 'in the local home'} {target.server or target.home}."
+    yield f"This folder {'has joined it as' if workspace.needs_joining else 'is'} the project {workspace.project}."
     if host and not (url or run.is_portable):
         cure = "connect without --home" if run.home else "put loreboard on your PATH and connect again"
         yield f"{host.file} now names a path on this machine. Before you commit it for a team, {cure}."

@@ -8,14 +8,13 @@ from pathlib import Path
 
 import click
 
+from loreboard.cli.caller import unjoined
 from loreboard.cli.options import home_option
 from loreboard.cli.terminal import echo_json, echo_plain
-from loreboard.client.connect.edits import project_root
 from loreboard.client.connect.program import Invocation, this_program
 from loreboard.client.doctor import Check, graph
 from loreboard.client.doctor.hosts import HostChecks
-from loreboard.client.project import project_of
-from loreboard.client.target import find_target
+from loreboard.client.workspace import Workspace
 from loreboard.errors import LoreError
 
 _COLOURS = {"ok": "green", "note": "yellow", "broken": "red"}
@@ -41,14 +40,17 @@ def doctor(as_json: bool, home: Path | None) -> None:
 
 def _examine(home: Path | None, *, asking: bool) -> Iterator[Check]:
     try:
-        target = find_target(home)
+        workspace = Workspace(Path.cwd(), home)
+        workspace.refresh()
+        target = workspace.target
     except (LoreError, OSError) as error:
         yield Check("mode", "broken", str(error), "loreboard logout, then loreboard login URL")
         return
     own = Invocation(this_program(), target.home if home else None)
-    project = project_of(Path.cwd())
-    hosts = HostChecks(project_root(Path.cwd()), target, own)
+    hosts = HostChecks(workspace.root or Path.cwd(), target, own)
     yield from graph.check_machine(target)
+    if workspace.unjoined_server:
+        yield Check("login", "note", unjoined(workspace))
     found, status = graph.check_connection(target)
     if status and (spor := graph.spor_home(status)):
         detail, argv = f"{spor[0]} has nodes that are not in this graph: {spor[1]}", [*own.argv("import"), str(spor[0])]
@@ -61,10 +63,10 @@ def _examine(home: Path | None, *, asking: bool) -> Iterator[Check]:
             found, status = graph.check_connection(target)
     yield from found
     if status:
-        yield from graph.check_contents(status, project, hosts.home_option)
+        yield from graph.check_contents(status, workspace.project, hosts.home_option)
     yield from hosts.checks()
     if status and (nodes := graph.knowledge_nodes(status)):
-        yield hosts.digest(project, nodes)
+        yield hosts.digest(workspace.project, nodes)
     yield from graph.check_outbox(target)
 
 

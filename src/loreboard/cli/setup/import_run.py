@@ -13,8 +13,10 @@ from loreboard import memory
 from loreboard.cli.terminal import progress
 from loreboard.client import import_upload
 from loreboard.client.channel import open_channel
-from loreboard.client.import_sources import Source, default_project
+from loreboard.client.import_sources import Source, project_folder
+from loreboard.client.project import checkout_of, project_of
 from loreboard.client.target import Target
+from loreboard.client.workspace import Workspace
 from loreboard.errors import Invalid
 from loreboard.graph.writes.credentials import refuse_credentials, withheld
 from loreboard.importers.conversion import Conversion
@@ -35,12 +37,22 @@ class Notice(NamedTuple):
     cause: str
 
 
-def project_for(source: Source, given: str | None) -> str:
+def workspace_for(source: Source, given: str | None, home: Path | None, *, dry_run: bool) -> Workspace:
+    """Return the workspace whose graph takes the import: that of the source's repository, if it names the project."""
+    folder = project_folder(source.path)
+    is_own = source.reading is not None and given is None and checkout_of(folder)
+    return Workspace(folder if is_own else Path.cwd(), home, registers=not dry_run)
+
+
+def project_for(source: Source, given: str | None, workspace: Workspace) -> str:
     if source.reading is None:
         if given:
             raise click.UsageError("--project does not go with a graph, whose files name their own")
         return ""
-    project = kebab(default_project(source.path) if given is None else given).strip("-")
+    if given is None:
+        folder = project_folder(source.path)
+        given = workspace.project if folder == workspace.folder else project_of(folder)
+    project = kebab(given).strip("-")
     if not 0 < len(project) <= PROJECT_CHARS:
         raise click.UsageError(f"name the project with --project, in up to {PROJECT_CHARS} letters a-z and digits")
     return project

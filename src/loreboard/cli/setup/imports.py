@@ -9,7 +9,6 @@ import click
 
 from loreboard.cli.options import home_option
 from loreboard.cli.terminal import echo_json, echo_plain, progress
-from loreboard.client.target import find_target
 
 if TYPE_CHECKING:
     from loreboard.client.import_sources import Source
@@ -59,8 +58,11 @@ def import_(
     choices = Choices(**options)
     if choices.force and not choices.update:
         raise click.UsageError("--force goes with --update")
-    target, source = find_target(home), import_sources.open_source(path, kind or "", include_ignored=include_ignored)
-    project = import_run.project_for(source, project)
+    source = import_sources.open_source(path, kind or "", include_ignored=include_ignored)
+    workspace = import_run.workspace_for(source, project, home, dry_run=choices.dry_run)
+    target, project = workspace.target, import_run.project_for(source, project, workspace)
+    if workspace.unjoined_server and not as_json:
+        echo_plain(f"Importing locally: {workspace.folder} has not joined {workspace.unjoined_server}", err=True)
     # Scripts that import a graph locally read standard error for its problems alone.
     if not as_json and (source.kind != "graph" or target.server or sys.stderr.isatty()):
         where = (f" as project {project}" if project else "") + (f" to {target.server}" if target.server else "")

@@ -3,11 +3,13 @@
 import sys
 from contextlib import closing, suppress
 from functools import partial
+from pathlib import Path
 
 import click
 
 from loreboard.cli.terminal import echo_plain, open_page
 from loreboard.client import oauth
+from loreboard.client.project import is_user_home
 from loreboard.client.remote import Remote
 from loreboard.client.target import (
     LOGIN_FILE,
@@ -20,6 +22,7 @@ from loreboard.client.target import (
     save_login,
 )
 from loreboard.client.transport import Transport
+from loreboard.client.workspace import Workspace, fetch_directory
 from loreboard.disk import locked
 from loreboard.errors import Invalid, LoreError, Unreachable
 from loreboard.paths import default_home
@@ -28,30 +31,50 @@ _SECONDS = 15
 
 
 @click.command()
-@click.argument("url")
+@click.argument("url", default="")
 @click.option("--token", metavar="-", help="Paste a personal token, or pipe it in, instead of approving in a browser.")
 @click.option("--allow-http", is_flag=True, envvar="LOREBOARD_ALLOW_HTTP", help="Send the token over plain http.")
 @click.option("--browser/--no-browser", default=True, help="Open the approval page, when on a terminal.")
 def login(url: str, token: str | None, allow_http: bool, browser: bool) -> None:
-    """Sign in to the server at URL. Commands and hooks then work on its graph."""
+    """Sign in to the server at URL, and join this repository to it. With no URL, join the server you are signed in to.
+
+    Commands and hooks work on the server in the repositories that it knows. Any other sends it nothing.
+    """
+    if url:
+        _sign_in(url, token, allow_http, browser)
+    elif token or load_login(default_home()) is None:
+        raise click.UsageError("give the server's URL")
+    if not find_target().saved:
+        echo_plain("A *_SERVER or *_TOKEN variable is set, and wins over this login until you unset it.", err=True)
+    workspace = Workspace(Path.cwd())
+    if not workspace.needs_joining:
+        return
+    if not is_user_home(workspace.folder):
+        echo_plain(f"Joined {workspace.root or workspace.folder} as the project {workspace.join()}.")
+    echo_plain("Other repositories stay local, unless the server knows them or you run `loreboard login` in them.")
+
+
+def _sign_in(url: str, token: str | None, allow_http: bool, browser: bool) -> None:
     if token not in (None, "-"):
         raise click.UsageError("give `--token -` and paste the token: an argument would stay in your shell's history")
     server, home = (url if "://" in url else f"https://{url}").strip().rstrip("/"), default_home()
     with closing(Transport(server, allow_http=allow_http)) as transport:
         tokens = (_pasted(), "") if token else oauth.sign_in(transport, partial(_show, server, browser))
-    with closing(Remote(Target(home, server, tokens[0], allow_http))) as remote:
+    target = Target(home, server, tokens[0], allow_http)
+    with closing(Remote(target)) as remote:
         me = remote.send("GET /v1/me", {}, seconds=_SECONDS)
-    if not isinstance(me, dict) or "bound" not in me:
-        raise Unreachable(f"{server} does not answer as a Loreboard server does")
+        if not isinstance(me, dict) or "bound" not in me:
+            raise Unreachable(f"{server} does not answer as a Loreboard server does")
+        # Kept, so that a side project works even if the server is out of reach when it is first used.
+        fetch_directory(target, remote, _SECONDS)
     with locked(home / LOGIN_LOCK, _SECONDS):
         earlier = _saved()
-        save_login(home, Login(server, *tokens, allow_http))
+        by_name = bool(earlier and earlier.server == server and earlier.joins_by_name)
+        save_login(home, Login(server, *tokens, allow_http, by_name))
     if earlier and earlier.refresh_token:
         with suppress(LoreError):
             oauth.revoke(earlier)
     echo_plain(f"Signed in to {server} as {me.get('name') or me.get('person')}.")
-    if not find_target().saved:
-        echo_plain("A *_SERVER or *_TOKEN variable is set, and wins over this login until you unset it.", err=True)
 
 
 @click.command()

@@ -2,14 +2,14 @@
 
 import os
 import signal
+from functools import partial
 from pathlib import Path
 
 import click
 
 from loreboard.cli.options import home_option
 from loreboard.client.hosts import MODE_VARIABLES
-from loreboard.client.project import project_of
-from loreboard.client.target import find_target
+from loreboard.client.workspace import Workspace
 
 
 @click.command()
@@ -24,9 +24,7 @@ def mcp(home: Path | None) -> None:
             del os.environ[name]
     # Python would wait for the thread that reads standard input. Every acknowledged write is already durable.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    # Some hosts start their servers in the user's home folder, which is no project.
-    folder = Path.cwd()
-    serve(find_target(home), "" if Path.home().resolve().is_relative_to(folder) else project_of(folder))
+    serve(partial(Workspace, Path.cwd(), home, registers=True))
 
 
 @click.command()

@@ -12,25 +12,14 @@ from loreboard.client.connect.files import Edit
 from loreboard.client.connect.program import Invocation
 from loreboard.client.connect.settings import HostSettings, set_entry, set_hooks
 from loreboard.client.hosts import GENERIC_RULES, HOOK_EVENTS, HOSTS, Host
-from loreboard.client.project import MARKER, ask_git, checkout_of, project_of
+from loreboard.client.project import ask_git, checkout_of
 
 SHARED_HOOKS, OWN_HOOKS = ".claude/settings.json", ".claude/settings.local.json"
 
-_ROOT_MARKERS = (MARKER, GENERIC_RULES, *(host.file for host in HOSTS.values()))
 _CURSOR_HEADER = "---\ndescription: When to read and write the team's memory\nalwaysApply: true\n---\n"
 
 
-def project_root(folder: Path) -> Path:
-    """Return the top of the checkout or, outside git, the nearest folder with a marker or a host's file."""
-    user = Path.home().resolve()
-    checkout = checkout_of(folder)
-    if checkout and checkout.root != user:
-        return checkout.root
-    places = (place for place in (folder, *folder.parents) if not user.is_relative_to(place))
-    return next((place for place in places if any((place / sign).is_file() for sign in _ROOT_MARKERS)), folder)
-
-
-def edits_for(key: str, root: Path, run: Invocation, url: str = "") -> Iterator[Edit]:
+def edits_for(key: str, root: Path, project: str, run: Invocation, url: str = "") -> Iterator[Edit]:
     """Yield the edits for a host. With a `url`, the host calls that MCP endpoint in place of `loreboard mcp`."""
     host = HOSTS.get(key)
     if host:
@@ -38,7 +27,7 @@ def edits_for(key: str, root: Path, run: Invocation, url: str = "") -> Iterator[
     if host and not host.rules:
         yield from _hooks(root, run)
     else:
-        yield _rules(root / (host.rules if host else GENERIC_RULES), key, project_of(root))
+        yield _rules(root / (host.rules if host else GENERIC_RULES), key, project)
 
 
 def _entry(root: Path, host: Host, entry: dict[str, Any]) -> Edit:

@@ -3,13 +3,12 @@
 import time
 from collections.abc import Callable
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from loreboard.client.channel import Channel, Fields, open_channel
-from loreboard.client.hooks.state import StateFile, checksum
-from loreboard.client.project import checkout_of, project_of
-from loreboard.client.target import Target
+from loreboard.client.project import checkout_of
+from loreboard.client.state import StateFile, checksum
+from loreboard.client.workspace import Workspace
 from loreboard.errors import Unreachable
 
 SESSION_CHARS = 200
@@ -20,13 +19,15 @@ _SPARE_SECONDS = 0.15
 class HookCall:
     """One host event, with what its handlers share: the project, the channel, the saved state and the deadline."""
 
-    def __init__(self, target: Target, event: dict[str, Any], deadline: float, log: Callable[[str], None]) -> None:
-        self.target, self.event, self._deadline, self.log = target, event, deadline, log
+    def __init__(
+        self, workspace: Workspace, event: dict[str, Any], deadline: float, log: Callable[[str], None]
+    ) -> None:
+        self.workspace, self.target, self.folder = workspace, workspace.target, workspace.folder
+        self.event, self._deadline, self.log = event, deadline, log
         self.name = self.text("hook_event_name")
         session = self.text("session_id") or self.text("transcript_path")
         # Empty if the host names no conversation. Nothing is then held back as already told.
         self.session = session if session.isprintable() and len(session) <= SESSION_CHARS else checksum(session)
-        self.folder = Path(self.text("cwd") or ".")
         self.checkout = checkout_of(self.folder)
         self.conversation = self.state_file("conversations", self.session)
         self._spooled = False
@@ -38,9 +39,9 @@ class HookCall:
     def state_file(self, kind: str, name: str) -> StateFile:
         return StateFile(self.target.home / "hooks" / kind, f"{self.target.server} {name}")
 
-    @cached_property
+    @property
     def project(self) -> str:
-        return project_of(self.folder)
+        return self.workspace.project
 
     @cached_property
     def channel(self) -> Channel:

@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import Any
 
 from loreboard.client.hooks.call import HookCall
-from loreboard.client.hooks.state import State
 from loreboard.client.hooks.tools import ToolUse
+from loreboard.client.state import State
 from loreboard.errors import Conflict, LeaseLost, NotFound
 
 # A lease lasts 45 minutes.

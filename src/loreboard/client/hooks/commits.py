@@ -2,18 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 
 from loreboard.client.hooks.call import HookCall
-from loreboard.client.hooks.state import checksum
-from loreboard.client.project import Checkout, ask_git, fingerprints
+from loreboard.client.project import Checkout, ask_git
+from loreboard.client.state import checksum
 
 # How many commits to read in a repository's first scan, and in each later one.
 FIRST_COMMITS = 100
 NEW_COMMITS = 1000
 REMEMBERED_TIPS = 200
 LINKS_PER_COMMIT = 20
-_ROOTS, _ROOTS_SECONDS = ("rev-list", "--max-parents=0", "HEAD", "--"), 0.3
 
 # Anywhere below the subject: agents often put a blank line between it and their own trailers.
 _TRAILER = re.compile(r"^(?:spor|substrate|loreboard) *:(.*)$", re.IGNORECASE | re.MULTILINE)
@@ -60,19 +58,3 @@ def _stamp(checkout: Checkout) -> str:
     shared = (checkout.common / name for name in ("refs/heads", "packed-refs", "reftable"))
     stats = [path.stat() for path in (*own, *shared) if path.exists()]
     return checksum(str([(stat.st_mtime_ns, stat.st_size) for stat in stats]))
-
-
-def fingerprints_of(call: HookCall) -> list[str]:
-    """Return the checkout's fingerprints. Root commits take a walk of all history, so the result is remembered."""
-    if call.checkout is None:
-        return []
-    repository = call.state_file("repositories", str(call.checkout.common))
-    roots = repository.read().get("roots")
-    if roots is None:
-        with suppress(OSError):
-            try:
-                roots = ask_git(call.checkout.root, *_ROOTS, seconds=_ROOTS_SECONDS).split()
-            except TimeoutError:
-                roots = []
-            repository.update(roots=roots)
-    return fingerprints(call.checkout, roots or [])

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from loreboard.client.hooks.call import HookCall
-from loreboard.client.hooks.state import checksum
+from loreboard.client.state import checksum
 from loreboard.errors import some
 
 # The host moves anything over 10,000 to a file, and shows the model only its start.

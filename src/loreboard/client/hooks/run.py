@@ -15,6 +15,7 @@ from loreboard.client import journal
 from loreboard.client.hooks import claims, commits, digest, reminder, start
 from loreboard.client.hooks.call import HookCall
 from loreboard.client.target import find_target
+from loreboard.client.workspace import Workspace
 from loreboard.paths import default_home, has_database
 
 # With the interpreter's start and the last line of the journal, this stays under two seconds.
@@ -82,11 +83,15 @@ class _HookProcess:
         if name not in _HANDLERS:
             return
         self._name, self.doing = f"hook {name}", f"asking {target.server or 'the local home'}"
-        call = HookCall(target, event, self._deadline, self.log)
+        folder = Path(event["cwd"] if isinstance(event.get("cwd"), str) else ".")
+        workspace = Workspace(folder, named, registers=True, unasked=True, seconds=self.seconds / 4)
+        call = HookCall(workspace, event, self._deadline, self.log)
+        if workspace.unjoined_server and not has_database(target.home):
+            _answer(call.context(start.unjoined(call)) if name == "SessionStart" else None)
+            return
+        self.doing = f"asking {call.target.server or 'the local home'}"
         try:
-            if answer := _HANDLERS[name](call):
-                sys.stdout.buffer.write(json.dumps(answer, ensure_ascii=False).encode(errors="replace") + b"\n")
-                sys.stdout.buffer.flush()
+            _answer(_HANDLERS[name](call))
             self.doing = "renewing claims"
             claims.renew(call)
         finally:
@@ -97,6 +102,12 @@ class _HookProcess:
                 self.log(f"failed while looking for commits: {type(error).__name__}: {error}")
         self.doing = "sending the outbox"
         call.finish()
+
+
+def _answer(answer: dict[str, Any] | None) -> None:
+    if answer:
+        sys.stdout.buffer.write(json.dumps(answer, ensure_ascii=False).encode(errors="replace") + b"\n")
+        sys.stdout.buffer.flush()
 
 
 def _seconds() -> float:

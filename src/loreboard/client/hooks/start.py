@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from loreboard.client.hooks import commits, digest
+from loreboard.client.hooks import digest
 from loreboard.client.hooks.call import HookCall
 from loreboard.client.hooks.digest import fit, size
 from loreboard.errors import LoreError
+from loreboard.model.repos import lasting
 
 QUEUE_ITEMS = 5
 QUESTIONS = 3
@@ -31,10 +32,12 @@ def brief(call: HookCall) -> dict[str, Any] | None:
         digest.remember(call, told)
     call.conversation.prune_others()
 
-    fields = {"project": call.project, "fp": ",".join(commits.fingerprints_of(call)) or None, "compile": "true"}
+    fields = {"project": call.project, "fp": ",".join(lasting(call.workspace.fingerprints)) or None, "compile": "true"}
     reply = call.send("GET /v1/briefing/{project}", fields)
     session = f' (this conversation\'s session is "{call.session}")' if call.session else ""
     opening, closing = _INTRODUCTION.format(project=call.project, session=session), "\n".join(_queue(call))
+    if call.workspace.unjoined_server:
+        opening += f"\n{unjoined(call)}"
     if group := reply.get("project_brief"):
         closing = f"{_stored(group, group['id'], _GROUP_CHARS)}\n\n{closing}"
     if reply["found"] is True and reply.get("compiled"):
@@ -51,13 +54,22 @@ def brief(call: HookCall) -> dict[str, Any] | None:
     return call.context(f"{opening}\n\n{briefing}\n\n{closing}".strip())
 
 
+def unjoined(call: HookCall) -> str:
+    return (
+        f"This folder has not joined the Loreboard server {call.workspace.unjoined_server}, so its memory stays on "
+        "this machine. Joining shares its prompts and captures with that team, and is the user's choice: "
+        "they run `loreboard login` here."
+    )
+
+
 def _stored(briefing: dict[str, Any], node_id: str, room: int) -> str:
     return fit(f"## Briefing ({node_id})\n\n{briefing['body'].strip()}", room, f"The node {node_id}")
 
 
 def _queue(call: HookCall) -> Iterator[str]:
+    fields = {"project": call.project, "scope": "project", "limit": QUEUE_ITEMS, "session": call.session}
     try:
-        queue = call.send("GET /v1/queue", {"project": call.project, "limit": QUEUE_ITEMS, "session": call.session})
+        queue = call.send("GET /v1/queue", fields)
     except LoreError as error:
         call.log(f"gave a briefing without the queue: {error}")
         return

@@ -11,6 +11,7 @@ from loreboard.graph.digests.corrections import corrections_for, excluded_by
 from loreboard.graph.graph import Graph
 from loreboard.graph.importing.provenance import is_undecided, source_date, whole_of
 from loreboard.graph.lifecycle import NON_RESOLVING, Replacements, is_live
+from loreboard.graph.projects import is_automatic_repo
 from loreboard.model.node import KEBAB, Node
 
 # A shorter title or summary could be there by chance.
@@ -58,8 +59,9 @@ def compile_project(audience: Audience, project: str) -> Compilation:
     result = Compilation(audience, corrections, excluded_by(corrections))
     result.add_pins()
     for node_id in (graph.projects.resolve(project), graph.projects.group(project)):
-        if node_id and node_id in graph.nodes and graph.nodes[node_id].type in ("repo", "project"):
-            result.add(node_id, "match", "describes the project")
+        node = graph.nodes.get(node_id or "")
+        if node and node.type in ("repo", "project") and not is_automatic_repo(node):
+            result.add(node.id, "match", "describes the project")
     _add_rules(result, rules(result))
     for kind, most in (("decision", BRIEFED_DECISIONS), ("artifact", BRIEFED_ARTIFACTS)):
         current = (node for node in graph.of_type(kind) if not audience.is_foreign(node) and _is_in_force(graph, node))

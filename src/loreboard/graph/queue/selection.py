@@ -27,6 +27,7 @@ class Wanted(NamedTuple):
     assignee: str = ""
     types: Collection[str] = ()
     excluded_types: Collection[str] = ()
+    scope: str = "all"
 
 
 class SideList(NamedTuple):
@@ -47,9 +48,10 @@ class Selection:
         archived = (repo.id for repo in graph.of_type("repo") if repo.status == "archived" and repo.id != asked)
         mutes = _mutes(person_node(graph, viewer), today)
         # By project number.
-        self._in_scope = self._stamps(projects, [project]) if project else np.ones(len(table.projects), bool)
-        self._archived = self._stamps(projects, archived)
-        self._muted = self._stamps(projects, mutes)
+        stamps = projects.matching(project, wanted.scope)
+        self._in_scope = self._stamps(stamps) if stamps else np.ones(len(table.projects), bool)
+        self._archived = self._stamps(_named(projects, archived))
+        self._muted = self._stamps(_named(projects, mutes))
         # By row.
         self._muted_rows = self._marked(mutes)
         self._routed_here = self._marked(graph.sources("routed-to", viewer))
@@ -124,15 +126,18 @@ class Selection:
                 shown &= ~applies
         return rows[shown], hidden
 
-    def _stamps(self, projects: Projects, names: Iterable[str]) -> Array:
+    def _stamps(self, stamps: Iterable[str]) -> Array:
         numbers = self._table.projects
         marked = np.zeros(len(numbers), bool)
-        for name in names:
-            marked[[numbers[stamp] for stamp in projects.named(name) if stamp in numbers]] = True
+        marked[[numbers[stamp] for stamp in stamps if stamp in numbers]] = True
         return marked
 
     def _marked(self, ids: Iterable[str]) -> Array:
         return self._table.marked(self._table.known_rows(ids))
+
+
+def _named(projects: Projects, names: Iterable[str]) -> list[str]:
+    return [stamp for name in names for stamp in projects.named(name)]
 
 
 def _work_of(graph: Graph, person: str, leases: Iterable[Lease]) -> list[str]:

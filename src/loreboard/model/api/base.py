@@ -4,12 +4,18 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from loreboard.errors import Invalid
+from loreboard.model.node import project_name
 from loreboard.model.problems import describe
 
 Slug = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9-]*$", max_length=200)]
+
+
+AS_PROJECT = BeforeValidator(lambda value: project_name(value) if isinstance(value, str) else value)
+ProjectName = Annotated[str, Field(max_length=200), AS_PROJECT]
+ProjectSlug = Annotated[Slug, AS_PROJECT]
 
 
 ProjectScope = Annotated[

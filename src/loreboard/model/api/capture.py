@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from loreboard.model.api.base import Omitted, Operation, Reply, Request
+from loreboard.model.api.base import AS_PROJECT, Omitted, Operation, Reply, Request
 
 TEXT_CHARS = 4000
 LABEL_CHARS = 255
@@ -21,7 +21,7 @@ _Count = Annotated[int, Field(ge=0, le=1_000_000)]
 
 
 class Context(Request):
-    project: _Label = Field(default="", description="The slug of the project it belongs to")
+    project: Annotated[_Label, AS_PROJECT] = Field(default="", description="The slug of the project it belongs to")
     during: _Label = Field(default="", description="The id of the node you were working on")
     blocks: _Label = Field(default="", description="The id of a node that waits for this work")
     needed_by: _Label = Field(default="", description="A deadline, YYYY-MM-DD")
@@ -114,7 +114,7 @@ class DistillReport(Request):
     captured: _Count = Field(default=0, description="Facts that were stored")
     spooled: _Count = Field(default=0, description="Facts that wait in the client's outbox")
     rejected: _Count = Field(default=0, description="Facts that were refused")
-    project: _Label = Field(default="", description="The session's project")
+    project: Annotated[_Label, AS_PROJECT] = Field(default="", description="The session's project")
     session: _Label = Field(default="", description="The client's name for the session")
 
 

@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import AliasChoices, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
-from loreboard.model.api.base import Omitted, Operation, ProjectScope, Reply, Request, Slug
+from loreboard.model.api.base import Omitted, Operation, ProjectName, ProjectScope, ProjectSlug, Reply, Request
 from loreboard.model.api.nodes import Written
 
 KNOWN_IDS = 1000
@@ -21,7 +21,7 @@ class QueryGraph(Request):
     mode: Literal["digest", "full"] = Field(
         default="digest", description="digest: a line per node; full: bodies and norms"
     )
-    project: str = Field(default="", description="The slug of the repo you work in; favours its nodes")
+    project: ProjectName = Field(default="", description="The slug of the repo you work in; favours its nodes")
     scope: ProjectScope = "all"
     min_sim: float = Field(default=0.08, ge=0, le=1, description="The relevance gate; lower it to see weaker matches")
     # These two are for hooks, so they take no room in the tool's schema.
@@ -62,7 +62,7 @@ QUERY_GRAPH = Operation(
 
 
 class GetBriefing(Request):
-    project: Slug
+    project: ProjectSlug
     fp: str = Field(default="", description="The repo's fingerprints: root:<sha>,remote:<host/path>")
     compile: bool = Field(
         default=False, description="Add `compiled`: a briefing if none is stored, else your preferences"

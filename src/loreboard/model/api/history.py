@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
-from loreboard.model.api.base import NodeId, Omitted, Operation, Reply, Request
+from loreboard.model.api.base import NodeId, Omitted, Operation, ProjectName, ProjectScope, Reply, Request
 from loreboard.model.api.nodes import Retraction
 
 MAX_CHANGES = 500
@@ -25,7 +25,8 @@ class _Query(Request):
 
 class GetChanges(_Query):
     since: str = Field(default="", max_length=100, description='A commit, an ISO date or time, or "2 days ago"')
-    project: str = Field(default="", max_length=200, description="A repo's slug, or a proj- id")
+    project: ProjectName = Field(default="", description="A repo's slug, or a proj- id")
+    scope: ProjectScope = "all"
     limit: int = Field(default=100, ge=1, description=f"Up to {MAX_CHANGES}")
 
 
@@ -163,7 +164,7 @@ NODE_HISTORY: Operation[GetHistoryOrVersion, Reply] = Operation(
 
 
 class GetAnalytics(_Query):
-    project: str = Field(default="", max_length=200, description="A repo's slug, or a proj- id")
+    project: ProjectName = Field(default="", description="A repo's slug, or a proj- id")
     type: str = Field(default="", max_length=2000, description="Node types, with commas. By default, kinds of work")
     weeks: int = Field(default=12, ge=1, le=MAX_WEEKS, description="ISO weeks to cover, this one included")
     top: int = Field(default=10, ge=0, le=MAX_BOTTLENECKS, description="How many of the oldest open nodes to list")

@@ -1,9 +1,11 @@
 """The operation that files a question."""
 
+from typing import Annotated
+
 from pydantic import Field
 
 from loreboard import limits
-from loreboard.model.api.base import Operation, Request
+from loreboard.model.api.base import AS_PROJECT, Operation, Request
 from loreboard.model.api.nodes import Written
 
 
@@ -13,7 +15,9 @@ class AskQuestion(Request):
     mentions: list[str] = Field(
         default=[], max_length=limits.MENTIONS, description="Ids of the nodes it is about; their stewards come first"
     )
-    project: str = Field(default="", pattern=r"^([a-z0-9][a-z0-9-]*)?$", description="The slug of the repo")
+    project: Annotated[str, Field(pattern=r"^([a-z0-9][a-z0-9-]*)?$"), AS_PROJECT] = Field(
+        default="", description="The slug of the repo"
+    )
 
 
 class Asked(Written):

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
-from loreboard.model.api.base import Omitted, Operation, Reply, Request
+from loreboard.model.api.base import Omitted, Operation, ProjectName, ProjectScope, Reply, Request
 from loreboard.model.api.leases import Session
 from loreboard.model.lease import State
 
@@ -16,7 +16,8 @@ MAX_TYPES = 100
 
 
 class _Scope(Request):
-    project: str = Field(default="", max_length=200, description="Only this repo (by slug or id) or proj- group")
+    project: ProjectName = Field(default="", description="Only this repo (by slug or id) or proj- group")
+    scope: ProjectScope = "all"
     assignee: str = Field(default="", max_length=200, description='Only the work of this person id, or "me"')
     session: Session = ""
 

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from loreboard.model.api.base import Nothing, Operation, Reply, Request
+from loreboard.model.api.base import Nothing, Operation, ProjectName, ProjectScope, Reply, Request
 from loreboard.model.api.digests import Digest, QueryGraph
 
 MAX_HITS = 50
@@ -11,7 +11,8 @@ MAX_HITS = 50
 class Search(Request):
     q: str = Field(default="", description="Words or an id; the last may be unfinished. Empty lists recent nodes")
     type: str = Field(default="", description="Only nodes of this type")
-    project: str = Field(default="", description="Only this repo's nodes, or this project's")
+    project: ProjectName = Field(default="", description="Only this repo's nodes, or this project's")
+    scope: ProjectScope = "all"
     limit: int = Field(default=20, ge=1, description=f"At most {MAX_HITS} are returned")
 
 

@@ -13,7 +13,8 @@ from mcp.shared.exceptions import MCPError
 from mcp.shared.message import SessionMessage
 
 from loreboard import limits
-from loreboard.client.target import Target
+from loreboard.client.project import is_user_home
+from loreboard.client.workspace import Workspace
 from loreboard.errors import LoreError
 from loreboard.model.values import without_lone_surrogates
 from loreboard.server.mcp import protocol
@@ -23,6 +24,8 @@ logger = logging.getLogger(__name__)
 _PIECE_BYTES = 1024 * 1024
 # These make a node, and would otherwise leave it in no project.
 _TAKE_PROJECT = ("capture", "ask_question")
+# These see only the folder's project, its group and unstamped nodes, unless the call says `scope: all`.
+_SCOPED = ("query_graph", "my_queue", "recent_changes")
 
 
 class Tools(Protocol):
@@ -32,24 +35,41 @@ class Tools(Protocol):
 
 
 class _Session:
-    def __init__(self, target: Target, project: str, closing: ExitStack) -> None:
-        self._target, self._project, self._closing = target, project, closing
+    def __init__(self, workspace: Callable[[], Workspace], closing: ExitStack) -> None:
+        self._workspace, self._closing = workspace, closing
+        self._server = ""
         self._opening: asyncio.Future[Tools | LoreError] | None = None
 
     async def list_tools(self, _context: protocol.Context, _params: object) -> types.ListToolsResult:
         tools = await self._tools()
         if isinstance(tools, LoreError):
             raise MCPError(types.INTERNAL_ERROR, str(tools))
-        return await tools.list()
+        listed = await tools.list()
+        for tool in listed.tools:
+            fields = tool.input_schema.get("properties", {})
+            if tool.name in _SCOPED and "scope" in fields:
+                scope = {"default": "project", "description": "all: other projects too"}
+                tool.input_schema = tool.input_schema | {"properties": fields | {"scope": fields["scope"] | scope}}
+        return listed
 
     async def call_tool(self, _context: protocol.Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         tools = await self._tools()
         if isinstance(tools, LoreError):
             return protocol.failed(tools)
-        arguments = params.arguments or {}
-        if self._project and params.name in _TAKE_PROJECT and not arguments.get("project"):
-            params.arguments = arguments | {"project": self._project}
+        if params.name in (*_TAKE_PROJECT, *_SCOPED):
+            try:
+                project = await asyncio.to_thread(self._project)
+            except LoreError as error:
+                return protocol.failed(error)
+            params.arguments = _with_defaults(params.name, params.arguments or {}, project)
         return await tools.call(params)
+
+    def _project(self) -> str:
+        workspace = self._workspace()
+        if workspace.target.server != self._server:
+            raise LoreError("this folder now works on another graph; restart the agent, or its MCP server, to use it")
+        # Some hosts start their servers in the user's home folder, which is no project.
+        return "" if is_user_home(workspace.folder) else workspace.project
 
     async def _tools(self) -> Tools | LoreError:
         if self._opening is None or (self._opening.done() and isinstance(self._opening.result(), LoreError)):
@@ -57,20 +77,35 @@ class _Session:
         return await asyncio.shield(self._opening)
 
     def _open(self) -> Tools | LoreError:
-        if self._target.server:
+        try:
+            target = self._workspace().target
+        except LoreError as error:
+            return error
+        self._server = target.server
+        if target.server:
             from loreboard.server.mcp.forwarded import ForwardedTools
 
-            return ForwardedTools(self._target)
+            return ForwardedTools(target)
         from loreboard.server.mcp.local import LocalTools
 
         try:
-            return LocalTools(self._target.home, self._closing)
+            return LocalTools(target.home, self._closing)
         except Exception as error:
             logger.exception("The home could not be opened")
-            return LoreError(f"{self._target.home} could not be opened: {error}; `loreboard doctor` says more")
+            return LoreError(f"{target.home} could not be opened: {error}; `loreboard doctor` says more")
 
 
-def serve(target: Target, project: str) -> None:
+def _with_defaults(tool: str, arguments: dict[str, Any], project: str) -> dict[str, Any]:
+    """Fill in the folder's project and the scope, where the call leaves them out."""
+    if tool in _TAKE_PROJECT:
+        return arguments | {"project": arguments.get("project") or project}
+    scope = arguments.get("scope") or "project"
+    # A digest only favours its project's nodes, where the other tools filter by it.
+    default = project if scope == "project" or tool == "query_graph" else ""
+    return arguments | {"scope": scope, "project": arguments.get("project") or default}
+
+
+def serve(workspace: Callable[[], Workspace]) -> None:
     """Answer until standard input closes. Meanwhile the SDK sends any stray output to standard error."""
 
     async def run(session: _Session) -> None:
@@ -86,7 +121,7 @@ def serve(target: Target, project: str) -> None:
             await server.run(requests, replies, server.create_initialization_options())
 
     with ExitStack() as closing:
-        asyncio.run(run(_Session(target, project, closing)))
+        asyncio.run(run(_Session(workspace, closing)))
 
 
 def take_stdin() -> BinaryIO:

@@ -34,7 +34,7 @@ def recent_changes(core: Core, _actor: Actor, request: api.GetChanges) -> api.Ch
     is_recent, limit = _after(core, request.since.strip()), min(request.limit, api.MAX_CHANGES)
     with core.read() as graph:
         nodes = list(graph.nodes.values())
-        scope, warning = _scope(graph, request.project.strip())
+        scope, warning = _scope(graph, request.project, request.scope)
     if scope:
         nodes = [node for node in nodes if node.project in scope]
     nodes.sort(key=attrgetter("change"))
@@ -107,7 +107,7 @@ def node_history(core: Core, actor: Actor, request: api.GetHistoryOrVersion) -> 
 def report(core: Core, _actor: Actor, request: api.GetAnalytics) -> api.Analytics:
     with core.read() as graph:
         types = _types(graph, request.type)
-        scope, warning = _scope(graph, request.project.strip())
+        scope, warning = _scope(graph, request.project)
     spans = [span for span in of_types(core, types) if not span.node.retracted]
     if scope:
         spans = [span for span in spans if span.node.project in scope]
@@ -142,12 +142,11 @@ def _after(core: Core, since: str) -> Callable[[Event], bool]:
     )
 
 
-def _scope(graph: Graph, project: str) -> tuple[frozenset[str], str | None]:
+def _scope(graph: Graph, project: str, reach: str = "all") -> tuple[frozenset[str], str | None]:
     """Return the stamps that count, as in the queue: a repo's names, or a project node's whole group."""
     if not project:
         return frozenset(), None
-    projects = graph.projects
-    scope = projects.named(project)
+    scope = graph.projects.matching(project, reach)
     known = any(graph.project_counts[name] for name in scope)
     return scope, None if known else f"no node belongs to project {quoted(project)}"
 

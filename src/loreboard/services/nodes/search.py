@@ -6,6 +6,7 @@ from operator import attrgetter
 
 from loreboard.errors import Invalid
 from loreboard.graph.graph import Graph
+from loreboard.graph.projects import is_automatic_repo
 from loreboard.graph.summaries import summarize
 from loreboard.model.api.base import Nothing
 from loreboard.model.api.search import MAX_HITS, SEARCH, SEARCH_FILTERS, Filters, Hit, Hits, Search
@@ -65,16 +66,17 @@ def warm_up(core: Core) -> None:
 @handles(SEARCH)
 def search(core: Core, _actor: Actor, request: Search) -> Hits:
     text, limit = prompt.clipped(request.q, prompt.MAX_PASSAGE_CHARS), min(request.limit, MAX_HITS)
-    kind, project = request.type.strip().lower(), request.project.strip()
+    kind = request.type.strip().lower()
     completions, ids = _complete(core, text) if text.strip() else ([], [])
     with core.read() as graph:
         if kind and kind not in graph.registry.node_types and not graph.of_type(kind):
             raise Invalid(f"type: there is no node type {quoted(kind)}; the types are {', '.join(_types(graph))}")
-        stamps = graph.projects.named(project) if project else frozenset()
+        stamps = graph.projects.matching(request.project, request.scope)
 
         def accepts(node: Node) -> bool:
-            fits = (not kind or node.type == kind) and (not stamps or node.project in stamps)
-            return fits and (not node.retracted or node.id == text.strip())
+            is_named = node.id == text.strip()
+            in_scope = not stamps or node.project in stamps or (is_named and request.scope == "project")
+            return (not kind or node.type == kind) and in_scope and (not node.retracted or is_named)
 
         found: Iterable[tuple[str, float]]
         if text.strip():
@@ -86,9 +88,13 @@ def search(core: Core, _actor: Actor, request: Search) -> Hits:
             found = chain(((node_id, 1.0) for node_id in named), sorted(matches, key=lambda hit: -hit[1]))
         else:
             nodes = sorted(graph.of_type(kind) if kind else graph.nodes.values(), key=_NEWEST)
-            found = ((node.id, 0.0) for node in reversed(nodes) if kind or node.type != "workflow-run")
+            found = ((node.id, 0.0) for node in reversed(nodes) if kind or not _is_bookkeeping(node))
         hits = list(islice(_hits(graph, found, accepts), limit + 1))
     return Hits(hits=hits[:limit], truncated=len(hits) > limit or len(hits) == MAX_HITS)
+
+
+def _is_bookkeeping(node: Node) -> bool:
+    return node.type == "workflow-run" or is_automatic_repo(node)
 
 
 def _hits(graph: Graph, found: Iterable[tuple[str, float]], accepts: Callable[[Node], bool]) -> Iterator[Hit]:

@@ -91,9 +91,8 @@ def warm_up(core: Core) -> None:
 def _wanted(actor: Actor, request: QueueFilters | MyQueue, types: Iterable[str], excluded: Iterable[str]) -> Wanted:
     viewer, assignee = actor.person or "", request.assignee.strip()
     only, without = ({name.strip().lower() for name in names} - {""} for names in (types, excluded))
-    return Wanted(
-        viewer, request.session, request.project.strip(), viewer if assignee == "me" else assignee, only, without
-    )
+    assignee = viewer if assignee == "me" else assignee
+    return Wanted(viewer, request.session, request.project, assignee, only, without, request.scope)
 
 
 def _lifecycles(_core: Core, graph: Graph) -> Lifecycles:

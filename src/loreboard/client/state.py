@@ -1,4 +1,4 @@
-"""What hooks remember between events: a small JSON file for each conversation and each repository."""
+"""What the client remembers between runs: a small JSON file for each conversation and each repository."""
 
 import fcntl
 import json
