@@ -138,3 +138,19 @@ def test_a_read_only_token_sees_no_write_controls(server, browser):
         page.goto("/")
         expect(page.locator("#queue")).to_be_visible()
         assert page.locator("main form[data-api]").count() == 0
+
+
+def test_the_capture_box_settles_a_clash(server, page):
+    page.goto("/?project=clash")
+    ids = []
+    for minutes, choice in [(30, ""), (60, "Both hold"), (90, "Replace it")]:
+        page.locator("#capture textarea").fill(f"Decision: sessions expire after {minutes} minutes.")
+        press(page, "Capture")
+        expect(page.locator("#capture textarea")).to_have_value("")
+        ids.append(f"dec-sessions-expire-after-{minutes}-minutes")
+        if choice:
+            row = page.locator("[data-filed] .stack .stack", has_text="Contradicts: Sessions expire after 30")
+            press(row, choice)
+            expect(row).to_have_count(0)
+    assert edges_of(server, ids[1]) == []
+    assert read(server, ids[0])["superseded_by"] == ids[2]
