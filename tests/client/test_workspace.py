@@ -191,6 +191,11 @@ def test_joining_is_remembered_where_the_server_cannot_record_it(terminal, serve
         yard = checkout(tmp_path / "yard")
         assert where(terminal, yard)[0] == "local"
         terminal.run("login", cwd=yard)
+        git(yard, "config", "user.name", "Kim")
+        assert terminal.json("whoami", cwd=yard, PATH=str(tmp_path))["mode"] == "remote"
+        git(yard, "switch", "--orphan", "pages")
+        commit(yard, "Publish")
+        git(yard, "config", "user.name", "Bo")
         assert where(terminal, yard) == ("remote", "yard")
 
     reader = server.request("POST", "/v1/me/tokens", {"read_only": True}).json()["token"]

@@ -116,12 +116,14 @@ def _remote_urls(checkout: Checkout) -> list[str]:
     return [url for _, url in sorted(remotes, key=lambda remote: remote[0] != "origin")]
 
 
-def root_commits(checkout: Checkout, seconds: float) -> list[str]:
-    """Return the commits that have no parent, or none if git cannot say. A shallow clone's are not the real ones."""
-    if not (checkout.common / "shallow").exists():
-        with suppress(OSError):
-            return ask_git(checkout.root, "rev-list", "--max-parents=0", "HEAD", "--", seconds=seconds).split()
-    return []
+def root_commits(checkout: Checkout, seconds: float) -> list[str] | None:
+    """Return the commits that have no parent, or None if git cannot say. A shallow clone's are not the real ones."""
+    if (checkout.common / "shallow").exists():
+        return []
+    with suppress(OSError):
+        arguments = ("rev-list", "--max-parents=0", "--ignore-missing", "--branches", "HEAD", "--")
+        return ask_git(checkout.root, *arguments, seconds=seconds).split()
+    return None
 
 
 def identity_stamp(checkout: Checkout, *, has_root: bool) -> str:

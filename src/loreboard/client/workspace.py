@@ -226,6 +226,10 @@ class Workspace:
         if checkout is None or state["stamp"] == identity_stamp(checkout, has_root=bool(of_kind("root", before))):
             return state
         roots = root_commits(checkout, self._seconds)
+        if roots is None:
+            # A slow or missing git must not make this look like another repository, unless its remotes do.
+            is_same = of_kind("remote", before) == fingerprints(checkout, [])
+            roots = [root.removeprefix("root:") for root in of_kind("root", before) if is_same]
         now = [*fingerprints(checkout, roots), f"folder:{checksum(str(checkout.common))}"]
         if lasting(before) and set(lasting(before)).isdisjoint(now):
             # Another repository has taken this one's place on the disk.
