@@ -79,7 +79,7 @@ def test_it_serves_tls_itself_and_external_programs_still_reach_it(home, tmp_pat
     handler = ROOT / "examples" / "chat_handler.py"
     env = {**os.environ, "LOREBOARD_CHAT_HANDLER": f"{sys.executable} {handler}"}
     with (
-        Server(home, env=env, options=["--tls-cert", certificate, "--tls-key", key]) as server,
+        ThreadServer(home, env=env, options=["--tls-cert", certificate, "--tls-key", key]) as server,
         httpx2.Client(
             base_url=f"{server.url}/api/boards/default",
             verify=ssl.create_default_context(cafile=certificate),

@@ -112,8 +112,10 @@ async def _serve(servers: dict["_Server", socket.socket]) -> None:
     main, *others = servers
     tasks = [asyncio.create_task(server.serve([servers[server]])) for server in others]
     await main.serve([servers[main]])
-    for task in tasks:
-        task.cancel()
+    # Only now, because the main server's last requests may wait for programs that call the others.
+    for server in others:
+        server.stop()
+    await asyncio.gather(*tasks)
 
 
 class _Server(uvicorn.Server):
@@ -136,6 +138,7 @@ class _Server(uvicorn.Server):
         )
         super().__init__(config)
         self._core = core
+        self._drain_seconds = settings.drain_seconds if is_main else 0
 
     def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
         return nullcontext()
@@ -145,7 +148,7 @@ class _Server(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._core.draining.set()
-        await asyncio.sleep(self._core.settings.drain_seconds)
+        await asyncio.sleep(self._drain_seconds)
         # Event streams never end by themselves.
         self._core.stopping.set()
         asyncio.get_running_loop().call_later(shutdown.OUTSIDE_SECONDS, halting.halted.set)

@@ -55,9 +55,18 @@ def start(settings: Settings) -> None:
 
 
 def flush() -> None:
-    for handler in logging.getLogger().handlers:
-        if isinstance(handler, _BackgroundHandler):
-            handler.wait()
+    for handler in _handlers():
+        handler.wait()
+
+
+def mute_other_threads() -> None:
+    """Drop what other threads log from now on, so that the caller's lines are the last."""
+    for handler in _handlers():
+        handler.only_thread = threading.get_ident()
+
+
+def _handlers() -> list["_BackgroundHandler"]:
+    return [handler for handler in logging.getLogger().handlers if isinstance(handler, _BackgroundHandler)]
 
 
 def _secrets(settings: Settings) -> list[str]:
@@ -149,9 +158,13 @@ class _BackgroundHandler(logging.Handler):
         self._descriptor, self._render = descriptor, render
         self._waiting: queue.SimpleQueue[str | threading.Event] = queue.SimpleQueue()
         self._dropped = 0
+        self.only_thread: int | None = None
         threading.Thread(target=self._write_all, name="log", daemon=True).start()
 
     def emit(self, record: logging.LogRecord) -> None:
+        # Not a filter, since those run before the handler's lock is taken.
+        if self.only_thread not in (None, record.thread):
+            return
         if self._waiting.qsize() >= WAITING_LINES:
             self._dropped += 1
             return

@@ -69,7 +69,9 @@ class Signals:
 
 
 def _end(level: int, message: str, began: float) -> None:
-    programs.kill_all()
-    pool.kill_all()
+    logs.mute_other_threads()
     logger.log(level, message, extra={"fields": {"duration_ms": round((time.monotonic() - began) * 1000)}})
     logs.flush()
+    # Last, or a request that waits for one of these would have time to take its death for a failure, and act on that.
+    programs.kill_all()
+    pool.kill_all()
