@@ -25,6 +25,11 @@ def _file(s):
     return {"name": f"{text.split()[2]}.md", "text": text}
 
 
+def _repo(s):
+    name = s.name("shop")
+    return {"name": name, "fingerprints": [f"remote:example.test/team/{name}"]}
+
+
 def _lens(lens_id, **params):
     return lambda s: {"lens_id": lens_id, **params}
 
@@ -54,6 +59,7 @@ READS = {
     "list_own_tokens": lambda s: {},
     "list_people": lambda s: {},
     "list_redactions": lambda s: {},
+    "list_repos": lambda s: {},
     "list_tokens": lambda s: {},
     "list_versions": lambda s: {"id": s.edited},
     "list_versions: just written": lambda s: {"id": s.node()},
@@ -105,6 +111,7 @@ WRITES = {
     "propose_correction": lambda s: {"target": s.node(), "pin": [next(s.ids)], "guidance": next(s.prompts)},
     "put_node": lambda s: {"node": s.text(("constrained-by", HUB))},
     "put_nodes": lambda s: {"nodes": [s.text() for _ in range(10)]},
+    "register_repo": _repo,
     "release": lambda s: {"id": s.leased()},
     "remove_edge": lambda s: {"id": s.node(("constrained-by", HUB)), "type": "constrained-by", "to": HUB},
     "renew": lambda s: {"id": s.leased()},

@@ -45,7 +45,7 @@ steps:
     by: tomas
     via: mcp
     ask_question: {text: "When a payment arrives after its hold ended, do we refund or reseat?", mentions: [dec-seat-hold]}
-  - {ago: 0.15, by: amara, via: mcp, capture: {text: "The kiosk at the north quay has a 1024 pixel screen.", project: harbor}}
+  - {ago: 0.15, by: amara, via: mcp, capture: {text: "Kiosk 1024px", project: harbor}}
   - {ago: 0.1, by: tomas, via: mcp, write: [dec-retry-forever]}
   - {ago: 0.05, by: ingrid, start_run: {id: wf-release, inputs: {ref: v2.4.0}}}
   - {ago: 0.045, by: ci, claim_step: {sid: build}}

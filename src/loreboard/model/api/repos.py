@@ -45,4 +45,5 @@ REGISTER_REPO = Operation(
     "Find or create a repository's repo node, and return its project's slug. It is safe to repeat.",
     route="POST /v1/repos",
     writes=True,
+    stores_reply=True,
 )

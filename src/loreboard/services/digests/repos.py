@@ -27,8 +27,9 @@ def register_repo(core: Core, _actor: Actor, request: RegisterRepo) -> Registere
     fingerprints = read_fingerprints(",".join(request.fingerprints))
     if not fingerprints:
         raise Invalid("fingerprints: give at least one, such as root:<sha> or remote:<host/path>")
-    slug = core.edit(GARDENER, lambda draft: register(draft, request.name, fingerprints, exact=request.exact))
-    return Registered(project=slug)
+    return core.edit(
+        GARDENER, lambda draft: Registered(project=register(draft, request.name, fingerprints, exact=request.exact))
+    )
 
 
 def learn_fingerprints(core: Core, slug: str, given: str) -> None:

@@ -6,6 +6,7 @@ import signal
 import socket
 import sys
 from contextlib import ExitStack, contextmanager
+from itertools import islice
 
 import pytest
 
@@ -224,9 +225,11 @@ def test_handlers_and_waiting_messages_are_bounded(home, listener, puppet):
     cards = [f"card-{number}" for number in range(RUNNING_HANDLERS + 1)]
     with ExitStack() as running, serve(home, *puppet) as server:
         board = new_board(server, *cards)
-        sent = [send(board, card=cards[n % len(cards)]).status for n in range(UNANSWERED_MESSAGES + 1)]
-        assert sent == [200] * UNANSWERED_MESSAGES + [409]
+        sending = (send(board, card=cards[n % len(cards)]).status for n in range(UNANSWERED_MESSAGES + 1))
+        # Messages are in order only within a card, so the last card waits until the others have their handlers.
+        sent = list(islice(sending, RUNNING_HANDLERS))
         started = [running.enter_context(handler(listener)) for _ in range(RUNNING_HANDLERS)]
+        assert [*sent, *sending] == [200] * UNANSWERED_MESSAGES + [409]
         assert sorted(job["cardId"] for job, _ in started) == cards[:-1]
         server.stop()
         # Stopping killed those, and no other had begun.
