@@ -71,3 +71,12 @@ TOOL_CALL_BYTES = 48 * 1024 * 1024
 
 # In a minute, from one address.
 FAILED_SIGN_INS = 30
+
+# Links to code.
+PATH_CHARS = 500
+# Of one file or commit. One that cites more nodes is an index, and one that changes more files is a sweep.
+CITED_NODES = 40
+CITED_PATHS = 60
+SUBJECT_CHARS = 200
+REPOSITORY_CITATIONS = 100_000
+DIGEST_FILES = 50

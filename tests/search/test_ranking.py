@@ -25,7 +25,7 @@ def note(node_id, text, project=""):
 
 
 def found(index, query, edges=None, **options):
-    hits, top_sim = index.search(query, links=lambda node_id: (edges or {}).get(node_id, ()), **options)
+    hits, top_sim, *_ = index.search(query, links=lambda node_id: (edges or {}).get(node_id, ()), **options)
     return [node_id for node_id, _ in hits] if top_sim >= GATE else []
 
 
@@ -40,7 +40,7 @@ def queries():
 
 
 def test_an_empty_index_finds_nothing():
-    assert Index().search("cache", links=lambda _: ()) == ([], 0)
+    assert Index().search("cache", links=lambda _: ())[:2] == ([], 0)
     assert Index().similar("cache") == []
 
 
@@ -69,7 +69,7 @@ def test_chatter_keeps_the_gate_shut_even_when_its_words_match(chatter):
 
 
 def test_hits_are_returned_below_the_gate(index):
-    hits, top_sim = index.search("ship it today", links=lambda _: ())
+    hits, top_sim, *_ = index.search("ship it today", links=lambda _: ())
     assert hits
     assert top_sim < GATE
 

@@ -38,7 +38,7 @@ def index_of(documents):
 
 
 def first_found(index, query):
-    hits, top_sim = index.search(query, links=lambda _: ())
+    hits, top_sim, *_ = index.search(query, links=lambda _: ())
     return hits[0][0] if top_sim >= GATE else None
 
 

@@ -29,7 +29,11 @@ class Agent:
     """One conversation of a host. Its hooks get ample time unless told otherwise, as tests share a busy machine."""
 
     def __init__(self, terminal, session="one", **env):
-        self.terminal, self.session, self.env = terminal, session, {"LOREBOARD_HOOK_SECONDS": "60", **env}
+        self.terminal, self.session, self.env = (
+            terminal,
+            session,
+            {"LOREBOARD_HOOK_SECONDS": "60", "LOREBOARD_AUTO_SYNC": "off", **env},
+        )
 
     def send(self, name, *arguments, **fields):
         event = {"hook_event_name": name, "session_id": self.session, "cwd": str(self.terminal.cwd), **fields}

@@ -49,6 +49,13 @@ class Caller:
                 echo_plain(f"warning: the server refused {counted(dead, 'spooled write')}; see doctor", err=True)
         return channel
 
+    def path_in_project(self, given: str) -> str:
+        """Return a path that was typed in this folder as the graph knows it: from the root of the checkout."""
+        path = self.workspace.relative(given)
+        if path is None:
+            raise Invalid(f"{given} is outside this project's folder")
+        return path
+
     def fetch(self, route: str, /, **fields: Any) -> Any:
         return self.channel.send(route, fields)
 

@@ -28,6 +28,7 @@ _COMMANDS = {
         "blame": ("daily.history:blame", "List the nodes behind a commit."),
         "lens": ("daily.lens:lens", "List the saved views, or draw one."),
         "board": ("daily.board:board", "List, show, load and dump boards."),
+        "sync": ("daily.sync:sync", "Find where the code and its history cite nodes."),
         "export": ("daily.export:export", "Write the graph to a tarball or a folder."),
     },
     "Set-up": {

@@ -134,6 +134,6 @@ HOOK_EVENTS = {
     "SessionStart": HookEvent("", 5),
     "UserPromptSubmit": HookEvent("", 5),
     # Reading tools are left out: they are most of the calls, and change nothing.
-    "PostToolUse": HookEvent("Bash|PowerShell|Edit|MultiEdit|Write|NotebookEdit|Agent|Task|mcp__.*loreboard.*", 5),
+    "PostToolUse": HookEvent("Read|Bash|PowerShell|Edit|MultiEdit|Write|NotebookEdit|Agent|Task|mcp__.*loreboard.*", 5),
     "Stop": HookEvent("", 5),
 }

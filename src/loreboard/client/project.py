@@ -159,7 +159,7 @@ class GitRefused(OSError):
     """Git ran, and exited with a failure."""
 
 
-def ask_git(folder: Path, *arguments: str, seconds: float = 30) -> str:
+def ask_git(folder: Path, *arguments: str, seconds: float = 30, stdin: str = "", allow: int = 0) -> str:
     """Run git in a repository that may be untrusted, and return its output. Raises `OSError`, such as `GitRefused`."""
     # Most of a hook's runs start no program.
     import subprocess
@@ -167,10 +167,10 @@ def ask_git(folder: Path, *arguments: str, seconds: float = 30) -> str:
     command = ["git", *_SAFE_GIT_OPTIONS, "-C", str(folder), *arguments]
     try:
         done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds, env=child_environment()
+            command, input=stdin.encode(), capture_output=True, timeout=seconds, env=child_environment()
         )
     except subprocess.TimeoutExpired:
         raise TimeoutError(f"git {arguments[0]} took more than {seconds:.1f} s") from None
-    if done.returncode:
+    if done.returncode not in (0, allow):
         raise GitRefused(f"git {arguments[0]}: {done.stderr.decode(errors='replace').strip()}")
     return done.stdout.decode(errors="replace")

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from loreboard import memory
@@ -12,18 +13,24 @@ UPKEEP_LOCK = "upkeep.lock"
 
 
 def start(home: Path) -> None:
-    """Start the upkeep process, unless one is running. It inherits the lock, and holds it until it exits."""
-    with locked(home / UPKEEP_LOCK, 0) as lock:
+    detach(__name__, [str(home)], home / UPKEEP_LOCK)
+
+
+def detach(module: str, arguments: Sequence[str], lock_file: Path) -> bool:
+    """Run a module in a process that nobody waits for, and return True, unless an earlier one still holds the lock."""
+    with locked(lock_file, 0) as lock:
         if lock is not None:
-            # With -P, no module of the user's working folder is imported in place of ours.
+            # The shell ends at once, which leaves us no child to reap. With -P, no module of the user's working
+            # folder is imported in place of ours.
             subprocess.run(
-                [sys.executable, "-P", "-m", __name__, str(home)],
+                ["/bin/sh", "-c", '"$@" &', "sh", sys.executable, "-P", "-m", module, *arguments],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 pass_fds=[lock],
                 start_new_session=True,
             )
+        return lock is not None
 
 
 def _update_caches_and_mirror(home: Path) -> None:
@@ -41,8 +48,6 @@ def _update_caches_and_mirror(home: Path) -> None:
 
 
 if __name__ == "__main__":
-    # The caller waits only for this fork, and is left with no child to reap.
-    if os.fork() == 0:
-        os.nice(10)
-        memory.enable_tuning()
-        _update_caches_and_mirror(Path(sys.argv[1]))
+    os.nice(10)
+    memory.enable_tuning()
+    _update_caches_and_mirror(Path(sys.argv[1]))

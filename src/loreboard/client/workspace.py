@@ -110,6 +110,12 @@ class Workspace:
     def fingerprints(self) -> list[str]:
         return list(self._state["fingerprints"]) if self._checkout else []
 
+    def relative(self, given: str) -> str | None:
+        """Return a path from the root of the checkout, or of the project outside git. None if it is not inside."""
+        root = self._checkout.root if self._checkout else self.root or self.folder
+        path = Path(os.path.realpath(self.folder / given)) if given.isprintable() else root
+        return path.relative_to(root).as_posix() if root in path.parents else None
+
     def refresh(self) -> None:
         """Ask the graph again, whatever is cached. Call it before `target` or `project`."""
         self._use_cache = False

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 from loreboard.graph.projects import Projects, is_automatic_repo
 from loreboard.graph.registry import Registry, in_force
+from loreboard.model.code_paths import PATHS, anchor, matches, normalized, with_folders
 from loreboard.model.node import Node
 
 MIN_SHA_CHARS = 7
@@ -57,6 +58,7 @@ class Graph(GraphView):
         self.preferences: dict[str, Node] = {}
         self._by_commit: dict[str, set[str]] = {}
         self._by_target: dict[str, set[str]] = {}
+        self._by_path: dict[str, set[str]] = {}
         self._by_named: dict[str, set[str]] = {}
         self._registry: Registry | None = None
         self._projects: Projects | None = None
@@ -107,6 +109,16 @@ class Graph(GraphView):
         """Return the nodes that link a commit which starts as this one does."""
         return self._by_commit.get(sha[:MIN_SHA_CHARS], ())
 
+    def stating(self, path: str) -> list[tuple[Node, str]]:
+        """Return the nodes whose `paths` cover a normalized path, each with its narrowest pattern that does."""
+        found = []
+        for node_id in sorted({one for place in with_folders(path) for one in self._by_path.get(place, ())}):
+            node = self._nodes[node_id]
+            patterns = [one for one in map(normalized, node.items(PATHS)) if matches(one, path)]
+            if patterns:
+                found.append((node, max(patterns, key=lambda pattern: len(anchor(pattern)))))
+        return found
+
     def corrections_of(self, target: str) -> Collection[str]:
         return self._by_target.get(target, ())
 
@@ -150,6 +162,8 @@ class Graph(GraphView):
 
     def _keys(self, node: Node) -> list[tuple[dict[str, set[str]], str]]:
         keys = [(self._by_commit, sha[:MIN_SHA_CHARS]) for _, sha in linked_commits(node)]
+        if PATHS in node.extra:
+            keys += [(self._by_path, anchor(normalized(pattern))) for pattern in node.items(PATHS)]
         if node.type == "correction":
             keys.append((self._by_target, node.text("target")))
             keys += [(self._by_named, named) for named in (*node.items("pin"), *node.items("exclude"))]

@@ -146,6 +146,7 @@ def _entry(document: Document, targets: Targets, problems: list[Problem], place:
         **{name: names_in(layout.facts[name]) for name in ("deciders", "consulted", "informed", "authors")},
         "tags": tags_in(layout.facts["tags"]),
         "source_url": source_url(document),
+        "source_file": place and posixpath.normpath(posixpath.join(place, document.path)),
         "imported_from": place and posixpath.normpath(posixpath.join(place, folder)),
     }
     record = Record(

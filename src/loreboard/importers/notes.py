@@ -1,5 +1,6 @@
 """Read a folder of Markdown notes: an Obsidian vault, a basic-memory project or plain documents."""
 
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -51,7 +52,7 @@ def read(files: Mapping[str, bytes], place: str = "") -> ParsedSource:
     documents = load(files, parsed.problems)
     pages = Pages(documents)
     decisions = adr.entries(adr.among(documents), pages, parsed.problems, place)
-    entries = {one.path: decisions.get(one.path) or _entry(one, pages, parsed.problems) for one in documents}
+    entries = {one.path: decisions.get(one.path) or _entry(one, pages, parsed.problems, place) for one in documents}
     # Names that differ only in letter case need their exact paths to tell them apart.
     uses = Counter(entry.record.key for entry in entries.values())
     for path, entry in entries.items():
@@ -62,7 +63,7 @@ def read(files: Mapping[str, bytes], place: str = "") -> ParsedSource:
     return parsed
 
 
-def _entry(document: Document, pages: Pages, problems: list[Problem]) -> Entry:
+def _entry(document: Document, pages: Pages, problems: list[Problem], place: str) -> Entry:
     kind, status, decision_status = _type_and_status(document)
     title = document.title or document.stem
     lines = [(line, block.is_item) for block in document.blocks for line in block.lines()]
@@ -78,6 +79,7 @@ def _entry(document: Document, pages: Pages, problems: list[Problem]) -> Entry:
         "assignees": names_in(document.values("assignees", "assignee")),
         "aliases": document.values("aliases", "alias"),
         "permalink": document.value("permalink"),
+        "source_file": place and posixpath.normpath(posixpath.join(place, document.path)),
         "source_url": source_url(document),
     }
     date = stated_date(document.value(*_DATES), document.path, problems)

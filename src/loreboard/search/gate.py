@@ -30,13 +30,17 @@ def evidence(passage: Passage, lexical: Lexical, pool: Pool) -> float:
     best = np.sort(pool.lexical)[::-1]
     background = best[BACKGROUND_PLACE - 1] if len(best) >= BACKGROUND_PLACE else 0
     possible = lexical.weights.sum()
-    # Scores are measured in rarest terms, to mean the same in any size of graph. Longer passages need more.
-    length = (possible / lexical.rarest) ** 0.25
-    overlap = (best[0] - BACKGROUND_SHARE * background) / lexical.rarest / length
+    # Scores are measured in rarest terms, to mean the same in any size of graph.
+    overlap = (best[0] - BACKGROUND_SHARE * background) / lexical.rarest / length(lexical)
     resemblance = (overlap + pool.cosines[:3].max()) / ENOUGH_RESEMBLANCE
     coverage = best[0] / possible / ENOUGH_COVERAGE
-    name = pool.named.max() / length**2 / ENOUGH_NAME
+    name = pool.named.max() / length(lexical) ** 2 / ENOUGH_NAME
     return float(max(resemblance, min(max(coverage, name), MAX_SHORTCUT)))
+
+
+def length(lexical: Lexical) -> float:
+    """Return how much more overlap a passage needs because it is long."""
+    return float((lexical.weights.sum() / lexical.rarest) ** 0.25)
 
 
 def discounted(evidences: list[float], odds: list[float]) -> list[float]:

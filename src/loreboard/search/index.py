@@ -90,6 +90,10 @@ class Index:
         """Return the documents most like a text, best first, with no gate and no regard to edges."""
         return ranking.similar(self._snapshot, text, scope, among, skip, limit)
 
+    def nearest(self, text: str, limit: int) -> ranking.Nearest:
+        """Compare a text with the documents by their terms alone, which is quick."""
+        return ranking.nearest(self._snapshot, text, limit)
+
     def look_up(self, text: str, completions: Sequence[str], wanted: lookup.Wanted) -> list[tuple[str, float]]:
         """Rank documents for the search box. The last word may become any of `completions`."""
         return lookup.look_up(self._snapshot, text, completions, wanted)

@@ -48,6 +48,8 @@ class Lexical(NamedTuple):
     named: Scores | None
     weights: Scores
     rarest: float
+    # How many documents hold each term.
+    frequencies: Rows
 
 
 class Pool(NamedTuple):
@@ -77,7 +79,7 @@ def match(snapshot: Snapshot, passage: Passage, scope: Scope = ANYWHERE) -> Lexi
         column[snapshot.rows(scope.hidden)] = 0
         if scope.is_strict:
             column *= snapshot.in_projects([*scope.favoured, ""])
-    return Lexical(scores, named, weights, log(nodes))
+    return Lexical(scores, named, weights, log(nodes), found.frequencies)
 
 
 def rerank(snapshot: Snapshot, passage: Passage, lexical: Lexical, favoured: Collection[str]) -> Pool | None:

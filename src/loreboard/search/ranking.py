@@ -1,12 +1,12 @@
 """Rank nodes for a prompt: match its passages, then boost the nodes that the best hits link to."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from loreboard.search import gate, matching, prompt
+from loreboard.search import gate, matching, prompt, terms
 from loreboard.search.matching import Pool, Scope
 from loreboard.search.snapshot import Snapshot
 
@@ -27,29 +27,73 @@ Hits = list[tuple[str, float]]
 Links = Callable[[str], Iterable[str]]
 
 
+class Match(NamedTuple):
+    """How well a document fits a passage, on scales that mean the same in any graph."""
+
+    # BM25F, in rarest terms, and less for a longer passage.
+    overlap: float
+    # Its share of what the passage could have scored.
+    coverage: float
+    cosine: float
+
+
 class Ranking(NamedTuple):
     """Hits, best first, and the gate's evidence from 0 to 1, where 0.08 opens the gate."""
 
     hits: Hits
     top_sim: float
+    # For the hits that matched by themselves, and not only by an edge or their id.
+    matches: dict[str, Match]
+    # The gate's evidence before it is scaled, where 1 opens the gate.
+    evidence: float
+
+
+class Nearest(NamedTuple):
+    """The documents that share most terms with a text, in no order, each scored from 0 to 1."""
+
+    hits: Hits
+    # The best score, in rarest terms.
+    overlap: float
+    # The share of the text's words that any document has.
+    vocabulary: float
 
 
 class PassageResult(NamedTuple):
-    """What one passage of the prompt found."""
+    """What one passage of the prompt found. `signals` has a row of a `Match`'s fields for each of `scores`."""
 
     evidence: float
     scores: dict[str, float]
+    signals: Sequence[Sequence[float]] = ()
 
 
 def search(snapshot: Snapshot, query: str, links: Links, scope: Scope, limit: int) -> Ranking:
     query = prompt.clipped(query, prompt.MAX_PROMPT_CHARS)
-    evidence, scores = _combined(_search_passages(snapshot, query, scope))
+    evidence, scores, signals = _combined(_search_passages(snapshot, query, scope))
+    matches = dict(zip(scores, signals, strict=True))
     scores = _with_link_boosts(snapshot, scores, links)
     if cited := [node_id for node_id in prompt.possible_ids(query) if node_id in snapshot]:
         best = max(scores.values(), default=0)
         scores |= {node_id: 1 + best + scores.get(node_id, 0) for node_id in cited}
         evidence = CITED
-    return Ranking(_ordered(scores)[:limit], gate.top_sim(evidence))
+    hits = _ordered(scores)[:limit]
+    return Ranking(
+        hits, gate.top_sim(evidence), {one: Match(*matches[one]) for one, _ in hits if one in matches}, evidence
+    )
+
+
+def nearest(snapshot: Snapshot, text: str, limit: int) -> Nearest:
+    passage = prompt.passage(text)
+    lexical = matching.match(snapshot, passage)
+    scores, possible = lexical.scores, lexical.weights.sum()
+    rows = np.argpartition(scores, -limit)[-limit:] if len(scores) > limit else np.arange(len(scores))
+    hits = [
+        (snapshot.id(row), score / possible)
+        for row, score in zip(rows.tolist(), scores[rows].tolist(), strict=True)
+        if score
+    ]
+    topical = (passage.keys & terms.KIND_BITS == terms.STEM) & (passage.stress >= 1)
+    known = float((lexical.frequencies[topical] > 0).mean()) if topical.any() else 0.0
+    return Nearest(hits, float(scores.max(initial=0)) / lexical.rarest, known)
 
 
 def similar(
@@ -83,14 +127,17 @@ def _search_passages(snapshot: Snapshot, query: str, scope: Scope) -> list[Passa
         return results
     parts = [_search_passage(snapshot, sentence, scope) for sentence in odds]
     evidences = gate.discounted([part.evidence for part in parts], list(odds.values()))
-    return results + [PassageResult(evidence, part.scores) for evidence, part in zip(evidences, parts, strict=True)]
+    return results + [part._replace(evidence=evidence) for evidence, part in zip(evidences, parts, strict=True)]
 
 
 def _search_passage(snapshot: Snapshot, text: str, scope: Scope) -> PassageResult:
     passage = prompt.passage(text)
     lexical = matching.match(snapshot, passage, scope)
     if pool := matching.rerank(snapshot, passage, lexical, scope.favoured):
-        return PassageResult(gate.evidence(passage, lexical, pool), _by_id(snapshot, pool))
+        possible = lexical.weights.sum()
+        overlaps = pool.lexical / lexical.rarest / gate.length(lexical)
+        signals = np.column_stack([overlaps, pool.lexical / possible, pool.cosines]).tolist()
+        return PassageResult(gate.evidence(passage, lexical, pool), _by_id(snapshot, pool), signals)
     return PassageResult(0.0, {})
 
 
@@ -98,13 +145,14 @@ def _combined(results: list[PassageResult]) -> PassageResult:
     """Give each node its best score over the passages that open the gate, or over the best that does not."""
     best = max((result.evidence for result in results), default=0.0)
     combined: dict[str, float] = {}
-    for evidence, scores in results:
+    signals: dict[str, Sequence[float]] = {}
+    for evidence, scores, own_signals in results:
         if evidence >= min(best, 1):
             weight = evidence / best if best else 1
-            for node_id, score in scores.items():
+            for (node_id, score), own in zip(scores.items(), own_signals, strict=True):
                 if score * weight >= max(MIN_HIT_SCORE, combined.get(node_id, 0)):
-                    combined[node_id] = score * weight
-    return PassageResult(best, combined)
+                    combined[node_id], signals[node_id] = score * weight, own
+    return PassageResult(best, combined, list(signals.values()))
 
 
 def _with_link_boosts(snapshot: Snapshot, scores: dict[str, float], links: Links) -> dict[str, float]:

@@ -47,24 +47,26 @@ def _effective_status(node: dict[str, Any]) -> str:
 @click.command()
 @click.argument("words", metavar="[PROMPT|ID]", nargs=-1, shell_complete=node_ids)
 @click.option("--full", is_flag=True, help="Add the closest nodes' bodies, and the norms.")
+@click.option("--file", "-f", "files", multiple=True, type=click.Path(), help="Add what governs this file. Repeatable.")
 @daily
 @in_scope
-def brief(caller: Caller, words: tuple[str, ...], full: bool, where: dict[str, str]) -> None:
-    """Show what an agent is told: for a prompt, around a node or, with neither, about this project.
+def brief(caller: Caller, words: tuple[str, ...], full: bool, files: tuple[str, ...], where: dict[str, str]) -> None:
+    """Show what an agent is told: for a prompt or files, around a node or, with none of these, about this project.
 
     A PROMPT of - is read from standard input.
     """
     project = where["project"]
-    if not words:
+    if not (words or files):
         return _brief_project(caller, project)
     mode = "full" if full else "digest"
-    reply = _digest(caller, text_of(words, "a prompt"), project=project, scope="project", mode=mode)
+    text, paths = text_of(words, "a prompt") if words else "", [caller.path_in_project(file) for file in files]
+    reply = _digest(caller, text, project=project, scope="project", mode=mode, files=paths)
     if reply["found"] or caller.as_json:
         return caller.show(reply, lambda digest: echo_text(digest["text"]))
     return caller.note("The graph has nothing relevant. `loreboard search` also lists weak matches.")
 
 
-def _digest(caller: Caller, text: str, **fields: str) -> Any:
+def _digest(caller: Caller, text: str, **fields: Any) -> Any:
     if _LIKE_AN_ID.fullmatch(text):
         try:
             return caller.fetch("POST /v1/digest", root_id=text, **fields)

@@ -2,13 +2,19 @@
 
 import sys
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 import click
 
+from loreboard.cli.daily import sync
 from loreboard.cli.options import home_option
 from loreboard.cli.terminal import echo_json, echo_plain, progress
+from loreboard.client.channel import open_channel
+from loreboard.client.project import checkout_of
+from loreboard.client.workspace import Workspace
+from loreboard.errors import LoreError
 
 if TYPE_CHECKING:
     from loreboard.client.import_sources import Source
@@ -89,7 +95,26 @@ def import_(
         noun = "files" if source.kind == "graph" else "record" if len(results) == 1 else "records"
         told = ", ".join(f"{count} {outcome}" for outcome, count in counts.items() if count) or "nothing to import"
         click.echo(f"{len(results)} {noun}: {told}{' (dry run: nothing was changed)' if choices.dry_run else ''}")
+    if (
+        source.kind != "graph"
+        and not choices.dry_run
+        and (found["created"] or found["updated"])
+        and checkout_of(workspace.folder)
+    ):
+        _link_to_code(workspace, project, quiet=as_json)
     sys.exit(1 if found["broken"] or found["refused"] else 0)
+
+
+def _link_to_code(workspace: Workspace, project: str, *, quiet: bool) -> None:
+    """Scan for citations of what was just imported. The import stands if this fails."""
+    try:
+        with closing(open_channel(workspace.target)) as channel:
+            result = sync.scan_checkout(channel, workspace, project)
+        note = sync.described(result) if result["files"] or result["commits"] else ""
+    except LoreError as error:
+        note = f"warning: the code was not scanned for citations; run `loreboard sync`: {error.message}"
+    if note and not quiet:
+        echo_plain(note, err=True)
 
 
 def _tell_skipped(source: "Source") -> None:

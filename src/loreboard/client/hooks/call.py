@@ -30,6 +30,9 @@ class HookCall:
         self.session = session if session.isprintable() and len(session) <= SESSION_CHARS else checksum(session)
         self.checkout = checkout_of(self.folder)
         self.conversation = self.state_file("conversations", self.session)
+        # What this agent has been told. A subagent shares its parent's session, but not its context.
+        agent = self.text("agent_id")
+        self.memory = self.state_file("conversations", f"{self.session} {agent}") if agent else self.conversation
         self._spooled = False
 
     def text(self, key: str) -> str:

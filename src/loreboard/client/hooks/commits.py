@@ -21,7 +21,7 @@ _ID = re.compile(r"[a-z0-9]+-[a-z0-9-]{1,200}")
 def spool_links(call: HookCall) -> None:
     if call.checkout is None or call.out_of_time():
         return
-    repository, stamp = call.state_file("repositories", str(call.checkout.common)), _stamp(call.checkout)
+    repository, stamp = call.state_file("repositories", str(call.checkout.common)), stamp_of(call.checkout)
     worktree = call.state_file("repositories", f"worktree {call.checkout.git}")
     if worktree.read().get("stamp") == stamp:
         return
@@ -52,7 +52,7 @@ def _trailer_ids(body: str) -> Iterator[str]:
             yield from words
 
 
-def _stamp(checkout: Checkout) -> str:
+def stamp_of(checkout: Checkout) -> str:
     """Return a checksum that changes with any commit, checkout or pull."""
     own = (checkout.git / name for name in ("HEAD", "logs/HEAD", "reftable"))
     shared = (checkout.common / name for name in ("refs/heads", "packed-refs", "reftable"))

@@ -1,10 +1,12 @@
-"""UserPromptSubmit: the prompt's digest, without what this conversation was already told, and cut to fit the host."""
+"""Tell the digest of a prompt or a file, without what this conversation was already told, and cut to fit the host."""
 
 import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from loreboard.client.hooks.call import HookCall
-from loreboard.client.state import checksum
+from loreboard.client.state import State, checksum
 from loreboard.errors import some
 
 # The host moves anything over 10,000 to a file, and shows the model only its start.
@@ -12,8 +14,14 @@ CONTEXT_CHARS = 9500
 PROMPT_CHARS = 16_000
 REMEMBERED_NODES = 1000
 _WITHDRAWN_LINES = 10
+# How many of the files opened last inform a prompt.
+RECENT_FILES = 3
 
 _COMMAND = re.compile(r"\s*/[\w:.-]*(\s|$)")
+_HOST_TAGS = (
+    "task-notification|system-reminder|local-command-[a-z]+|command-(?:name|message|args)|bash-(?:input|stdout|stderr)"
+)
+_HOST_MESSAGE, _HOST_MESSAGE_END = re.compile(rf"\s*<(?:{_HOST_TAGS})[ >]"), re.compile(rf"</(?:{_HOST_TAGS})>")
 _SMALL_TALK = frozenset(
     "a again ahead all and carry continue cool do done fine go going good great hello hi it keep lgtm looks lot nice "
     "no now ok okay on perfect please proceed right sounds sure thank thanks that thx yeah yep yes you".split()
@@ -35,23 +43,37 @@ _ENTRY = re.compile(r"^(?:#{1,6} +|[-*+] +(?=\*\*))\**([^\n—*]{1,80})", re.MUL
 
 def for_prompt(call: HookCall) -> dict[str, Any] | None:
     prompt = call.text("prompt")
+    if _HOST_MESSAGE.match(prompt):
+        # What follows the host's last block, if anything, is the user's.
+        prompt = _HOST_MESSAGE_END.split(prompt)[-1] if _HOST_MESSAGE_END.search(prompt) else ""
     if len(prompt) > PROMPT_CHARS:
         # Keep both ends: the question comes before or after the pasted text.
         prompt = f"{prompt[: PROMPT_CHARS // 2]}\n{prompt[-PROMPT_CHARS // 2 :]}"
     if _COMMAND.match(prompt) or _SMALL_TALK.issuperset(re.findall(r"\w+", prompt.lower())):
         return None
-    told = call.conversation.read().get("told", {})
+    recent = call.memory.read().get("opened", []) if call.session else []
+    return tell(call, {"query": prompt.encode(errors="replace").decode(), "files": recent})
+
+
+def tell(call: HookCall, subject: dict[str, Any]) -> dict[str, Any] | None:
+    """Ask for a pushed digest, and return the answer that tells what is new in it."""
+    told = call.memory.read().get("told", {})
     known = [key for key, mark in told.items() if not mark.startswith(_WITHDRAWN) and not key.startswith(">")]
-    query = prompt.encode(errors="replace").decode()
-    fields = {"query": query, "project": call.project, "scope": "project", "pushed": True, "known": known}
+    fields = {"query": "", **subject, "project": call.project, "scope": "project", "pushed": True, "known": known}
     reply = call.send("POST /v1/digest", fields)
-    text = _without_repeats(reply["text"], told) if reply["found"] is True else ""
-    text = fit(text, CONTEXT_CHARS - 300 * _WITHDRAWN_LINES, "query_graph")
-    news = line_checksums(text)
-    gone = [item for item in reply.get("withdrawn", {}).items() if item[0] not in news][:_WITHDRAWN_LINES]
+    # Tools run side by side, so what is new is judged under the lock.
+    with remembering(call) as state:
+        told = state.get("told", {})
+        text = _without_repeats(reply["text"], told) if reply["found"] is True else ""
+        text = fit(text, CONTEXT_CHARS - 300 * _WITHDRAWN_LINES, "query_graph")
+        news = line_checksums(text)
+        withdrawn = reply.get("withdrawn", {}).items()
+        gone = [(one, why) for one, why in withdrawn if one not in news and told.get(one) != _WITHDRAWN][
+            :_WITHDRAWN_LINES
+        ]
+        state["told"] = told | news | {node_id: _WITHDRAWN for node_id, _ in gone}
+        state["leads"] = reply.get("leads", {})
     notes = "\n".join(f"⚠ {node_id}, shown earlier, has since been {why}. It no longer holds." for node_id, why in gone)
-    if news or gone:
-        remember(call, told | news | {node_id: _WITHDRAWN for node_id, _ in gone})
     return call.context(f"{text}\n\n{notes}".strip())
 
 
@@ -62,9 +84,16 @@ def line_checksums(text: str) -> dict[str, str]:
     return found | ({f">{checksum(guidance)}": ""} if guidance else {})
 
 
-def remember(call: HookCall, told: dict[str, str]) -> None:
-    if call.session:
-        call.conversation.update(told=dict(list(told.items())[-REMEMBERED_NODES:]))
+@contextmanager
+def remembering(call: HookCall) -> Iterator[State]:
+    """Yield what this agent has been told, to change. With no session or a read-only home, the changes are lost."""
+    with ExitStack() as stack:
+        state: State = {}
+        if call.session:
+            with suppress(OSError):
+                state = stack.enter_context(call.memory.edit())
+        yield state
+        state["told"] = dict(list(state.get("told", {}).items())[-REMEMBERED_NODES:])
 
 
 def _line_sum(line: str) -> str:

@@ -18,8 +18,7 @@ tool (project "{project}") or `loreboard add "..."`. If nothing is worth keeping
 just finish. This is asked once."""
 
 
-def note_tool(call: HookCall) -> None:
-    use = ToolUse.of(call.text("tool_name"), call.event.get("tool_input"))
+def note_tool(call: HookCall, use: ToolUse) -> None:
     if not call.session:
         return
     with call.conversation.edit() as state:

@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from loreboard.client import journal
-from loreboard.client.hooks import claims, commits, digest, reminder, start
+from loreboard.client.hooks import claims, commits, digest, files, reminder, scanning, start
 from loreboard.client.hooks.call import HookCall
+from loreboard.client.hooks.tools import ToolUse
 from loreboard.client.target import find_target
 from loreboard.client.workspace import Workspace
 from loreboard.paths import default_home, has_database
@@ -23,10 +24,17 @@ SECONDS = 1.6
 EVENT_BYTES = 32 * 1024 * 1024
 _LOG_SECONDS = 0.1
 
+
+def _after_tool(call: HookCall) -> dict[str, Any] | None:
+    use = ToolUse.of(call.text("tool_name"), call.event.get("tool_input"))
+    reminder.note_tool(call, use)
+    return files.for_tool(call, use)
+
+
 _HANDLERS: dict[str, Callable[[HookCall], dict[str, Any] | None]] = {
     "SessionStart": start.brief,
     "UserPromptSubmit": digest.for_prompt,
-    "PostToolUse": reminder.note_tool,
+    "PostToolUse": _after_tool,
     "Stop": reminder.ask_once,
 }
 
@@ -98,6 +106,7 @@ class _HookProcess:
             # Also when the server is down, as the links wait in the outbox.
             try:
                 commits.spool_links(call)
+                scanning.start_if_due(call)
             except Exception as error:  # noqa: BLE001 - trouble with git must not hold up the outbox
                 self.log(f"failed while looking for commits: {type(error).__name__}: {error}")
         self.doing = "sending the outbox"

@@ -26,10 +26,8 @@ A commit with the trailer `Spor: <node id>` is linked to that node."""
 
 def brief(call: HookCall) -> dict[str, Any] | None:
     # First, so that it is forgotten even if the server is down. A resumed conversation still has what it was told.
-    told = call.conversation.read().get("told", {})
-    if told and call.text("source") in ("clear", "compact", "startup"):
-        told = {}
-        digest.remember(call, told)
+    if call.text("source") in ("clear", "compact", "startup") and call.memory.read():
+        call.memory.update(told={}, files_told=[])
     call.conversation.prune_others()
 
     fields = {"project": call.project, "fp": ",".join(lasting(call.workspace.fingerprints)) or None, "compile": "true"}
@@ -48,7 +46,8 @@ def brief(call: HookCall) -> dict[str, Any] | None:
         briefing = _stored(reply, reply.get("id") or f"brief-{call.project}", room)
     elif compiled := reply.get("compiled"):
         briefing = fit(f"## Briefing, compiled just now\n\n{compiled}", room, "query_graph")
-        digest.remember(call, told | digest.line_checksums(briefing))
+        with digest.remembering(call) as state:
+            state["told"] = state.get("told", {}) | digest.line_checksums(briefing)
     else:
         briefing = "No briefing is stored for this project yet."
     return call.context(f"{opening}\n\n{briefing}\n\n{closing}".strip())

@@ -30,6 +30,11 @@ class ToolUse(NamedTuple):
     def command(self) -> str:
         return str(self.input.get("command")) if self.name in _SHELLS else ""
 
+    def file(self) -> str:
+        """Return the file that it read or edited, or ""."""
+        path = self.input.get("file_path") or self.input.get("notebook_path")
+        return path if isinstance(path, str) and self.name in ("Read", *_EDITORS) else ""
+
     def captures(self) -> bool:
         return bool(_CAPTURE_TOOL.fullmatch(self.name) or _CAPTURE_COMMAND.search(self.command()))
 

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple, Protocol
 from loreboard.graph.digests.audience import Audience
 from loreboard.graph.digests.corrections import corrections_for, excluded_by, excluded_for_query
 from loreboard.graph.graph import Graph
+from loreboard.graph.importing.provenance import whole_of
 from loreboard.graph.lifecycle import CONTRADICTS, Replacements, conflicts, is_live, successors
 from loreboard.model.node import Node, file_order
 
@@ -118,33 +119,37 @@ class Compilation:
         self.picks = ordered
 
 
-def compile_query(
-    audience: Audience, hits: Sequence[tuple[str, float]], similarity: Callable[[str], float]
-) -> Compilation:
+def compile_query(audience: Audience, hits: Sequence[str], similarity: Callable[[str], float]) -> Compilation:
     """Pick nodes for a query: pins, the top hits, what constrains them, the other hits, then neighbours.
 
-    `similarity` compares a text with the query.
+    A pushed digest has only pins and the top hits. `similarity` compares a text with the query.
     """
     graph = audience.graph
-    seeds = [node_id for node_id, _ in hits if audience.may_be_told(graph.nodes[node_id])][:SEEDS]
+    seeds = [node_id for node_id in hits if audience.may_be_told(graph.nodes[node_id])][:SEEDS]
     current = [newer for newer in map(Replacements(graph).current, seeds) if newer]
     corrections = corrections_for(graph, [*seeds, *current], audience.project)
     result = Compilation(audience, corrections, excluded_for_query(graph, corrections, seeds[:1], similarity))
     result.add_pins()
     for seed in seeds:
         result.add(seed, "match", "matches the query", with_body=True)
+    if audience.is_pushed:
+        result.put_newer_first()
+        return result
     top = [one for one, pick in result.picks.items() if pick.section == "match" or one in (*seeds, *current)]
     for node_id in top:
         for kind, target in graph.nodes[node_id].edges:
             if kind in ("constrained-by", "governed-by"):
                 result.add(target, "lineage", f"{node_id} {kind} this", with_body=True)
-    for node_id, _ in hits:
+    for node_id in hits:
         result.add(node_id, "match", "matches the query")
     nearest = (
         (graph.registry.weight(kind), -rank, graph.nodes[other].date, other, why)
         for rank, node_id in enumerate(top)
         for other, kind, why in _few_neighbours(graph, node_id)
-        if other not in result.picks and other in graph.nodes and graph.searchable(graph.nodes[other])
+        if other not in result.picks
+        and other in graph.nodes
+        and graph.searchable(graph.nodes[other])
+        and not whole_of(graph, other)
     )
     for *_, other, why in nlargest(QUERY_NEIGHBOURS, nearest):
         result.add(other, "lineage", why)

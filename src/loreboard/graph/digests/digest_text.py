@@ -1,10 +1,12 @@
 """Print a compilation: as a digest, which clients parse line by line, or in full."""
 
+import re
 from collections.abc import Callable, Container
 from typing import NamedTuple
 
 from loreboard import limits
 from loreboard.errors import some
+from loreboard.graph.code.records import source_of
 from loreboard.graph.digests.compiler import MAX_CONFLICTS, Compilation, Pick, Section
 from loreboard.graph.importing.provenance import is_undecided, whole_of
 from loreboard.graph.lifecycle import NON_RESOLVING, conflicts, is_terminal, lagging_resolution, successor
@@ -12,6 +14,7 @@ from loreboard.model.header import clip, one_line
 from loreboard.model.node import Node
 
 _HEADER = "From the team's graph, most relevant first. Read a node in full by its id.\n"
+_PUSHED_HEADER = "From the team's graph; get_node has each in full:"
 _HEADINGS: dict[Section, str] = {
     "pinned": "## Pinned",
     "match": "## Matches",
@@ -24,6 +27,10 @@ _TITLE_CHARS = limits.TITLE_CHARS
 _SUMMARY_CHARS = 2 * limits.SUMMARY_CHARS
 _BODY_CHARS = 2 * limits.BODY_BYTES
 _NAMED_RULES = 40
+SHORT_LINE_CHARS = 330
+# A title as long as this says what was decided, and can stand without a summary.
+_TELLING_TITLE_CHARS = 50
+_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\betc)(?<!\s\d)[.!?][\"')]?(?= |$)|。")
 
 
 class Printed(NamedTuple):
@@ -32,7 +39,8 @@ class Printed(NamedTuple):
 
 
 def digest(result: Compilation) -> Printed:
-    lines, node_ids, size = [_HEADER], [], len(_HEADER)
+    header = _PUSHED_HEADER if result.audience.is_pushed else _HEADER
+    lines, node_ids, size = [header], [], len(header)
     for pick in result.picks.values():
         line = _digest_line(result, pick)
         size += 1 + len(line)
@@ -64,13 +72,37 @@ def _digest_line(result: Compilation, pick: Pick) -> str:
         meta += ", matched on content only"
     # A node's own text must not pass for the end of its title, or for a warning of ours.
     title = clip(node.title, _TITLE_CHARS).replace("** (", "**(")
-    line = f"- **{node.id} — {title}** ({meta}): {clip(node.summary, _SUMMARY_CHARS)}".replace("⚠", "(!)")
-    return line + _warning(result, node)
+    head, summary, warning = (
+        f"- **{node.id} — {title}** ({meta})",
+        clip(node.summary, _SUMMARY_CHARS),
+        _warning(result, node),
+    )
+    if result.audience.is_pushed and pick.section != "norm":
+        summary = "" if "SUPERSEDED" in warning else _shortened(node, summary, SHORT_LINE_CHARS - len(head))
+        if not (summary or warning) and is_undecided(node):
+            warning = " ⚠ may not be in force"
+    return (f"{head}: {summary}" if summary or not result.audience.is_pushed else head).replace("⚠", "(!)") + warning
+
+
+def _shortened(node: Node, summary: str, room: int) -> str:
+    """Return as many whole sentences as fit. What a team wrote here is a statement, so it is never cut."""
+    if not source_of(node) and not node.text("source_id"):
+        return summary
+    ends = [found.end() for found in _SENTENCE_END.finditer(summary)] + (
+        [] if summary.endswith("…") else [len(summary)]
+    )
+    fitting = [end for end in ends if end <= room]
+    if fitting or len(node.title) >= _TELLING_TITLE_CHARS:
+        return summary[: max(fitting, default=0)]
+    return summary[: ends[0]] if ends else ""
 
 
 def _meta(result: Compilation, node: Node) -> str:
     closed = is_terminal(result.graph, node) and successor(result.graph, node.id) is None
-    parts = (node.type, node.project, node.date, node.status if closed else "")
+    parts = [node.type, node.project, node.date, node.status if closed else ""]
+    if result.audience.is_pushed:
+        parts[1] = node.project if result.audience.is_foreign(node) else ""
+        parts.append(source_of(node))
     meta = clip(", ".join(filter(None, parts)), 200).replace("): ", ") ")
     if result.audience.is_foreign(node):
         meta += " — cross-project"

@@ -1,14 +1,29 @@
 """Operations for digests, briefings and the corrections to them."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AliasChoices, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
-from loreboard.model.api.base import Omitted, Operation, ProjectName, ProjectScope, ProjectSlug, Reply, Request
+from loreboard import limits
+from loreboard.model.api.base import Omitted, Operation, ProjectName, ProjectScope, ProjectSlug, Reply, Request, Slug
+from loreboard.model.api.code import FilePath
 from loreboard.model.api.nodes import Written
 
 KNOWN_IDS = 1000
+
+
+MAX_LEADS = 24
+_Chances = Annotated[dict[Slug, Annotated[float, Field(ge=0, le=1)]], Field(max_length=MAX_LEADS)]
+
+
+class Leads(Reply):
+    """What a conversation has suggested since its last prompt, as node ids with their chances."""
+
+    prompt: _Chances | None = None
+    files: _Chances = Field(default={})
+    # How many lines it has been told.
+    lines: int = Field(default=0, ge=0)
 
 
 class QueryGraph(Request):
@@ -18,22 +33,26 @@ class QueryGraph(Request):
         validation_alias=AliasChoices("root_id", "root"),
         description="Compile around this node instead of a query",
     )
+    files: list[FilePath] = Field(
+        default=[], max_length=limits.DIGEST_FILES, description="Paths from the repo's root; adds what governs them"
+    )
     mode: Literal["digest", "full"] = Field(
         default="digest", description="digest: a line per node; full: bodies and norms"
     )
     project: ProjectName = Field(default="", description="The slug of the repo you work in; favours its nodes")
     scope: ProjectScope = "all"
     min_sim: float = Field(default=0.08, ge=0, le=1, description="The relevance gate; lower it to see weaker matches")
-    # These two are for hooks, so they take no room in the tool's schema.
-    # Nobody asked for this digest, so it leaves out what is only good to look up, such as people.
+    # These are for hooks, so they take no room in the tool's schema.
+    # Nobody asked for this digest, so it holds only the few short lines that earn their place.
     pushed: SkipJsonSchema[bool] = False
     # The nodes that a conversation was told of earlier.
     known: SkipJsonSchema[list[str]] = Field(default=[], max_length=KNOWN_IDS)
+    leads: SkipJsonSchema[Leads] = Leads()
 
     @model_validator(mode="after")
     def _has_subject(self) -> Self:
-        if not self.root_id and "query" not in self.model_fields_set:
-            raise ValueError("send query, or root_id to start from a node")
+        if not (self.root_id or self.files) and "query" not in self.model_fields_set:
+            raise ValueError("send query or files, or root_id to start from a node")
         return self
 
 
@@ -44,6 +63,8 @@ class Digest(Reply):
     top_sim: float
     # Those of `known` that no longer hold, with why.
     withdrawn: SkipJsonSchema[Omitted[dict[str, str]]] = Field(default=None, exclude_if=lambda value: not value)
+    # For a hook to send back with the conversation's next file.
+    leads: SkipJsonSchema[Omitted[Leads]] = Field(default=None, exclude_if=lambda value: value is None)
 
     def as_text(self) -> str:
         return self.text if self.found else "The graph has nothing relevant."

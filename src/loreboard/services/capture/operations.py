@@ -155,7 +155,7 @@ class _Job:
         cited = sorted(name for name in prompt.possible_ids(text) if name in draft.nodes)[:_MAX_CITED]
         # A longer text would be searched for sentence by sentence, and its opening gives the subject.
         opening = text[: prompt.MAX_SENTENCE_CHARS]
-        hits, top_sim = index.search(opening, links=lambda _: (), scope=scope, limit=_MAX_RELEVANT)
+        hits, top_sim, *_ = index.search(opening, links=lambda _: (), scope=scope, limit=_MAX_RELEVANT)
         relevant = [name for name, score in hits if top_sim >= gate.GATE and score >= _WEAKEST_RELEVANT * hits[0][1]]
         similar = self._live_matches(draft, text, scope)
         same_subject = [*similar, *self._live_matches(draft, subject_of(text), scope)]

@@ -26,10 +26,10 @@ def explain_digest(core: Core, actor: Actor, request: QueryGraph) -> Explanation
         compiled = digest, result, hits = compile_digest(core, actor, request)
         picks = result.picks if result else {}
         told = [picks[node_id] for node_id in digest.node_ids if node_id in picks]
-        seeds = [request.root_id] if request.root_id else [node_id for node_id, _ in hits[: compiler.SEEDS]]
+        seeds = [request.root_id] if request.root_id else hits[: compiler.SEEDS]
         shown = [(pick, summarize(graph, pick.node)) for pick in told[:MAX_REASONS]]
         anchors = [summarize(graph, graph.nodes[node_id]) for node_id in seeds] if result else []
-    ranks = {node_id: rank for rank, (node_id, _) in enumerate(hits, 1)}
+    ranks = {node_id: rank for rank, node_id in enumerate(hits, 1)}
     reasons = []
     for pick, node in shown:
         words, similarity = [], None
@@ -73,6 +73,8 @@ def _silence(compiled: Compiled, request: QueryGraph) -> str:
         return "Corrections exclude every node that matched." if compiled.hits else "No node is linked or similar."
     if not compiled.hits:
         return "No node shares a whole word with this prompt."
+    if compiled.digest.top_sim >= request.min_sim:
+        return "No match is likely enough to be worth an agent's context."
     return (
         f"The match is too weak to be worth an agent's context: it scores {compiled.digest.top_sim:.3f}, "
         f"and needs {request.min_sim:g}. A pin does not change that."

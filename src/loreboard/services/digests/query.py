@@ -1,28 +1,37 @@
-"""Answers a query, or briefs one node, by joining search and the digest compiler."""
+"""Answers a query, or briefs one node, by joining search, the links to code and the digest compiler."""
 
 from functools import partial
 from typing import NamedTuple
 
 from loreboard import limits
 from loreboard.errors import Invalid
-from loreboard.graph.digests import briefings, compiler, digest_text
+from loreboard.graph.digests import briefings, choosing, compiler, digest_text
 from loreboard.graph.digests.audience import Audience
+from loreboard.graph.digests.choosing import Choice
+from loreboard.graph.digests.relevance import PromptEvidence
+from loreboard.graph.graph import Graph
 from loreboard.graph.writes.draft import missing
 from loreboard.model.api.digests import QUERY_GRAPH, Digest, QueryGraph
-from loreboard.model.node import Actor
+from loreboard.model.code_paths import normalized
+from loreboard.model.node import Actor, Node
 from loreboard.runtime.core import Core
+from loreboard.search import Index, gate
 from loreboard.search.matching import Scope
+from loreboard.search.ranking import Nearest
 from loreboard.search.similarity import similarity_to
+from loreboard.services.code.scans import NO_SCAN, RepositoryLinks, links_of
 from loreboard.services.handlers import Handlers
 
 handles = Handlers()
+
+SIMILAR_COMMITS = 24
 
 
 class Compiled(NamedTuple):
     digest: Digest
     # None if the gate stayed shut.
     choice: compiler.Compilation | None
-    hits: list[tuple[str, float]]
+    hits: list[str]
 
 
 @handles(QUERY_GRAPH)
@@ -38,39 +47,67 @@ def search_scope(audience: Audience) -> Scope:
     return Scope(audience.projects, audience.own_project_only and bool(audience.project), audience.hidden())
 
 
+def find(index: Index, graph: Graph, links: RepositoryLinks, query: str, scope: Scope) -> PromptEvidence:
+    """Search for a prompt among the nodes, and among the subjects of the commits that cite them."""
+    found = index.search(query, links=lambda node_id: [to for _, to in graph.nodes[node_id].edges], scope=scope)
+    alike = links.subjects.nearest(query, SIMILAR_COMMITS) if links.commits else Nearest([], 0, 0)
+    commits = [(links.commits[int(place)], likeness) for place, likeness in alike.hits]
+    return PromptEvidence(found.hits, found.matches, found.evidence, commits, alike.overlap, alike.vocabulary)
+
+
 def compile_digest(core: Core, actor: Actor, request: QueryGraph) -> Compiled:
-    hits: list[tuple[str, float]] = []
-    project = request.project.strip() or None
+    project = request.project.strip()
+    links = links_of(core, project, with_subjects=bool(request.query)) if request.pushed or request.files else NO_SCAN
     with core.read() as graph:
-        index = core.cache.index()
-        audience = Audience(graph, project, actor.person, request.scope == "project", request.pushed)
-        scope = search_scope(audience)
+        audience = Audience(graph, project or None, actor.person, request.scope == "project", request.pushed)
+        scope, text, choice, top_sim = search_scope(audience), request.query, Choice([]), 1.0
         if request.root_id:
-            root = graph.nodes.get(request.root_id)
-            if root is None:
-                raise Invalid(f"root: {missing(graph, request.root_id).message}")
-            if root.retracted:
-                raise Invalid(f"root: {root.id} is retracted, so nothing is compiled from it; get_node says why")
+            root = _root(graph, request.root_id)
             text = f"{root.title}\n{root.summary}\n{core.archive.file(root).body}"
-            similar, top_sim = partial(index.similar, text, scope=scope), 1.0
-            result = compiler.compile_root(audience, root, similar)
+            result = compiler.compile_root(audience, root, partial(core.cache.index().similar, text, scope=scope))
         else:
-            hits, top_sim = index.search(
-                request.query,
-                links=lambda node_id: [to for _, to in graph.nodes[node_id].edges],
-                scope=scope,
+            evidence = find(core.cache.index(), graph, links, text, scope) if text.strip() else None
+            choice, top_sim = (
+                _choose(audience, links, request, evidence),
+                gate.top_sim(evidence.strength if evidence else 0),
             )
-            if not hits or top_sim < request.min_sim:
-                return Compiled(Digest(found=False, text="", node_ids=[], top_sim=top_sim), None, hits)
-            similar = partial(index.similar, request.query, scope=scope)
-            result = compiler.compile_query(audience, hits, partial(_similarity, request.query))
+            if not choice.ids:
+                silent = Digest(found=False, text="", node_ids=[], top_sim=top_sim, leads=choice.leads)
+                return Compiled(silent, None, [node_id for node_id, _ in evidence.hits] if evidence else [])
+            result = compiler.compile_query(audience, choice.ids, partial(_similarity, text))
+            result.other_rules = list(choice.more)
         if request.mode == "digest":
             printed = digest_text.digest(result)
         else:
-            compiler.add_norms(result, similar)
+            compiler.add_norms(result, partial(core.cache.index().similar, text, scope=scope))
             printed = digest_text.full(result, request.query, lambda node: core.archive.file(node).body)
-    digest = Digest(found=bool(printed.node_ids), text=printed.text, node_ids=printed.node_ids, top_sim=top_sim)
-    return Compiled(digest, result, hits)
+    digest = Digest(
+        found=bool(printed.node_ids), text=printed.text, node_ids=printed.node_ids, top_sim=top_sim, leads=choice.leads
+    )
+    return Compiled(digest, result, choice.ids)
+
+
+def _root(graph: Graph, node_id: str) -> Node:
+    root = graph.nodes.get(node_id)
+    if root is None:
+        raise Invalid(f"root: {missing(graph, node_id).message}")
+    if root.retracted:
+        raise Invalid(f"root: {root.id} is retracted, so nothing is compiled from it; get_node says why")
+    return root
+
+
+def _choose(audience: Audience, links: RepositoryLinks, request: QueryGraph, evidence: PromptEvidence | None) -> Choice:
+    paths = list(
+        dict.fromkeys([*choosing.named_files(audience, links, request.query), *map(normalized, request.files)])
+    )
+    if request.pushed and evidence:
+        return choosing.pushed_for_prompt(audience, links, evidence, paths)
+    if request.pushed:
+        return choosing.pushed_for_files(audience, links, paths, request.leads, set(request.known))
+    is_open = evidence is not None and gate.top_sim(evidence.strength) >= request.min_sim
+    return choosing.asked_for(
+        audience, links, evidence if is_open else None, paths, keep_weak=request.min_sim < gate.GATE
+    )
 
 
 def _similarity(query: str, text: str) -> float:

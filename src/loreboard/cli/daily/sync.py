@@ -1,0 +1,52 @@
+"""`loreboard sync`."""
+
+from collections import Counter
+from typing import Any
+
+import click
+
+from loreboard.cli.caller import Caller, counted, daily
+from loreboard.client.channel import Channel
+from loreboard.client.project import checkout_of
+from loreboard.client.workspace import Workspace
+from loreboard.errors import Invalid
+
+
+@click.command()
+@click.option("--full", is_flag=True, help="Scan everything again, and replace what earlier scans found.")
+@daily
+def sync(caller: Caller, full: bool) -> None:
+    """Find where this repository's files and commits cite nodes, so that agents are told what governs a file.
+
+    It scans the default branch, from the last commit that the graph has seen. It sends paths and the subjects of
+    citing commits, and never a file's contents. Hooks run it in the background.
+    """
+    caller.workspace.registers = True
+    caller.show(
+        scan_checkout(caller.channel, caller.workspace, caller.workspace.project, whole=full),
+        lambda one: click.echo(described(one)),
+    )
+
+
+def scan_checkout(channel: Channel, workspace: Workspace, project: str, *, whole: bool = False) -> dict[str, Any]:
+    from loreboard.client.code import scan
+
+    checkout = checkout_of(workspace.folder)
+    if checkout is None:
+        raise Invalid(f"{workspace.folder} is not in a git repository")
+    try:
+        done = scan.sync(channel, checkout.root, project, whole=whole)
+    except OSError as error:
+        raise Invalid(f"{checkout.root} could not be scanned: {error}") from None
+    found = Counter(one["kind"] for one in done.citations or () if one["nodes"])
+    counts = {"files": found["file"], "commits": found["commit"]}
+    return {"project": project, "head": done.head, "since": done.base, "scanned": done.citations is not None, **counts}
+
+
+def described(result: dict[str, Any]) -> str:
+    if not result["head"]:
+        return "There is nothing to scan: the default branch has no commit that this checkout contains."
+    if not result["scanned"]:
+        return f"The links of {result['project']} are up to date, at {result['since'][:8]}."
+    span = f"{result['since'][:8]}..{result['head'][:8]}" if result["since"] else f"up to {result['head'][:8]}"
+    return f"Scanned {span}: {counted(result['files'], 'file')} and {counted(result['commits'], 'commit')} cite nodes."

@@ -1,0 +1,1 @@
+"""Links between nodes and code: the paths that nodes state, and the citations that scans find."""

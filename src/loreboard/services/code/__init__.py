@@ -1,0 +1,1 @@
+"""Storing what scans find in a repository, and keeping it in memory for digests."""
