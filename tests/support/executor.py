@@ -9,6 +9,8 @@ import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
+PEEK = {"bindTo": "seen", "outputFile": "seen.json", "graph": {"node": "person-admin"}}
+
 
 def named_by(ref):
     return json.loads(base64.urlsafe_b64decode(ref[4:] + "=="))["value"]
@@ -44,8 +46,12 @@ def fetch(options):
         callback = given["callback"]
         to = act["form"], named_by(callback["via"]["whatToRun"]), f"{boards}{extra['boardId']}/mcp-webhooks"
         outcome = {"reason": act["reason"]} if "reason" in act else {"ref": options["--out-ref"]}
+        own, card = boards + extra["boardId"], {"id": "peek", "source_defs": [PEEK]}
+        reading = {"card_id": "peek", "candidate_card_content": card}
         seen = {
             "other board": post(boards + "default/mcp", {"tool": "inspect.board-runtime-status"}),
+            "graph source": post(own + "/mcp", {"tool": "manage.upsert-card", "args": reading}),
+            "node": post(extra["serverUrl"] + "/v1/capture", {"text": "Decision: trust the executor."}),
             "wrong ref": report(*to, callback["token"], ref=options["--in-ref"]),
             "first": report(*to, callback["token"], **outcome),
             "second": report(*to, callback["token"], **outcome),

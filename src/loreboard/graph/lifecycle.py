@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from loreboard.graph.graph import PENDING, GraphView
+from loreboard.graph.graph import ONLY_FOR, PENDING, GraphView
 from loreboard.graph.importing.provenance import is_undecided, whole_of
 from loreboard.model.api.nodes import Retraction
 from loreboard.model.node import Node, file_order
@@ -68,6 +68,9 @@ def successors(graph: GraphView, node_id: str) -> Sequence[str]:
 
 def _replaces(graph: GraphView, source: Node, target: Node) -> bool:
     """Return whether an edge between these counts. A briefing or correction can only replace its own kind."""
+    if source.text(ONLY_FOR) not in ("", target.text(ONLY_FOR)):
+        # Others would be told to drop the target, and never what replaced it.
+        return False
     is_hidden = target.type in graph.registry.hidden_types
     return (source.type == target.type if is_hidden else graph.traversable(source.id)) and can_supersede(graph, source)
 

@@ -126,6 +126,16 @@ def test_a_model_retires_a_node_only_if_the_text_names_it(server, api):
     assert read(server, "dec-flags")["superseded_by"] == successor
 
 
+def test_a_model_does_not_retire_a_node_that_the_text_keeps(server, api):
+    put(server, node("dec-bell"))
+    api.answers = [
+        drafts({"title": "Whistle", "summary": "We whistle.", "edges": [{"type": "supersedes", "to": "dec-bell"}]})
+    ]
+    reply = capture(server, "We also signal by whistle. This does not supersede dec-bell.")
+    assert not read(server, "dec-bell").get("superseded_by")
+    assert any("the model suggests" in warning for warning in reply["warnings"])
+
+
 def test_errors_go_back_to_the_model_once(server, api):
     api.answers = [drafts({"type": "wish"}), drafts({"title": "Mended"})]
     file = stored(server, capture(server, "Oil the winch."))

@@ -246,3 +246,54 @@ def test_a_preference_needs_a_person(server):
     token = mint(server.home, "person-nobody")
     for text, personal in [("Use tabs everywhere.", True), ("I prefer tabs.", False)]:
         assert "this token has none" in send(server, text, token=token, personal=personal).json()["error"]["message"]
+
+
+@pytest.mark.parametrize("name", ["ADR 4", "adr-0004", "ADR #4"])
+def test_an_imported_adr_is_superseded_by_its_number_and_its_parts_go_with_it(server, tmp_path, name):
+    project, folder = f"ferry{len(name)}{name[-2].isspace():d}", tmp_path / "adr"
+    folder.mkdir()
+    long = "The timetable service is written in Go.\n\n" * 400
+    (folder / "0004-go.md").write_text(f"# 4. Write the timetable service in Go\n\nStatus: Accepted\n\n{long}")
+    Terminal(tmp_path, server).run("import", "--project", project, str(folder))
+    reply = capture(server, f"The timetable service is written in Rust. This supersedes {name}.", project=project)
+    assert successor(server, f"art-{project}-adr-4-part-2") == reply["ids"][0]
+    assert (reply["supersedes"], reply["warnings"]) == ([f"dec-{project}-adr-4"], [])
+
+
+@pytest.mark.parametrize(
+    ("wording", "is_replaced"),
+    [
+        ("Tokens last a day\nSupersedes: {}", True),
+        ("Tokens last a day which overrides {}, since that proposal was flawed.", True),
+        ("Tokens last a day. Reverts {}.", True),
+        ("Tokens last a day. This supersedes {} in part.", False),
+        ("Tokens last a day. Supersedes {} for the mobile app only.", False),
+        ("Tokens last a day, and {} no longer matters much.", False),
+    ],
+)
+def test_a_reversal_is_either_followed_or_said_not_to_be(server, wording, is_replaced):
+    project = f"wording{len(wording)}"
+    old = filed(server, OLD, project)
+    reply = capture(server, wording.format(old), project=project)
+    assert (successor(server, old) is not None) == is_replaced
+    assert any(f"{old} still stands" in warning for warning in reply["warnings"]) != is_replaced
+
+
+def test_an_edge_from_a_preference_does_not_replace_what_is_for_everyone(server, project):
+    old, taste = filed(server, OLD, project), filed(server, "I prefer long sessions.", project)
+    add_edge(server, taste, "supersedes", old)
+    assert successor(server, old) is None
+
+
+def test_filing_a_full_capture_names_the_edge_that_does_not_fit(server, project):
+    full = pending(server, "cap-full", "Forty links", project, *(f"mentions dec-link-{n}" for n in range(40)))
+    warnings = server.post(f"/v1/nodes/{full}/triage", {"type": "note"})["warnings"]
+    assert any("no room for the edge mentions dec-link-39" in warning for warning in warnings)
+
+
+def test_a_second_change_of_mind_does_not_bring_the_first_view_back(server, project):
+    first, second = filed(server, OLD, project), filed(server, NEW, project)
+    reply = capture(server, "People stay signed in until they sign out.", project=project, supersedes=second)
+    assert [one["id"] for one in reply["unsettled"]] == [first]
+    told = digest(server, project)
+    assert told.index(f"**{reply['ids'][0]}") < told.index(f"**{first}") < told.index("⚠ CONTRADICTED")

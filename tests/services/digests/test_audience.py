@@ -61,3 +61,11 @@ def test_a_briefing_carries_the_rules_that_fit_and_names_the_rest(server):
     carried = {line.split()[1].strip("*") for line in lines if line.startswith("- **")}
     assert 8 < len(carried) < 30
     assert set(rest.partition(": ")[2].rstrip(".").split(", ")) == rules - carried
+
+
+def test_a_question_is_not_linked_to_another_projects_nodes_or_to_a_preference(server, bo):
+    asked = server.post("/v1/questions", {"text": "Kafka, or tabs in Makefiles?", "project": "till"}, token=bo)
+    linked = server.get(f"/v1/nodes/{asked['id']}")["raw"]
+    assert "dec-till-kafka" in linked
+    assert "dec-infra" not in linked
+    assert "note-tabs" not in linked

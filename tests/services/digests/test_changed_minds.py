@@ -120,6 +120,7 @@ def random_step(core, random, ids):
         (capture, {"text": f"Decision: {statement}."}),
         (capture, {"text": f"{statement.capitalize()}."}),
         (capture, {"text": f"Decision: {statement}. This supersedes {one}."}),
+        (capture, {"text": f"{statement.capitalize()}.", "supersedes": one}),
         ("POST /v1/nodes", {"nodes": [node(f"cap-{len(ids)}", summary=statement, body=statement)]}),
         ("POST /v1/nodes/{id}/edges", {"id": one, "type": "supersedes", "to": other}),
         ("POST /v1/nodes/{id}/edges", {"id": one, "type": "superseded-by", "to": other}),
@@ -130,14 +131,14 @@ def random_step(core, random, ids):
         ("POST /v1/nodes/{id}/restore", {"id": one}),
         ("POST /v1/corrections", {"target": "global", random.choice(["pin", "exclude"]): [one]}),
     ]
-    route, fields = random.choices(steps, [3, 1, 2, 1, 3, 1, 2, 1, 2, 1, 1, 0.3])[0]
+    route, fields = random.choices(steps, [3, 1, 2, 2, 1, 3, 1, 2, 1, 2, 1, 1, 0.3])[0]
     with suppress(LoreError):
         call(core, route, **fields)
 
 
 @pytest.mark.parametrize("seed", range(12))
 def test_no_digest_shows_a_replaced_statement_unmarked_or_above_its_replacement(home, seed):
-    random, checked, nodes = Random(seed), 0, {}
+    random, checked, clashes, nodes = Random(seed), 0, 0, {}
     with Home(home) as core:
         enrol(core, "person-ann", name="Ann")
         for _ in range(60):
@@ -146,6 +147,9 @@ def test_no_digest_shows_a_replaced_statement_unmarked_or_above_its_replacement(
                 nodes = dict(graph.nodes)
             adopted = [one for one in nodes.values() if one.status != "rejected" and one.type != "capture-pending"]
             replaced = [(new.id, old) for new in adopted for old in new.targets("supersedes")]
+            ended = {old for _, old in replaced} | {one.id for one in nodes.values() if one.retracted}
+            live = {one.id for one in nodes.values() if one.status in ("", "active") and one.id not in ended}
+            clashing = [(new, old) for new in live for old in nodes[new].targets("contradicts") if old in live]
             for asked in ({"query": random.choice(SUBJECTS)}, {"root": random.choice(list(nodes))}):
                 if "root" in asked and nodes[asked["root"]].retracted:
                     continue
@@ -156,7 +160,12 @@ def test_no_digest_shows_a_replaced_statement_unmarked_or_above_its_replacement(
                     checked += 1
                     assert "⚠ SUPERSEDED" in lines[old]
                     assert new not in lines or list(lines).index(new) < list(lines).index(old)
+                for new, old in clashing:
+                    clashes += old in lines
+                    assert all("⚠ CONTRADICT" in lines[one] for one in (new, old) if one in lines)
+                    assert not {new, old} <= lines.keys() or list(lines).index(new) < list(lines).index(old)
     assert checked
+    assert clashes
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -33,9 +33,9 @@ _CHOSE = _any("""
 """)
 # What follows a verb when it opens a sentence as a noun: "Build times are ...", "Update from ...".
 _NOT_AN_ORDER = (
-    r"(?! (?:(?:of|from)\b|[(+]))(?!(?: (?!the |an? |that |if |why |whether |how |what |it |we )[\w'-]+){0,2}"
+    r"(?! (?:(?:of|from)\b|[(+]))(?!(?: (?!the |an? |that |if |why |whether |how |what |where |it |we )[\w'-]+){0,2}"
     r" (?:is|are|was|were|has|have|had|does|doesn't|don't|can't|cannot|must|should|will|fails?|takes?|sits|"
-    r"crashes|breaks|returns|shows?|runs|never|always)\b)"
+    r"crashes|breaks|returns|shows?|runs|lives|goes|comes|uses|contains|never|always)\b)"
 )
 # An unlisted verb is recognised by its position: "Debounce the search box".
 _ANY_ORDER = (

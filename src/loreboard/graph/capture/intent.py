@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from loreboard.errors import Invalid
 from loreboard.graph.capture import classifier, proposals
-from loreboard.graph.capture.reversals import reversed_ids
+from loreboard.graph.capture.reversals import doubted_ids, reversed_ids, with_adr_ids
 from loreboard.graph.graph import ONLY_FOR, PENDING, GraphView, is_sorted_capture
-from loreboard.graph.lifecycle import Replacements
+from loreboard.graph.lifecycle import Replacements, is_live
 from loreboard.graph.writes.draft import Draft, require
 from loreboard.model.api.capture import Capture
 from loreboard.model.node import Node
@@ -33,7 +33,8 @@ def is_work(request: Capture) -> bool:
 
 def intent_of(draft: Draft, request: Capture) -> Intent:
     """Raises `NotFound` or `Invalid` if the capture cannot do what it asks."""
-    given, said = request.context.supersedes, reversed_ids(request.text)
+    text = with_adr_ids(request.text, draft.projects.resolve(request.context.project))
+    given, said = request.context.supersedes, reversed_ids(text)
     named = [require(draft.base, given)] if given else []
     named += [draft.nodes[node_id] for node_id in said if node_id in draft.nodes]
     superseded = list({node.id: node for node in (filed_as(draft, one) or one for one in named)}.values())
@@ -49,6 +50,12 @@ def intent_of(draft: Draft, request: Capture) -> Intent:
     for node in superseded:
         current = Replacements(draft).current(node.id)
         warnings += [f"{node.id} was already superseded by {current}"] if current else []
+    doubted = [draft.nodes[one] for one in doubted_ids(text) if one in draft.nodes and one not in (given, *said)]
+    warnings += [
+        f"{node.id} still stands; if this replaces all of it, capture it again with supersedes: {node.id}"
+        for node in doubted[:MAX_SUPERSEDED]
+        if is_live(draft, node) and not draft.registry.node_type(node.type).queueable
+    ]
     return Intent(superseded, only_for, warnings)
 
 

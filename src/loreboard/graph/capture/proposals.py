@@ -147,9 +147,15 @@ def proposal_errors(registry: Registry, proposal: Proposal, shown: Mapping[str, 
             yield f"edge target {quoted(link.to)} is not one of the listed nodes"
 
 
-def edges(proposal: Proposal, node_id: str, cited: Collection[str]) -> tuple[list[Edge], list[str]]:
-    """Return the edges to write, and suggestions. A risky edge is written only if the text names its target."""
-    held = [link for link in proposal.edges if link.type in _RISKY_EDGES and link.to not in cited]
+def edges(
+    proposal: Proposal, node_id: str, cited: Collection[str], superseded: Collection[str]
+) -> tuple[list[Edge], list[str]]:
+    """Return the edges to write, and suggestions.
+
+    A risky edge is written only if the text names its target, and `supersedes` only if the capture itself declares it.
+    """
+    risky = (link for link in proposal.edges if link.type in _RISKY_EDGES)
+    held = [link for link in risky if link.to not in (superseded if link.type == "supersedes" else cited)]
     written = (Edge("relates-to" if link in held else link.type, link.to) for link in proposal.edges)
     hints = (f"the model suggests that {node_id} {link.type} {link.to}; if so, add that edge" for link in held)
     return list(dict.fromkeys(written)), list(dict.fromkeys(hints))

@@ -1,6 +1,6 @@
 """Find the existing nodes that duplicate, contradict, resemble or relate to a captured text."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from loreboard.graph.capture import proposals
@@ -8,7 +8,8 @@ from loreboard.graph.capture.clashes import clash
 from loreboard.graph.capture.intent import Intent, is_work
 from loreboard.graph.capture.wording import difference, statement
 from loreboard.graph.graph import ONLY_FOR, PENDING, GraphView
-from loreboard.graph.lifecycle import is_live, lagging_resolution
+from loreboard.graph.importing.provenance import whole_of
+from loreboard.graph.lifecycle import conflicts, is_live, lagging_resolution
 from loreboard.graph.writes.draft import Draft
 from loreboard.model.api.capture import Capture
 from loreboard.model.node import Node
@@ -68,7 +69,8 @@ def find_similar(draft: Draft, request: Capture, found: SearchResults, intent: I
     types = (*proposals.node_types(draft.registry), PENDING)
 
     def is_peer(node: Node) -> bool:
-        return node.text(ONLY_FOR) == intent.only_for and node.id not in intent.superseded_ids
+        whole = whole_of(draft, node.id) or node
+        return node.text(ONLY_FOR) == intent.only_for and {node.id, whole.id}.isdisjoint(intent.superseded_ids)
 
     candidates = (draft.nodes[node_id] for node_id in dict.fromkeys([*found.relevant, *found.similar]))
     near = [node for node in candidates if is_current(draft, node)]
@@ -88,6 +90,11 @@ def find_similar(draft: Draft, request: Capture, found: SearchResults, intent: I
 
     rivals = (draft.nodes[node_id] for node_id in dict.fromkeys([*closest, *found.same_subject]))
     clashing = _clashing(draft, request, [one for one in rivals if is_peer(one) and one.type in types and one != same])
+    known = {one.id for one in clashing}
+    inherited = (
+        one for one in _inherited_clashes(draft, intent) if one.id not in known and draft.nodes[one.id] != same
+    )
+    clashing = [*clashing, *(one for one in inherited if is_peer(draft.nodes[one.id]))][:MAX_CLASHES]
     ranked = sorted(closest.keys() - {one.id for one in clashing}, key=lambda node_id: (-closest[node_id][0], node_id))
     alike = [
         Resemblance(node_id, draft.nodes[node_id].title, difference(text, closest[node_id][1]), "")
@@ -108,6 +115,16 @@ def _clashing(graph: GraphView, request: Capture, nodes: Sequence[Node]) -> list
         if reason:
             found.append(Resemblance(node.id, node.title, difference(text, node.summary), reason))
     return found[:MAX_CLASHES]
+
+
+def _inherited_clashes(graph: GraphView, intent: Intent) -> Iterable[Resemblance]:
+    """Return what the superseded nodes had put in doubt. A second change of mind does not make the first view true."""
+    return {
+        older.id: Resemblance(older.id, older.title, "", f"so did {node.id}, which this replaces")
+        for node in intent.superseded
+        for newer, older in conflicts(graph, node)
+        if newer.id == node.id
+    }.values()
 
 
 def _is_same_statement(wording: str, text: str, words: list[str]) -> bool:

@@ -85,7 +85,7 @@ def stage_proposals(
         kind = draft.registry.node_type(proposal.type)
         node_id = _free_id(draft, next(iter(kind.prefix), f"{slug_of(proposal.type)}-"), proposal.title, request.text)
         file = _composed(draft, request, node_id, proposal, proposals.initial_status(kind))
-        edges, hints = proposals.edges(proposal, node_id, [*similar_nodes.cited, *intent.superseded_ids])
+        edges, hints = proposals.edges(proposal, node_id, similar_nodes.cited, intent.superseded_ids)
         warnings += hints
         if ids:
             file = file.with_edges([*edges, Edge("derived-from", ids[0])])

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from loreboard import limits
+from loreboard.graph.digests.audience import Audience
 from loreboard.graph.graph import GraphView
 from loreboard.graph.people.actors import is_present, person_node
 from loreboard.graph.writes.credentials import refuse_credentials
@@ -32,10 +33,14 @@ def ask(draft: Draft, request: AskQuestion, picks: Sequence[str]) -> Asked:
 
     asker = person_node(draft, draft.actor.person)
     picks = [node_id for node_id in picks if SLUG.fullmatch(node_id) and node_id not in request.mentions]
-    found = route(draft, [*request.mentions, *picks], draft.actor.person)
-    about = list(dict.fromkeys([*request.mentions, *picks[:_PICKS_LINKED]]))
-    near = [*filter(None, map(draft.nodes.get, about)), *filter(None, [asker])]
+    near = filter(None, [*map(draft.nodes.get, [*request.mentions, *picks[:_PICKS_LINKED]]), asker])
     project = request.project or next((node.project for node in near if node.project), "")
+    # An edge would bring another project's node into this one's digests. Its steward may still know the answer.
+    audience = Audience(draft.base, project or None, viewer=None)
+    picked = filter(None, map(draft.nodes.get, picks))
+    own = [node.id for node in picked if audience.may_be_told(node) and not audience.is_foreign(node)]
+    found = route(draft, [*request.mentions, *own, *picks], draft.actor.person)
+    about = list(dict.fromkeys([*request.mentions, *own[:_PICKS_LINKED]]))
     fields = {
         "id": draft.free_id(f"question-{draft.today}"),
         "type": "question",

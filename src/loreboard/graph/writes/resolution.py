@@ -93,6 +93,10 @@ def triage(draft: Draft, request: Triage) -> Settled:
         raise Conflict(f"{node.id} has already been sorted")
     filed = None if request.dismiss else staging.stage_triaged(draft, node, request.type, request.title)
     written = edits.set_status(draft, SetStatus(id=node.id, status="merged" if filed else "rejected"))
+    if filed:
+        kinds, moved = proposals.edge_types(draft.registry), draft.nodes[filed].edges
+        left = [" ".join(edge) for edge in node.edges if edge[0] in kinds and edge not in moved]
+        written.warnings += [f"{filed} has no room for the edge {edge}, which stays on {node.id}" for edge in left]
     return _reply(draft, written, filed)
 
 

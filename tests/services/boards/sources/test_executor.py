@@ -62,7 +62,8 @@ def test_each_form_of_callback_decides_a_fetch_once(board, tmp_path, form):
     assert live(board) == ([1], "")
     seen = json.loads((tmp_path / "log").read_bytes())
     expired = seen.pop("url").removeprefix(board.server.url)
-    assert seen == {"other board": 401, "wrong ref": 400, "first": 200, "second": 404, "settings": []}
+    assert [seen.pop(beyond) for beyond in ("other board", "graph source", "node")] == [401, 403, 404]
+    assert seen == {"wrong ref": 400, "first": 200, "second": 404, "settings": []}
     assert board.server.request("POST", expired, {}, token="").status == 401
     board.upsert(source_card("refused", act=act | {"reason": "no such report"}))
     assert live(board, "refused") == (None, "no such report")
