@@ -346,3 +346,8 @@ def test_only_the_newest_receipts_are_kept(tmp_path, monkeypatch):
         for key in "abc":
             captures.store_reply(connection, captures.StoredReply(key, "", ""))
         assert [key for key in "abc" if captures.find_reply(connection, key)] == ["b", "c"]
+
+
+@pytest.mark.parametrize("text", ["Test data lives in fixtures/", "The ledger is signed off by the controller."])
+def test_a_fact_that_sounds_like_work_is_a_note(server, text):
+    assert capture(server, text)["nodes"][0]["type"] == "note"

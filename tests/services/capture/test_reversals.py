@@ -252,6 +252,7 @@ def test_a_preference_needs_a_person(server):
 def test_an_imported_adr_is_superseded_by_its_number_and_its_parts_go_with_it(server, tmp_path, name):
     project, folder = f"ferry{len(name)}{name[-2].isspace():d}", tmp_path / "adr"
     folder.mkdir()
+    put(server, node(f"repo-{project}", slugs=f"[{project}]"))
     long = "The timetable service is written in Go.\n\n" * 400
     (folder / "0004-go.md").write_text(f"# 4. Write the timetable service in Go\n\nStatus: Accepted\n\n{long}")
     Terminal(tmp_path, server).run("import", "--project", project, str(folder))

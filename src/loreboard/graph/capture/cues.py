@@ -113,7 +113,7 @@ _CUES: dict[str, list[tuple[float, str]]] = {
         # What would go wrong, or is kept from going wrong, is no open bug.
         (-2, r"\b(?:would|rather than|instead of|on purpose|deliberately|by design|prevents?|avoids?|guards?)\b"),
         (3, r"(?:n't|not|no longer|never|stopped) (?:work|load|match|render|start|open|update|fire|reach|finish|show)"),
-        (3, r"\b(?:does nothing|off by|incorrect(?:ly)?|wrong(?:ly)?|vulnerab\w+)\b"),
+        (3, r"\b(?:does nothing|(?<!ed )(?<!cut )(?<!set )off by|incorrect(?:ly)?|wrong(?:ly)?|vulnerab\w+)\b"),
         (3, r"\b(?:users?|customers?|people|admins?) (?:can't|cannot|are unable|report|complain)"),
         (2, r"\b(?:silently|throws|failing|crashing)\b"),
         (2, r"\b(?:ignores|corrupted|overwrites|truncates|loses|skips|swallows|garbled|orphaned)\b"),

@@ -33,7 +33,7 @@ def is_work(request: Capture) -> bool:
 
 def intent_of(draft: Draft, request: Capture) -> Intent:
     """Raises `NotFound` or `Invalid` if the capture cannot do what it asks."""
-    text = with_adr_ids(request.text, draft.projects.resolve(request.context.project))
+    text = with_adr_ids(request.text, request.context.project)
     given, said = request.context.supersedes, reversed_ids(text)
     named = [require(draft.base, given)] if given else []
     named += [draft.nodes[node_id] for node_id in said if node_id in draft.nodes]
