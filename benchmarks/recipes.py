@@ -120,6 +120,7 @@ WRITES = {
     "resolve": lambda s: {"id": s.leased(), "reason": next(s.prompts)},
     "restore_node": lambda s: {"id": s.after("retract")},
     "resume_run": lambda s: {"id": s.built("wf-held")},
+    "confirm_node": lambda s: {"id": s.node(), "paths": ["billing/fares.py"]},
     "retract_node": lambda s: {"id": s.node()},
     "review": lambda s: s.proposal(s.name("wf")) | {"approve": True},
     "revoke_own_token": lambda s: {"hash_prefix": s.token()},

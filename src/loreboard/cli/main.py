@@ -22,6 +22,7 @@ _COMMANDS = {
         "release": ("daily.queue:release", "Give a task back."),
         "done": ("daily.write:done", "Finish a task or answer a question, with a note."),
         "ask": ("daily.write:ask", "File a question for whoever knows."),
+        "confirm": ("daily.confirm:confirm", "Say that a node still holds for its files, or repoint it."),
         "retract": ("daily.write:retract", "Stop a wrong node from reaching anyone."),
         "revert": ("daily.write:revert", "Undo a retraction, or go back to a version."),
         "history": ("daily.history:history", "List a node's versions, or what changed lately."),

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
+from loreboard.graph.code.confirmation import confirmation_for
 from loreboard.graph.writes import authority, schema_code
 from loreboard.graph.writes.draft import Draft
 from loreboard.graph.writes.reversal import without_cycles
 from loreboard.model.api.nodes import Written
+from loreboard.model.code_paths import PATHS
 from loreboard.model.header import Value, one_line
 from loreboard.model.node import Node
 from loreboard.model.nodefile import NodeFile, revision_of
@@ -22,15 +24,18 @@ def stage(
     whole: bool = False,
     run_schema_code: bool = True,
     text_from: NodeFile | None = None,
+    confirms: bool = True,
 ) -> Written:
     """Stage a file, with any others that change along with it; or raise, and stage none.
 
     With `check_status`, it must pass its type's status rules. Unless the file is written `whole`, it is not refused for
     a fault that it had before. If its text is taken from a stored file, `text_from`, it keeps that file's author.
+    New text or paths count as a confirmation that the node holds for its files, if the write `confirms`.
     """
     file, *others = without_cycles(draft, [file, *others])
     # Decided before the upgrade, whose changes are not the actor's words.
     stamps = [_stamp_of(text_from) if text_from else stamp_for(draft, file), *(stamp_for(draft, one) for one in others)]
+    stamps[0] |= _confirmation(draft, file) if confirms and not text_from else {}
     files = [
         _stamped(draft, schema_code.upgraded(draft, one) if run_schema_code else one, stamp)
         for one, stamp in zip((file, *others), stamps, strict=True)
@@ -78,6 +83,14 @@ def stamp_for(draft: Draft, file: NodeFile) -> dict[str, Value | None]:
     """Return the fields that say who wrote a file: the actor if its text is new, and else the stored ones."""
     stored = draft.file(file.get("id")) if file.get("id") in draft.nodes else None
     return _stamp_of(stored) if stored and _text(stored) == _text(file) else {**draft.stamp}
+
+
+def _confirmation(draft: Draft, file: NodeFile) -> dict[str, Value | None]:
+    if PATHS not in file.fields:
+        return {}
+    stored = draft.file(file.get("id")) if file.get("id") in draft.nodes else None
+    is_same = stored and (_text(stored), stored.fields.get(PATHS)) == (_text(file), file.fields.get(PATHS))
+    return confirmation_for(draft, file, stored, is_new=not is_same)
 
 
 def _text(file: NodeFile) -> tuple[str, ...]:

@@ -1,0 +1,21 @@
+"""`loreboard confirm`."""
+
+import click
+
+from loreboard.cli.caller import Caller, daily
+from loreboard.cli.completion import node_argument
+from loreboard.cli.terminal import echo_plain
+
+
+@click.command()
+@node_argument
+@click.option("--path", "paths", multiple=True, type=click.Path(), help="Replace its paths with this. Repeatable.")
+@daily
+def confirm(caller: Caller, node_id: str, paths: tuple[str, ...]) -> None:
+    """Record that a node still holds for its files as they are now, or point it at other files."""
+    repointed = [caller.path_in_project(path) for path in paths] or None
+    reply = caller.fetch("POST /v1/nodes/{id}/confirm", id=node_id, paths=repointed)
+    caller.show(
+        reply, lambda _: echo_plain(f"confirmed {node_id}" + (f" for {', '.join(repointed)}" if repointed else ""))
+    )
+    caller.warn(reply["warnings"])
