@@ -74,6 +74,9 @@ FAILED_SIGN_INS = 30
 
 # Links to code.
 PATH_CHARS = 500
+# Of the paths that one node states.
+NODE_PATHS = 50
+NODE_PATHS_BYTES = 8000
 # Of one file or commit. One that cites more nodes is an index, and one that changes more files is a sweep.
 CITED_NODES = 40
 CITED_PATHS = 60

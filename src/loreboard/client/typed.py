@@ -86,8 +86,8 @@ class Client:
     def queue(self, **fields: Any) -> Queue:
         return self.call(QUEUE, **fields)
 
-    def add(self, text: str, *, idempotency_key: str = "", **context: str | bool) -> capture.Captured:
-        """Capture a fact. `context` is `project`, `during`, `blocks`, `needed_by`, `supersedes` and `personal`."""
+    def add(self, text: str, *, idempotency_key: str = "", **context: str | bool | Sequence[str]) -> capture.Captured:
+        """Capture a fact. `context`: `project`, `paths`, `during`, `blocks`, `needed_by`, `supersedes`, `personal`."""
         _refuse_unknown(capture.Context, context)
         return self.call(capture.POST_CAPTURE, text=text, context=context, idempotency_key=idempotency_key)
 

@@ -9,12 +9,15 @@ from functools import cached_property
 from loreboard.importers import frontmatter, markdown
 from loreboard.importers.markdown import Block
 from loreboard.importers.record import Problem
+from loreboard.model.code_paths import expanded, header_value, path_fault, paths_errors
 from loreboard.model.dates import read_date
 from loreboard.model.header import clip
 from loreboard.model.nodefile import with_lf
 
 SUMMARY_CHARS = 400
 
+# Under keys that may also list teams or services: one word, with a slash, a wildcard or an extension.
+_LIKE_A_PATH = re.compile(r"(?!@)(?=.*(?:[/*]|\.[a-z]{1,5}$))[^\s:]+")
 DATE = re.compile(
     r"""(?<![^\W_])(?: \d{4}[-/.]\d\d?[-/.]\d\d? | (?:19|20)\d\d[01]\d[0-3]\d | \d\d?[-/.]\d\d?[-/.]\d{4}
     | \d{4}\ ?[年년]\ ?\d\d?\ ?[月월]\ ?\d\d?[日일]?
@@ -166,6 +169,17 @@ def names_in(values: Iterable[str]) -> list[str]:
     """Return people's names, from a list or from one line."""
     names = (name.strip(" @") for value in values for name in re.split(r"[,;、]| and | & ", markdown.plain(value)))
     return list(dict.fromkeys(filter(None, names)))
+
+
+def paths_in(document: Document) -> str:
+    """Return the code that a document's front matter says it governs, as a node's `paths`."""
+
+    def listed(*keys: str) -> list[str]:
+        return [one.strip().lstrip("/") for value in expanded(document.values(*keys)) for one in value.split(",")]
+
+    others = filter(_LIKE_A_PATH.fullmatch, listed("affects", "applies to", "applyto", "globs"))
+    paths = [one for one in dict.fromkeys([*listed("paths"), *others]) if not path_fault(one)]
+    return "" if any(paths_errors(paths)) else header_value(paths) or ""
 
 
 def tags_in(values: Iterable[str]) -> list[str]:

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from loreboard.model.code_paths import PATHS
+
 Value = str | list[str]
 
 LIST_KEYS = frozenset(
@@ -95,7 +97,7 @@ def read_header(lines: Sequence[str]) -> tuple[list[Field], list[EdgeEntry]]:
 
 def _continues(key: str, line: str) -> bool:
     text = line.strip()
-    if key == "edges" or key in LIST_KEYS:
+    if key in ("edges", PATHS) or key in LIST_KEYS:
         return bool(text) and text[0] != "#" and (line[0] == "-" or line[0].isspace())
     return bool(text) and line[0].isspace()
 
@@ -109,6 +111,9 @@ def _finish(field: Field, more: list[str]) -> None:
     if field.key in LIST_KEYS and (items := _items(first, more, text)) is not None:
         field.value = items
         field.portable &= not more
+    elif field.key == PATHS and more and (items := _items(first, more, text)) is not None:
+        # To other clients this key is text, so a list of several lines becomes one line.
+        field.value, field.portable = ", ".join(item.strip("\"'") for item in items), False
     elif _is_wrapped(text):
         field.value = text[1:-1]
         field.portable &= not more

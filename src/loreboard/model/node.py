@@ -75,6 +75,8 @@ class Node:
         value = self.extra.get(key)
         if not value:
             return []
+        if isinstance(value, str) and value.startswith("[") and value.endswith("]"):
+            value = value[1:-1]
         return [item.strip("\"'") for item in (split_items(value) if isinstance(value, str) else value)]
 
     def targets(self, *edge_types: str) -> list[str]:

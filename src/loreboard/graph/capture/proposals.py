@@ -31,7 +31,7 @@ _FIELD_NAME = re.compile(r"[a-z][a-z0-9_-]{0,63}")
 # Header keys that the server or a client acts on.
 _RESERVED_FIELDS = LIST_KEYS | frozenset(
     "id type title summary status date project repo edges body file author authored_via priority priority_by "
-    "wake needed_by schema_version asker resembles".split()
+    "wake needed_by schema_version asker resembles paths".split()
 )
 
 _INSTRUCTIONS = """\

@@ -10,6 +10,7 @@ from loreboard.graph.lifecycle import CONTRADICTS, conflicts
 from loreboard.graph.writes.draft import Draft
 from loreboard.model.api.capture import CAPTURE, Call, Capture, Captured, CapturedNode, Unsettled
 from loreboard.model.api.nodes import ADD_EDGE, REMOVE_EDGE
+from loreboard.model.code_paths import PATHS
 from loreboard.model.node import Node
 from loreboard.model.problems import quoted
 
@@ -51,6 +52,7 @@ def _reply(nodes: Sequence[Node], **fields: Any) -> Captured:
     ids = [node.id for node in nodes]
     listed = [CapturedNode(id=node.id, type=node.type, title=node.title, status=node.status or None) for node in nodes]
     is_pending = nodes[0].type == PENDING
+    fields["paths"] = nodes[0].items(PATHS) or None
     return Captured(status="pending" if is_pending else "captured", ids=ids, node_ids=ids, nodes=listed, **fields)
 
 

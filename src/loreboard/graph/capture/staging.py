@@ -1,7 +1,7 @@
 """Stage a captured text as new nodes, as a pending node or as a duplicate."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from hashlib import sha256
 from itertools import chain, count
 
@@ -22,6 +22,7 @@ from loreboard.graph.writes.draft import Draft
 from loreboard.graph.writes.staging import stage
 from loreboard.model.api.capture import Capture, Captured, Context
 from loreboard.model.api.nodes import AddEdge, SetStatus
+from loreboard.model.code_paths import PATHS, expanded, header_value, normalized, path_fault, paths_errors
 from loreboard.model.dates import is_iso_date, read_date
 from loreboard.model.header import Edge, clip, printable
 from loreboard.model.node import SLUG, Node
@@ -33,7 +34,7 @@ _PROJECT = re.compile(r"\w[\w.+-]*")
 
 
 def checked(request: Capture) -> Capture:
-    """Return the request with its text as it will be stored. Raises `Invalid`."""
+    """Return the request with its text and paths as they will be stored. Raises `Invalid`."""
     context = request.context
     refuse_credentials("\n".join([request.text, request.source, *map(str, context.model_dump().values())]))
     problems = [] if printable(request.text) else ["text: must not be blank"]
@@ -43,9 +44,13 @@ def checked(request: Capture) -> Capture:
         problems.append(f"needed_by: {quoted(context.needed_by)} must be a real day, written YYYY-MM-DD")
     if context.personal and is_work(request):
         problems.append("personal: a preference is not work, so it takes no blocks or needed_by")
-    raise_if_any(problems)
+    paths = expanded(context.paths)
+    raise_if_any([*problems, *paths_errors(paths)])
+    context = context.model_copy(update={"paths": list(dict.fromkeys(map(normalized, paths)))})
     # Git would take a file with a NUL for binary.
-    return request.model_copy(update={"text": with_lf(request.text).replace("\0", "\ufffd").strip()})
+    return request.model_copy(
+        update={"text": with_lf(request.text).replace("\0", "\ufffd").strip(), "context": context}
+    )
 
 
 def stage_by_wording(draft: Draft, request: Capture, similar_nodes: SimilarNodes) -> Captured:
@@ -130,7 +135,9 @@ def stage_triaged(draft: Draft, pending: Node, node_type: str, title: str) -> st
     file = _composed(draft, request, node_id, proposal, proposals.initial_status(kind))
     kept = [*proposals.edge_types(draft.registry), *([CONTRADICTS] if can_clash(draft, node_type) else [])]
     edges = [Edge(*edge) for edge in pending.edges if edge[0] in kept]
-    file = file.with_fields({"needed_by": pending.text("needed_by") or None}).with_body(text)
+    file = file.with_fields(
+        {"needed_by": pending.text("needed_by") or None, PATHS: header_value(_inherited([pending]))}
+    ).with_body(text)
     file = file.with_edges(validation.edges_that_fit([Edge("derived-from", pending.id), *edges]))
     _stage_checked(draft, _routed(draft, file) if node_type == "question" else file, request, source)
     _move_clashes(draft, pending, node_id)
@@ -147,7 +154,7 @@ def _move_clashes(draft: Draft, pending: Node, filed_id: str) -> None:
 
 
 def stage_duplicate(draft: Draft, request: Capture, similar_nodes: SimilarNodes) -> Captured | None:
-    """Give the node that already says this any new reversal, dependency or earlier deadline, and create nothing.
+    """Give the node that already says this any new reversal, path, dependency or earlier deadline, and create nothing.
 
     Return None if there is no such node, or if it cannot take the reversal.
     """
@@ -156,6 +163,10 @@ def stage_duplicate(draft: Draft, request: Capture, similar_nodes: SimilarNodes)
         return None
     context, reply = request.context, duplicate_reply(draft, draft.nodes[same.id])
     reply.supersedes = superseded or None
+    try:
+        reply.paths = _add_paths(draft, same, context.paths) or None
+    except (Invalid, TransitionDenied) as error:
+        reply.warnings.append(f"{same.id} did not take the paths: {error.message}")
     due, was_due = read_date(context.needed_by), read_date(same.text("needed_by"))
     try:
         if context.blocks:
@@ -166,6 +177,27 @@ def stage_duplicate(draft: Draft, request: Capture, similar_nodes: SimilarNodes)
     except (Invalid, TransitionDenied) as error:
         reply.warnings.append(f"{same.id} did not take the dependency or deadline: {error.message}")
     return reply
+
+
+def _add_paths(draft: Draft, node: Node, paths: Sequence[str]) -> list[str]:
+    """Add paths to a stored node, and return all that it has."""
+    held = node.items(PATHS)
+    added = [path for path in paths if path not in map(normalized, held)]
+    if added:
+        raise_if_any(paths_errors([*held, *added]))
+        file = draft.file(node.id).with_fields({PATHS: header_value([*held, *added])})
+        stage(draft, file, summary=f"Add paths to {node.id}")
+    return [*held, *added]
+
+
+def _inherited(nodes: Iterable[Node]) -> list[str]:
+    """Return as many of these nodes' paths as a new node may have. Stored ones may predate the checks."""
+    paths: list[str] = []
+    for path in dict.fromkeys(normalized(one) for node in nodes for one in node.items(PATHS) if not path_fault(one)):
+        if any(paths_errors([*paths, path])):
+            break
+        paths.append(path)
+    return paths
 
 
 def _stage_reversal(draft: Draft, node: Node, superseded: Sequence[str]) -> bool:
@@ -217,6 +249,8 @@ def _as_main(
     linked = {edge.to for edge in edges}
     edges += [Edge(kind, to) for to, kind in found.items() if to not in linked and SLUG.fullmatch(to)]
     fields = {"needed_by": context.needed_by or None, "resembles": ", ".join(resembled) or None}
+    replaced = [*filter(None, [similar_nodes.same]), *similar_nodes.intent.superseded]
+    fields[PATHS] = header_value(context.paths or _inherited(replaced))
     fields[ONLY_FOR] = similar_nodes.intent.only_for or None
     return file.with_fields(fields).with_body(request.text).with_edges(dict.fromkeys(edges))
 

@@ -8,7 +8,8 @@ from loreboard.graph.writes.draft import Draft
 from loreboard.graph.writes.staging import stage
 from loreboard.model.api.drift import Confirm
 from loreboard.model.api.nodes import Written
-from loreboard.model.code_paths import PATHS, normalized
+from loreboard.model.code_paths import PATHS, expanded, header_value, paths_errors
+from loreboard.model.problems import raise_if_any
 
 
 def confirm(draft: Draft, request: Confirm) -> Written:
@@ -19,7 +20,9 @@ def confirm(draft: Draft, request: Confirm) -> Written:
     file = stored.with_fields(confirmed_now(draft, draft.actor.author))
     repoints = "paths" in request.model_fields_set
     if repoints:
-        file = file.with_fields({PATHS: list(dict.fromkeys(filter(None, map(normalized, request.paths)))) or None})
+        paths = expanded(request.paths)
+        raise_if_any(paths_errors(paths))
+        file = file.with_fields({PATHS: header_value(paths)})
     if len(file.header.encode()) > max(limits.HEADER_BYTES, len(stored.header.encode())):
         raise Invalid(f"with these paths the header of {request.id} would pass {limits.HEADER_BYTES} bytes")
     return stage(draft, file, summary=f"{'Repoint' if repoints else 'Confirm'} {request.id}")

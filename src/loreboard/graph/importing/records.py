@@ -136,9 +136,9 @@ class Importer:
             if _is_retired(stored):
                 file = file.with_fields(dict.fromkeys(RETRACTION_FIELDS))
         refuse_credentials(file.text)
-        node, body = Node.of(file), draft.file(source.id).body if stored else ""
+        node, before = Node.of(file), draft.file(source.id) if stored else None
         is_new = stored is None or stored.type != node.type
-        errors = validation.write_errors(file, node, draft.registry, is_new=is_new, stored_body=body)
+        errors = validation.write_errors(file, node, draft.registry, is_new=is_new, stored=before)
         raise_if_any(islice(errors, limits.PROBLEMS))
         return file
 

@@ -46,8 +46,8 @@ def put_node(draft: Draft, request: PutNode, *, text_from: NodeFile | None = Non
     old = draft.nodes.get(node.id)
     if old and request.if_exists == "skip":
         return unchanged(draft.file(old.id))
-    is_new, stored_body = old is None or old.type != node.type, draft.file(old.id).body if old else ""
-    errors = validation.write_errors(file, node, draft.registry, is_new=is_new, stored_body=stored_body)
+    is_new, stored = old is None or old.type != node.type, draft.file(old.id) if old else None
+    errors = validation.write_errors(file, node, draft.registry, is_new=is_new, stored=stored)
     problems = chain(errors, _inverse_errors(draft, file), schema_code.code_errors(draft, node, file))
     raise_if_any(dict.fromkeys(islice(problems, limits.PROBLEMS)))
     if skipped := _collision(draft, node.id, request):

@@ -11,6 +11,7 @@ from loreboard.graph.lenses.definition import composes_errors, read_layout, read
 from loreboard.graph.registry import Registry
 from loreboard.graph.schemas import read_schema
 from loreboard.graph.workflows.definition import read_definition, workflow_warnings
+from loreboard.model.code_paths import PATHS, paths_errors
 from loreboard.model.dates import is_iso_date, read_date
 from loreboard.model.header import CONTROL, Edge, EdgeEntry
 from loreboard.model.node import KEBAB, SLUG, Node
@@ -51,9 +52,9 @@ def load_errors(file: NodeFile, node: Node) -> Iterator[str]:
 
 
 def write_errors(
-    file: NodeFile, node: Node, registry: Registry, *, is_new: bool, stored_body: str = ""
+    file: NodeFile, node: Node, registry: Registry, *, is_new: bool, stored: NodeFile | None = None
 ) -> Iterator[str]:
-    """Yield every fault in a whole node that a client writes. A body may stay as large as it is stored."""
+    """Yield every fault in a whole node that a client writes. Its body and paths may stay as they are `stored`."""
     yield from load_errors(file, node)
     # An imported node keeps its id and type, or it could never be updated.
     if is_new and node.id:
@@ -62,7 +63,9 @@ def write_errors(
         yield f"unknown node type {quoted(node.type)}; the types are {', '.join(registry.node_types)}"
     if file.get("date") and not is_iso_date(file.get("date")):
         yield f"date {quoted(file.get('date'))} must be a real day, written YYYY-MM-DD"
-    yield from _size_errors(file, node, stored_body)
+    yield from _size_errors(file, node, stored.body if stored else "")
+    if PATHS in node.extra and (stored is None or Node.of(stored).items(PATHS) != node.items(PATHS)):
+        yield from paths_errors(node.items(PATHS))
     yield from _body_errors(file, node)
     if CONTROL.search(file.header) or "\0" in file.body:
         yield "the text holds a control character"

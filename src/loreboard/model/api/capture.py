@@ -17,6 +17,7 @@ _Text = Annotated[
 # Clients send null for what they do not know, inside `context` too.
 _Label = Annotated[str, Field(max_length=LABEL_CHARS), BeforeValidator(lambda value: "" if value is None else value)]
 _Flag = Annotated[bool, BeforeValidator(lambda value: False if value is None else value)]
+_Paths = Annotated[list[str], BeforeValidator(lambda value: [] if value is None else value)]
 _Count = Annotated[int, Field(ge=0, le=1_000_000)]
 
 
@@ -27,6 +28,7 @@ class Context(Request):
     needed_by: _Label = Field(default="", description="A deadline, YYYY-MM-DD")
     supersedes: _Label = Field(default="", description="The id of a node that this replaces")
     personal: _Flag = Field(default=False, description="A preference, told only to your agents")
+    paths: _Paths = Field(default=[], description="Files, folders or globs it governs, from the repo's root")
 
 
 class CaptureArguments(Context):
@@ -42,10 +44,10 @@ class Capture(Request):
     @model_validator(mode="before")
     @classmethod
     def _take_flat_fields(cls, fields: Any) -> Any:
-        """Accept these beside `text`, as the tool does. Ignored, they would lose a reversal or publish a preference."""
+        """Accept these beside `text`, as the tool does. Ignored, they would lose a link or publish a preference."""
         if not (isinstance(fields, dict) and isinstance(fields.get("context", {}), dict)):
             return fields
-        flat = {key: fields[key] for key in ("supersedes", "personal") if fields.get(key)}
+        flat = {key: fields[key] for key in ("supersedes", "personal", "paths") if fields.get(key)}
         return fields | {"context": fields.get("context", {}) | flat}
 
 
@@ -88,10 +90,13 @@ class Captured(Reply):
     duplicate_of: Omitted[str] = Field(default=None, description="The node that already said this; none was created")
     resembles: Omitted[list[str]] = Field(default=None, description="Live nodes that it may repeat or contradict")
     supersedes: Omitted[list[str]] = Field(default=None, description="The nodes that it replaced")
+    paths: Omitted[list[str]] = Field(default=None, description="The files that the main node governs")
     unsettled: Omitted[list[Unsettled]] = Field(default=None, description="How to settle each resemblance")
 
     def as_text(self) -> str:
         lines = [f"{self.status}: {self.summary}", *(f"warning: {warning}" for warning in self.warnings)]
+        if self.paths:
+            lines.append(f"paths: {', '.join(self.paths)}")
         for other in self.unsettled or ():
             lines.append(f"If this replaces {other.id}: {other.supersede.as_text()}")
             lines.append(f"If both hold: {other.both_hold.as_text() if other.contradicts else 'do nothing'}")

@@ -122,7 +122,7 @@ PUT_NODE = Operation(
     Written,
     'Create a node, or replace one (if_exists "update" with the revision from get_node). The file:\n'
     "---\nid: dec-cache-ttl\ntype: decision\nproject: shop\ntitle: One line\n"
-    "summary: Stands alone, 500 characters at most\ndate: 2026-03-02\n"
+    "summary: Stands alone, 500 characters at most\ndate: 2026-03-02\npaths: src/cart, *.sql\n"
     "edges:\n  - {type: resolves, to: task-slow-cart}\n---\nBody, 8 KB at most.",
     tool=True,
     writes=True,

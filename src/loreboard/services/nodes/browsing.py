@@ -92,8 +92,8 @@ def preview_node(core: Core, _actor: Actor, request: api.PreviewNode) -> api.Pre
     node = Node.of(file, as_written=True)
     with core.read() as graph:
         old = graph.nodes.get(node.id)
-        is_new, stored = old is None or old.type != node.type, core.archive.file(old).body if old else ""
-        errors = validation.write_errors(file, node, graph.registry, is_new=is_new, stored_body=stored)
+        is_new, stored = old is None or old.type != node.type, core.archive.file(old) if old else None
+        errors = validation.write_errors(file, node, graph.registry, is_new=is_new, stored=stored)
         about_graph = validation.graph_warnings(
             node, graph, lambda to: to in graph.nodes or to == core.settings.root_id
         )
