@@ -64,10 +64,12 @@ def test_a_part_follows_a_record_that_is_withdrawn_here(remote, server):
     write(remote, "docs/adr/0001-a.md", adr("Long", more=f"{'Words go on. ' * 570}\n\n## Freight\n\n{freight}"))
     take(remote, ".", "three")
 
-    def digest():
-        return server.post("/v1/digest", {"query": "zeppelin freight", "project": "three"})["text"]
+    def digest(mode="full"):
+        return server.post("/v1/digest", {"query": "zeppelin freight", "project": "three", "mode": mode})["text"]
 
     assert "art-three-adr-1-part-2" in digest()
+    assert "part-2" not in digest("digest")
+    assert "dec-three-adr-1 " in digest("digest")
     assert "history only" not in digest()
     set_status(server, "dec-three-adr-1", "rejected")
     assert "part of dec-three-adr-1, which is rejected" in digest()

@@ -17,8 +17,8 @@ from loreboard.model.node import Node
 
 # A node whose author says that it governs a file is more certain than any that a scan suggests.
 STATED_CHANCE = 0.9
-# Of a digest that was asked for: the least chance of a hit, counting the chance that the query is on topic.
-MIN_ASKED_CHANCE = 0.004
+# Of a digest that was asked for: the least chance of a hit, times the squared chance that the query is on topic.
+MIN_ASKED_CHANCE = 0.008
 # What constrains a node is this likely to matter, if the node does.
 _CONSTRAINT_SHARE = 0.5
 _NAMED_FILES = 3
@@ -111,16 +111,14 @@ def pushed_for_files(
     return Choice(ids, Leads(prompt=leads.prompt, files=_kept(found), lines=leads.lines + len(ids)), more)
 
 
-def asked_for(
-    audience: Audience, links: FoundLinks, evidence: PromptEvidence | None, paths: Sequence[str], *, keep_weak: bool
-) -> Choice:
+def asked_for(audience: Audience, links: FoundLinks, evidence: PromptEvidence | None, paths: Sequence[str]) -> Choice:
     """Return the search's hits without their weak tail, merged by chance with what governs the files."""
     graph, hits, chances = audience.graph, dict[str, float](), None
     if evidence:
         chances = relevance.chances("prompt", relevance.prompt_features(graph, links, evidence))
         topic = max(relevance.topic_chances(relevance.topic_features(links, evidence)))
         wholes = ((whole_of(graph, node_id) or graph.nodes[node_id]).id for node_id, _ in evidence.hits)
-        hits = {one: chances[one] for one in wholes if keep_weak or chances[one] * topic >= MIN_ASKED_CHANCE}
+        hits = {one: chances[one] for one in wholes if chances[one] * topic**2 >= MIN_ASKED_CHANCE}
     if not paths:
         return Choice(list(hits))
     governing = by_files(audience, links, paths, None if chances is None else relevance.strongest(chances))

@@ -105,9 +105,10 @@ def _choose(audience: Audience, links: RepositoryLinks, request: QueryGraph, evi
     if request.pushed:
         return choosing.pushed_for_files(audience, links, paths, request.leads, set(request.known))
     is_open = evidence is not None and gate.top_sim(evidence.strength) >= request.min_sim
-    return choosing.asked_for(
-        audience, links, evidence if is_open else None, paths, keep_weak=request.min_sim < gate.GATE
-    )
+    if is_open and evidence and not paths and (request.mode == "full" or request.min_sim < gate.GATE):
+        # Whoever wants bodies, or has lowered the gate, gets every hit, and the very part of a record that matched.
+        return Choice([node_id for node_id, _ in evidence.hits])
+    return choosing.asked_for(audience, links, evidence if is_open else None, paths)
 
 
 def _similarity(query: str, text: str) -> float:
