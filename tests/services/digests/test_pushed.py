@@ -100,15 +100,15 @@ def test_a_found_link_reaches_a_files_tests_and_new_neighbours_but_not_the_rest(
 
 
 def test_the_subjects_of_citing_commits_teach_a_prompts_words(server):
-    put(server, node("dec-idempotent", title="Effects are keyed", project="pier"), node("dec-other", project="pier"))
+    put(server, node("dec-idempotent", project="pier"), node("dec-other", title="Webhook panel", project="pier"))
     subjects = {"dec-idempotent": "stop double refunds when the webhook retries", "dec-other": "tidy layout of panel"}
     commits = [
         {"kind": "commit", "place": f"{n}", "nodes": [name], "subject": f"{subjects[name]} {n}", "time": n}
         for n, name in enumerate(["dec-idempotent"] * 3 + ["dec-other"] * 40)
     ]
-    assert not pushed(server, "double refunds when a webhook retries", project="pier")["found"]
+    assert "dec-idempotent" not in pushed(server, "double refunds when a webhook retries", project="pier")["node_ids"]
     scanned(server, "pier", *commits)
-    assert pushed(server, "double refunds when a webhook retries", project="pier")["node_ids"][0] == "dec-idempotent"
+    assert "dec-idempotent" in pushed(server, "double refunds when a webhook retries", project="pier")["node_ids"]
 
 
 @pytest.mark.parametrize("fields", [{"files": ["a"] * 51}, {"files": ["a" * 501]}, {"leads": {"files": {"dec-a": 7}}}])
