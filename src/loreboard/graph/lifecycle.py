@@ -10,7 +10,7 @@ from loreboard.model.node import Node, file_order
 
 TERMINAL = frozenset("done resolved superseded rejected closed completed abandoned answered merged".split())
 NON_RESOLVING = frozenset({"rejected", "abandoned"})
-_NOT_ADOPTED = NON_RESOLVING | {"proposed", "draft"}
+NOT_ADOPTED = NON_RESOLVING | {"proposed", "draft"}
 # From a newer statement to an older one that says otherwise, until someone settles which holds.
 CONTRADICTS = "contradicts"
 # The edges that can end their target.
@@ -37,7 +37,7 @@ def retraction(node: Node) -> Retraction | None:
 def can_supersede(graph: GraphView, node: Node) -> bool:
     """Return whether a node's `supersedes` edges count: it is not rejected, abandoned or merely proposed."""
     withdrawn = graph.registry.node_type(node.type).status.non_resolving
-    return not (node.status in _NOT_ADOPTED or node.status in withdrawn or is_undecided(node) or node.type == PENDING)
+    return not (node.status in NOT_ADOPTED or node.status in withdrawn or is_undecided(node) or node.type == PENDING)
 
 
 def successor(graph: GraphView, node_id: str) -> str | None:

@@ -69,3 +69,18 @@ def test_a_question_is_not_linked_to_another_projects_nodes_or_to_a_preference(s
     assert "dec-till-kafka" in linked
     assert "dec-infra" not in linked
     assert "note-tabs" not in linked
+
+
+def test_one_projects_exception_does_not_outdate_a_shared_rule_for_the_others(server):
+    put(
+        server,
+        node("note-logs", title="Logs are kept a month"),
+        node("note-week", "contradicts note-logs", project="till"),
+    )
+    assert "⚠" not in digest(server, "logs are kept", project="infra", scope="project", pushed=True)["text"]
+    assert digest(server, "logs are kept", project="till", scope="project")["node_ids"] == ["note-week", "note-logs"]
+
+
+def test_a_proposal_says_that_it_is_one(server):
+    put(server, node("dec-zeppelin", title="Send freight by zeppelin", status="proposed"))
+    assert ", proposed)" in digest(server, "zeppelin freight")["text"]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from loreboard.graph import lifecycle
 from loreboard.graph.graph import ONLY_FOR, Graph, is_sorted_capture
 from loreboard.model.node import Node
 
@@ -32,6 +33,14 @@ class Audience:
         if node.retracted or is_sorted_capture(node) or (self.is_pushed and node.type == "person"):
             return False
         return node.text(ONLY_FOR) in ("", self.viewer)
+
+    def conflicts(self, node: Node) -> list[tuple[Node, Node]]:
+        """Return the clashes of a node that concern this audience. Another project's exception to a rule does not."""
+        pairs = lifecycle.conflicts(self.graph, node)
+        return [(new, old) for new, old in pairs if all(one is node or self._concerns(one) for one in (new, old))]
+
+    def _concerns(self, node: Node) -> bool:
+        return self.may_be_told(node) and not self.is_foreign(node)
 
     def hidden(self) -> list[str]:
         """Return the searchable nodes that it may not be told."""

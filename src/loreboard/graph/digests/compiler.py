@@ -11,7 +11,7 @@ from loreboard.graph.digests.audience import Audience
 from loreboard.graph.digests.corrections import corrections_for, excluded_by, excluded_for_query
 from loreboard.graph.graph import Graph
 from loreboard.graph.importing.provenance import whole_of
-from loreboard.graph.lifecycle import CONTRADICTS, Replacements, conflicts, is_live, successors
+from loreboard.graph.lifecycle import CONTRADICTS, Replacements, is_live, successors
 from loreboard.model.node import Node, file_order
 
 SEEDS = 3
@@ -77,7 +77,7 @@ class Compilation:
                 node = self.graph.nodes[node_id]
                 if node_id not in self.excluded and self.audience.may_be_told(node):
                     self.picks[node_id] = Pick(node, section, why, with_body)
-                    older = [old.id for new, old in conflicts(self.graph, node) if new is node][:MAX_CONFLICTS]
+                    older = [old.id for new, old in self.audience.conflicts(node) if new is node][:MAX_CONFLICTS]
                     due += [(one, f"{node_id} contradicts this", False, False) for one in reversed(older)]
             elif node_id not in self.picks and node_id not in entered and self.graph.traversable(node_id):
                 entered.add(node_id)
@@ -89,7 +89,7 @@ class Compilation:
         if current:
             return [(current, "supersedes")]
         node = self.graph.nodes[node_id]
-        return [(new.id, CONTRADICTS) for new, old in conflicts(self.graph, node) if old is node][-MAX_CONFLICTS:]
+        return [(new.id, CONTRADICTS) for new, old in self.audience.conflicts(node) if old is node][-MAX_CONFLICTS:]
 
     def add_pins(self) -> None:
         """Add the pinned nodes. A pin beats an exclusion, and passes from a superseded node to its successor."""
@@ -114,7 +114,7 @@ class Compilation:
                 elif not is_ready and node_id not in entered:
                     entered.add(node_id)
                     node = self.graph.nodes[node_id]
-                    newer = [new.id for new, old in conflicts(self.graph, node) if old is node]
+                    newer = [new.id for new, old in self.audience.conflicts(node) if old is node]
                     due += [(node_id, True), *((one, False) for one in (*newer, *successors(self.graph, node_id)))]
         self.picks = ordered
 

@@ -9,7 +9,7 @@ from loreboard.errors import some
 from loreboard.graph.code.records import source_of
 from loreboard.graph.digests.compiler import MAX_CONFLICTS, Compilation, Pick, Section
 from loreboard.graph.importing.provenance import is_undecided, whole_of
-from loreboard.graph.lifecycle import NON_RESOLVING, conflicts, is_terminal, lagging_resolution, successor
+from loreboard.graph.lifecycle import NON_RESOLVING, NOT_ADOPTED, is_terminal, lagging_resolution, successor
 from loreboard.model.header import clip, one_line
 from loreboard.model.node import Node
 
@@ -99,7 +99,7 @@ def _shortened(node: Node, summary: str, room: int) -> str:
 
 def _meta(result: Compilation, node: Node) -> str:
     closed = is_terminal(result.graph, node) and successor(result.graph, node.id) is None
-    parts = [node.type, node.project, node.date, node.status if closed else ""]
+    parts = [node.type, node.project, node.date, node.status if closed or node.status in NOT_ADOPTED else ""]
     if result.audience.is_pushed:
         parts[1] = node.project if result.audience.is_foreign(node) else ""
         parts.append(source_of(node))
@@ -118,7 +118,7 @@ def _warning(result: Compilation, node: Node) -> str:
         return f" ⚠ SUPERSEDED by {newer} — history only, do not follow it"
     if node.status == "superseded":
         return " ⚠ SUPERSEDED — history only, do not follow it"
-    pairs = [pair for pair in conflicts(graph, node) if all(map(result.audience.may_be_told, pair))]
+    pairs = result.audience.conflicts(node)
     if later := [new.id for new, old in pairs if old is node]:
         return f" ⚠ CONTRADICTED by the newer {some(later, MAX_CONFLICTS)} — probably outdated"
     if pairs:
