@@ -14,13 +14,13 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
 
-from benchmarks import capture, corpus, gardener, lenses, peers, queue, workflows
+from benchmarks import capture, code_links, corpus, gardener, lenses, peers, queue, workflows
 from benchmarks.harness import Server, loreboard, mint
 from benchmarks.timing import call_tool, in_turns, milliseconds, report_targets, typical
 
 RUNS = 300
 SLOW_RUNS = 15
-FEATURES = [queue, lenses, capture, workflows, gardener]
+FEATURES = [code_links, queue, lenses, capture, workflows, gardener]
 DIGEST_TARGETS = {10_000: 1.7, 50_000: 4.0}
 QUEUE_TARGETS = {10_000: 3.0, 50_000: 15.0}
 
@@ -117,7 +117,9 @@ def targets(results):
     for size, rows in results.items():
         floor = rows["no-op route, ms"] + rows["raw durable commit, ms"]
         yield f"write at {size}, ms", rows["write, ms"], floor + 1.5
-        for name in ("digest, ms", "digest after a write, ms") if size in DIGEST_TARGETS else ():
+        for name in (
+            ("digest, ms", "digest after a write, ms", "digest with a file, ms") if size in DIGEST_TARGETS else ()
+        ):
             yield name.replace(",", f" at {size},"), rows[name], DIGEST_TARGETS[size]
         if size in QUEUE_TARGETS:
             yield f"queue after a write at {size}, ms", rows["queue after a write, ms"], QUEUE_TARGETS[size]

@@ -95,6 +95,10 @@ class Graph(GraphView):
     def sources(self, edge_type: str, node_id: str) -> Sequence[str]:
         return self._inbound.get(edge_type, {}).get(node_id, ())
 
+    def targets_of(self, edge_type: str) -> Collection[str]:
+        """Return the ids that such an edge leads to, or once did."""
+        return self._inbound.get(edge_type, ())
+
     def inbound(self, node_id: str) -> list[tuple[str, Sequence[str]]]:
         """Return the sources of the edges to a node, by edge type."""
         return [(kind, targets[node_id]) for kind, targets in self._inbound.items() if node_id in targets]

@@ -36,6 +36,8 @@ class Audience:
 
     def conflicts(self, node: Node) -> list[tuple[Node, Node]]:
         """Return the clashes of a node that concern this audience. Another project's exception to a rule does not."""
+        if not self.graph.targets_of(lifecycle.CONTRADICTS):
+            return []
         pairs = lifecycle.conflicts(self.graph, node)
         return [(new, old) for new, old in pairs if all(one is node or self._concerns(one) for one in (new, old))]
 

@@ -19,9 +19,13 @@ from loreboard.model.node import Node
 STATED_CHANCE = 0.9
 # Of a digest that was asked for: the least chance of a hit, times the squared chance that the query is on topic.
 MIN_ASKED_CHANCE = 0.008
+# A query that is this sure to be on topic keeps all its hits, which also spares scoring them.
+SURE_TOPIC = 0.85
 # What constrains a node is this likely to matter, if the node does.
 _CONSTRAINT_SHARE = 0.5
 _NAMED_FILES = 3
+# Of the nodes that scans link to a file. Those that state it are all listed.
+_ASKED_PER_FILE = 5
 _PATH = re.compile(r"[\w@.\[\]-]++(?:/[\w@.$\[\]-]++)++|[\w-]++\.\w++")
 _PATH_SEARCH_CHARS = 2000
 
@@ -115,14 +119,21 @@ def asked_for(audience: Audience, links: FoundLinks, evidence: PromptEvidence | 
     """Return the search's hits without their weak tail, merged by chance with what governs the files."""
     graph, hits, chances = audience.graph, dict[str, float](), None
     if evidence:
-        chances = relevance.chances("prompt", relevance.prompt_features(graph, links, evidence))
         topic = max(relevance.topic_chances(relevance.topic_features(links, evidence)))
-        wholes = ((whole_of(graph, node_id) or graph.nodes[node_id]).id for node_id, _ in evidence.hits)
+        wholes = dict.fromkeys((whole_of(graph, node_id) or graph.nodes[node_id]).id for node_id, _ in evidence.hits)
+        if topic >= SURE_TOPIC and not paths:
+            return Choice(list(wholes))
+        chances = relevance.chances("prompt", relevance.prompt_features(graph, links, evidence))
         hits = {one: chances[one] for one in wholes if chances[one] * topic**2 >= MIN_ASKED_CHANCE}
     if not paths:
         return Choice(list(hits))
     governing = by_files(audience, links, paths, None if chances is None else relevance.strongest(chances))
-    likely = {node_id: chance for node_id, chance in governing.items() if chance >= pushing.FILE_CHANCE}
+    most = _ASKED_PER_FILE * len(paths)
+    likely = {
+        node_id: chance
+        for place, (node_id, chance) in enumerate(governing.items())
+        if chance >= (pushing.FILE_CHANCE if place < most else STATED_CHANCE)
+    }
     return Choice(list(relevance.strongest(hits, likely)))
 
 

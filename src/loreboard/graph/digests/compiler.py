@@ -63,11 +63,20 @@ class Compilation:
     def __post_init__(self) -> None:
         self.graph = self.audience.graph
         self.replacements = Replacements(self.graph)
+        # Whether any pick is superseded or in a clash. Most often none is, and the order needs no mending.
+        self._has_pairs = False
         if self.root:
             self.excluded.add(self.root.id)
 
     def add(self, node_id: str, section: Section, why: str, with_body: bool = False) -> None:
         """Add a node after whatever replaces or contradicts it, and before what it contradicts."""
+        if node_id in self.picks or not self.graph.traversable(node_id):
+            return
+        node = self.graph.nodes[node_id]
+        if not (successors(self.graph, node_id) or self.audience.conflicts(node)):
+            self._pick(node, section, why, with_body)
+            return
+        self._has_pairs = True
         # Each entry is a pick, and whether what must precede it has been added.
         due = [(node_id, why, with_body, False)]
         entered = set()
@@ -75,14 +84,18 @@ class Compilation:
             node_id, why, with_body, is_ready = due.pop()
             if is_ready:
                 node = self.graph.nodes[node_id]
-                if node_id not in self.excluded and self.audience.may_be_told(node):
-                    self.picks[node_id] = Pick(node, section, why, with_body)
+                if self._pick(node, section, why, with_body):
                     older = [old.id for new, old in self.audience.conflicts(node) if new is node][:MAX_CONFLICTS]
                     due += [(one, f"{node_id} contradicts this", False, False) for one in reversed(older)]
             elif node_id not in self.picks and node_id not in entered and self.graph.traversable(node_id):
                 entered.add(node_id)
                 due.append((node_id, why, with_body, True))
                 due += [(one, f"{verb} {node_id}", True, False) for one, verb in self._newer(node_id)]
+
+    def _pick(self, node: Node, section: Section, why: str, with_body: bool) -> bool:
+        if node.id not in self.excluded and self.audience.may_be_told(node):
+            self.picks[node.id] = Pick(node, section, why, with_body)
+        return node.id in self.picks
 
     def _newer(self, node_id: str) -> list[tuple[str, str]]:
         current = self.replacements.current(node_id)
@@ -103,6 +116,8 @@ class Compilation:
 
     def put_newer_first(self) -> None:
         """Move each pick above the picks that it replaces, even through others, or contradicts."""
+        if not self._has_pairs:
+            return
         ordered: dict[str, Pick] = {}
         entered = set()
         for first, pick in self.picks.items():

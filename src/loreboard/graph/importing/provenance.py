@@ -46,7 +46,7 @@ def source_date(node: Node) -> str:
 
 
 def is_part_id(node_id: str) -> bool:
-    return node_id.rpartition("-")[0].endswith("-part")
+    return "-part-" in node_id and node_id.rpartition("-")[0].endswith("-part")
 
 
 def parts_stem(node: Node) -> str:
