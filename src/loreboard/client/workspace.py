@@ -110,9 +110,14 @@ class Workspace:
     def fingerprints(self) -> list[str]:
         return list(self._state["fingerprints"]) if self._checkout else []
 
+    @property
+    def code_root(self) -> Path:
+        """The folder that a node's paths start from: the root of the checkout, or of the project outside git."""
+        return self._checkout.root if self._checkout else self.root or self.folder
+
     def relative(self, given: str) -> str | None:
-        """Return a path from the root of the checkout, or of the project outside git. None if it is not inside."""
-        root = self._checkout.root if self._checkout else self.root or self.folder
+        """Return a path from `code_root`, or None if it is not inside."""
+        root = self.code_root
         path = Path(os.path.realpath(self.folder / given)) if given.isprintable() else root
         return path.relative_to(root).as_posix() if root in path.parents else None
 

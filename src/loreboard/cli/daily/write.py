@@ -1,5 +1,6 @@
 """`loreboard add`, `link`, `ask`, `done`, `retract` and `revert`."""
 
+import os
 import sys
 from typing import IO, Any
 
@@ -8,13 +9,22 @@ import click
 from loreboard.cli.caller import Caller, daily, in_project, read_text, text_of
 from loreboard.cli.completion import node_argument, node_ids
 from loreboard.cli.terminal import echo_plain
+from loreboard.client.code.paths import Files
 from loreboard.errors import Conflict, Invalid
+from loreboard.model.code_paths import anchor, expanded
 
-_LINKS = ("during", "blocks", "needed_by", "supersedes", "personal")
+_LINKS = ("during", "blocks", "needed_by", "supersedes", "personal", "paths")
 
 
 @click.command()
 @click.argument("words", metavar="[TEXT]", nargs=-1)
+@click.option(
+    "--path",
+    "paths",
+    multiple=True,
+    type=click.Path(readable=False),
+    help="A file, folder or glob that it governs. Repeatable. [default: those that the text names]",
+)
 @click.option("--during", metavar="ID", shell_complete=node_ids, help="The node you were working on.")
 @click.option("--blocks", metavar="ID", shell_complete=node_ids, help="A node that waits for this work.")
 @click.option("--needed-by", metavar="YYYY-MM-DD", help="A deadline.")
@@ -32,13 +42,15 @@ def add(caller: Caller, words: tuple[str, ...], file: IO[bytes] | None, revision
     if file:
         source = click.get_current_context().get_parameter_source("project")
         if words or source is click.core.ParameterSource.COMMANDLINE or any(context[key] for key in _LINKS):
-            raise click.UsageError("--file takes no text, project, link, deadline or --me; put those in the file")
+            raise click.UsageError("--file takes no text, project, link, path, deadline or --me; put those in the file")
         return _put(caller, read_text(file), revision)
     if revision:
         raise click.UsageError("--revision goes with --file")
     # Agents and scripts run this command too, but with no terminal.
     sender = "terminal" if sys.stdin.isatty() or sys.stderr.isatty() else ""
-    reply = caller.deliver("POST /v1/capture", text=text_of(words, "the text"), context=context, source=sender)
+    text = text_of(words, "the text")
+    context["paths"] = _paths(caller, context["paths"], text, context["project"])
+    reply = caller.deliver("POST /v1/capture", text=text, context=context, source=sender)
     caller.show(reply, _print_captured)
     caller.warn(reply["warnings"])
     for other in reply.get("unsettled", ()):
@@ -47,10 +59,26 @@ def add(caller: Caller, words: tuple[str, ...], file: IO[bytes] | None, revision
     return None
 
 
+def _paths(caller: Caller, given: tuple[str, ...], text: str, project: str) -> list[str]:
+    """Return a capture's paths from the repository's root: those given, or else those that its text names."""
+    workspace, files = caller.workspace, Files(caller.workspace)
+    if not given:
+        return files.named_in(text) if project and project == workspace.project else []
+    paths = []
+    for one in expanded(given):
+        is_root = os.path.realpath(one) == str(workspace.code_root) and one.strip()
+        paths.append("**" if is_root else caller.path_in_project(one.replace("\\", "/")))
+        if not files.exists(anchor(paths[-1])):
+            caller.warn([f"{paths[-1]} does not exist in this checkout"])
+    return paths
+
+
 def _print_captured(reply: dict[str, Any]) -> None:
     verb = "already have" if reply.get("duplicate_of") else reply["status"]
     for node in reply["nodes"]:
         echo_plain(f"{verb} {node['id']}: {node['title']}")
+    if reply.get("paths"):
+        echo_plain(f"paths: {', '.join(reply['paths'])}")
     for node_id in reply.get("supersedes", ()):
         echo_plain(f"superseded {node_id}")
 

@@ -14,7 +14,8 @@ SUBSTANTIAL = 12
 _REQUEST = """\
 Loreboard: this conversation has done substantial work, and none of it is captured in the team's memory. If something \
 was decided (with the reason, and what was rejected) or deferred, record each now in a few sentences, with the capture \
-tool (project "{project}") or `loreboard add "..."`. If nothing is worth keeping, \
+tool (project "{project}") or `loreboard add "..."`. Give as its paths the files or folders that each governs. \
+If nothing is worth keeping, \
 just finish. This is asked once."""
 
 

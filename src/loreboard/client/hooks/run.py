@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from loreboard.client import journal
-from loreboard.client.hooks import claims, commits, digest, files, reminder, scanning, start
+from loreboard.client.hooks import captures, claims, commits, digest, files, reminder, scanning, start
 from loreboard.client.hooks.call import HookCall
 from loreboard.client.hooks.tools import ToolUse
 from loreboard.client.target import find_target
@@ -28,7 +28,8 @@ _LOG_SECONDS = 0.1
 def _after_tool(call: HookCall) -> dict[str, Any] | None:
     use = ToolUse.of(call.text("tool_name"), call.event.get("tool_input"))
     reminder.note_tool(call, use)
-    return files.for_tool(call, use)
+    captures.note_work(call, use)
+    return captures.link_files(call, use) or files.for_tool(call, use)
 
 
 _HANDLERS: dict[str, Callable[[HookCall], dict[str, Any] | None]] = {

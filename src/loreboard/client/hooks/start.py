@@ -20,6 +20,7 @@ Loreboard is this team's shared memory, and this folder is its project "{project
 are added to it; the query_graph and get_node tools, or `loreboard search` and `loreboard get`, give more.
 The team records each decision with its reason, and each piece of deferred work, when it happens: with the capture \
 tool (project "{project}") or `loreboard add "..."`. What is not captured is lost when this conversation ends.
+A capture's paths (`--path`) are the files or folders that it governs: an agent that opens one is told it.
 A task is claimed before work on it starts{session}.
 A commit with the trailer `Spor: <node id>` is linked to that node."""
 

@@ -17,6 +17,21 @@ _CLAIM_TOOL = re.compile(r"mcp__.*__(?:claim|set_status)")
 _CAPTURE_COMMAND = re.compile(r"\b(?:loreboard|spor)[\"']? +(?:add|done|ask)\b(?! +(?:--help|-h)\b)")
 _CLAIM_COMMAND = re.compile(r"\bloreboard[\"']? +(?:claim\b|next\b[^\n;|&]{0,200}--claim)")
 _COMMIT_COMMAND = re.compile(r"\bgit +(?:-[Cc] +\S{1,500} +){0,5}commit\b")
+_TEXT_CAPTURE = re.compile(r"mcp__.*(?:loreboard|spor|substrate).*__capture", re.IGNORECASE)
+# With --all, a capture is about no one repository.
+_ADD_COMMAND = re.compile(r"\bloreboard[\"']? +add\b(?![^\n;|&]{0,5000} --all\b)")
+# The main node in a reply to a capture: as the tool or the command prints it, or as JSON.
+_CAPTURED_ID = re.compile(r'(?:^(captured|pending|already have):? |"node_ids":\s*\[\s*")([a-z0-9]+-[a-z0-9-]+)', re.M)
+_REPLY_CHARS = 50_000
+_MAX_CAPTURES = 8
+
+
+class CaptureResult(NamedTuple):
+    id: str
+    # The node already said this.
+    is_repeat: bool
+    # What the tool was given. Empty for a command, which looks for paths in its text itself.
+    text: str
 
 
 class ToolUse(NamedTuple):
@@ -35,6 +50,22 @@ class ToolUse(NamedTuple):
         path = self.input.get("file_path") or self.input.get("notebook_path")
         return path if isinstance(path, str) and self.name in ("Read", *_EDITORS) else ""
 
+    def edits(self) -> bool:
+        return self.name in _EDITORS
+
+    def commits(self) -> bool:
+        return bool(_COMMIT_COMMAND.search(self.command()))
+
+    def captured(self, response: object) -> list[CaptureResult]:
+        """Return the nodes that hold the texts which this call captured. One shell call may capture several."""
+        if not (_TEXT_CAPTURE.fullmatch(self.name) or _ADD_COMMAND.search(self.command())):
+            return []
+        reply, results = _as_text(response)[:_REPLY_CHARS], dict[str, CaptureResult]()
+        for verb, node_id in _CAPTURED_ID.findall(reply)[:_MAX_CAPTURES]:
+            is_repeat = verb == "already have" or f"duplicate: {node_id} " in reply
+            results.setdefault(node_id, CaptureResult(node_id, is_repeat, str(self.input.get("text", ""))))
+        return list(results.values())
+
     def captures(self) -> bool:
         return bool(_CAPTURE_TOOL.fullmatch(self.name) or _CAPTURE_COMMAND.search(self.command()))
 
@@ -44,9 +75,19 @@ class ToolUse(NamedTuple):
 
     def effort(self) -> int:
         """Return how much this call counts towards the capture reminder, which is due at 12."""
-        if self.name in _EDITORS:
+        if self.edits():
             return 4
-        return 8 if _COMMIT_COMMAND.search(self.command()) else int(self.name in (*_SHELLS, "Agent", "Task"))
+        return 8 if self.commits() else int(self.name in (*_SHELLS, "Agent", "Task"))
+
+
+def _as_text(response: object) -> str:
+    """Return a tool's reply, which a host gives as text, as content blocks, as a command's streams or as data."""
+    if isinstance(response, list):
+        return "\n".join(map(_as_text, response))
+    if isinstance(response, dict):
+        inner = next((response[key] for key in ("stdout", "content", "text") if key in response), None)
+        return json.dumps(response) if inner is None else _as_text(inner)
+    return str(response)
 
 
 def in_transcript(path: Path) -> list[ToolUse]:

@@ -48,9 +48,8 @@ def checked(request: Capture) -> Capture:
     raise_if_any([*problems, *paths_errors(paths)])
     context = context.model_copy(update={"paths": list(dict.fromkeys(map(normalized, paths)))})
     # Git would take a file with a NUL for binary.
-    return request.model_copy(
-        update={"text": with_lf(request.text).replace("\0", "\ufffd").strip(), "context": context}
-    )
+    text = with_lf(request.text).replace("\0", "\ufffd").strip()
+    return request.model_copy(update={"text": text, "context": context})
 
 
 def stage_by_wording(draft: Draft, request: Capture, similar_nodes: SimilarNodes) -> Captured:
@@ -135,9 +134,8 @@ def stage_triaged(draft: Draft, pending: Node, node_type: str, title: str) -> st
     file = _composed(draft, request, node_id, proposal, proposals.initial_status(kind))
     kept = [*proposals.edge_types(draft.registry), *([CONTRADICTS] if can_clash(draft, node_type) else [])]
     edges = [Edge(*edge) for edge in pending.edges if edge[0] in kept]
-    file = file.with_fields(
-        {"needed_by": pending.text("needed_by") or None, PATHS: header_value(_inherited([pending]))}
-    ).with_body(text)
+    fields = {"needed_by": pending.text("needed_by") or None, PATHS: header_value(_inherited([pending]))}
+    file = file.with_fields(fields).with_body(text)
     file = file.with_edges(validation.edges_that_fit([Edge("derived-from", pending.id), *edges]))
     _stage_checked(draft, _routed(draft, file) if node_type == "question" else file, request, source)
     _move_clashes(draft, pending, node_id)

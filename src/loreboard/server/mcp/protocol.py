@@ -31,9 +31,10 @@ in plain words. \
 Heed the ⚠ marks: a superseded node is history, and its successor holds.
 TRAVERSE: go deeper with query_graph and root_id, from neighbour to neighbour. get_node reads one node whole. \
 render_lens without lens_id lists saved views; a lineage lens traces why a node exists.
-COMMIT: record what was decided, learned or deferred with capture, in plain sentences, or exactly with put_node \
-and add_edge. To replace a decision, write a new one that supersedes it. To close a task, write the \
-decision or artifact that resolves it, then call set_status. If a digest misled you, call propose_correction. \
+COMMIT: record what was decided, learned or deferred with capture, in plain sentences with the paths they govern, \
+or exactly with put_node and add_edge. To replace a decision, write a new one that supersedes it. \
+To close a task, write the decision or artifact that resolves it, then call set_status. \
+If a digest misled you, call propose_correction. \
 If the graph cannot answer, ask_question routes it to a person. run_workflow starts an active workflow.
 
 Boards hold live cards: data that is fetched, computed and shown. discover_source_kinds teaches the format; try a card \

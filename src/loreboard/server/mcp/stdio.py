@@ -18,6 +18,7 @@ from loreboard.client.workspace import Workspace
 from loreboard.errors import LoreError
 from loreboard.model.values import without_lone_surrogates
 from loreboard.server.mcp import protocol
+from loreboard.server.mcp.arguments import TAKE_PATHS, with_paths
 
 logger = logging.getLogger(__name__)
 
@@ -56,13 +57,19 @@ class _Session:
         tools = await self._tools()
         if isinstance(tools, LoreError):
             return protocol.failed(tools)
-        if params.name in (*_TAKE_PROJECT, *_SCOPED):
-            try:
-                project = await asyncio.to_thread(self._project)
-            except LoreError as error:
-                return protocol.failed(error)
-            params.arguments = _with_defaults(params.name, params.arguments or {}, project)
+        try:
+            if params.name in (*_TAKE_PROJECT, *_SCOPED, *TAKE_PATHS):
+                params.arguments = await asyncio.to_thread(self._completed, params.name, params.arguments or {})
+        except LoreError as error:
+            return protocol.failed(error)
         return await tools.call(params)
+
+    def _completed(self, tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        if tool in (*_TAKE_PROJECT, *_SCOPED):
+            arguments = _with_defaults(tool, arguments, self._project())
+        workspace = self._workspace()
+        is_in_project = not is_user_home(workspace.folder)
+        return with_paths(tool, arguments, workspace) if tool in TAKE_PATHS and is_in_project else arguments
 
     def _project(self) -> str:
         workspace = self._workspace()

@@ -1,0 +1,66 @@
+"""PostToolUse: remember the files that a conversation edits, and give them to a capture that has no paths."""
+
+import time
+from typing import Any
+
+from loreboard.client.hooks.call import HookCall
+from loreboard.client.hooks.tools import CaptureResult, ToolUse
+from loreboard.model.code_paths import PATHS
+
+# After this long, an edit is no longer what a capture is about.
+RECENT_SECONDS = 30 * 60
+REMEMBERED_EDITS = 50
+
+
+def note_work(call: HookCall, use: ToolUse) -> None:
+    """Add an edit to the current piece of work. After a commit or a capture, it starts the next piece."""
+    path = call.workspace.relative(use.file()) if use.edits() and use.file() else None
+    if not (call.session and (path or use.commits())):
+        return
+    # A parent often captures what its subagent did.
+    for memory in dict.fromkeys([call.conversation, call.memory]):
+        with memory.edit() as state:
+            if path:
+                edits = {} if state.pop("edits_ended", None) else state.get("edits", {})
+                edits.pop(path, None)
+                state["edits"] = dict([*edits.items(), (path, time.time())][-REMEMBERED_EDITS:])
+            else:
+                state.setdefault("edits_ended", "commit")
+
+
+def link_files(call: HookCall, use: ToolUse) -> dict[str, Any] | None:
+    """Set the paths of what this call captured, and tell the agent, who can put them right."""
+    results = use.captured(call.event.get("tool_response"))
+    if not results:
+        return None
+    state, lines = call.memory.read() if call.session else {}, []
+    edited = [path for path, at in state.get("edits", {}).items() if time.time() - at < RECENT_SECONDS]
+    is_first = state.get("edits_ended") != "capture"
+    for result in results:
+        node_type, paths, source = _choose(call, result, edited, is_first=is_first)
+        if paths:
+            call.spool("POST /v1/nodes/{id}/confirm", {"id": result.id, "paths": paths})
+            lines.append(f"Loreboard linked {result.id} to {', '.join(paths)}, which {source}.")
+        # A to-do on the side leaves the work to the statement that follows it.
+        is_first &= node_type in ("task", "issue", "question")
+    if call.session and not is_first:
+        call.memory.update(edits_ended="capture")
+    advice = "An agent that opens a linked file is told it. confirm_node with other paths, or [], changes that."
+    return call.context("\n".join([*lines, advice])) if lines else None
+
+
+def _choose(call: HookCall, result: CaptureResult, edited: list[str], *, is_first: bool) -> tuple[str, list[str], str]:
+    """Return a captured node's type, the paths to give it, and where they come from."""
+    from loreboard.client.code.paths import Files
+    from loreboard.model.nodefile import body_of
+
+    node = call.send("GET /v1/nodes/{id}", {"id": result.id})
+    header, text = node["frontmatter"], body_of(node["raw"])
+    if header.get(PATHS) or header.get("project", call.project) != call.project:
+        return header["type"], [], ""
+    files = Files(call.workspace, call.seconds_left() / 2)
+    # A repeat's body may be a long record, and what was true before this work is not about it.
+    named = files.named_in(result.text if result.is_repeat else text)
+    if named or result.is_repeat or header.get("only_for"):
+        return header["type"], named, "its text names"
+    return header["type"], files.edited_for(text, header["type"], edited, is_first=is_first), "this conversation edited"
