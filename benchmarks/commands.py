@@ -1,4 +1,4 @@
-"""Time each daily command as a whole process, in both modes: python -m benchmarks.commands [--nodes N ...]."""
+"""Time each daily command as a whole process, in each mode: python -m benchmarks.commands [--nodes N ...]."""
 
 import argparse
 import os
@@ -8,11 +8,10 @@ import tempfile
 from functools import partial
 from itertools import count
 from pathlib import Path
-from statistics import median
 
 from benchmarks import corpus
-from benchmarks.harness import COMMAND, Server, loreboard
-from benchmarks.timing import milliseconds, report_targets
+from benchmarks.harness import COMMAND, Server, agent_session, loreboard
+from benchmarks.timing import process_times, report_processes
 
 SHA = "0123456789abcdef0123456789abcdef01234567"
 # Each `{task}` is another open task, and each `{n}` another number. The rest repeat.
@@ -49,27 +48,27 @@ def build(folder, nodes):
 
 
 def measure(folder, env, names, runs):
-    def run(command, **more):
-        return milliseconds(
-            partial(subprocess.run, command, cwd=folder, env=env | more, check=True, capture_output=True)
-        )
+    def timed(command, **more):
+        run = partial(subprocess.run, cwd=folder, env=env | more, check=True, capture_output=True)
+        return process_times(lambda _: run(command()), runs)
 
     def words(line):
         return line.format_map({name: next(values) for name, values in names.items() if f"{{{name}}}" in line}).split()
 
     completing = {"_LOREBOARD_COMPLETE": "bash_complete", "COMP_WORDS": "loreboard get task-", "COMP_CWORD": "2"}
     return {
-        "python -c pass": median(run([sys.executable, "-c", "pass"]) for _ in range(runs)),
-        "completing an id": median(run(COMMAND, **completing) for _ in range(runs)),
-        **{line: median(run([*COMMAND, *words(line)]) for _ in range(runs)) for line in COMMANDS},
+        "python -c pass": timed(lambda: [sys.executable, "-c", "pass"]),
+        "completing an id": timed(lambda: COMMAND, **completing),
+        **{line: timed(lambda line=line: [*COMMAND, *words(line)]) for line in COMMANDS},
     }
 
 
-def both_modes(folder, home, runs):
+def all_modes(folder, home, runs):
     env = {"PATH": os.environ["PATH"], "HOME": str(folder), "LANG": "C.UTF-8"}
     with Server(home) as server:
         # From far down the queue, where `next --claim` does not reach.
-        tasks = [item["id"] for item in server.get("/v1/queue?type=task&offset=100&limit=100")["items"]]
+        pages = (server.get(f"/v1/queue?type=task&offset={offset}&limit=100") for offset in (100, 200))
+        tasks = [item["id"] for page in pages for item in page["items"]]
         linked = tasks.pop()
         server.post(f"/v1/nodes/{linked}/commits", {"repo": "ledger", "sha": SHA})
         # The history names commits, and would wait for the mirror to make the first.
@@ -77,7 +76,18 @@ def both_modes(folder, home, runs):
         names = {"task": iter(tasks), "n": count(), "linked": iter(lambda: linked, None)}
         login = {"LOREBOARD_HOME": str(folder / "client"), "LOREBOARD_SERVER": server.url}
         remote = measure(folder, env | login | {"LOREBOARD_TOKEN": server.token}, names, runs)
-    return remote, measure(folder, env | {"LOREBOARD_HOME": str(home)}, names, runs)
+    env |= {"LOREBOARD_HOME": str(home)}
+    with agent_session(folder, env):
+        shared = measure(folder, env, names, runs)
+    return {"remote": remote, "local, with mcp": shared, "local, alone": measure(folder, env, names, runs)}
+
+
+def target_of(nodes, mode, label):
+    if label.startswith("export"):
+        return None
+    if label == "completing an id":
+        return 200
+    return 500 + nodes / 20 if mode == "local, alone" and label != "--help" else 100
 
 
 def main():
@@ -87,18 +97,9 @@ def main():
     options = parser.parse_args()
     for nodes in options.nodes:
         with tempfile.TemporaryDirectory() as folder:
-            remote, local = both_modes(Path(folder), build(Path(folder), nodes), options.runs)
-        print(f"\n{f'ms at {nodes:,} nodes':34}{'remote':>9}{'local':>9}")
-        for name in remote:
-            print(f"{name:34}{remote[name]:9.0f}{local[name]:9.0f}")
-        report_targets(
-            [
-                ("--help, ms", remote["--help"], 100),
-                ("completing an id, ms", max(remote["completing an id"], local["completing an id"]), 200),
-                ("median remote command, ms", median(remote[line] for line in COMMANDS), 150),
-                ("median local command, ms", median(local[line] for line in COMMANDS), 500 + nodes / 20),
-            ]
-        )
+            modes = all_modes(Path(folder), build(Path(folder), nodes), options.runs)
+        print(f"\nAt {nodes:,} nodes")
+        report_processes(modes, partial(target_of, nodes))
 
 
 if __name__ == "__main__":

@@ -64,6 +64,23 @@ def mint(home, person, *options):
     return loreboard(home, "token", "mint", "--person", person, *options).stdout.strip()
 
 
+@contextmanager
+def agent_session(folder, env):
+    """Yield a `loreboard mcp` process that has listed its tools, as an agent's host would have it."""
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "host", "version": "1"}}
+    messages = [
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/list"},
+    ]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*COMMAND, "mcp"], env=env, cwd=folder, **pipes) as process:
+        for message in messages:
+            print(json.dumps({"jsonrpc": "2.0", **message}), file=process.stdin, flush=True)
+            assert "id" not in message or "result" in json.loads(process.stdout.readline())
+        yield process
+
+
 class Reply(NamedTuple):
     status: int
     headers: http.client.HTTPMessage

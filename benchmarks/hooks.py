@@ -1,4 +1,4 @@
-"""Times `loreboard hook` as a whole process: every event, in both modes. Run: python -m benchmarks.hooks [NODES]"""
+"""Times `loreboard hook` as a whole process: every event, in each mode. Run: python -m benchmarks.hooks [NODES]"""
 
 import json
 import os
@@ -7,44 +7,61 @@ import sys
 import tempfile
 from functools import partial
 from pathlib import Path
-from statistics import median
 
 from benchmarks import corpus
-from benchmarks.harness import Server, loreboard
-from benchmarks.timing import milliseconds, report_targets
+from benchmarks.harness import Server, agent_session, loreboard
+from benchmarks.timing import process_times, report_processes
 
-RUNS = 5
-TARGETS_MS = {"remote": 100, "local": 1000}
+RUNS = 9
+TARGET_MS, QUIET_FILE_MS, ALONE_MS = 60, 30, 1000
+RULE = """\
+---
+id: norm-fares
+type: norm
+title: Keep fares in whole cents
+summary: Fares are integers, because floats lost money.
+paths: [billing/fares.py]
+---
+Fares are integers, because floats lost money.
+"""
 TRANSCRIPT_CALLS = 20_000
+
+
+def read(path):
+    return {"tool_name": "Read", "tool_input": {"file_path": path}}
 
 
 def events(folder):
     edit = {"message": {"content": [{"type": "tool_use", "name": "Edit", "input": {"new_string": "x = 1\n" * 400}}]}}
     (folder / "transcript").write_text(f"{json.dumps(edit)}\n" * TRANSCRIPT_CALLS)
     prompts = corpus.prompts(100, 1)
+    going_on = {"session_id": "PostToolUse, a file with a rule, looking for claims 0"}
     return {
         "SessionStart": {"source": "startup"},
         "UserPromptSubmit": {"prompt": prompts[0]},
         "UserPromptSubmit, 1 MB": {"prompt": (" ".join(prompts) * 1000)[:1_000_000]},
-        "PostToolUse, looking for claims": {"tool_name": "Edit"},
-        "PostToolUse, the next": {"tool_name": "Edit", "session_id": "PostToolUse, looking for claims 0"},
+        "PostToolUse, a file with a rule, looking for claims": read("billing/fares.py"),
+        "PostToolUse, a new file with nothing to say": read("notes/{number}.txt") | going_on,
+        "PostToolUse, the same file with nothing to say": read("notes/0.txt") | going_on,
+        "PostToolUse, a command": {"tool_name": "Bash", "tool_input": {"command": "ls"}} | going_on,
         "Stop, asking after 60 MB": {"transcript_path": str(folder / "transcript")},
     }
 
 
 def measure(checkout, env):
-    """Each run is a new conversation, which has the most to do."""
+    """Each run is a new conversation, which has the most to do, unless the event names one."""
     run = partial(subprocess.run, env=env, cwd=checkout, check=True, capture_output=True)
     command = [Path(sys.executable).with_name("loreboard"), "hook"]
 
     def hook(label, fields, number):
         event = {"hook_event_name": label.partition(",")[0], "session_id": f"{label} {number}", **fields}
-        answer = run(command, input=json.dumps(event).encode()).stdout
-        assert answer or not label.startswith(("Session", "Stop")), f"{label} gave nothing"
+        answer = run(command, input=json.dumps(event).replace("{number}", str(number)).encode()).stdout
+        assert answer or not (label.startswith(("Session", "Stop")) or "rule" in label), f"{label} gave nothing"
+        assert not (answer and "nothing to say" in label), f"{label} gave {answer}"
 
-    rows = {"python -c pass": median(milliseconds(run, [sys.executable, "-c", "pass"]) for _ in range(RUNS))}
+    rows = {"python -c pass": process_times(lambda _: run([sys.executable, "-c", "pass"]), RUNS)}
     for label, fields in events(checkout.parent).items():
-        rows[label] = median(milliseconds(hook, label, fields, number) for number in range(RUNS))
+        rows[label] = process_times(partial(hook, label, fields), RUNS)
     return rows
 
 
@@ -55,16 +72,23 @@ def main(size):
         graph.mkdir(parents=True)
         for node_id, text in corpus.nodes(size, 1):
             (graph / f"{node_id}.md").write_text(text, encoding="utf-8")
-        env = {"PATH": os.environ["PATH"], "HOME": scratch, "LOREBOARD_HOME": str(home), "LOREBOARD_HOOK_SECONDS": "60"}
+        (graph / "norm-fares.md").write_text(RULE, encoding="utf-8")
+        env = {"PATH": os.environ["PATH"], "HOME": scratch, "LOREBOARD_HOME": str(home)}
+        # A sync in the background would take a core from the events after it.
+        env |= {"LOREBOARD_HOOK_SECONDS": "60", "LOREBOARD_AUTO_SYNC": "off"}
         loreboard(home, "import", graph, env=env)
         subprocess.run(["git", "init", "-q", checkout], env=env, check=True)
-        modes = {"local": measure(checkout, env)}
+        modes = {"local, alone": measure(checkout, env)}
+        with agent_session(checkout, env):
+            modes["local, with mcp"] = measure(checkout, env)
         with Server(home, env=env) as server:
             modes["remote"] = measure(checkout, env | {"LOREBOARD_SERVER": server.url, "LOREBOARD_TOKEN": server.token})
         assert not (home / "journal").exists(), (home / "journal" / "remote.log").read_text()
-    report_targets(
-        (f"{mode}, {label}, ms", figure, TARGETS_MS[mode]) for mode in modes for label, figure in modes[mode].items()
-    )
+    report_processes(modes, target_of)
+
+
+def target_of(mode, label):
+    return ALONE_MS if mode == "local, alone" else QUIET_FILE_MS if "nothing to say" in label else TARGET_MS
 
 
 if __name__ == "__main__":

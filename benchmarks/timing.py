@@ -1,5 +1,6 @@
 """What the benchmarks time with."""
 
+import resource
 import time
 from statistics import median
 
@@ -14,6 +15,32 @@ def milliseconds(call, *arguments):
 
 def typical(call, inputs):
     return median(milliseconds(call, one) for one in inputs)
+
+
+def process_times(call, runs):
+    """Return the median wall-clock and CPU milliseconds of the process that `call` runs, given the run's number."""
+
+    def children_cpu():
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return (usage.ru_utime + usage.ru_stime) * 1000
+
+    def once(number):
+        before = children_cpu()
+        return milliseconds(call, number), children_cpu() - before
+
+    return tuple(map(median, zip(*map(once, range(runs)), strict=True)))
+
+
+def report_processes(modes, target_of):
+    """Print each mode's `process_times` by label. `target_of(mode, label)` may give None."""
+    targets = []
+    for mode, rows in modes.items():
+        bare = rows["python -c pass"][1]
+        figures = {label: [wall, cpu, cpu / bare] for label, (wall, cpu) in rows.items()}
+        print_table([mode, "ms", "CPU ms", "CPU / python -c pass"], figures)
+        timed = ((label, wall) for label, (wall, _) in rows.items() if label != "python -c pass")
+        targets += [(f"{mode}, {label}, ms", wall, target_of(mode, label)) for label, wall in timed]
+    report_targets(target for target in targets if target[2])
 
 
 def in_turns(first, first_inputs, second, second_inputs):

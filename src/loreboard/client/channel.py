@@ -1,10 +1,15 @@
 """One interface for calling operations, on a server or on the local home. It is light enough for hooks to import."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, Protocol
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
 
 from loreboard import memory
 from loreboard.client.target import Target
+
+if TYPE_CHECKING:
+    from loreboard.client.local import Local
 
 Fields = Mapping[str, Any]
 
@@ -21,7 +26,7 @@ class Channel(Protocol):
 
 
 def open_channel(target: Target, *, fail_fast: bool = False) -> Channel:
-    """Return a `Remote` or a `Local` channel for the target.
+    """Return a channel to the target's server, or to a process that has its home open, or else open the home.
 
     A `fail_fast` local channel never creates, migrates or reindexes a home, nor waits for its mirror. Where it would
     have to, it raises `NotReady` and has a background process do the work.
@@ -30,8 +35,16 @@ def open_channel(target: Target, *, fail_fast: bool = False) -> Channel:
         from loreboard.client.remote import Remote
 
         return Remote(target)
+    from loreboard.client.home_socket import sockets_of
+    from loreboard.client.socket_channel import SocketChannel
+
+    sockets, open_home = sockets_of(target.home), partial(_open_home, target.home, fail_fast=fail_fast)
+    return SocketChannel(target.home, sockets, open_home, fail_fast=fail_fast) if sockets else open_home()
+
+
+def _open_home(home: Path, *, fail_fast: bool) -> "Local":
     # Importing makes many objects and no garbage.
     with memory.long_lived():
         from loreboard.client.local import Local
 
-        return Local(target.home, fail_fast=fail_fast)
+        return Local(home, fail_fast=fail_fast)

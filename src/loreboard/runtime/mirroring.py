@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from typing import Literal
+from contextvars import ContextVar
 
 from loreboard import limits
 from loreboard.errors import LoreError
@@ -21,6 +21,9 @@ _MIN_REST_SECONDS, _MAX_REST_SECONDS = 1.0, 30.0
 # A check reads the whole repository, so one that keeps failing is checked no more often than this.
 _CHECK_SECONDS = 60
 
+# Unset for a request that would rather do without the mirror than wait for it.
+may_wait = ContextVar("may_wait", default=True)
+
 
 class Mirroring:
     """Owns the mirror's update loop. A failure is logged and retried, and never fails or delays a write."""
@@ -34,8 +37,8 @@ class Mirroring:
         self._stopping = False
         self._next_check = 0.0
         self.error: str | None = None
-        # Where no thread calls `run`: whether someone who waits for the mirror feeds it, or does without.
-        self.unattended: Literal["feed", "skip"] | None = None
+        # Set where no thread may be calling `run`, so that whoever waits for the mirror feeds it.
+        self.unattended = False
 
     @property
     def state(self) -> Mirrored:
@@ -95,9 +98,9 @@ class Mirroring:
 
     def wait_for(self, seq: int, seconds: float | None = None) -> Mirrored | None:
         """Have `run` reach this entry now. Return None if it fails or takes too long."""
-        if self.unattended and self.state.seq < seq:
+        if (self.unattended or not may_wait.get()) and self.state.seq < seq:
             self.look()
-            if self.unattended == "feed":
+            if may_wait.get():
                 self.flush()
             return self.state if self.state.seq >= seq else None
         if (state := self.state).seq >= seq:

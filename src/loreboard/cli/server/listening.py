@@ -25,6 +25,7 @@ from loreboard.outbound import halting
 from loreboard.runtime.core import Core
 from loreboard.server.app import create_app
 from loreboard.server.connections import Connection
+from loreboard.server.home_socket import sharing
 from loreboard.server.observer import TRACE
 from loreboard.server.web.templating import warm_up
 from loreboard.services.jobs import warm_up as warming
@@ -69,7 +70,7 @@ def run(core: Core, listener: socket.socket, greeting: str) -> None:
     """Serve as this process's one job, until a signal stops it."""
     sys.setswitchinterval(_SWITCH_SECONDS)
     signals = shutdown.Signals(core.settings.drain_seconds)
-    with prepared(core, listener) as service, signals.calling(service.stop):
+    with prepared(core, listener) as service, sharing(core), signals.calling(service.stop):
         _log_start(core, url_of(listener, tls=bool(core.settings.tls_cert)))
         click.echo(greeting)
         service.run()

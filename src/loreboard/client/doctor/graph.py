@@ -3,12 +3,12 @@
 import os
 import platform
 from collections.abc import Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from loreboard.client import journal, outbox
+from loreboard.client import home_socket, journal, outbox, socket_channel
 from loreboard.client.channel import Channel, open_channel
 from loreboard.client.doctor import Check
 from loreboard.client.doctor.probes import INITIALIZE
@@ -44,7 +44,7 @@ def check_connection(target: Target) -> tuple[list[Check], Status | None]:
         with closing(open_channel(target)) as channel:
             me = channel.send("GET /v1/me", {}, seconds=SECONDS)
             status = channel.send("GET /v1/status", {"titles": True}, seconds=SECONDS)
-            found = [_server(channel), _token(me)] if target.server else []
+            found = [_server(channel), _token(me)] if target.server else [_sharing(target.home)]
     except Unauthorized as error:
         return [Check("token", "broken", error.message, f"loreboard login {target.server}")], None
     except Exception as error:  # noqa: BLE001 - whatever is wrong, the other checks must still be shown
@@ -54,6 +54,22 @@ def check_connection(target: Target) -> tuple[list[Check], Status | None]:
             fix = "start PostgreSQL, or correct LOREBOARD_DATABASE_URL"
         return [Check(name, "broken", str(error).partition("\n")[0], fix)], None
     return [*found, _mirror(status["mirror"]), *_remote(status["mirror"].get("remote"))], status
+
+
+def _sharing(home: Path) -> Check:
+    with suppress(FileNotFoundError):
+        if not home_socket.folder_is_private():
+            detail = f"{home_socket.FOLDER} is not yours alone, so each hook and command opens the home"
+            return Check("socket", "note", detail, "have that folder deleted, and restart the agent")
+    caller = socket_channel.describe_caller(home)
+    refusals = {path.rpartition(".")[2]: socket_channel.refusal(path, caller) for path in home_socket.sockets_of(home)}
+    for process, refusal in sorted(refusals.items(), key=lambda entry: bool(entry[1])):
+        if refusal == "":
+            return Check("socket", "ok", f"process {process} has the home open, and answers hooks and commands")
+        if refusal:
+            detail = f"process {process} has the home open, but {refusal}, so hooks and commands are slower"
+            return Check("socket", "note", detail, "restart that agent or server from this environment")
+    return Check("socket", "ok", "no agent or server has the home open, so each hook and command opens it")
 
 
 def _server(channel: Channel) -> Check:

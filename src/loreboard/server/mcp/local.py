@@ -12,6 +12,7 @@ from loreboard.model.api.boards import BoardOperation
 from loreboard.model.node import Actor
 from loreboard.runtime.leadership import Leadership, Rank
 from loreboard.server.admission import in_thread
+from loreboard.server.home_socket import sharing
 from loreboard.server.mcp import http
 from loreboard.services.boards.live.registry import Boards
 from loreboard.services.jobs.scheduler import serving
@@ -22,6 +23,7 @@ class LocalTools:
         self._local = stack.enter_context(closing(Local(home)))
         self._core = self._local.core
         stack.enter_context(serving(self._core, Rank.AGENT))
+        stack.enter_context(sharing(self._core))
 
     async def list(self) -> types.ListToolsResult:
         return await in_thread(lambda: http.tool_list(http.registry_of(self._core)))

@@ -1,18 +1,15 @@
 """Identifies the user of commands that work on a home with no server, and so with no token."""
 
-import getpass
-import os
-import subprocess
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 
+from loreboard.account import current_account
 from loreboard.errors import Invalid
 from loreboard.graph.graph import Graph
 from loreboard.graph.people import actors, roster
 from loreboard.graph.writes.draft import Draft
 from loreboard.model.node import SLUG, Actor, plain_identity
-from loreboard.paths import child_environment
 from loreboard.runtime.core import Core
 
 # Names the person last made here, since git may give another address in the folder where the server starts.
@@ -20,9 +17,9 @@ _MADE_FILE = "local-person"
 
 
 class LocalUser:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-        self._named = os.environ.get("LOREBOARD_PERSON", "").strip()
+    def __init__(self, core: Core, account: Mapping[str, str] | None = None) -> None:
+        """`account` is another process's `current_account`, to act for that process."""
+        self._core, self._given = core, account
 
     def actor(self, via: str, *, create: bool) -> Actor:
         """Return the local user. Until their node is made, they have the id that it will have."""
@@ -46,7 +43,7 @@ class LocalUser:
         return everyone[0].id if theirs or self.actor("cli", create=False).person == everyone[0].id else None
 
     def _find(self, graph: Graph, via: str) -> Actor:
-        person = self._named or self._known(graph)
+        person = self._account.get("person") or self._known(graph)
         if actors.person_node(graph, person):
             return replace(actors.actor_for(graph, person, via), owner=True)
         if person and not (SLUG.fullmatch(person) and person.startswith("person-") and person not in graph.nodes):
@@ -70,22 +67,15 @@ class LocalUser:
             roster.create(draft, actor.person, actor.name, actor.email, [])
 
     @cached_property
+    def _account(self) -> Mapping[str, str]:
+        return self._given or current_account()
+
+    @cached_property
     def _details(self) -> tuple[str, str]:
-        configured = _git_user()
+        configured = self._account
         name, email = plain_identity(configured.get("user.name", "")), configured.get("user.email", "").strip()
         email = email if _acceptable("", email) else ""
-        return name if name and _acceptable(name, "") else email.partition("@")[0] or _login_name(), email
-
-
-def _git_user() -> dict[str, str]:
-    command = ["git", "config", "--null", "--get-regexp", r"^user\.(name|email)$"]
-    try:
-        listed = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=5, env=child_environment()
-        ).stdout
-    except (OSError, subprocess.TimeoutExpired):
-        return {}
-    return dict(entry.partition("\n")[::2] for entry in listed.decode(errors="replace").split("\0"))
+        return name if name and _acceptable(name, "") else email.partition("@")[0] or configured["login"], email
 
 
 def _acceptable(name: str, email: str) -> bool:
@@ -94,10 +84,3 @@ def _acceptable(name: str, email: str) -> bool:
     except Invalid:
         return False
     return True
-
-
-def _login_name() -> str:
-    # A container's user may have no entry in the password file.
-    with suppress(KeyError, OSError):
-        return getpass.getuser()
-    return "me"

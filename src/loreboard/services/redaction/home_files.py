@@ -1,5 +1,6 @@
 """Erases a text from the home's small files, which only the process that is given the text can search."""
 
+import fcntl
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -24,9 +25,29 @@ def erase(home: Path, eraser: Eraser, passed: Collection[Path], *, dry_run: bool
                 if path in passed or not path.is_file() or not 0 < path.stat().st_size <= MAX_FILE_BYTES:
                     continue
                 text = path.read_bytes().decode(errors="surrogateescape")
-                if (erased := eraser.text(text)) == text:
+                if eraser.text(text) == text:
                     continue
                 if top.name not in _REWRITTEN:
                     yield f"the file {eraser.text(str(path))}"
                 elif not dry_run:
-                    path.write_bytes(erased.encode(errors="surrogateescape"))
+                    _rewrite(path, eraser)
+
+
+def hooks_remember(home: Path, eraser: Eraser) -> bool:
+    """Return whether a hook's state holds the text, as it may the path of a file that an agent has only opened."""
+    for path in (home / "hooks").rglob("*.json"):
+        with suppress(FileNotFoundError):
+            text = path.read_bytes().decode(errors="surrogateescape")
+            if eraser.text(text) != text:
+                return True
+    return False
+
+
+def _rewrite(path: Path, eraser: Eraser) -> None:
+    """Erase under the lock that hooks take, so that one which is running cannot put the text back."""
+    with path.open("r+b") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        erased = eraser.text(file.read().decode(errors="surrogateescape"))
+        file.seek(0)
+        file.write(erased.encode(errors="surrogateescape"))
+        file.truncate()

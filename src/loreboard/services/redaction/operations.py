@@ -95,7 +95,7 @@ def _first_survey(core: Core, eraser: Eraser, request: Redact) -> Survey:
     survey.take()
     if request.id and request.id not in survey.nodes:
         raise NotFound("the text is in no version of that node; check it, or name no node to look everywhere")
-    if not survey.hits:
+    if not (survey.hits or home_files.hooks_remember(core.settings.home, eraser)):
         raise NotFound("there is nothing to erase: the text is in no node, card or other record", sorted(survey.left))
     with core.database.reading() as connection:
         survey.check_ids(connection)
