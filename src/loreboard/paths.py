@@ -1,6 +1,7 @@
 """Where the home and its database are, and what child programs inherit. Hooks use this in place of the settings."""
 
 import os
+import sys
 from pathlib import Path
 
 SQLITE_FILE = "loreboard.db"
@@ -13,9 +14,10 @@ POSTGRES_NOTE = "database.txt"
 def default_home() -> Path:
     if named := os.environ.get("LOREBOARD_HOME"):
         return Path(named).expanduser().absolute()
-    from platformdirs import user_data_path
-
-    return user_data_path("loreboard", appauthor=False)
+    # As `platformdirs` has it, which takes a quarter of a hook's time to import.
+    named = Path(os.environ.get("XDG_DATA_HOME", ""))
+    usual = "Library/Application Support" if sys.platform == "darwin" else ".local/share"
+    return (named if named.is_absolute() else Path.home() / usual) / "loreboard"
 
 
 def database_url() -> str:

@@ -1,4 +1,4 @@
-"""Operations over HTTP, with the standard library alone: a hook has 100 ms for its whole process."""
+"""Operations over HTTP, with few imports: a hook has 60 ms for its whole process."""
 
 import json
 import re
@@ -34,7 +34,7 @@ class Remote:
     def download(self, route: str, fields: Mapping[str, Any]) -> Iterator[bytes]:
         response = self._exchange(_request(route, fields, ""), _SECONDS, streamed=True)
         # Of our routes only a lens sends a page, and a proxy's sign-in page must not be saved as an export.
-        is_page = response.headers.get_content_type() == "text/html"
+        is_page = response.headers.get("content-type", "").lower().startswith("text/html")
         if response.chunks is None or (is_page and route == "GET /v1/export"):
             raise responses.failure(self._target.server, response)
         return response.chunks

@@ -3,21 +3,17 @@
 import ipaddress
 import os
 import re
-import select
-import socket
 import threading
 import time
-from base64 import b64encode
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
-from http.client import HTTPConnection, HTTPException, HTTPMessage, HTTPResponse, HTTPSConnection
 from typing import NamedTuple
 from urllib.parse import SplitResult, unquote, urlsplit
 
+from loreboard.client.http_connection import Connection, Reply
 from loreboard.errors import Invalid, Unreachable
 
 REPLY_BYTES = 64 << 20
-_CHUNK_BYTES = 1 << 16
 
 
 class Request(NamedTuple):
@@ -29,7 +25,8 @@ class Request(NamedTuple):
 
 class Response(NamedTuple):
     status: int
-    headers: HTTPMessage
+    # By their names in lower case.
+    headers: dict[str, str]
     body: bytes = b""
     # The body of a streamed response.
     chunks: Iterator[bytes] | None = None
@@ -41,7 +38,7 @@ class Transport:
     def __init__(self, server: str, *, allow_http: bool = False) -> None:
         self.server, self._url = server, _parse_server_url(server)
         self._host = self._url.hostname or ""
-        self._idle: list[HTTPConnection] = []
+        self._idle: list[Connection] = []
         if self._url.scheme == "http" and not (allow_http or is_loopback(self._host)):
             raise Invalid(
                 f"{server} is plain http, so anyone on the way could read your token. Use https, "
@@ -51,20 +48,21 @@ class Transport:
     def exchange(self, request: Request, seconds: float, *, streamed: bool = False) -> Response:
         """Send a request and return the response. If `streamed`, `seconds` limits the first byte and each stall."""
         deadline, connection = time.monotonic() + seconds, self._connection()
+        start = f"{request.method} {self._url.path}{request.path}"
+        headers = {"Host": self._url.netloc, "Accept-Encoding": "identity"} | request.headers
 
         def round_trip() -> Response:
-            connection.timeout = seconds
-            if connection.sock is None:
-                connection.connect()
+            if connection.socket is None:
+                self._connect(connection, seconds)
             if time.monotonic() >= deadline:
                 raise TimeoutError("timed out")
-            connection.sock.settimeout(seconds)
-            connection.request(request.method, self._url.path + request.path, request.body, request.headers)
-            response = connection.getresponse()
-            if streamed and response.status == 200:
-                return Response(response.status, response.headers, chunks=self._stream(connection, response))
-            with response:
-                return Response(response.status, response.headers, _read_body(response, deadline))
+            reply = connection.request(start, headers, request.body, seconds)
+            if streamed and reply.status == 200:
+                return Response(reply.status, reply.headers, chunks=self._stream(connection, reply))
+            body = _read_body(reply, deadline)
+            if not reply.keeps_alive:
+                connection.close()
+            return Response(reply.status, reply.headers, body)
 
         with self._as_unreachable():
             result = _run_with_deadline(seconds, round_trip, connection)
@@ -76,40 +74,45 @@ class Transport:
         while self._idle:
             self._idle.pop().close()
 
-    def _stream(self, connection: HTTPConnection, response: HTTPResponse) -> Iterator[bytes]:
-        with closing(connection), response, self._as_unreachable():
-            yield from _chunks(response)
+    def _stream(self, connection: Connection, reply: Reply) -> Iterator[bytes]:
+        with closing(connection), self._as_unreachable():
+            yield from reply.chunks()
 
     @contextmanager
     def _as_unreachable(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, HTTPException, ValueError) as error:
+        except (OSError, ValueError) as error:
             # What is not HTTP may hold anything, so it is not quoted.
             why = str(error) if isinstance(error, OSError) else "its reply was cut short, or was not HTTP"
             hint = "; for a private authority, set SSL_CERT_FILE" if "CERTIFICATE_VERIFY_FAILED" in why else ""
             raise Unreachable(f"{self.server} did not answer: {why}{hint}") from None
 
-    def _connection(self) -> HTTPConnection:
+    def _connection(self) -> Connection:
         with suppress(IndexError):
             kept = self._idle.pop()
-            # An idle connection has something to read only if the server has closed it.
-            if kept.sock and not _readable(kept.sock):
+            if kept.is_idle():
                 return kept
             kept.close()
+        return Connection()
+
+    def _connect(self, connection: Connection, seconds: float) -> None:
         if self._url.scheme == "http":
-            return HTTPConnection(self._host, self._url.port or 80)
-        proxy = _proxy_for(self._host)
+            connection.connect(self._host, self._url.port or 80, seconds)
+            return
+        proxy, port = _proxy_for(self._host), self._url.port or 443
         if proxy is None:
-            return HTTPSConnection(self._host, self._url.port or 443)
-        connection = HTTPSConnection(proxy.hostname or "", proxy.port or 80)
-        basic = b64encode(unquote(f"{proxy.username}:{proxy.password or ''}").encode()).decode()
-        headers = {"Proxy-Authorization": f"Basic {basic}"} if proxy.username else {}
-        connection.set_tunnel(self._host, self._url.port or 443, headers)
-        return connection
+            connection.connect(self._host, port, seconds)
+        else:
+            connection.connect(proxy.hostname or "", proxy.port or 80, seconds)
+            place = f"[{self._host}]:{port}" if ":" in self._host else f"{self._host}:{port}"
+            status = connection.request(f"CONNECT {place}", {"Host": place} | _credentials(proxy), None, seconds).status
+            if status != 200:
+                raise OSError(f"the proxy answered {status}")
+        connection.start_tls(self._host, seconds)
 
 
-def _run_with_deadline(seconds: float, round_trip: Callable[[], Response], connection: HTTPConnection) -> Response:
+def _run_with_deadline(seconds: float, round_trip: Callable[[], Response], connection: Connection) -> Response:
     """Run `round_trip` on a thread, since a socket's timeout covers neither DNS nor a server that trickles bytes."""
     outcome: list[Response | Exception] = []
 
@@ -124,36 +127,22 @@ def _run_with_deadline(seconds: float, round_trip: Callable[[], Response], conne
     thread.start()
     thread.join(seconds)
     if not outcome:
-        with suppress(OSError, AttributeError):
-            connection.sock.shutdown(socket.SHUT_RDWR)
+        connection.interrupt()
         raise TimeoutError(f"timed out after {max(seconds, 0):.3g} s")
     if isinstance(outcome[0], Exception):
         raise outcome[0]
     return outcome[0]
 
 
-def _chunks(response: HTTPResponse) -> Iterator[bytes]:
-    while chunk := response.read1(_CHUNK_BYTES):
-        yield chunk
-    if response.length:
-        raise HTTPException
-
-
-def _read_body(response: HTTPResponse, deadline: float) -> bytes:
-    body = bytearray()
-    for chunk in _chunks(response):
+def _read_body(reply: Reply, deadline: float) -> bytes:
+    body, promised = bytearray(), int(reply.headers.get("content-length", 0))
+    for chunk in reply.chunks():
         body += chunk
-        if len(body) + (response.length or 0) > REPLY_BYTES:
+        if max(len(body), promised) > REPLY_BYTES:
             raise OSError(f"its reply has more than {REPLY_BYTES} bytes")
         if time.monotonic() > deadline:
             raise TimeoutError("timed out")
     return bytes(body)
-
-
-def _readable(sock: socket.socket) -> bool:
-    poll = select.poll()
-    poll.register(sock, select.POLLIN)
-    return bool(poll.poll(0))
 
 
 def _parse_server_url(server: str) -> SplitResult:
@@ -171,6 +160,13 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+def _credentials(proxy: SplitResult) -> dict[str, str]:
+    from base64 import b64encode
+
+    basic = b64encode(unquote(f"{proxy.username}:{proxy.password or ''}").encode()).decode()
+    return {"Proxy-Authorization": f"Basic {basic}"} if proxy.username else {}
 
 
 def _proxy_for(host: str) -> SplitResult | None:
