@@ -30,6 +30,11 @@ def _repo(s):
     return {"name": name, "fingerprints": [f"remote:example.test/team/{name}"]}
 
 
+def _scan(s):
+    citations = [{"kind": "file", "place": f"src/{number}.py", "nodes": [next(s.ids)]} for number in range(20)]
+    return {"project": "scanned", "base": "", "head": SHA, "time": 1, "basis": "", "citations": citations}
+
+
 def _lens(lens_id, **params):
     return lambda s: {"lens_id": lens_id, **params}
 
@@ -46,6 +51,7 @@ READS = {
     "get_node: hub": lambda s: {"id": HUB},
     "get_nodes": lambda s: {"ids": [next(s.ids) for _ in range(20)]},
     "get_run": lambda s: {"id": s.built()},
+    "get_scan": lambda s: {"project": "ledger"},
     "get_version": lambda s: {"id": s.edited, "sha": s.version},
     "lens_page: open work": _lens("lens-open-work"),
     "lens_page: my work": _lens("lens-my-work"),
@@ -111,6 +117,7 @@ WRITES = {
     "propose_correction": lambda s: {"target": s.node(), "pin": [next(s.ids)], "guidance": next(s.prompts)},
     "put_node": lambda s: {"node": s.text(("constrained-by", HUB))},
     "put_nodes": lambda s: {"nodes": [s.text() for _ in range(10)]},
+    "put_scan": _scan,
     "register_repo": _repo,
     "release": lambda s: {"id": s.leased()},
     "remove_edge": lambda s: {"id": s.node(("constrained-by", HUB)), "type": "constrained-by", "to": HUB},

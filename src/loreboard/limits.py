@@ -82,4 +82,6 @@ CITED_NODES = 40
 CITED_PATHS = 60
 SUBJECT_CHARS = 200
 REPOSITORY_CITATIONS = 100_000
+# Of one repository: words that look like ids, and name no node yet.
+AWAITED_IDS = 20_000
 DIGEST_FILES = 50

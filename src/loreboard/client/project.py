@@ -24,8 +24,10 @@ _REMOTE_URL = re.compile(r"^\s*\[remote \"?([^\n\"]*)\"?\][^\[]*?^\s*url\s*=\s*\
 _ADDRESS = re.compile(r"(?:\w[\w+]*://(?:.*@)?([\w.-]+)(?::\d+)?/|(?:.*@)?([\w.-]{2,}):(?!//))/*([\w.~/+-]+)", re.ASCII)
 # Letters that Unicode does not take apart.
 _LETTERS = str.maketrans({"ø": "o", "æ": "ae", "œ": "oe", "đ": "d", "ð": "d", "þ": "th", "ł": "l", "\u0131": "i"})
-# A repository's config can name a monitor to run, and a way for a partial clone to fetch what it lacks.
-_SAFE_GIT_OPTIONS = ("-c", "core.fsmonitor=false", "-c", "protocol.allow=never")
+# A repository's config can name a monitor to run, and a way for a partial clone to fetch what it lacks. It can also
+# allow each protocol by name, which only the variable overrides.
+_SAFE_GIT_OPTIONS = ("-c", "core.fsmonitor=false")
+_SAFE_GIT_VARIABLES = {"GIT_ALLOW_PROTOCOL": ""}
 
 
 class Checkout(NamedTuple):
@@ -165,10 +167,9 @@ def ask_git(folder: Path, *arguments: str, seconds: float = 30, stdin: str = "",
     import subprocess
 
     command = ["git", *_SAFE_GIT_OPTIONS, "-C", str(folder), *arguments]
+    env = child_environment() | _SAFE_GIT_VARIABLES
     try:
-        done = subprocess.run(
-            command, input=stdin.encode(), capture_output=True, timeout=seconds, env=child_environment()
-        )
+        done = subprocess.run(command, input=stdin.encode(), capture_output=True, timeout=seconds, env=env)
     except subprocess.TimeoutExpired:
         raise TimeoutError(f"git {arguments[0]} took more than {seconds:.1f} s") from None
     if done.returncode not in (0, allow):

@@ -1,6 +1,7 @@
 """Check, write and match a node's `paths`: files, folders and globs, all relative to the repository's root."""
 
 import re
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
@@ -10,7 +11,9 @@ PATHS = "paths"
 _WILDCARD = re.compile(r"[*?]")
 _ABSOLUTE = re.compile(r"[/\\]|~[/\\]|[A-Za-z]:[/\\]")
 _ALTERNATIVES = re.compile(r"\{([^{},]*+,[^{}]*+)\}")
-_NUMBERED = re.compile(r"(?:^|/)(?:[a-z]{2,5}[-_ ]?)?(\d{1,6})(?!\d|-\d\d-\d\d)[^/]*(?:/(?:readme|index)\.\w+)?$", re.I)
+# After any other short word, only three digits or more are a record's number: `rfc-012` is one, and `http2` is not.
+_PREFIX = r"m?adr[-_ #.]{0,2}|(?:dr|dec|decision)[-_ ]?|[a-z]{2,5}[-_ ]?(?=\d{3})"
+_NUMBERED = re.compile(rf"(?:^|/)(?:{_PREFIX})?(\d{{1,6}})(?!\d|-\d\d-\d\d)[^/]*(?:/(?:readme|index)\.\w+)?$", re.I)
 
 
 def normalized(path: str) -> str:
@@ -112,3 +115,8 @@ def record_number(path: str) -> int | None:
     """Return the number that a decision record's file, or the folder of its README, starts with. A date is none."""
     found = _NUMBERED.search(path)
     return int(found[1]) if found else None
+
+
+def id_checksum(node_id: str) -> int:
+    """Return the number by which a scan reports an id that names no node yet, since it sends no text of a file."""
+    return zlib.crc32(node_id.encode())

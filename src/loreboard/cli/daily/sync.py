@@ -7,7 +7,7 @@ import click
 
 from loreboard.cli.caller import Caller, counted, daily
 from loreboard.client.channel import Channel
-from loreboard.client.project import checkout_of
+from loreboard.client.project import checkout_of, is_user_home
 from loreboard.client.workspace import Workspace
 from loreboard.errors import Invalid
 
@@ -34,18 +34,27 @@ def scan_checkout(channel: Channel, workspace: Workspace, project: str, *, whole
     checkout = checkout_of(workspace.folder)
     if checkout is None:
         raise Invalid(f"{workspace.folder} is not in a git repository")
+    if is_user_home(checkout.root):
+        raise Invalid(f"{checkout.root} holds your home folder, so it is no project and is not scanned")
     try:
         done = scan.sync(channel, checkout.root, project, whole=whole)
     except OSError as error:
         raise Invalid(f"{checkout.root} could not be scanned: {error}") from None
     found = Counter(one["kind"] for one in done.citations or () if one["nodes"])
-    counts = {"files": found["file"], "commits": found["commit"]}
+    counts = {"files": found["file"], "commits": found["commit"], "skipped": done.skipped}
     return {"project": project, "head": done.head, "since": done.base, "scanned": done.citations is not None, **counts}
 
 
 def described(result: dict[str, Any]) -> str:
     if not result["head"]:
         return "There is nothing to scan: the default branch has no commit that this checkout contains."
+    if result["skipped"] == "shallow":
+        return "Nothing was scanned: a shallow clone would lose links. Run `git fetch --unshallow` first."
+    if result["skipped"] == "behind":
+        return (
+            f"Nothing was scanned: the last scan was at {result['since'][:8]}, which is newer than this checkout. "
+            "Pull, or replace that scan with --full."
+        )
     if not result["scanned"]:
         return f"The links of {result['project']} are up to date, at {result['since'][:8]}."
     span = f"{result['since'][:8]}..{result['head'][:8]}" if result["since"] else f"up to {result['head'][:8]}"

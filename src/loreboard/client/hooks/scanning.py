@@ -5,6 +5,7 @@ import time
 
 from loreboard.client.hooks.call import HookCall
 from loreboard.client.hooks.commits import stamp_of
+from loreboard.client.project import is_user_home
 
 # A new conversation also syncs after this long, since an earlier sync may have failed, or a teammate imported records.
 RETRY_SECONDS = 600
@@ -12,7 +13,7 @@ RETRY_SECONDS = 600
 
 def start_if_due(call: HookCall) -> None:
     turned_off = os.environ.get("LOREBOARD_AUTO_SYNC", "").strip().lower() in ("0", "false", "no", "off")
-    if call.checkout is None or turned_off or call.out_of_time():
+    if call.checkout is None or turned_off or is_user_home(call.checkout.root) or call.out_of_time():
         return
     worktree, stamp = call.state_file("repositories", f"worktree {call.checkout.git}"), stamp_of(call.checkout)
     synced, at = worktree.read().get("synced", ("", 0))

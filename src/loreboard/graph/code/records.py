@@ -3,12 +3,13 @@
 import re
 
 from loreboard.model.api.code import ImportedRecord
-from loreboard.model.code_paths import record_number
+from loreboard.model.code_paths import normalized, record_number
 from loreboard.model.node import Node
 
 # The path of an imported record's file, from the root of its repository.
 SOURCE_FILE = "source_file"
-_NUMBER_IN_ID = re.compile(r"-adr-(?:.*-)?(\d{1,6})(?:-[0-9a-f]{10})?")
+# An id that has a folder before the number ends in a hash. Without one, that is a name such as `use-http-2`.
+_NUMBER_IN_ID = re.compile(r"-adr-(?:.*-(?=\d+-[0-9a-f]{10}$))?(\d{1,6})(?:-[0-9a-f]{10})?")
 
 
 def source_of(node: Node) -> str:
@@ -17,9 +18,16 @@ def source_of(node: Node) -> str:
 
 
 def as_record(node: Node) -> ImportedRecord | None:
-    file, name = node.text(SOURCE_FILE), node.text("source_id").lower()
+    file, name = _inside(node.text(SOURCE_FILE)), node.text("source_id").lower()
     if node.type == "decision" and node.text("imported_from"):
         in_id = _NUMBER_IN_ID.fullmatch(node.id, max(node.id.find("-adr-"), 0))
         number = record_number(file) if file else int(in_id[1]) if in_id else None
         name = name if number is None else f"adr-{number}"
-    return ImportedRecord(id=node.id, name=name, file=file, folder=node.text("imported_from")) if name or file else None
+    folder = _inside(node.text("imported_from"))
+    return ImportedRecord(id=node.id, name=name, file=file, folder=folder) if name or file else None
+
+
+def _inside(path: str) -> str:
+    """Return a header's path as git would give it, or "" if it leads out of the repository."""
+    path = normalized(path)
+    return "" if ".." in path.split("/") else path

@@ -14,6 +14,7 @@ Sha = Annotated[str, Field(pattern="^([0-9a-f]{40}|[0-9a-f]{64})?$")]
 class GetScan(Request):
     project: ProjectSlug
     head: Sha = Field(default="", description="The commit to scan. If it was the last, the reply lists no nodes")
+    shallow: bool = Field(default=False, description="Whether the clone lacks some of the history")
 
 
 class ImportedRecord(Reply):
@@ -26,7 +27,8 @@ class ImportedRecord(Reply):
 class ScanState(Reply):
     head: str = Field(description="The last commit scanned; empty if the next scan must be a whole one")
     time: int = Field(description="That commit's time")
-    basis: str = Field(description="A checksum of `records`. Send it back with the scan")
+    has_history: bool = Field(description="Whether the last scan saw the whole history")
+    basis: str = Field(description="A checksum of what to look for. Send it back with the scan")
     ids: list[str] = Field(description="The nodes that may be cited")
     records: list[ImportedRecord]
 
@@ -59,8 +61,13 @@ class PutScan(Request):
     time: int = Field(ge=0, lt=2**40)
     basis: str = Field(max_length=64)
     citations: list[Citation]
+    shallow: bool = Field(default=False, description="Whether the scan lacks some of the history")
+    awaited: list[Annotated[int, Field(ge=0, lt=2**32)]] = Field(
+        default=[], max_length=limits.AWAITED_IDS, description="The CRC-32 of each cited id that names no node yet"
+    )
+    scan_id: str = Field(default="", max_length=64, description="The same random text in each request of one scan")
     is_first: bool = Field(default=True, description="Whether this is the scan's first request")
-    is_last: bool = True
+    is_last: bool = Field(default=True, description="Nothing changes until the last request")
 
 
 class Scanned(Reply):

@@ -57,7 +57,9 @@ def find(index: Index, graph: Graph, links: RepositoryLinks, query: str, scope: 
 
 def compile_digest(core: Core, actor: Actor, request: QueryGraph) -> Compiled:
     project = request.project.strip()
-    links = links_of(core, project, with_subjects=bool(request.query)) if request.pushed or request.files else NO_SCAN
+    links = NO_SCAN
+    if request.pushed or request.files:
+        links = links_of(core, project, with_subjects=bool(request.query), pushed=request.pushed)
     with core.read() as graph:
         audience = Audience(graph, project or None, actor.person, request.scope == "project", request.pushed)
         scope, text, choice, top_sim = search_scope(audience), request.query, Choice([]), 1.0

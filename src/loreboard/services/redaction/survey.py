@@ -31,6 +31,7 @@ _KINDS = {
     "card_states": "card values",
     "chat_messages": "chat messages",
     "attachments": "attachments",
+    "code_citations": "links to code",
 }
 # Copies that nobody wrote. They are erased even when the redaction is confined to one node.
 _DERIVED = ("write_receipts", "capture_receipts", "card_states")
@@ -158,6 +159,8 @@ class Survey:
                 new[name] = self._erased_json(value.encode()).decode()
             elif isinstance(value, str | list) and name not in _OPAQUE:
                 new[name] = self.eraser.json(value)
+        if table.name == "code_citations" and new != row:
+            new["erased"] = True
         return new
 
     def _erased_json(self, content: bytes, *, recompute: bool = False) -> bytes:

@@ -19,4 +19,5 @@ def upgrade() -> None:
         sa.Column("parent", sa.Text, primary_key=True),
         sa.Column("key", sa.Text, primary_key=True),
         sa.Column("citation", sa.LargeBinary, nullable=False),
+        sa.Column("erased", sa.Boolean, nullable=False),
     )
