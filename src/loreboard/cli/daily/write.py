@@ -66,7 +66,9 @@ def _paths(caller: Caller, given: tuple[str, ...], text: str, project: str) -> l
         return files.named_in(text) if project and project == workspace.project else []
     paths = []
     for one in expanded(given):
-        is_root = os.path.realpath(one) == str(workspace.code_root) and one.strip()
+        if not one.strip():
+            raise click.UsageError("--path needs a file, folder or glob")
+        is_root = os.path.realpath(one) == str(workspace.code_root)
         paths.append("**" if is_root else caller.path_in_project(one.replace("\\", "/")))
         if not files.exists(anchor(paths[-1])):
             caller.warn([f"{paths[-1]} does not exist in this checkout"])

@@ -20,8 +20,8 @@ _DESCRIBES_CODE = ("decision", "norm", "note")
 _GENERAL = re.compile(
     r"\b(?:commit (?:message|subject)s?|pull requests?|PRs?|code reviews?|(?:feature|main|release) branch(?:es)?"
     r"|branch names?|force.push\w*|squash\w*|rebas\w+|stand-?ups?|meetings?|on-call|everywhere"
-    r"|(?:repo|project|team)-wide"
-    r"|(?:whole|entire|across the) (?:repo\w*|project|code ?base)|(?:all|every) (?:new )?(?:code|files?|modules?))\b",
+    r"|(?:repo|project|team)-wide|(?:whole|entire|across the) (?:repo\w*|project|code ?base)"
+    r"|(?:all|every) (?:new )?(?:code|files?|modules?))\b",
     re.IGNORECASE,
 )
 # Edited along with any work.
