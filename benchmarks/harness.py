@@ -145,10 +145,9 @@ class Server(Endpoint):
 
     def __init__(self, home, token=None, env=None, options=()):
         super().__init__(home, token)
-        command = [*COMMAND, "serve", "--home", str(home), "--port", "0", *options]
         # Tests and benchmarks outrun any agent.
         env = {"LOREBOARD_RATE_LIMIT": "0", **DATABASES.env(home), **(env or os.environ)}
-        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, encoding="utf-8", env=env)
+        self.process = self._start(["serve", "--home", str(home), "--port", "0", *options], env)
         self.greeting = ""
         for line in self.process.stdout:
             self.greeting += line
@@ -159,6 +158,9 @@ class Server(Endpoint):
             raise RuntimeError(f"the server exited with {self.process.wait()}")
         if shown := re.search(r"spor_pat_\w+", self.greeting):
             self.token = token or shown[0]
+
+    def _start(self, arguments, env):
+        return subprocess.Popen([*COMMAND, *arguments], stdout=subprocess.PIPE, text=True, encoding="utf-8", env=env)
 
     @classmethod
     @contextmanager

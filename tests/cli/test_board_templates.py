@@ -1,7 +1,6 @@
 """The release template, against a stand-in for GitHub, and the demo's board."""
 
 import re
-import subprocess
 from itertools import takewhile
 from types import SimpleNamespace
 
@@ -9,9 +8,9 @@ import httpx2
 import pytest
 
 from benchmarks.board_client import BoardClient
-from benchmarks.harness import COMMAND
 from tests.support import node, put, set_status
 from tests.support.commands import loreboard
+from tests.support.forked import Forked
 from tests.support.servers import ThreadServer
 from tests.support.sources import MockSource
 
@@ -136,7 +135,7 @@ def test_wrong_options_load_nothing(server, options, cause):
 
 
 def test_the_demo_signs_you_in_to_a_team_with_work_waiting_and_a_live_board():
-    with subprocess.Popen([*COMMAND, "demo"], stdout=subprocess.PIPE, text=True) as demo:
+    with Forked(["demo"]) as demo:
         try:
             greeting = "".join(takewhile(lambda line: "curl" not in line, demo.stdout))
             url, token = re.search(r"URL +(\S+)", greeting)[1], re.search(r"spor_pat_\w+", greeting)[0]

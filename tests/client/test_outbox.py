@@ -9,13 +9,13 @@ from contextlib import closing
 
 import pytest
 
-from benchmarks.harness import Server
 from loreboard.client import outbox
 from loreboard.client.remote import Remote
 from loreboard.client.target import Target
 from loreboard.errors import NotFound
 from tests.support import database_bytes, failure, node, put
 from tests.support.fake_server import passed_on, reply, stand_in
+from tests.support.servers import ForkedServer
 from tests.support.terminal import Terminal
 
 ASK = "POST /v1/questions"
@@ -74,7 +74,7 @@ def test_a_key_belongs_to_one_person_and_one_request_and_keeps_no_secret(server,
 
 
 def test_twins_in_two_servers_apply_once(server):
-    with Server(server.home, server.token) as other, ThreadPoolExecutor(8) as pool:
+    with ForkedServer(server.home, server.token) as other, ThreadPoolExecutor(8) as pool:
         for number in range(10):
             send = lambda one, n=number: keyed(one, "/v1/questions", {"text": f"Twin {n}?"}, f"twin{n}")  # noqa: E731
             replies = list(pool.map(send, [server, other] * 4))

@@ -11,9 +11,10 @@ from contextlib import contextmanager
 
 import pytest
 
-from benchmarks.harness import COMMAND, Server
+from benchmarks.harness import COMMAND
 from tests.support import new_member
-from tests.support.servers import ThreadServer
+from tests.support.forked import Forked
+from tests.support.servers import ForkedServer, ThreadServer
 from tests.support.workflows import Run, task
 
 # Each step brings its own Python, so that one worker serves every test.
@@ -35,9 +36,7 @@ class Worker:
         }
         (folder / "worker.json").write_text(json.dumps(config), encoding="utf-8-sig")
         environment = {**os.environ, "SPOR_TOKEN": server.token, "KEPT": "yes"}
-        self.process = subprocess.Popen(
-            [*COMMAND, "worker", folder / "worker.json"], stderr=subprocess.PIPE, text=True, env=environment
-        )
+        self.process = Forked(["worker", folder / "worker.json"], env=environment, pipes=["stderr"])
         self.token, self.log = server.token, ""
 
     def until(self, text):
@@ -184,7 +183,7 @@ def test_one_sigterm_lets_the_step_finish_and_a_second_kills_it(server, bo, tmp_
 
 
 def test_a_verdict_outlasts_a_server_restart(home, tmp_path):
-    with Server(home) as first, Worker(tmp_path, first, ci={"argv": PYTHON}) as patient, rendezvous() as meeting:
+    with ForkedServer(home) as first, Worker(tmp_path, first, ci={"argv": PYTHON}) as patient, rendezvous() as meeting:
         connect, accept = meeting
         steps = python("a", connect + "link.recv(1); print(7)"), python("b", "print(8)", "a")
         run = Run.of(first, new_member(first, "bo"), "wf-outage", *steps)

@@ -7,10 +7,10 @@ from contextlib import closing
 import pytest
 
 from benchmarks.board_client import BoardClient
-from benchmarks.harness import Server
 from loreboard.errors import SourceFailed
 from loreboard.outbound.sqlite_files import SqliteFiles
 from tests.support import ROOT
+from tests.support.servers import ForkedServer
 from tests.support.sources import failure_of, live, preflight, result_of, source_card
 
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) "
@@ -31,7 +31,9 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def board(tmp_path_factory, folder):
-    with Server(tmp_path_factory.mktemp("home"), env=os.environ | {"LOREBOARD_SQLITE_FOLDER": str(folder)}) as server:
+    with ForkedServer(
+        tmp_path_factory.mktemp("home"), env=os.environ | {"LOREBOARD_SQLITE_FOLDER": str(folder)}
+    ) as server:
         yield BoardClient(server)
 
 

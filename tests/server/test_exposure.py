@@ -7,7 +7,6 @@ import httpx2
 import pytest
 
 from benchmarks.board_client import BoardClient
-from benchmarks.harness import Server
 from loreboard.runtime.core import Core
 from loreboard.server.app import create_app
 from loreboard.services.dispatch import operations
@@ -15,7 +14,7 @@ from loreboard.settings import Settings
 from tests.support import ROOT, failure
 from tests.support.certificates import self_signed
 from tests.support.commands import loreboard, mint
-from tests.support.servers import ThreadServer
+from tests.support.servers import ForkedServer, ThreadServer
 
 PUBLIC = re.compile(r"/healthz|/openapi\.json|/\.well-known/oauth-.*|/oauth/.*|/sign-in|/static/.*")
 
@@ -147,7 +146,7 @@ def test_no_secret_reaches_the_log(home, tmp_path, capfd):
     (tmp_path / "secret").write_text(token := mint(home, "person-admin", "--admin"), encoding="utf-8")
     command = f"sh -c 'cat {tmp_path / 'secret'} >&2; exit 1'"
     env = {**os.environ, "LOREBOARD_MODEL_API": "command", "LOREBOARD_MODEL_COMMAND": command}
-    with Server(home, token, env=env) as server:
+    with ForkedServer(home, token, env=env) as server:
         assert server.request("POST", f"/v1/capture?token={token}", {"text": "We decided."}).status == 503
     logged = capfd.readouterr().err
     assert "(withheld)" in logged

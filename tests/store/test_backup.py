@@ -10,7 +10,6 @@ from contextlib import closing
 import pytest
 
 from benchmarks.board_client import BoardClient
-from benchmarks.harness import Server
 from loreboard.errors import LoreError
 from loreboard.services.jobs import backups
 from loreboard.settings import Settings
@@ -19,7 +18,7 @@ from loreboard.store.db import formats, transfer
 from loreboard.store.db.database import Database
 from tests.store.test_stored_homes import HOMES
 from tests.support import edit, new_member, node, put, read
-from tests.support.servers import ThreadServer
+from tests.support.servers import ForkedServer, ThreadServer
 from tests.support.terminal import Terminal
 
 pytestmark = pytest.mark.sqlite_only
@@ -140,7 +139,7 @@ def test_a_backup_under_load_is_one_moment(settings, tmp_path):
             if len(acknowledged) > 20:
                 busy.set()
 
-    with Server(settings.home, env=env) as server, ThreadPoolExecutor(3) as pool:
+    with ForkedServer(settings.home, env=env) as server, ThreadPoolExecutor(3) as pool:
         writers = [pool.submit(write, server) for _ in range(3)]
         try:
             assert busy.wait(60)

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from benchmarks.harness import DATABASES, Server
+from benchmarks.harness import DATABASES
 from loreboard.runtime.core import Core
 from loreboard.services.jobs.git_push import GitPush
 from loreboard.settings import Settings, split_remote
@@ -16,6 +16,7 @@ from loreboard.store.git.command import GitError, environment
 from loreboard.store.git.mirror import Mirrored
 from loreboard.store.git.remote import Remote
 from tests.support import git, node, put
+from tests.support.servers import ForkedServer
 from tests.support.terminal import Terminal
 
 
@@ -60,7 +61,7 @@ def test_the_remote_follows_by_the_operators_configuration_and_its_password_is_k
     (terminal.user / ".gitconfig").write_text(f'[url "{bare}"]\n\tinsteadOf = {url}\n')
     hook(bare, "echo closed for today; exit 1")
     env = terminal.env | {"LOREBOARD_GIT_REMOTE": url.replace("//", "//bot:hunter2@")}
-    with Server(terminal.home, env=env) as server:
+    with ForkedServer(terminal.home, env=env) as server:
         failing = remote_when(server, lambda state: state["error"])
         assert "closed for today" in failing["error"]
         assert put(server, node("dec-a"))[0]["ok"]
@@ -80,7 +81,7 @@ def test_other_history_is_never_overwritten_until_an_admin_runs_what_status_says
     commit = b"commit refs/heads/main\ncommitter A <a@example.test> 1 +0000\ndata 4\nmine\n"
     git(bare, "fast-import", "--quiet", stdin=commit)
     theirs = tip(bare)
-    with Server(terminal.home, env=terminal.env, options=["--git-remote", str(bare)]) as server:
+    with ForkedServer(terminal.home, env=terminal.env, options=["--git-remote", str(bare)]) as server:
         error = remote_when(server, lambda state: state["error"])["error"]
         assert "not a fast-forward" in error
         assert tip(bare) == theirs
@@ -89,7 +90,7 @@ def test_other_history_is_never_overwritten_until_an_admin_runs_what_status_says
 
 
 def test_after_a_redaction_the_remote_is_named_and_waits_for_an_admin(terminal, bare):
-    with Server(terminal.home, env=terminal.env, options=["--git-remote", str(bare)]) as server:
+    with ForkedServer(terminal.home, env=terminal.env, options=["--git-remote", str(bare)]) as server:
         put(server, node("dec-a", body="The key is hunter2-hunter2."))
         before = remote_when(server, level)["head"]
         done = Terminal(terminal.user / "admin", server).run("redact", stdin="hunter2-hunter2")
@@ -103,14 +104,14 @@ def test_after_a_redaction_the_remote_is_named_and_waits_for_an_admin(terminal, 
 
 def test_replicas_push_the_same_commits(tmp_path, terminal, bare, postgres):
     env = terminal.env | {"LOREBOARD_GIT_REMOTE": str(bare), "LOREBOARD_DATABASE_URL": postgres.new_database()}
-    with Server(tmp_path / "a", env=env) as one, Server(tmp_path / "b", one.token, env=env) as other:
+    with ForkedServer(tmp_path / "a", env=env) as one, ForkedServer(tmp_path / "b", one.token, env=env) as other:
         for number in range(6):
             put((one, other)[number % 2], node(f"dec-{number}"))
         assert remote_when(one, level)["head"] == remote_when(other, level)["head"] == tip(bare)
 
 
 def test_a_replica_that_is_behind_the_remote_sees_no_fault(terminal, bare):
-    with Server(terminal.home, env=terminal.env, options=["--git-remote", str(bare)]) as server:
+    with ForkedServer(terminal.home, env=terminal.env, options=["--git-remote", str(bare)]) as server:
         behind = remote_when(server, level)["head"]
         put(server, node("dec-later"))
         ahead = remote_when(server, level)["head"]

@@ -12,10 +12,11 @@ from click.testing import CliRunner
 
 from benchmarks.harness import DATABASES
 from loreboard.cli.main import main
+from tests.support import forked
 
 _PROGRAM = Path(sys.executable).with_name("loreboard")
 # These take over their process: its signals, its descriptors or its exit.
-_NEED_A_PROCESS = {"demo", "hook", "mcp", "serve", "worker"}
+_NEED_A_PROCESS = {"demo", "mcp", "serve", "worker"}
 
 
 def loreboard(home, *arguments, check=True, stdin="", env=None, process=False):
@@ -34,9 +35,12 @@ def run_command(arguments, *, stdin, cwd, env, process=False):
     arguments = list(map(str, arguments))
     changed = {name: env.get(name) for name in {*os.environ, *env} if env.get(name) != os.environ.get(name)}
     sets_up_python = any(value and name.startswith("PYTHON") for name, value in changed.items())
-    if process or sets_up_python or _NEED_A_PROCESS.intersection(arguments[:1]):
+    # A hook imports as little as it can, so it starts quickly as it is.
+    if sets_up_python or arguments[:1] == ["hook"]:
         options = {"input": stdin, "cwd": cwd, "env": env, "capture_output": True, "encoding": "utf-8", "timeout": 120}
         return subprocess.run([_PROGRAM, *arguments], **options)
+    if process or _NEED_A_PROCESS.intersection(arguments[:1]):
+        return forked.run(arguments, stdin=stdin, cwd=cwd, env=env)
     # The runner borrows this process's streams, environment and working folder.
     assert threading.current_thread() is threading.main_thread(), "commands that run at once need process=True"
     with chdir(cwd), _logging_to_stderr():

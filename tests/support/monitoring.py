@@ -7,12 +7,12 @@ from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from benchmarks.harness import Server
+from tests.support.servers import ForkedServer
 
 
-def serve(home, token=None, options=(), **settings):
+def serve(home, token=None, options=(), kind=ForkedServer, **settings):
     named = {f"LOREBOARD_{name.upper()}": str(value) for name, value in settings.items()}
-    return Server(home, token, os.environ | named, options)
+    return kind(home, token, os.environ | named, options)
 
 
 def entries(log):

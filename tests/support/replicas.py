@@ -8,11 +8,11 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 
-from benchmarks.harness import Server
+from tests.support.servers import ForkedServer
 
 
 def replica(home, url, token=None):
-    return Server(home, token, {**os.environ, "LOREBOARD_DATABASE_URL": url})
+    return ForkedServer(home, token, {**os.environ, "LOREBOARD_DATABASE_URL": url})
 
 
 @contextmanager

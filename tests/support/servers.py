@@ -1,23 +1,31 @@
-"""The real server on a thread of the test's process, which starts in a fraction of the time that a process takes."""
+"""The real server on a thread or in a forked process. Both start in a fraction of the time that a new Python takes."""
 
 import os
 import tempfile
 import threading
 from contextlib import ExitStack, contextmanager
 
-from benchmarks.harness import DATABASES, Endpoint
+from benchmarks.harness import DATABASES, Endpoint, Server
 from loreboard.cli.server import listening
 from loreboard.cli.server.serve import serve
 from loreboard.outbound import halting
 from loreboard.runtime.opening import open_core, settings_for
 from loreboard.services.auth import identity
 from tests.support.commands import loreboard
+from tests.support.forked import Forked
+
+
+class ForkedServer(Server):
+    """A `loreboard serve` process that skips the imports. Use `Server` to test its memory, or how it is launched."""
+
+    def _start(self, arguments, env):
+        return Forked(arguments, env=env)
 
 
 class ThreadServer(Endpoint):
     """What `loreboard serve` runs, less its signals and its log. Without a token it uses the first admin's.
 
-    Use `benchmarks.harness.Server` where the process is under test: for its signals, output, memory, environment or
+    Use `ForkedServer` where the process is under test: for its signals, output, environment or
     children, or as a second server on one home. Also use it to read the bytes of a SQLite file that is being served,
     because closing a file drops every lock that the process holds on it.
     """

@@ -5,10 +5,9 @@ from contextlib import closing
 
 import pytest
 
-from benchmarks.harness import Server
 from tests.support import add_edge, edges_of, exported_and_mirrored, failure, git, new_member, node, put, read
 from tests.support.commands import loreboard
-from tests.support.servers import ThreadServer
+from tests.support.servers import ForkedServer, ThreadServer
 
 
 def sql(home, script):
@@ -50,7 +49,7 @@ def test_a_failed_commit_is_an_error_that_no_reader_sees(home):
 
 
 def test_two_servers_share_a_home(home):
-    with ThreadServer(home) as one, Server(home, one.token) as other, ThreadPoolExecutor(8) as pool:
+    with ThreadServer(home) as one, ForkedServer(home, one.token) as other, ThreadPoolExecutor(8) as pool:
         put(one, node("dec-shared", title="Zeppelin"))
         assert finds(other, "zeppelin") == ["dec-shared"]
 

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 import pytest
 
 from benchmarks.board_client import BoardClient
-from benchmarks.harness import COMMAND
+from benchmarks.harness import COMMAND, Server
 from tests.support import failure, node, put, read
 from tests.support.monitoring import children, entries, eventually, has_ended, samples, serve, total
 from tests.support.sources import source_card
@@ -111,7 +111,7 @@ def test_a_write_that_cannot_finish_is_answered_and_does_not_outlast_the_deadlin
     shorter = "from loreboard.cli.server import shutdown as s; s.REQUEST_SECONDS, s.STOP_SECONDS = 0.5, 3"
     program = f"{shorter}; from {COMMAND[-1]}.__main__ import main; main()"
     monkeypatch.setattr("benchmarks.harness.COMMAND", [sys.executable, "-c", program])
-    with serve(home) as server, ThreadPoolExecutor() as threads, write_lock(home):
+    with serve(home, kind=Server) as server, ThreadPoolExecutor() as threads, write_lock(home):
         writing = threads.submit(server.request, "POST", "/v1/nodes", {"nodes": [node("dec-a")]})
         begun(server, "put_nodes")
         server.process.terminate()

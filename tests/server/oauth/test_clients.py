@@ -19,11 +19,10 @@ from mcp import Client
 from mcp.client.oauth import BrowserAuth
 from mcp.client.streamable_http import streamable_http_client
 
-from benchmarks.harness import Server
 from loreboard.services.oauth.protocol import DEVICE_GRANT
 from tests.support.certificates import self_signed
 from tests.support.oauth import CALLBACK, asking, sign_in, works
-from tests.support.servers import ThreadServer
+from tests.support.servers import ForkedServer, ThreadServer
 
 NGINX = """
 daemon off; pid nginx.pid; events {{}}
@@ -78,7 +77,7 @@ def publisher(certificate):
 @pytest.fixture(scope="module")
 def server(tmp_path_factory, certificate, publisher):
     allowed = {"SSL_CERT_FILE": str(certificate[0]), "LOREBOARD_ALLOW_HOSTS": f"localhost:{publisher.server_port}"}
-    with Server(tmp_path_factory.mktemp("home"), env={**os.environ, **allowed}) as running:
+    with ForkedServer(tmp_path_factory.mktemp("home"), env={**os.environ, **allowed}) as running:
         yield running
 
 

@@ -11,7 +11,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from starlette.testclient import TestClient
 
-from benchmarks.harness import Server
 from loreboard.runtime.core import Core
 from loreboard.server.app import create_app
 from loreboard.services.auth import identity
@@ -32,7 +31,7 @@ from tests.support.oauth import (
     sign_in,
     works,
 )
-from tests.support.servers import ThreadServer
+from tests.support.servers import ForkedServer, ThreadServer
 
 PUBLIC = "https://kb.example.test"
 DAY = 86400
@@ -270,7 +269,7 @@ def test_endless_refreshing_keeps_few_rows_and_still_knows_the_oldest_replay(sit
 
 
 def test_one_of_many_refreshes_wins_across_processes(home):
-    with ThreadServer(home) as one, Server(home) as two, httpx2.Client(base_url=one.url, trust_env=False) as http:
+    with ThreadServer(home) as one, ForkedServer(home) as two, httpx2.Client(base_url=one.url, trust_env=False) as http:
         sent = {"grant_type": "refresh_token", "refresh_token": sign_in(http, one.token)["refresh_token"]}
         with ThreadPoolExecutor(12) as pool:
             replies = list(pool.map(lambda server: server.request("POST", "/oauth/token", sent), [one, two] * 6))

@@ -3,9 +3,9 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.harness import Server
 from tests.support import failure
 from tests.support.browser import assert_usable, signed_in
+from tests.support.servers import ForkedServer
 
 
 def session_cookie(server, token=None):
@@ -36,7 +36,7 @@ def test_a_pasted_token_leads_to_the_page_that_was_asked_for_until_sign_out(brow
 
 
 def test_the_printed_link_signs_in_once(browser, home):
-    with Server(home) as server, browser.new_context() as first, browser.new_context() as second:
+    with ForkedServer(home) as server, browser.new_context() as first, browser.new_context() as second:
         link = server.process.stdout.readline().split()[-1]
         page = first.new_page()
         page.goto(link)
@@ -50,7 +50,7 @@ def test_the_printed_link_signs_in_once(browser, home):
 def test_a_team_server_logs_a_link_only_at_its_first_start(home):
     printed = []
     for _ in range(2):
-        with Server(home, options=["--public-url", "https://kb.example.test"]) as server:
+        with ForkedServer(home, options=["--public-url", "https://kb.example.test"]) as server:
             server.request("GET", "/healthz")
             server.process.terminate()
             printed.append(server.process.stdout.read())

@@ -1,6 +1,5 @@
 import os
 
-from benchmarks.harness import Server
 from tests.support import (
     add_edge,
     database_bytes,
@@ -16,7 +15,7 @@ from tests.support import (
     try_put,
 )
 from tests.support.commands import loreboard, mint
-from tests.support.servers import ThreadServer
+from tests.support.servers import ForkedServer, ThreadServer
 
 
 def is_admin(server, token):
@@ -137,7 +136,7 @@ def test_token_commands_work_beside_a_running_server(server):
 def test_the_first_token_is_shown_once_and_the_root_can_be_renamed(home):
     with ThreadServer(home) as first:
         assert is_admin(first, first.token)
-    with Server(home, first.token, env={**os.environ, "LOREBOARD_ROOT_ID": "org-acme"}) as second:
+    with ForkedServer(home, first.token, env={**os.environ, "LOREBOARD_ROOT_ID": "org-acme"}) as second:
         assert "spor_pat_" not in second.greeting
         assert not is_admin(second, first.token)
         assert add_edge(second, "person-admin", "stewards", "org-acme").status == 403

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from sqlalchemy import func, select
 
 from benchmarks.board_client import BoardClient
-from benchmarks.harness import Server
 from loreboard import limits
 from loreboard.cards import attachments as rules
 from loreboard.errors import TooLarge
@@ -22,6 +21,7 @@ from loreboard.services.boards.live.registry import open_board
 from loreboard.settings import Settings
 from loreboard.store import attachments
 from tests.support import call_tool
+from tests.support.servers import ForkedServer
 
 UPLOAD = "manage.upload-card-file"
 EVERY_BYTE = bytes(range(256))
@@ -200,7 +200,7 @@ def test_the_largest_file_comes_back_and_a_larger_is_refused(board):
 
 
 def test_concurrent_uploads_through_two_processes_all_survive(board):
-    with Server(board.server.home, board.server.token) as second, ThreadPoolExecutor(8) as pool:
+    with ForkedServer(board.server.home, board.server.token) as second, ThreadPoolExecutor(8) as pool:
         clients = [board, BoardClient(second, board.id)]
         files = list(pool.map(lambda n: post(clients[n % 2], b"%d" % n).json()["file"], range(24)))
     assert len({entry["stored_name"] for entry in entries(board)}) == 24

@@ -6,7 +6,6 @@ import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.board_client import BoardClient
-from benchmarks.harness import Server
 from loreboard.errors import LoreError
 from loreboard.model.api.boards import CreateBoard
 from loreboard.runtime.core import Core
@@ -17,7 +16,7 @@ from loreboard.services.boards.overview import create_board
 from loreboard.settings import Settings
 from loreboard.store import boards
 from tests.services.boards.live.test_live import step
-from tests.support.servers import ThreadServer
+from tests.support.servers import ForkedServer, ThreadServer
 
 
 def test_a_removed_card_leaves_memory_and_stays_readable(home):
@@ -78,7 +77,7 @@ def test_edits_and_removals_through_two_servers_all_survive_a_kill(home):
     def is_right(snapshot):
         return snapshot["dataObjectsByToken"]["d"] == [240, 240] and not snapshot["statusSnapshot"]["summary"]["stale"]
 
-    with Server(home) as leader, ThreadServer(home, leader.token) as other:
+    with ForkedServer(home) as leader, ThreadServer(home, leader.token) as other:
         sides = [step(side, "requires.a", "a") for side in "bc"]
         join = step("d", "[requires.b, requires.c]", "b", "c")
         BoardClient(leader, "default").upsert(step("a", "$sum(card_data.*)", n=0), *sides, join)

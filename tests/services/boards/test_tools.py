@@ -6,7 +6,7 @@ from functools import reduce
 import pytest
 
 from benchmarks.board_client import BoardClient
-from benchmarks.harness import Server
+from tests.support.servers import ForkedServer
 
 FILE = {"name": "Map.png", "stored_name": "001-map.png", "size": 3}
 HIVES = {
@@ -259,7 +259,7 @@ def test_a_stale_revision_is_refused_with_the_current_one(board):
 
 
 def test_concurrent_patches_through_two_servers_all_survive(server, board):
-    with Server(server.home, server.token) as second, ThreadPoolExecutor(8) as pool:
+    with ForkedServer(server.home, server.token) as second, ThreadPoolExecutor(8) as pool:
         clients = [board, BoardClient(second, board.id)]
         list(pool.map(lambda n: clients[n % 2].patch("hives", **{f"k{n}": n}), range(60)))
         for client in clients:

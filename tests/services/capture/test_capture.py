@@ -9,7 +9,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks import drafter
-from benchmarks.harness import Server
 from loreboard.graph.capture.wording import statement
 from loreboard.model.header import printable
 from loreboard.model.nodefile import NodeFile, with_lf
@@ -31,7 +30,7 @@ from tests.support import (
     set_status,
     write_graph,
 )
-from tests.support.servers import ThreadServer
+from tests.support.servers import ForkedServer, ThreadServer
 from tests.support.terminal import Terminal
 
 
@@ -301,7 +300,7 @@ def test_a_key_gets_the_first_result_and_says_so_if_the_text_differs(server, bo)
 
 
 def test_retries_store_one_node_across_processes_and_a_kill(home):
-    with Server(home) as one, ThreadServer(home, one.token) as two, ThreadPoolExecutor(12) as pool:
+    with ForkedServer(home) as one, ThreadServer(home, one.token) as two, ThreadPoolExecutor(12) as pool:
         before = node_count(one)
         for text, key in [("So it is.", "k"), ("And so on.", None), ("Add a gangway light.", None)]:
             sent = [pool.submit(capture, server, text, key=key) for server in [one, two] * 6]

@@ -12,7 +12,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from benchmarks.harness import Server
 from loreboard.errors import Invalid
 from loreboard.outbound.model_apis import Anthropic, OpenAi
 from loreboard.outbound.models import REPLY_BYTES, Command, Question, Unanswerable, Unreachable
@@ -20,7 +19,7 @@ from loreboard.runtime.opening import settings_for
 from loreboard.settings import Settings
 from tests.services.capture.test_capture import capture, node_count, send, stored
 from tests.support import activate, edges_of, failure, new_member, node, put, read, schema
-from tests.support.servers import ThreadServer
+from tests.support.servers import ForkedServer, ThreadServer
 
 KEY = "test-key-0123456789"
 QUESTION = Question("Rules.", ["Note."], {"type": "object"})
@@ -268,7 +267,7 @@ def test_a_slow_model_holds_up_no_write_and_its_retries_store_one_node(server, a
 
     api.answers = [slowly, slowly]
     env = with_model(api="openai", name="m", url=f"{api.url}/v1")
-    with Server(server.home, server.token, env) as other, ThreadPoolExecutor(8) as pool:
+    with ForkedServer(server.home, server.token, env) as other, ThreadPoolExecutor(8) as pool:
         before = node_count(server)
         sent = [pool.submit(capture, one, "Dredge the berth.") for one in [server, other] * 4]
         assert all(asked.acquire(timeout=60) for _ in range(2))

@@ -5,7 +5,6 @@ import re
 
 import pytest
 
-from benchmarks.harness import Server
 from loreboard.graph.lenses.catalog import built_in
 from tests.support import (
     ROOT,
@@ -21,7 +20,7 @@ from tests.support import (
 )
 from tests.support.commands import loreboard
 from tests.support.lenses import block, ids, lens, parts, render, view, workspace
-from tests.support.servers import ThreadServer
+from tests.support.servers import ForkedServer, ThreadServer
 
 TASKS = {"select": {"type": "task", "project": "dock"}}
 HUB = 700
@@ -338,7 +337,7 @@ def test_params_are_few_short_scalars(server, params):
 
 
 def test_a_token_in_the_address_works_on_this_route_only_and_is_never_repeated(home, capfd):
-    with Server(home) as server:
+    with ForkedServer(home) as server:
         token, route = server.token, "/v1/lens/lens-open-work/render"
         expected = {
             f"{route}?token={token}": 200,

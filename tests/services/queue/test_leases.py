@@ -5,7 +5,6 @@ from threading import Barrier
 import pytest
 from sqlalchemy import select
 
-from benchmarks.harness import Server
 from loreboard.errors import Conflict, LeaseLost, NoPerson
 from loreboard.graph.queue.leases import LEASE_MS, MAX_MS, RESERVATION_MS
 from loreboard.model.api.leases import CLAIM, EXTEND, RENEW, RESERVE
@@ -27,7 +26,7 @@ from tests.support import (
     set_status,
 )
 from tests.support.clocked_home import Home, by_id, person
-from tests.support.servers import ThreadServer
+from tests.support.servers import ForkedServer, ThreadServer
 
 CONFLICT, LOST = (409, "conflict"), (409, "lease_lost")
 
@@ -159,7 +158,7 @@ def test_one_of_twelve_wins_across_two_servers_and_keeps_it_after_a_restart(home
         assert edges_of(one, node_id) == [f"assigned {lease['by']}"]
         return lease
 
-    with ThreadServer(home) as one, Server(home, one.token) as two:
+    with ThreadServer(home) as one, ForkedServer(home, one.token) as two:
         people = [(new_member(one, f"p{number}"), "") for number in range(12)]
         agents = [(one.token, f"agent-{number}") for number in range(12)]
         for number in range(4):

@@ -12,7 +12,6 @@ import psycopg
 import pytest
 
 from benchmarks.board_client import BoardClient
-from benchmarks.harness import Server
 from loreboard.model.nodefile import revision_of
 from tests.support import (
     edges_of,
@@ -29,7 +28,7 @@ from tests.support import (
 from tests.support.commands import loreboard
 from tests.support.redaction import ROUTE, SECRET, TRACE, holders, redact, served, spread
 from tests.support.replicas import replica, replicas, until
-from tests.support.servers import ThreadServer
+from tests.support.servers import ForkedServer, ThreadServer
 from tests.support.terminal import Terminal
 
 
@@ -42,7 +41,7 @@ def head_of(server):
 
 
 def test_no_byte_of_the_home_holds_it_afterwards_and_no_server_serves_it(home, tmp_path, capfd):
-    with Server(home) as first:
+    with ForkedServer(home) as first:
         board = spread(first)
         shows(board, TRACE)
         head_of(first)
@@ -52,7 +51,7 @@ def test_no_byte_of_the_home_holds_it_afterwards_and_no_server_serves_it(home, t
     loreboard(home, "backup", tmp_path / "monday.db")
     assert holders(home) == {"loreboard.db", "cache", "graph.git", "set-aside-x", "backups"}
 
-    with Server(home, first.token) as leader, Server(home, first.token) as other:
+    with ForkedServer(home, first.token) as leader, ForkedServer(home, first.token) as other:
         assert all(TRACE.encode() in served(one, board) for one in (leader, other))
         before = head_of(leader)
         trial = redact(other, id="task-leak", dry_run=True).json()

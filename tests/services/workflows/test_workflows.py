@@ -9,7 +9,6 @@ from threading import Barrier
 
 import pytest
 
-from benchmarks.harness import Server
 from tests.support import (
     ROOT,
     activate,
@@ -25,7 +24,7 @@ from tests.support import (
     write_graph,
 )
 from tests.support.commands import loreboard, mint
-from tests.support.servers import ThreadServer
+from tests.support.servers import ForkedServer, ThreadServer
 from tests.support.workflows import Run, approval, task, workflow
 
 AWS_KEY = "AKIA" + "ABCDEFGHIJKLMNOP"
@@ -185,7 +184,7 @@ def race(calls):
 
 def test_racing_callers_on_two_servers_get_one_lease_and_one_slot(server, bo):
     activate(server, bo, workflow("wf-race", task("build"), concurrency=1))
-    with Server(server.home, server.token) as other:
+    with ForkedServer(server.home, server.token) as other:
         servers = [server, other] * 6
         starts = race([lambda one=one: try_start(one, "wf-race") for one in servers])
         assert Counter(reply.status for reply in starts) == {200: 1, 409: 11}

@@ -4,10 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from benchmarks.board_client import BoardClient
-from benchmarks.harness import Server
 from loreboard.services.boards.chat.log import MESSAGE_BYTES, SHOWN_BYTES
 from loreboard.store.chats import HISTORY_BYTES
 from tests.support import call_tool
+from tests.support.servers import ForkedServer
 
 READ = "inspect.chat-messages-on-cards"
 STAGE = "stage-ai-response-and-any-attachments"
@@ -187,7 +187,7 @@ def test_a_connected_client_can_watch_a_channel(board, path, card):
 
 
 def test_a_subscriber_hears_what_another_process_stores(board):
-    with Server(board.server.home, board.server.token) as second, board.events("one") as events:
+    with ForkedServer(board.server.home, board.server.token) as second, board.events("one") as events:
         subscribe(board, "one")
         assert texts(events.until(kind="card_chats")) == []
         elsewhere = BoardClient(second, board.id)

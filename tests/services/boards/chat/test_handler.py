@@ -11,10 +11,9 @@ from itertools import islice
 import pytest
 
 from benchmarks.board_client import BoardClient
-from benchmarks.harness import Server
 from loreboard.services.boards.chat.handler import RUNNING_HANDLERS, UNANSWERED_MESSAGES
 from tests.support import ROOT, node, put
-from tests.support.servers import ThreadServer
+from tests.support.servers import ForkedServer, ThreadServer
 from tests.support.sources import MockSource, issues_of, live, preflight, result_of, source_card
 
 EXAMPLE = ROOT / "examples" / "chat_handler.py"
@@ -252,7 +251,7 @@ def test_a_hung_handler_is_killed_and_a_forgotten_flag_lapses(home, listener, pu
 
 def test_another_process_keeps_the_flag_until_the_handler_s_server_dies(server, listener, puppet):
     board = new_board(server)
-    with serve(server.home, *puppet, token=server.token, kind=Server) as doomed:
+    with serve(server.home, *puppet, token=server.token, kind=ForkedServer) as doomed:
         send(BoardClient(doomed, board.id))
         with handler(listener):
             assert chat(board)["processing"]

@@ -9,11 +9,10 @@ from queue import Queue
 import pytest
 
 from benchmarks.board_client import BoardClient
-from benchmarks.harness import Server
 from loreboard.model.api import cards as api
 from loreboard.services.boards.live.streams import Streams
 from tests.support import new_member
-from tests.support.servers import ThreadServer
+from tests.support.servers import ForkedServer, ThreadServer
 
 ALLOWED = ["--allow-host", "127.0.0.1"]
 
@@ -244,7 +243,7 @@ def test_a_stream_ends_when_it_is_replaced_or_its_token_is_revoked(server, board
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
 def test_a_restart_shows_the_last_values_without_fetching(home, rates, how):
-    first = Server(home, options=ALLOWED)
+    first = ForkedServer(home, options=ALLOWED)
     board = BoardClient(first, "default")
     board.upsert(rates.card(), step("total", "requires.rates * card_data.n", "rates", n=10))
     with ThreadServer(home, first.token) as follower:
@@ -259,7 +258,7 @@ def test_a_restart_shows_the_last_values_without_fetching(home, rates, how):
 
 
 def test_a_second_server_relays_the_first_and_takes_over_when_it_dies(home, rates):
-    with Server(home, options=ALLOWED) as leader, ThreadServer(home, leader.token, options=ALLOWED) as other:
+    with ForkedServer(home, options=ALLOWED) as leader, ThreadServer(home, leader.token, options=ALLOWED) as other:
         board = BoardClient(other, "default")
         with board.events() as events:
             board.upsert(rates.card())

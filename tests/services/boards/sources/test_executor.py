@@ -7,10 +7,9 @@ import sys
 import pytest
 
 from benchmarks.board_client import BoardClient
-from benchmarks.harness import Server
 from loreboard.outbound.programs import ProgramFailed, run_program
 from tests.support import ROOT
-from tests.support.servers import ThreadServer
+from tests.support.servers import ForkedServer, ThreadServer
 from tests.support.sources import failure_of, issues_of, live, preflight, result_of, source_card
 
 TESTS = ROOT / "tests"
@@ -23,7 +22,9 @@ def serving(home, *arguments, kind=ThreadServer):
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     """A process, so that its environment holds settings that the executor must not inherit."""
-    with serving(tmp_path_factory.mktemp("home"), "-S", TESTS / "support" / "executor.py", kind=Server) as running:
+    with serving(
+        tmp_path_factory.mktemp("home"), "-S", TESTS / "support" / "executor.py", kind=ForkedServer
+    ) as running:
         yield running
 
 
