@@ -1,7 +1,7 @@
 """A process that imports Loreboard once, and forks a copy of itself for each command that `forked.py` asks for.
 
-Its standard input is a Unix socket. A request is one byte with four descriptors: a socket, and the command's three
-streams. That socket brings a line of JSON, and takes back two lines: the pid and the exit status.
+Its argument is the descriptor of a listening Unix socket, and it ends with its standard input. A connection brings one
+byte with the command's three streams and then a line of JSON, and takes back two lines: the pid and the exit status.
 """
 
 import gc
@@ -9,6 +9,7 @@ import itertools
 import json
 import os
 import pkgutil
+import select
 import socket
 import sys
 import tempfile
@@ -38,34 +39,35 @@ def preload():
     gc.freeze()
 
 
-def serve():
-    """Fork until the tests hang up. This returns only in a command's process, with its request."""
-    with socket.socket(fileno=os.dup(0)) as requests:
-        while descriptors := socket.recv_fds(requests, 1, 4)[1]:
-            if not os.fork():
-                return fork_and_report(*descriptors)
-            for descriptor in descriptors:
-                os.close(descriptor)
+def serve(listener):
+    """Fork for each connection, until the tests end. This returns only in a command's process, with its request."""
+    with listener:
+        while listener in select.select([listener, sys.stdin], [], [])[0]:
+            with listener.accept()[0] as test:
+                if not os.fork():
+                    return fork_and_report(test)
             with suppress(ChildProcessError):
                 while os.waitpid(-1, os.WNOHANG)[0]:
                     pass
     os._exit(0)
 
 
-def fork_and_report(control, *streams):
+def fork_and_report(test):
     """Return the request in a new process, while this one waits to report how that ends."""
-    with socket.socket(fileno=control) as test, test.makefile() as lines:
+    streams = socket.recv_fds(test, 1, 3)[1]
+    with test.makefile() as lines:
         request = json.loads(lines.readline())
-        pid = os.fork()
+    pid = os.fork()
+    if not pid:
         for number, stream in enumerate(streams):
-            if not pid:
-                os.dup2(stream, number)
-            os.close(stream)
-        if not pid:
-            return request
-        with suppress(OSError):
-            test.sendall(b"%d\n" % pid)
-            test.sendall(b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+            os.dup2(stream, number)
+    for stream in streams:
+        os.close(stream)
+    if not pid:
+        return request
+    with suppress(OSError):
+        test.sendall(b"%d\n" % pid)
+        test.sendall(b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
     os._exit(0)
 
 
@@ -85,5 +87,5 @@ if __name__ == "__main__":
     gc.disable()
     preload()
     gc.enable()
-    become(**serve())
+    become(**serve(socket.socket(fileno=int(sys.argv[1]))))
     main()

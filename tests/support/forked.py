@@ -5,35 +5,47 @@ Python starts needs `subprocess`.
 """
 
 import atexit
-import json
 import os
 import select
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 
-from tests.support import ROOT
+from tests.support import fork_client
 
-_asking = threading.Lock()
+_SUPPORT = Path(__file__).parent
+_starting = threading.Lock()
+
+
+def _address():
+    with _starting:
+        return _start_fork_server()
 
 
 @cache
-def _fork_server():
-    ours, theirs = socket.socketpair()
+def _start_fork_server():
+    running = ExitStack()
+    atexit.register(running.close)
+    address = running.enter_context(tempfile.TemporaryDirectory()) + "/socket"
     # As for a user, output to a pipe is buffered.
     env = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
-    command = [sys.executable, "-P", ROOT / "tests" / "support" / "fork_server.py"]
-    with theirs:
-        process = subprocess.Popen(command, stdin=theirs, stdout=subprocess.DEVNULL, env=env)
-    atexit.register(process.wait)
-    atexit.register(ours.close)
-    return ours
+    with socket.create_server(address, family=socket.AF_UNIX) as listener:
+        program = [sys.executable, "-P", _SUPPORT / "fork_server.py", str(listener.fileno())]
+        streams = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "pass_fds": [listener.fileno()]}
+        running.enter_context(subprocess.Popen(program, env=env, **streams))
+    return address
+
+
+def command(*arguments):
+    """Return a command line, for a library that starts the process itself. Signals are not passed on."""
+    return [sys.executable, "-I", "-S", str(_SUPPORT / "fork_client.py"), _address(), *arguments]
 
 
 class Forked:
@@ -41,15 +53,10 @@ class Forked:
 
     def __init__(self, arguments, *, env=None, cwd=None, pipes=("stdout",)):
         self.args, self.returncode = list(map(os.fsdecode, arguments)), None
-        self._control, control = socket.socketpair()
-        given = [control.detach(), *(self._stream(number, pipes) for number in range(3))]
-        with _asking:
-            socket.send_fds(_fork_server(), [b"."], given)
-        for descriptor in given:
-            os.close(descriptor)
-        env = {name: os.fspath(value) for name, value in (os.environ if env is None else env).items()}
-        request = {"arguments": self.args, "env": env, "cwd": str(Path(cwd or ".").resolve())}
-        self._control.sendall(json.dumps(request).encode() + b"\n")
+        streams = [self._stream(number, pipes) for number in range(3)]
+        self._control = fork_client.ask(_address(), streams, self.args, os.environ if env is None else env, cwd or ".")
+        for stream in streams:
+            os.close(stream)
         self._reports = self._control.makefile("rb", buffering=0)
         self.pid = int(self._reports.readline())
 

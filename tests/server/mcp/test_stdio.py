@@ -14,7 +14,7 @@ from mcp.client.stdio import stdio_client
 from loreboard.client.doctor.probes import INITIALIZE
 from loreboard.client.target import load_login, save_login
 from loreboard.server.mcp import protocol
-from tests.support import mcp_client, node, put, read
+from tests.support import forked, mcp_client, node, put, read
 from tests.support.servers import ThreadServer
 from tests.support.terminal import Terminal
 
@@ -23,7 +23,8 @@ DECISION = "We decided to keep sessions in Redis, because it survives a restart 
 
 @asynccontextmanager
 async def host(terminal, mode="legacy", **env):
-    command = StdioServerParameters(command="loreboard", args=["mcp"], env=terminal.env | env, cwd=terminal.cwd)
+    program, *arguments = forked.command("mcp")
+    command = StdioServerParameters(command=program, args=arguments, env=terminal.env | env, cwd=terminal.cwd)
     with (terminal.user / "stderr").open("a") as errors:
         async with Client(stdio_client(command, errors), mode=mode) as client:
             yield client

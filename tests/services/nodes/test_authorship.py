@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.support import activate, add_edge, call_tool, edit, node, put, read, schema, set_status, write_graph
+from tests.support import activate, add_edge, call_tool, edit, forked, node, put, read, schema, set_status, write_graph
 from tests.support.commands import loreboard
 from tests.support.terminal import Terminal
 
@@ -101,7 +101,7 @@ def test_add_is_marked_as_a_machines_only_without_a_terminal(server, tmp_path, i
     terminal = Terminal(tmp_path, server if is_remote else None)
     keyboard, device = os.openpty()
     with os.fdopen(keyboard, "rb"), os.fdopen(device, "rb") as stdin:
-        command = ["loreboard", "add", "Decision: gannets ride free"]
+        command = forked.command("add", "Decision: gannets ride free")
         subprocess.run(command, stdin=stdin, env=terminal.env, cwd=terminal.cwd, check=True, capture_output=True)
     [scripted] = terminal.json("add", "Decision: kiosks take coins")["ids"]
     found = [terminal.json("get", one)["frontmatter"]["authored_via"] for one in ("dec-gannets-ride-free", scripted)]
