@@ -13,14 +13,13 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from benchmarks.board_client import BoardClient, Events
-from benchmarks.harness import COMMAND
+from benchmarks.harness import COMMAND, Server
 from benchmarks.postgres import Cluster
 from loreboard.store import leader
 from loreboard.store.db.database import Database
 from tests.services.boards.chat.test_handler import PUPPET, answered, chat, handler, new_board, send
 from tests.services.boards.live.test_live import ALLOWED, Rates, step
 from tests.support import node, put
-from tests.support.servers import ForkedServer
 
 pytestmark = pytest.mark.slow
 
@@ -41,7 +40,7 @@ class Pair:
         stack.callback(self._database.close)
 
     def start(self, name, token=None):
-        server = ForkedServer(self._folder / (name if self._url else "home"), token, self.env, ALLOWED)
+        server = Server(self._folder / (name if self._url else "home"), token, self.env, ALLOWED)
         self._stack.callback(server.stop, signal.SIGKILL)
         return server
 

@@ -57,7 +57,8 @@ async function rewrite(form) {
   const before = box.value;
   const { text } = await send("convert", { form });
   if (box.value === before) box.value = text;
-  await draw();
+  // Not awaited, because the editor ignores a save while it is busy.
+  draw();
 }
 
 box.addEventListener("input", () => {
