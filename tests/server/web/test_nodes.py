@@ -129,7 +129,8 @@ def test_a_new_node_comes_from_a_sentence_or_a_starter(page, server):
     expect(sentence).not_to_be_empty()
     sentence.fill(f"Decision: drop the nightly export {MARKUP}")
     page.get_by_role("button", name="Capture").click()
-    expect(page.locator("[data-filed] a")).to_have_attribute("href", re.compile("^/nodes/dec-"))
+    filed = page.locator("[data-filed] p", has_text="Filed as decision")
+    expect(filed.get_by_role("link")).to_have_attribute("href", re.compile("^/nodes/dec-"))
     assert_inert(page)
     assert_usable(page)
 
