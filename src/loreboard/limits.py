@@ -85,3 +85,5 @@ REPOSITORY_CITATIONS = 100_000
 # Of one repository: words that look like ids, and name no node yet.
 AWAITED_IDS = 20_000
 DIGEST_FILES = 50
+# How many versions of a file are remembered as those that a node was confirmed for.
+FILE_SKETCHES = 4

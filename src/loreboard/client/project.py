@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from loreboard.client.hosts import GENERIC_RULES, HOSTS
+from loreboard.client.state import checksum
 from loreboard.paths import child_environment
 
 MARKER = ".spor"
@@ -91,8 +92,8 @@ def slug_of(name: str) -> str:
     slug = "-".join(re.findall("[a-z0-9]+", plain))
     if len(slug) <= SLUG_CHARS and not any(letter.isalnum() and not letter.isascii() for letter in plain):
         return slug or "project"
-    checksum = zlib.crc32(parts.encode(errors="surrogatepass"))
-    return f"{slug[: SLUG_CHARS - 9].rstrip('-') or 'project'}-{checksum:08x}"
+    crc = zlib.crc32(parts.encode(errors="surrogatepass"))
+    return f"{slug[: SLUG_CHARS - 9].rstrip('-') or 'project'}-{crc:08x}"
 
 
 def fingerprints(checkout: Checkout, roots: list[str]) -> list[str]:
@@ -133,6 +134,14 @@ def identity_stamp(checkout: Checkout, *, has_root: bool) -> str:
     names = ("config", "shallow") if has_root else ("config", "shallow", "refs/heads", "logs/HEAD", "reftable")
     paths = (checkout.common / name for name in names)
     return str([(stat.st_mtime_ns, stat.st_size) for stat in (path.stat() for path in paths if path.exists())])
+
+
+def stamp_of(checkout: Checkout) -> str:
+    """Return a checksum that changes with any commit, checkout or pull."""
+    own = (checkout.git / name for name in ("HEAD", "logs/HEAD", "reftable"))
+    shared = (checkout.common / name for name in ("refs/heads", "packed-refs", "reftable"))
+    stats = [path.stat() for path in (*own, *shared) if path.exists()]
+    return checksum(str([(stat.st_mtime_ns, stat.st_size) for stat in stats]))
 
 
 def _main_folder(checkout: Checkout) -> Path:

@@ -123,6 +123,9 @@ class Graph(GraphView):
                 found.append((node, max(patterns, key=lambda pattern: len(anchor(pattern)))))
         return found
 
+    def with_paths(self) -> list[Node]:
+        return [self._nodes[node_id] for node_id in sorted(set().union(*self._by_path.values()))]
+
     def corrections_of(self, target: str) -> Collection[str]:
         return self._by_target.get(target, ())
 

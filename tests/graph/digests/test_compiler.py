@@ -29,5 +29,5 @@ def test_a_walk_that_is_cut_short_at_a_hub_finds_nodes_as_strong_as_the_whole_wa
     assert cut_scores == list(map(scores, roots))
     assert len(cut[0].picks) < len(whole[0].picks) / 2
     assert all(one.is_cut or one.picks == other.picks for one, other in zip(cut, whole, strict=True))
-    assert "At least" in digest_text.full(cut[0], "", lambda _: "").text.splitlines()[-1]
-    assert "At least" not in digest_text.full(whole[0], "", lambda _: "").text.splitlines()[-1]
+    assert "At least" in digest_text.full(cut[0], "", lambda _: "", {}).text.splitlines()[-1]
+    assert "At least" not in digest_text.full(whole[0], "", lambda _: "", {}).text.splitlines()[-1]

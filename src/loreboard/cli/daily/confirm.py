@@ -5,6 +5,7 @@ import click
 from loreboard.cli.caller import Caller, daily
 from loreboard.cli.completion import node_argument
 from loreboard.cli.terminal import echo_plain
+from loreboard.client.code import drift
 
 
 @click.command()
@@ -15,7 +16,7 @@ def confirm(caller: Caller, node_id: str, paths: tuple[str, ...]) -> None:
     """Record that a node still holds for its files as they are now, or point it at other files."""
     repointed = [caller.path_in_project(path) for path in paths] or None
     reply = caller.fetch("POST /v1/nodes/{id}/confirm", id=node_id, paths=repointed)
-    caller.show(
-        reply, lambda _: echo_plain(f"confirmed {node_id}" + (f" for {', '.join(repointed)}" if repointed else ""))
-    )
+    drift.record_sketches(caller.channel, caller.workspace, reply)
+    done = f"pointed {node_id} at {', '.join(repointed)}" if repointed else f"confirmed {node_id}"
+    caller.show(reply, lambda _: echo_plain(done))
     caller.warn(reply["warnings"])

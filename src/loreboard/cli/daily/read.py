@@ -10,6 +10,7 @@ from loreboard.cli.completion import node_argument, node_ids
 from loreboard.cli.tables import print_table
 from loreboard.cli.terminal import echo_plain, echo_text
 from loreboard.client import outbox
+from loreboard.client.code import warnings
 from loreboard.errors import Invalid
 
 _LIKE_AN_ID = re.compile(r"[a-z0-9]+-[a-z0-9-]+")
@@ -60,7 +61,9 @@ def brief(caller: Caller, words: tuple[str, ...], full: bool, files: tuple[str, 
         return _brief_project(caller, project)
     mode = "full" if full else "digest"
     text, paths = text_of(words, "a prompt") if words else "", [caller.path_in_project(file) for file in files]
-    reply = _digest(caller, text, project=project, scope="project", mode=mode, files=paths)
+    checkout = warnings.checkout_field(caller.workspace)
+    reply = _digest(caller, text, project=project, scope="project", mode=mode, files=paths, **checkout)
+    warnings.add_to(reply, "text", caller.workspace)
     if reply["found"] or caller.as_json:
         return caller.show(reply, lambda digest: echo_text(digest["text"]))
     return caller.note("The graph has nothing relevant. `loreboard search` also lists weak matches.")
@@ -78,7 +81,9 @@ def _digest(caller: Caller, text: str, **fields: Any) -> Any:
 def _brief_project(caller: Caller, project: str) -> None:
     if not project:
         raise click.UsageError("a briefing is about one project; name it with --project, or give a prompt or an id")
-    reply = caller.fetch("GET /v1/briefing/{project}", project=project, compile=True)
+    checkout = warnings.checkout_field(caller.workspace)
+    reply = caller.fetch("GET /v1/briefing/{project}", project=project, compile=True, **checkout)
+    warnings.add_to(reply, "compiled", caller.workspace)
     parts = reply.get("body"), reply.get("compiled"), reply.get("project_brief", {}).get("body")
     bodies = [part.strip() for part in parts if part]
     if bodies or caller.as_json:

@@ -11,6 +11,8 @@ from loreboard.client.project import checkout_of, is_user_home
 from loreboard.client.workspace import Workspace
 from loreboard.errors import Invalid
 
+_LISTED = 10
+
 
 @click.command()
 @click.option("--full", is_flag=True, help="Scan everything again, and replace what earlier scans found.")
@@ -22,14 +24,21 @@ def sync(caller: Caller, full: bool) -> None:
     citing commits, and never a file's contents. Hooks run it in the background.
     """
     caller.workspace.registers = True
-    caller.show(
-        scan_checkout(caller.channel, caller.workspace, caller.workspace.project, whole=full),
-        lambda one: click.echo(described(one)),
-    )
+    result = scan_checkout(caller.channel, caller.workspace, caller.workspace.project, whole=full)
+    drifted = caller.fetch("GET /v1/drift", project=result["project"])["nodes"]
+    caller.show(result | {"drifted": drifted}, lambda one: click.echo(described(one)))
+    for node_id in result["repointed"]:
+        caller.note(f"The paths of {node_id} followed a rename.")
+    for node in drifted[:_LISTED]:
+        caller.note(f"⚠ {node['id']}: {node['marks'][0]['detail']}")
+    if drifted:
+        caller.note(
+            f"{counted(len(drifted), 'node')} may be out of date. Settle each on Home, or with `loreboard confirm`."
+        )
 
 
 def scan_checkout(channel: Channel, workspace: Workspace, project: str, *, whole: bool = False) -> dict[str, Any]:
-    from loreboard.client.code import scan
+    from loreboard.client.code import drift, scan
 
     checkout = checkout_of(workspace.folder)
     if checkout is None:
@@ -38,10 +47,12 @@ def scan_checkout(channel: Channel, workspace: Workspace, project: str, *, whole
         raise Invalid(f"{checkout.root} holds your home folder, so it is no project and is not scanned")
     try:
         done = scan.sync(channel, checkout.root, project, whole=whole)
+        drift.remember_renames(workspace, done.head)
     except OSError as error:
         raise Invalid(f"{checkout.root} could not be scanned: {error}") from None
     found = Counter(one["kind"] for one in done.citations or () if one["nodes"])
-    counts = {"files": found["file"], "commits": found["commit"], "skipped": done.skipped}
+    counts: dict[str, Any] = {"files": found["file"], "commits": found["commit"], "skipped": done.skipped}
+    counts |= {"repointed": list(done.repointed)}
     return {"project": project, "head": done.head, "since": done.base, "scanned": done.citations is not None, **counts}
 
 

@@ -9,6 +9,7 @@ import click
 from loreboard.cli.caller import Caller, daily, in_project, read_text, text_of
 from loreboard.cli.completion import node_argument, node_ids
 from loreboard.cli.terminal import echo_plain
+from loreboard.client.code import drift
 from loreboard.client.code.paths import Files
 from loreboard.errors import Conflict, Invalid
 from loreboard.model.code_paths import anchor, expanded
@@ -51,6 +52,7 @@ def add(caller: Caller, words: tuple[str, ...], file: IO[bytes] | None, revision
     text = text_of(words, "the text")
     context["paths"] = _paths(caller, context["paths"], text, context["project"])
     reply = caller.deliver("POST /v1/capture", text=text, context=context, source=sender)
+    drift.record_sketches(caller.channel, caller.workspace, reply)
     caller.show(reply, _print_captured)
     caller.warn(reply["warnings"])
     for other in reply.get("unsettled", ()):
@@ -90,6 +92,7 @@ def _put(caller: Caller, text: str, revision: str) -> None:
     reply = caller.deliver("POST /v1/nodes", nodes=[entry])
     [result] = reply["results"]
     if result["ok"]:
+        drift.record_sketches(caller.channel, caller.workspace, result)
         caller.show(reply, lambda _: echo_plain("{status} {id}".format_map(result)))
         caller.warn(result["warnings"])
     elif result["code"] == Conflict.code:

@@ -8,7 +8,7 @@ from pathlib import Path
 from loreboard import memory
 from loreboard.client import journal
 from loreboard.client.channel import open_channel
-from loreboard.client.code import scan
+from loreboard.client.code import drift, scan
 from loreboard.client.project import checkout_of
 from loreboard.client.workspace import Workspace
 from loreboard.errors import Conflict, Forbidden, LoreError, NotFound
@@ -19,7 +19,7 @@ def _sync(workspace: Workspace) -> None:
     try:
         with closing(open_channel(workspace.target)) as channel:
             if checkout:
-                scan.sync(channel, checkout.root, workspace.project)
+                drift.remember_renames(workspace, scan.sync(channel, checkout.root, workspace.project).head)
     except (Conflict, Forbidden, NotFound):
         # A teammate's scan came first, the token is read-only, or the server keeps no links.
         pass

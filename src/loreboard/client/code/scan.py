@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from loreboard import limits
 from loreboard.client.channel import Channel
+from loreboard.client.code import drift_sync
 from loreboard.client.code.citations import Citations
 from loreboard.client.project import GitRefused, ask_git
 from loreboard.model.code_paths import with_folders
@@ -40,6 +41,8 @@ class Scan(NamedTuple):
     citations: list[Citation] | None = None
     # Why not, unless the graph has this very commit: "behind" or "shallow".
     skipped: str = ""
+    # The nodes whose paths followed a rename.
+    repointed: Sequence[str] = ()
 
 
 def sync(channel: Channel, root: Path, project: str, *, whole: bool = False) -> Scan:
@@ -47,14 +50,21 @@ def sync(channel: Channel, root: Path, project: str, *, whole: bool = False) -> 
     head = default_branch_commit(root)
     if not head:
         return Scan("")
+    # A commit that is dated in the future would make every other clone look older.
+    committed = min(_seconds(_log(root, "-1", "--format=%ct", head, "--")), int(time.time()))
+    done = _scan(channel, root, project, head, committed, whole=whole)
+    if done.skipped == "behind":
+        return done
+    return done._replace(repointed=drift_sync.sync(channel, root, project, head, committed, whole=whole))
+
+
+def _scan(channel: Channel, root: Path, project: str, head: str, committed: int, *, whole: bool) -> Scan:
     shallow = _git(root, "rev-parse", "--is-shallow-repository").strip() == "true"
     asked = {"project": project, "head": "" if whole else head, "shallow": shallow}
     state = channel.send("GET /v1/code/{project}/scan", asked)
     base = "" if whole else state["head"]
     if base == head:
         return Scan(head, base)
-    # A commit that is dated in the future would make every other clone look older.
-    committed = min(_seconds(_log(root, "-1", "--format=%ct", head, "--")), int(time.time()))
     if base and not _is_ancestor(root, base, head):
         # History was rewritten, or the last scan came from a clone that is ahead of this one.
         if committed <= state["time"] or _is_ancestor(root, head, base):

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 
 from loreboard.client.hooks.call import HookCall
-from loreboard.client.project import Checkout, ask_git
-from loreboard.client.state import checksum
+from loreboard.client.project import ask_git, stamp_of
 
 # How many commits to read in a repository's first scan, and in each later one.
 FIRST_COMMITS = 100
@@ -50,11 +49,3 @@ def _trailer_ids(body: str) -> Iterator[str]:
         # Otherwise the line is prose that happens to start with a trailer's name.
         if all(map(_ID.fullmatch, words)):
             yield from words
-
-
-def stamp_of(checkout: Checkout) -> str:
-    """Return a checksum that changes with any commit, checkout or pull."""
-    own = (checkout.git / name for name in ("HEAD", "logs/HEAD", "reftable"))
-    shared = (checkout.common / name for name in ("refs/heads", "packed-refs", "reftable"))
-    stats = [path.stat() for path in (*own, *shared) if path.exists()]
-    return checksum(str([(stat.st_mtime_ns, stat.st_size) for stat in stats]))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
+from loreboard.client.code import warnings
 from loreboard.client.hooks.call import HookCall
 from loreboard.client.state import State, checksum
 from loreboard.errors import some
@@ -60,7 +61,8 @@ def tell(call: HookCall, subject: dict[str, Any]) -> dict[str, Any] | None:
     told = call.memory.read().get("told", {})
     known = [key for key, mark in told.items() if not mark.startswith(_WITHDRAWN) and not key.startswith(">")]
     fields = {"query": "", **subject, "project": call.project, "scope": "project", "pushed": True, "known": known}
-    reply = call.send("POST /v1/digest", fields)
+    reply = call.send("POST /v1/digest", fields | warnings.checkout_field(call.workspace))
+    warnings.add_to(reply, "text", call.workspace, call.seconds_left)
     # Tools run side by side, so what is new is judged under the lock.
     with remembering(call) as state:
         told = state.get("told", {})

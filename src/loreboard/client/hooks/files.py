@@ -3,6 +3,7 @@
 from typing import Any
 
 from loreboard import limits
+from loreboard.client.code import cache
 from loreboard.client.hooks import digest
 from loreboard.client.hooks.call import HookCall
 from loreboard.client.hooks.tools import ToolUse
@@ -20,7 +21,7 @@ def for_tool(call: HookCall, use: ToolUse) -> dict[str, Any] | None:
         state["opened"] = [*(one for one in opened if one != path), path][-digest.RECENT_FILES :]
     if not is_new:
         return None
-    answer = digest.tell(call, {"files": [path], "leads": state.get("leads", {})})
+    answer = digest.tell(call, {"files": cache.names_of(call.workspace, path), "leads": state.get("leads", {})})
     with digest.remembering(call) as state:
         state["files_told"] = [*state.get("files_told", []), path][-REMEMBERED_FILES:]
     return answer

@@ -4,8 +4,7 @@ import os
 import time
 
 from loreboard.client.hooks.call import HookCall
-from loreboard.client.hooks.commits import stamp_of
-from loreboard.client.project import is_user_home
+from loreboard.client.project import is_user_home, stamp_of
 
 # A new conversation also syncs after this long, since an earlier sync may have failed, or a teammate imported records.
 RETRY_SECONDS = 600

@@ -10,6 +10,8 @@ from loreboard.graph.code.records import source_of
 from loreboard.graph.digests.compiler import MAX_CONFLICTS, Compilation, Pick, Section
 from loreboard.graph.importing.provenance import is_undecided, whole_of
 from loreboard.graph.lifecycle import NON_RESOLVING, NOT_ADOPTED, is_terminal, lagging_resolution, successor
+from loreboard.model import drift
+from loreboard.model.drift import Marks
 from loreboard.model.header import clip, one_line
 from loreboard.model.node import Node
 
@@ -38,11 +40,11 @@ class Printed(NamedTuple):
     node_ids: list[str]
 
 
-def digest(result: Compilation) -> Printed:
+def digest(result: Compilation, marks: Marks) -> Printed:
     header = _PUSHED_HEADER if result.audience.is_pushed else _HEADER
     lines, node_ids, size = [header], [], len(header)
     for pick in result.picks.values():
-        line = _digest_line(result, pick)
+        line = _digest_line(result, pick) + drift.warning(marks.get(pick.node.id, ()))
         size += 1 + len(line)
         if size > limits.DIGEST_CHARS:
             break
@@ -135,7 +137,7 @@ def _warning(result: Compilation, node: Node) -> str:
     return ""
 
 
-def full(result: Compilation, query: str, body_of: Callable[[Node], str]) -> Printed:
+def full(result: Compilation, query: str, body_of: Callable[[Node], str], marks: Marks) -> Printed:
     if not (result.root or result.picks):
         return Printed("", [])
     node_ids = [node.id for node in filter(None, [result.root, *result.corrections])]
@@ -157,7 +159,7 @@ def full(result: Compilation, query: str, body_of: Callable[[Node], str]) -> Pri
     if left_out := len(result.picks) - len(entries):
         count = f"At least {left_out}" if result.is_cut else left_out
         parts.append(f"{count} more distant nodes are left out. Use one of the above as the root to go on.")
-    return Printed("\n\n".join(filter(None, parts)), list(dict.fromkeys(node_ids)))
+    return Printed(drift.with_warnings("\n\n".join(filter(None, parts)), marks), list(dict.fromkeys(node_ids)))
 
 
 def _entries_that_fit(result: Compilation, room: int, body_of: Callable[[Node], str]) -> dict[str, str]:

@@ -8,9 +8,14 @@ from pydantic.json_schema import SkipJsonSchema
 from loreboard import limits
 from loreboard.model.api.base import Omitted, Operation, ProjectName, ProjectScope, ProjectSlug, Reply, Request, Slug
 from loreboard.model.api.code import FilePath
+from loreboard.model.api.drift import WatchedNode
 from loreboard.model.api.nodes import Written
 
 KNOWN_IDS = 1000
+
+# For a client with a checkout of this project. It gets `watched` to check there, and not the default branch's drift.
+_Checkout = SkipJsonSchema[ProjectName]
+_Watched = Annotated[SkipJsonSchema[list[WatchedNode]], Field(exclude_if=lambda value: not value)]
 
 
 MAX_LEADS = 24
@@ -48,6 +53,7 @@ class QueryGraph(Request):
     # The nodes that a conversation was told of earlier.
     known: SkipJsonSchema[list[str]] = Field(default=[], max_length=KNOWN_IDS)
     leads: SkipJsonSchema[Leads] = Leads()
+    checkout: _Checkout = ""
 
     @model_validator(mode="after")
     def _has_subject(self) -> Self:
@@ -65,6 +71,7 @@ class Digest(Reply):
     withdrawn: SkipJsonSchema[Omitted[dict[str, str]]] = Field(default=None, exclude_if=lambda value: not value)
     # For a hook to send back with the conversation's next file.
     leads: SkipJsonSchema[Omitted[Leads]] = Field(default=None, exclude_if=lambda value: value is None)
+    watched: _Watched = Field(default=[])
 
     def as_text(self) -> str:
         return self.text if self.found else "The graph has nothing relevant."
@@ -88,6 +95,7 @@ class GetBriefing(Request):
     compile: bool = Field(
         default=False, description="Add `compiled`: a briefing if none is stored, else your preferences"
     )
+    checkout: _Checkout = ""
 
 
 class StoredBriefing(Reply):
@@ -108,6 +116,7 @@ class Briefing(Reply):
     graph_status: GraphStatus
     project_brief: Omitted[StoredBriefing] = None
     compiled: Omitted[str] = Field(default=None, description="In a digest's format; empty if nothing is known")
+    watched: _Watched = Field(default=[])
 
 
 BRIEFING = Operation(

@@ -41,7 +41,7 @@ class ForwardedTools:
 
     def _list(self) -> types.ListToolsResult:
         try:
-            with self._channel() as channel:
+            with self.channel() as channel:
                 return types.ListToolsResult.model_validate(_rpc(channel, "tools/list", {}, PROBE_SECONDS))
         except LoreError:
             # A host asks once. With no list, the agent could neither learn the cause nor carry on afterwards.
@@ -51,7 +51,7 @@ class ForwardedTools:
 
     def _call(self, name: str, arguments: _Fields) -> types.CallToolResult:
         try:
-            with self._channel() as channel:
+            with self.channel() as channel:
                 waiting = outbox.drain(self._target, channel, seconds=PROBE_SECONDS, eager=name in _SPOOLED).waiting
                 if name in _SPOOLED and (waiting or not _is_reachable(channel)):
                     return self._spool(name, arguments)
@@ -87,7 +87,7 @@ class ForwardedTools:
         )
         return protocol.result(f"spooled: {said}", {"status": "spooled", "summary": said})
 
-    def _channel(self) -> closing[Channel]:
+    def channel(self) -> closing[Channel]:
         # A new login counts without a restart of the host.
         found = find_target()
         if found.server == self._target.server:

@@ -1,6 +1,6 @@
 """The stdio server's tools when it works on the local home, in this process."""
 
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,9 @@ class LocalTools:
 
     async def call(self, params: types.CallToolRequestParams) -> types.CallToolResult:
         return await http.call_tool(self._core, self._prepare, params)
+
+    def channel(self) -> nullcontext[Local]:
+        return nullcontext(self._local)
 
     def _prepare(self, operation: Operation[Any, Any]) -> Actor:
         self._core.cache.catch_up()

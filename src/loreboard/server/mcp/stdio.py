@@ -4,7 +4,7 @@ import asyncio
 import logging
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from typing import Any, BinaryIO, Protocol
 
 import mcp_types as types
@@ -13,11 +13,13 @@ from mcp.shared.exceptions import MCPError
 from mcp.shared.message import SessionMessage
 
 from loreboard import limits
+from loreboard.client.channel import Channel
+from loreboard.client.code import warnings
 from loreboard.client.project import is_user_home
 from loreboard.client.workspace import Workspace
 from loreboard.errors import LoreError
 from loreboard.model.values import without_lone_surrogates
-from loreboard.server.mcp import protocol
+from loreboard.server.mcp import checkout, protocol
 from loreboard.server.mcp.arguments import TAKE_PATHS, with_paths
 
 logger = logging.getLogger(__name__)
@@ -33,6 +35,8 @@ class Tools(Protocol):
     async def list(self) -> types.ListToolsResult: ...
 
     async def call(self, params: types.CallToolRequestParams) -> types.CallToolResult: ...
+
+    def channel(self) -> AbstractContextManager[Channel]: ...
 
 
 class _Session:
@@ -62,7 +66,17 @@ class _Session:
                 params.arguments = await asyncio.to_thread(self._completed, params.name, params.arguments or {})
         except LoreError as error:
             return protocol.failed(error)
-        return await tools.call(params)
+        if params.name not in checkout.TOOLS:
+            return await tools.call(params)
+        return await self._call_in_checkout(tools, params)
+
+    async def _call_in_checkout(self, tools: Tools, params: types.CallToolRequestParams) -> types.CallToolResult:
+        workspace = await asyncio.to_thread(self._workspace)
+        if params.name == "query_graph":
+            params.arguments = (params.arguments or {}) | await asyncio.to_thread(warnings.checkout_field, workspace)
+        result = await tools.call(params)
+        await asyncio.to_thread(checkout.finish, params.name, result, workspace, tools.channel)
+        return result
 
     def _completed(self, tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
         if tool in (*_TAKE_PROJECT, *_SCOPED):

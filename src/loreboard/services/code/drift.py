@@ -1,15 +1,110 @@
-"""Operations on drift."""
+"""Operations on drift, and the marks that a digest shows."""
+
+from collections.abc import Container, Iterable
+from typing import NamedTuple
+
+from sqlalchemy import Connection
 
 from loreboard.graph.code import drift
+from loreboard.graph.digests.compiler import Compilation
+from loreboard.graph.writes.credentials import refuse_credentials
 from loreboard.model.api import drift as api
 from loreboard.model.api.nodes import Written
-from loreboard.model.node import Actor
+from loreboard.model.drift import Mark
+from loreboard.model.node import Actor, Node
 from loreboard.runtime.core import Core
 from loreboard.services.handlers import Handlers
+from loreboard.store import drift as stored
 
 handles = Handlers()
+
+
+class Told(NamedTuple):
+    """The marks to print, by node id, and the nodes that the caller will check in its own checkout."""
+
+    marks: dict[str, list[Mark]]
+    watched: list[api.WatchedNode]
+
+    def to_check(self, printed: Container[str]) -> list[api.WatchedNode]:
+        return [one for one in self.watched if one.id in printed]
+
+
+def for_digest(core: Core, result: Compilation, checkout: str) -> Told:
+    """Return the drift of a digest's nodes. `checkout` is the project whose files the caller can see, if any."""
+    told, graph = Told({}, []), result.graph
+    nodes = filter(None, [result.root, *(pick.node for pick in result.picks.values())])
+    for one in _watched(core, [node for node in nodes if drift.is_watched(graph, node)]):
+        is_own = graph.nodes[one.id].project in drift.own_projects(graph, checkout)
+        told.marks[one.id] = [Mark(**mark.model_dump()) for mark in one.marks if not (is_own and mark.path)]
+        if is_own:
+            told.watched.append(one)
+    return told
+
+
+def _watched(core: Core, nodes: list[Node]) -> list[api.WatchedNode]:
+    if not nodes:
+        return []
+    with core.database.reading() as connection:
+        records = stored.of_nodes(connection, (node.id for node in nodes))
+    return [drift.watched(node, records.get(node.id)) for node in nodes]
+
+
+def _own_nodes(core: Core, project: str, node_ids: Iterable[str] | None) -> list[Node]:
+    with core.read() as graph:
+        own = drift.own_projects(graph, project)
+        nodes = graph.with_paths() if node_ids is None else filter(None, map(graph.nodes.get, node_ids))
+        return [node for node in nodes if node.project in own and drift.is_watched(graph, node)]
 
 
 @handles(api.CONFIRM)
 def confirm(core: Core, actor: Actor, request: api.Confirm) -> Written:
     return core.edit(actor, lambda draft: drift.confirm(draft, request))
+
+
+@handles(api.LIST_DRIFT)
+def list_drift(core: Core, _actor: Actor, request: api.ListDrift) -> api.DriftList:
+    with core.database.reading() as connection:
+        node_ids = [request.id] if request.id else sorted(stored.marked_ids(connection))
+    with core.read() as graph:
+        projects = graph.projects.matching(request.project, "project")
+        live = (node for node in map(graph.nodes.get, node_ids) if node and drift.is_watched(graph, node))
+        nodes = [node for node in live if not projects or node.project in projects]
+    listed = [
+        api.Drifted(
+            id=node.id,
+            type=node.type,
+            title=node.title,
+            summary=node.summary,
+            project=node.project,
+            paths=one.paths,
+            marks=one.marks,
+        )
+        for node, one in zip(nodes, _watched(core, nodes), strict=True)
+        if one.marks
+    ]
+    return api.DriftList(nodes=listed)
+
+
+@handles(api.GET_WATCHED)
+def get_watched(core: Core, _actor: Actor, request: api.GetWatched) -> api.Watched:
+    return api.Watched(nodes=_watched(core, _own_nodes(core, request.project, [request.id] if request.id else None)))
+
+
+@handles(api.PUT_DRIFT)
+def put_drift(core: Core, actor: Actor, request: api.PutDrift) -> api.DriftStored:
+    checked = {one.id: one for one in request.nodes}
+    refuse_credentials(" ".join(mark.detail for one in request.nodes for mark in one.marks))
+    node_ids = [node.id for node in _own_nodes(core, request.project, checked)]
+    with core.database.reading() as connection:
+        later = {key for key, one in stored.of_nodes(connection, node_ids).items() if one["time"] > request.time}
+    moved = [checked[node_id] for node_id in node_ids if checked[node_id].moved and node_id not in later]
+    repointed = core.edit(actor, lambda draft: drift.follow_renames(draft, moved))
+    nodes = _own_nodes(core, request.project, node_ids)
+
+    def change(connection: Connection) -> api.DriftStored:
+        records = stored.of_nodes(connection, node_ids)
+        news = (drift.updated(node, records.get(node.id), checked[node.id], request.time) for node in nodes)
+        stored.replace(connection, filter(None, news))
+        return api.DriftStored(repointed=repointed)
+
+    return core.write(change)

@@ -19,6 +19,7 @@ from loreboard.search import Index, gate
 from loreboard.search.matching import Scope
 from loreboard.search.ranking import Nearest
 from loreboard.search.similarity import similarity_to
+from loreboard.services.code import drift
 from loreboard.services.code.scans import NO_SCAN, RepositoryLinks, links_of
 from loreboard.services.handlers import Handlers
 
@@ -78,14 +79,17 @@ def compile_digest(core: Core, actor: Actor, request: QueryGraph) -> Compiled:
                 return Compiled(silent, None, [node_id for node_id, _ in evidence.hits] if evidence else [])
             result = compiler.compile_query(audience, choice.ids, partial(_similarity, text))
             result.other_rules = list(choice.more)
-        if request.mode == "digest":
-            printed = digest_text.digest(result)
-        else:
+        if request.mode == "full":
             compiler.add_norms(result, partial(core.cache.index().similar, text, scope=scope))
-            printed = digest_text.full(result, request.query, lambda node: core.archive.file(node).body)
+        drifted = drift.for_digest(core, result, request.checkout)
+        if request.mode == "digest":
+            printed = digest_text.digest(result, drifted.marks)
+        else:
+            printed = digest_text.full(result, request.query, lambda node: core.archive.file(node).body, drifted.marks)
     digest = Digest(
         found=bool(printed.node_ids), text=printed.text, node_ids=printed.node_ids, top_sim=top_sim, leads=choice.leads
     )
+    digest.watched = drifted.to_check(printed.node_ids)
     return Compiled(digest, result, choice.ids)
 
 

@@ -33,6 +33,7 @@ from loreboard.model.node import Actor, Node, file_order
 from loreboard.model.nodefile import revision_of
 from loreboard.runtime.core import Core
 from loreboard.services.capture import operations as capture
+from loreboard.services.code import drift
 from loreboard.services.digests import repos
 from loreboard.services.handlers import Handlers
 from loreboard.services.jobs.git_push import GitPush
@@ -152,13 +153,18 @@ def briefing(core: Core, actor: Actor, request: GetBriefing) -> Briefing:
         shared = graph.nodes.get(f"brief-{group}") if group else None
         size = GraphStatus(node_count=len(graph.nodes))
         audience, compiled = Audience(graph, request.project, actor.person, is_pushed=True), None
-        if request.compile and own is None:
-            compiled = digest_text.digest(briefings.compile_project(audience, request.project)).text
-        elif request.compile:
-            compiled = digest_text.digest(briefings.compile_preferences(audience)).text or None
+        watched = []
+        if request.compile:
+            result = (
+                briefings.compile_preferences(audience) if own else briefings.compile_project(audience, request.project)
+            )
+            drifted = drift.for_digest(core, result, request.checkout)
+            printed = digest_text.digest(result, drifted.marks)
+            compiled, watched = printed.text or (None if own else ""), drifted.to_check(printed.node_ids)
     return Briefing(
         found=own is not None,
         compiled=compiled,
+        watched=watched,
         **(_stored_briefing(core, own).model_dump() if own else {}),
         graph_status=size,
         project_brief=_stored_briefing(core, shared) if shared and shared is not own and not shared.retracted else None,

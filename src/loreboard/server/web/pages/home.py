@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from starlette.responses import Response
 
 from loreboard.model.api.agent_writes import AGENT_WRITES, AgentWrites
+from loreboard.model.api.drift import LIST_DRIFT
 from loreboard.model.api.queue import QUEUE, Queue
 from loreboard.server.web.routing import Paged, Pages, Visit, paged
 from loreboard.services.history import agent_writes
@@ -54,6 +55,7 @@ def home(visit: Visit) -> Response:
         readings={entry.id: inbox.read(core, entry.id) for entry in routed["reviews"].rows},
         proposals=_filled(proposed, partial(inbox.proposal, core, visit.actor)),
         steps=_filled(ready, partial(inbox.step, core)),
+        drift=paged(visit, "drift", visit.call(LIST_DRIFT, project=project).nodes, WAITING_ROWS),
         **routed,
     )
 

@@ -6,6 +6,7 @@ from starlette.responses import Response
 
 from loreboard.errors import Invalid, NotFound
 from loreboard.model.api.browsing import LIST_EDITIONS, PREVIEW_NODE, STARTERS, VIEW_NODE, Lineage
+from loreboard.model.api.drift import LIST_DRIFT
 from loreboard.model.api.redactions import REDACT
 from loreboard.model.api.search import NodeSummary
 from loreboard.model.api.tokens import ME
@@ -23,7 +24,8 @@ page = Pages()
 def node(visit: Visit) -> Response:
     view = visit.call(VIEW_NODE, id=visit["id"], edges=visit["edges"], skip=visit["skip"] or None)
     drawing = _drawn(view.lineage, view.node.id) if view.lineage.edges else None
-    return visit.show("nodes/node", view=view, node=view.node, drawing=drawing, listed=visit["edges"])
+    drift = visit.call(LIST_DRIFT, id=view.node.id).nodes
+    return visit.show("nodes/node", view=view, drift=drift, node=view.node, drawing=drawing, listed=visit["edges"])
 
 
 def _drawn(lineage: Lineage, focus: str) -> str:

@@ -1,7 +1,7 @@
 // A form with data-api="METHOD /path" is sent to that route as JSON, and keeps its text if that fails.
 //
 //   name="a.b"           nests the value
-//   data-as="json|list|number" on a control converts it; a checkbox is a boolean
+//   data-as="json|list|lines|number" on a control converts it; a checkbox is a boolean
 //   data-then            "/path/{key.of.reply}" goes there; "stay" does nothing; by default the page is redrawn
 //   data-done="Saved"    is announced after success, as are the reply's warnings
 //   data-confirm="Sure?" is asked first
@@ -11,7 +11,12 @@
 import { call } from "./api.js";
 import { refresh } from "./morph.js";
 
-const CONVERT = { json: JSON.parse, number: Number, list: (text) => text.split(/[\s,]+/).filter(Boolean) };
+const CONVERT = {
+  json: JSON.parse,
+  number: Number,
+  list: (text) => text.split(/[\s,]+/).filter(Boolean),
+  lines: (text) => text.split("\n").filter((line) => line.trim()),
+};
 
 export function toast(text) {
   const line = Object.assign(document.createElement("p"), { textContent: text });

@@ -21,3 +21,9 @@ def upgrade() -> None:
         sa.Column("citation", sa.LargeBinary, nullable=False),
         sa.Column("erased", sa.Boolean, nullable=False),
     )
+    op.create_table(
+        "node_drift",
+        sa.Column("key", sa.Text, primary_key=True),
+        sa.Column("marks", sa.Integer, nullable=False),
+        sa.Column("record", sa.LargeBinary, nullable=False),
+    )
