@@ -87,3 +87,5 @@ AWAITED_IDS = 20_000
 DIGEST_FILES = 50
 # How many versions of a file are remembered as those that a node was confirmed for.
 FILE_SKETCHES = 4
+# Files in one request of a review, which sends as many requests as its diff needs.
+REVIEW_BATCH = 200

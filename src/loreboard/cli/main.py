@@ -12,8 +12,10 @@ from loreboard.errors import Invalid, LoreError
 
 _COMMANDS = {
     "Daily": {
-        "search": ("daily.read:search", "Find nodes by words or id."),
+        "search": ("daily.read:search", "Find nodes by words, id or path."),
         "brief": ("daily.read:brief", "Show what an agent is told about a prompt, node or project."),
+        "why": ("daily.why:why", "List what governs a file or folder, and how that is known."),
+        "review": ("daily.review:review", "List the decisions that a diff touches or may outdate."),
         "get": ("daily.read:get", "Print a node."),
         "add": ("daily.write:add", "Record a decision, task, issue, rule or fact."),
         "link": ("daily.write:link", "Add or remove an edge between two nodes."),

@@ -126,6 +126,13 @@ class Graph(GraphView):
     def with_paths(self) -> list[Node]:
         return [self._nodes[node_id] for node_id in sorted(set().union(*self._by_path.values()))]
 
+    def patterns_inside(self, folder: str) -> list[str]:
+        """Return the stated patterns that match only below a normalized folder."""
+        start = f"{folder}/" if folder else ""
+        ids = {one for place, stating in self._by_path.items() if f"{place}/".startswith(start) for one in stating}
+        patterns = {normalized(pattern) for node_id in ids for pattern in self._nodes[node_id].items(PATHS)}
+        return sorted(pattern for pattern in patterns if pattern.startswith(start))
+
     def corrections_of(self, target: str) -> Collection[str]:
         return self._by_target.get(target, ())
 

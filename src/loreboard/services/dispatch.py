@@ -19,7 +19,7 @@ MODULES = """
     capture.operations queue.inbox queue.claim_next history.operations history.agent_writes
     nodes.browsing nodes.exports digests.explanations lenses.operations workflows.runs jobs.gardener
     auth.people auth.tickets auth.tokens imports.node_files imports.records
-    code.scans code.drift redaction.operations
+    code.scans code.governing code.drift redaction.operations
     boards.overview boards.cards boards.card_drafts boards.inspection boards.actions boards.view_models
     boards.attachments boards.preflight boards.recording boards.chat.operations boards.sources.callbacks
 """.split()

@@ -64,7 +64,7 @@ def test_the_digest_is_the_agents_own_with_reasons(page, server):
     expect(page.locator("#reasons")).to_contain_text("A standing norm")
 
     page.goto("/search?q=ok thanks")
-    expect(page.get_by_text("Nothing would be injected")).to_be_visible()
+    expect(page.get_by_text("It would be told nothing")).to_be_visible()
     long = f"{PROMPT}?\n" + "at line 12: ECONNRESET(4);\n" * 3000
     page.locator("[data-search]").evaluate(PASTE, long)
     expect(page).to_have_url("/search")

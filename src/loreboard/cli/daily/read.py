@@ -1,5 +1,6 @@
 """`loreboard search`, `brief`, `get` and `whoami`."""
 
+import os
 import re
 from typing import Any
 
@@ -23,9 +24,16 @@ _LIKE_AN_ID = re.compile(r"[a-z0-9]+-[a-z0-9-]+")
 @daily
 @in_scope
 def search(caller: Caller, words: tuple[str, ...], kind: str, where: dict[str, str], limit: int) -> None:
-    """Find nodes by words or id, best first. With no words, list the newest."""
-    reply = caller.fetch("GET /v1/search", q=" ".join(words), type=kind, limit=limit, **where)
+    """Find nodes by words, id or path, best first. With no words, list the newest.
+
+    For a path, the nodes that govern it come first. Write ./NAME for one with no slash or extension.
+    """
+    text = " ".join(words)
+    path = caller.workspace.relative(text) if ("/" in text or "." in text) and os.path.exists(text) else None
+    reply = caller.fetch("GET /v1/search", q=f"./{path}" if path else text, type=kind, limit=limit, **where)
     caller.show(reply, lambda found: print_nodes(found["hits"]))
+    if linked := sum("evidence" in hit for hit in reply["hits"]):
+        caller.note(f"Linked to this path: the first {counted(linked, 'node')}. `loreboard why` says how.")
     if reply["truncated"]:
         caller.note("More nodes match. Add words, or use --type, --project or --limit.")
     elif not reply["hits"]:

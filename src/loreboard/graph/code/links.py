@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from heapq import nlargest
 from math import sqrt
 from typing import Any, NamedTuple
@@ -89,6 +90,33 @@ class FoundLinks:
                 self.popularity.add(
                     node_id, 0.5 ** (age / (10 + len(commits) * POPULARITY_HALF_LIFE)) / len(commit.nodes)
                 )
+
+    def is_folder(self, path: str) -> bool:
+        """Return whether any linked file is inside a path."""
+        return path in self.cited_below or path in self.changed_below or path in self._above_named
+
+    @cached_property
+    def _above_named(self) -> set[str]:
+        return {folder for path in self.named for folder in folders_of(path)}
+
+    @cached_property
+    def commits_by_file(self) -> dict[str, list[int]]:
+        """The places in `commits` of those that changed each file."""
+        found = defaultdict(list)
+        for age, commit in enumerate(self.commits):
+            for path in commit.paths:
+                found[path].append(age)
+        return dict(found)
+
+    @cached_property
+    def files_by_node(self) -> dict[str, list[str]]:
+        """The paths most strongly linked to each node. A link counts for less where other nodes share the path."""
+        found: dict[str, Tally] = defaultdict(Tally)
+        for tallies in (self.cited, self.changed, self.named):
+            for path, tally in tallies.items():
+                for node_id in tally:
+                    found[node_id].add(path, tally.share(node_id, doubt=0.5))
+        return {node_id: paths.strongest() for node_id, paths in found.items()}
 
     def _add(
         self, files: dict[str, Tally], below: dict[str, Tally], paths: list[str], nodes: list[str], weight: float

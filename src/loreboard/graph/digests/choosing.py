@@ -77,10 +77,10 @@ def by_files(
             depth = len(anchor(pattern).split("/")) if anchor(pattern) else 0
             chances[node_id] = STATED_CHANCE + (min(depth, 8) + (prompt or {}).get(node_id, 0)) / 100
         found = relevance.strongest(found, chances)
-    return {node_id: chance for node_id, chance in found.items() if _can_govern(audience, graph.nodes[node_id])}
+    return {node_id: chance for node_id, chance in found.items() if can_govern(audience, graph.nodes[node_id])}
 
 
-def _can_govern(audience: Audience, node: Node) -> bool:
+def can_govern(audience: Audience, node: Node) -> bool:
     """Return whether a node is worth telling for a file. Finished work and rejected ideas are only its history."""
     graph = audience.graph
     is_done_work = graph.registry.node_type(node.type).queueable and not is_live(graph, node)

@@ -55,6 +55,10 @@ class NodeView(Document):
     admins: list[str]
     lineage: Lineage
     commits: list[tuple[str, str]]
+    # The patterns that it states, and the files of `files_project` that scans link to it most strongly.
+    paths: list[str]
+    files: list[str]
+    files_project: str
     statuses: list[str]
     edge_labels: list[str]
 

@@ -2,14 +2,17 @@
 
 from pydantic import Field
 
-from loreboard.model.api.base import Nothing, Operation, ProjectName, ProjectScope, Reply, Request
+from loreboard.model.api.base import Nothing, Omitted, Operation, ProjectName, ProjectScope, Reply, Request
 from loreboard.model.api.digests import Digest, QueryGraph
 
 MAX_HITS = 50
 
 
 class Search(Request):
-    q: str = Field(default="", description="Words or an id; the last may be unfinished. Empty lists recent nodes")
+    q: str = Field(
+        default="",
+        description="Words, an id, or a path from the repo's root; the last word may be unfinished. Empty lists recent nodes",
+    )
     type: str = Field(default="", description="Only nodes of this type")
     project: ProjectName = Field(default="", description="Only this repo's nodes, or this project's")
     scope: ProjectScope = "all"
@@ -32,18 +35,21 @@ class NodeSummary(Reply):
 
 class Hit(NodeSummary):
     score: float = Field(description="From 0 to 1, as a share of the best hit's; 0 for an empty query")
+    evidence: Omitted[list[str]] = Field(default=None, description="If it governs the path, how that is known")
 
 
 class Hits(Reply):
     hits: list[Hit]
     truncated: bool = Field(description="More nodes match")
+    path: Omitted[str] = Field(default=None, description="Set if `q` was read as a path")
+    path_project: Omitted[str] = Field(default=None, description="The project that the path was looked up in")
 
 
 SEARCH = Operation(
     "search",
     Search,
     Hits,
-    "Find nodes by words or id, best first. Unlike a digest, it has no relevance gate.",
+    "Find nodes by words, id or path, best first. Unlike a digest, it has no relevance gate.",
     route="GET /v1/search",
 )
 
@@ -75,6 +81,8 @@ class Correction(Reply):
 
 class Explanation(Reply):
     digest: Digest
+    # What a hook would tell an agent that has not asked. None around a node, which no hook does.
+    pushed: Digest | None
     # Why nothing would be injected.
     silence: str
     reasons: list[Reason]

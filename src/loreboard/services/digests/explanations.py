@@ -20,6 +20,8 @@ MAX_REASONS = 60
 
 @handles(EXPLAIN_DIGEST)
 def explain_digest(core: Core, actor: Actor, request: QueryGraph) -> Explanation:
+    as_hook = request.model_copy(update={"pushed": True, "scope": "project", "mode": "digest"})
+    pushed = None if request.root_id else compile_digest(core, actor, as_hook).digest
     overlap = Overlap(request.query)
     cited = prompt.possible_ids(prompt.clipped(request.query, prompt.MAX_PROMPT_CHARS))
     with core.read() as graph:
@@ -33,14 +35,17 @@ def explain_digest(core: Core, actor: Actor, request: QueryGraph) -> Explanation
     reasons = []
     for pick, node in shown:
         words, similarity = [], None
-        if node.id in ranks:
+        if node.id in ranks and request.query:
             body = core.archive.file(pick.node).body[: prompt.MAX_PROMPT_CHARS]
             words = overlap.words(f"{node.title} {node.summary} {body} {node.id.partition('-')[2]}")[:MAX_WORDS]
             similarity = max(overlap.similarity(node.title, node.summary), 0)
         why = "The prompt names its id" if node.id in cited and pick.section == "match" else _why(pick, ranks, words)
+        if request.files and not words and pick.why.startswith("matches"):
+            why = "Linked to the file"
         reasons.append(Reason(node=node, why=why, pinned=pick.section == "pinned", words=words, similarity=similarity))
     return Explanation(
         digest=digest,
+        pushed=pushed,
         silence="" if digest.found else _silence(compiled, request),
         reasons=reasons,
         left_out=len(picks) - len(told),
@@ -71,6 +76,8 @@ def _why(pick: Pick, ranks: dict[str, int], words: list[str]) -> str:
 def _silence(compiled: Compiled, request: QueryGraph) -> str:
     if compiled.choice:
         return "Corrections exclude every node that matched." if compiled.hits else "No node is linked or similar."
+    if request.files and not request.query:
+        return "No node is likely enough to govern this file."
     if not compiled.hits:
         return "No node shares a whole word with this prompt."
     if compiled.digest.top_sim >= request.min_sim:

@@ -15,11 +15,13 @@ from loreboard.graph.writes.draft import require
 from loreboard.graph.writes.starters import starters
 from loreboard.model.api import browsing as api
 from loreboard.model.api.base import Nothing
+from loreboard.model.code_paths import PATHS
 from loreboard.model.dates import timestamp
 from loreboard.model.node import Actor, Node
 from loreboard.model.nodefile import NodeFile, revision_of
 from loreboard.runtime.core import Core
 from loreboard.search.prompt import MAX_PROMPT_CHARS, possible_ids
+from loreboard.services.code.governing import linked_files
 from loreboard.services.digests.explanations import described
 from loreboard.services.handlers import Handlers
 from loreboard.services.history.operations import message_about
@@ -30,6 +32,9 @@ handles = Handlers()
 
 @handles(api.VIEW_NODE)
 def view_node(core: Core, _actor: Actor, request: api.ViewNode) -> api.NodeView:
+    with core.read() as graph:
+        project = require(graph, request.id).project
+    files_project, files = linked_files(core, request.id, project)
     with core.read() as graph:
         node = require(graph, request.id)
         file = core.archive.file(node)
@@ -50,6 +55,9 @@ def view_node(core: Core, _actor: Actor, request: api.ViewNode) -> api.NodeView:
             admins=admins(graph, core.settings.root_id),
             lineage=lineage(graph, node),
             commits=linked_commits(node),
+            paths=node.items(PATHS),
+            files=files,
+            files_project=files_project,
             statuses=list(graph.registry.node_type(node.type).status.allowed),
             edge_labels=sorted([*edge_types, *filter(None, (kind.inverse_label for kind in edge_types.values()))]),
         )

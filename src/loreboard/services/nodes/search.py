@@ -1,6 +1,6 @@
-"""Searches the graph for a person: by words, the start of a word, or an id."""
+"""Searches the graph for a person: by words, the start of a word, an id, or a path."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain, islice
 from operator import attrgetter
 
@@ -9,6 +9,7 @@ from loreboard.graph.graph import Graph
 from loreboard.graph.projects import is_automatic_repo
 from loreboard.graph.summaries import summarize
 from loreboard.model.api.base import Nothing
+from loreboard.model.api.governing import Evidence
 from loreboard.model.api.search import MAX_HITS, SEARCH, SEARCH_FILTERS, Filters, Hit, Hits, Search
 from loreboard.model.node import Actor, Node
 from loreboard.model.nodefile import body_of
@@ -18,6 +19,7 @@ from loreboard.runtime.derived import Changes
 from loreboard.search import prompt
 from loreboard.search.completion import Sorted, Vocabulary, words_of
 from loreboard.search.lookup import Wanted
+from loreboard.services.code.governing import as_path
 from loreboard.services.handlers import Handlers
 
 handles = Handlers()
@@ -64,10 +66,12 @@ def warm_up(core: Core) -> None:
 
 
 @handles(SEARCH)
-def search(core: Core, _actor: Actor, request: Search) -> Hits:
+def search(core: Core, actor: Actor, request: Search) -> Hits:
     text, limit = prompt.clipped(request.q, prompt.MAX_PASSAGE_CHARS), min(request.limit, MAX_HITS)
     kind = request.type.strip().lower()
     completions, ids = _complete(core, text) if text.strip() else ([], [])
+    place = as_path(core, actor, text, request.project)
+    governing = place.found if place else {}
     with core.read() as graph:
         if kind and kind not in graph.registry.node_types and not graph.of_type(kind):
             raise Invalid(f"type: there is no node type {quoted(kind)}; the types are {', '.join(_types(graph))}")
@@ -84,25 +88,36 @@ def search(core: Core, _actor: Actor, request: Search) -> Hits:
             among = None if few is None else [node.id for node in few]
             wanted = Wanted(lambda node_id: accepts(graph.nodes[node_id]), among, stamps)
             matches = [*core.cache.index().look_up(text, completions, wanted), *_unindexed(graph, text, kind)]
-            named = chain(sorted(prompt.possible_ids(text) & graph.nodes.keys()), ids)
+            named = chain(governing, sorted(prompt.possible_ids(text) & graph.nodes.keys()), ids)
             found = chain(((node_id, 1.0) for node_id in named), sorted(matches, key=lambda hit: -hit[1]))
         else:
             nodes = sorted(graph.of_type(kind) if kind else graph.nodes.values(), key=_NEWEST)
             found = ((node.id, 0.0) for node in reversed(nodes) if kind or not _is_bookkeeping(node))
-        hits = list(islice(_hits(graph, found, accepts), limit + 1))
-    return Hits(hits=hits[:limit], truncated=len(hits) > limit or len(hits) == MAX_HITS)
+        hits = list(islice(_hits(graph, found, accepts, governing), limit + 1))
+    return Hits(
+        hits=hits[:limit],
+        truncated=len(hits) > limit or len(hits) == MAX_HITS,
+        path=place.path if place else None,
+        path_project=place.project or None if place else None,
+    )
 
 
 def _is_bookkeeping(node: Node) -> bool:
     return node.type == "workflow-run" or is_automatic_repo(node)
 
 
-def _hits(graph: Graph, found: Iterable[tuple[str, float]], accepts: Callable[[Node], bool]) -> Iterator[Hit]:
+def _hits(
+    graph: Graph,
+    found: Iterable[tuple[str, float]],
+    accepts: Callable[[Node], bool],
+    governing: Mapping[str, list[Evidence]],
+) -> Iterator[Hit]:
     seen = set()
     for node_id, score in found:
         if node_id not in seen and accepts(node := graph.nodes[node_id]):
             seen.add(node_id)
-            yield Hit(**dict(summarize(graph, node)), score=round(score, 4))
+            evidence = [one.text for one in governing.get(node_id, ())]
+            yield Hit(**dict(summarize(graph, node)), score=round(score, 4), evidence=evidence or None)
 
 
 def _unindexed(graph: Graph, text: str, kind: str) -> Iterator[tuple[str, float]]:

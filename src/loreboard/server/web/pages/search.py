@@ -1,4 +1,4 @@
-"""Search, beside what an agent would be told for the same words."""
+"""Search, beside what an agent would be told for the same words or file."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -31,5 +31,6 @@ def _found(visit: Visit, given: Mapping[str, Any]) -> dict[str, Any]:
     told, root = None, "" if asked["q"].strip() else asked["root"]
     if asked["q"].strip() or root:
         mode = asked["mode"] or None
-        told = visit.call(EXPLAIN_DIGEST, query=asked["q"], root_id=root, project=asked["project"], mode=mode)
+        subject = {"files": [hits.path]} if hits.path else {"query": asked["q"], "root_id": root}
+        told = visit.call(EXPLAIN_DIGEST, **subject, project=hits.path_project or asked["project"], mode=mode)
     return {"asked": asked | {"root": root}, "hits": hits, "told": told}
