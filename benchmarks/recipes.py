@@ -47,6 +47,7 @@ READS = {
     "explain_digest: 55 KB": lambda s: Page("/search/results", {"q": s.long_prompt}),
     "explain_digest: hub": lambda s: Page(f"/search?root={HUB}"),
     "find_commit": lambda s: {"sha": SHA[:7]},
+    "find_rules": lambda s: {"project": "ledger", "files": [f"src/part{number}/main.py" for number in range(20)]},
     "get_node": lambda s: {"id": next(s.ids)},
     "get_node: hub": lambda s: {"id": HUB},
     "get_nodes": lambda s: {"ids": [next(s.ids) for _ in range(20)]},
@@ -90,10 +91,13 @@ READS = {
     "schema": lambda s: {},
     "search": lambda s: {"q": next(s.prompts)},
     "search: one type": lambda s: {"q": next(s.prompts), "type": "decision"},
+    "search: a path": lambda s: {"q": "./src/part1/main.py"},
     "search_filters": lambda s: Page("/search"),
     "status": lambda s: {},
     "view_node": lambda s: Page(f"/nodes/{next(s.ids)}"),
     "view_node: hub": lambda s: Page(f"/nodes/{HUB}"),
+    "why": lambda s: {"project": "ledger", "path": "src/part1/main.py"},
+    "why: a folder": lambda s: {"project": "ledger", "path": "src"},
 }
 WRITES = {
     "add_edge": lambda s: {"id": s.node(), "type": "constrained-by", "to": HUB},

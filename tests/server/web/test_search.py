@@ -104,3 +104,24 @@ def test_excluding_the_top_match_spares_its_own_subject_and_shows_on_its_page(pa
     page.get_by_label("Undo corr-dec-bunker-1").click()
     expect(page.locator("#corrections")).to_have_count(0)
     assert "dec-bunker" in digest(server, prompt)["node_ids"]
+
+
+def test_a_nodes_paths_lead_to_what_governs_them_and_what_a_hook_would_push(page, server):
+    rules = [node(f"dec-fare{one}", title=f"Fare rule {one}", paths="[fares]", project="till") for one in "abc"]
+    put(server, *rules, node("dec-cents", title="Count in cents", project="till"))
+    citations = [{"kind": "file", "place": f"fares/{MARKUP}.py", "nodes": ["dec-cents"]}]
+    server.post("/v1/code/till/scan", {"base": "", "head": "a" * 40, "time": 1, "basis": "", "citations": citations})
+    page.goto("/nodes/dec-farea")
+    page.locator("#code").get_by_role("link", name="fares").click()
+    expect(page.locator("#hits li").first).to_contain_text("Stated for fares")
+    page.goto("/nodes/dec-cents")
+    assert_inert(page)
+    assert_usable(page)
+    page.locator("#code a").click()
+    expect(page.locator("#hits")).to_contain_text("Cited in the file")
+    pushed = server.post("/v1/digest", {"files": [citations[0]["place"]], "project": "till", "pushed": True})
+    assert page.locator("#pushed pre").text_content() == pushed["text"]
+    expect(page.locator("#reasons li", has_text="Linked to the file")).to_have_count(4)
+    expect(page.locator("#reasons li", has_text="Linked to the file").get_by_text("pushed")).to_have_count(2)
+    assert_inert(page)
+    assert_usable(page)

@@ -29,7 +29,7 @@ def search(caller: Caller, words: tuple[str, ...], kind: str, where: dict[str, s
     For a path, the nodes that govern it come first. Write ./NAME for one with no slash or extension.
     """
     text = " ".join(words)
-    path = caller.workspace.relative(text) if ("/" in text or "." in text) and os.path.exists(text) else None
+    path = caller.workspace.relative(text) if ("/" in text or "." in text) and os.path.lexists(text) else None
     reply = caller.fetch("GET /v1/search", q=f"./{path}" if path else text, type=kind, limit=limit, **where)
     caller.show(reply, lambda found: print_nodes(found["hits"]))
     if linked := sum("evidence" in hit for hit in reply["hits"]):

@@ -37,8 +37,9 @@ def why(caller: Caller, path: str, limit: int) -> None:
 def _print_nodes(reply: dict[str, Any]) -> None:
     for node in reply["nodes"]:
         echo_heading(f"{node['id']}  {node['title']}")
-        if node["superseded_by"] or node["status"] == "superseded":
-            echo_plain(f"  ⚠ superseded by {node['superseded_by'] or 'an unknown node'}: history only")
+        newer = f" by {node['superseded_by']}" if node["superseded_by"] else ""
+        if newer or node["status"] == "superseded":
+            echo_plain(f"  ⚠ superseded{newer}: history only")
         for evidence in node["evidence"]:
             echo_plain(f"  - {evidence['text']}")
         if node["source"]:

@@ -27,7 +27,7 @@ _GIT_SECONDS = 600
 _PUT_SCAN = "POST /v1/code/{project}/scan"
 _PATH = re.compile(r"[\w@.\[\]-]++(?:/[\w@.$\[\]-]++)*+")
 # A line of `git grep -z`. A file's name may hold a line break, and its text a NUL.
-_MATCH = re.compile(r"[0-9a-f]++:([^\0]*+)\0(.*+)\n")
+_MATCH = re.compile(r"([^\0]*+)\0(.*+)\n")
 
 Citation = dict[str, Any]
 
@@ -110,7 +110,7 @@ def _in_files(root: Path, base: str, head: str, names: Citations) -> Iterator[Ci
         statuses = {path: status for status, path in _changes(root, {head: base})[head]}
     else:
         statuses = dict.fromkeys(_tracked(root, head), "A")
-    lines = _lines(root, head, names.keywords(), statuses)
+    lines = matching_lines(root, head, names.keywords(), statuses)
     for path, status in statuses.items():
         cited = names.in_text(lines[path], path) if path in lines and not names.record_at(path) else []
         if status != "A" or 0 < len(cited) <= limits.CITED_NODES:
@@ -127,7 +127,7 @@ def _in_records(
     kept = _with_their_folders(path for path in tracked if statuses.get(path) != "A")
     come_or_gone = {_last_part(one) for one in _with_their_folders(statuses) if one not in kept}
     records = {path: node_id for path in (*tracked, *statuses) if (node_id := names.record_at(path))}
-    texts = _lines(root, head, ["/", "."], records)
+    texts = matching_lines(root, head, ["/", "."], records)
     few = come_or_gone if len(come_or_gone) <= _NAMED_FILES else {""}
     words = {
         path: dict.fromkeys(_PATH.findall(texts.get(path, "")))
@@ -163,19 +163,22 @@ def _by_ending(paths: Iterable[str], last_parts: set[str]) -> dict[str, str]:
     return {name: path for name, path in (found | {one: one for one in wanted}).items() if "/" in name or "." in name}
 
 
-def _lines(root: Path, commit: str, keywords: Sequence[str], paths: Collection[str]) -> dict[str, str]:
-    """Return, by path, the lines of these text files that hold any keyword."""
+def matching_lines(root: Path, commit: str, keywords: Sequence[str], paths: Collection[str]) -> dict[str, str]:
+    """Return, by path, the lines of these text files that hold any keyword. With no commit, read those on disk."""
     if not paths:
         return {}
     patterns = [word for keyword in keywords for word in ("-e", keyword)]
     named = [f":(literal){path}" for path in paths] if len(paths) <= _NAMED_FILES else []
     options = ["-zIiF", "--no-color", "--no-line-number", "--no-column", "--no-recurse-submodules", "--no-textconv"]
     # Status 1 means that nothing matched.
-    listed = ask_git(root, "grep", *options, *patterns, commit, "--", *named, seconds=_GIT_SECONDS, allow=1)
+    listed = ask_git(
+        root, "grep", *options, *patterns, commit or "--untracked", "--", *named, seconds=_GIT_SECONDS, allow=1
+    )
     found = defaultdict(list)
     for match in _MATCH.finditer(listed):
-        if match[1] in paths:
-            found[match[1]].append(match[2])
+        path = match[1].removeprefix(f"{commit}:") if commit else match[1]
+        if path in paths:
+            found[path].append(match[2])
     return {path: "\n".join(lines) for path, lines in found.items()}
 
 

@@ -78,7 +78,7 @@ class Version:
         deleted = ["-1", "--first-parent", "-m", "--no-renames", "--diff-filter=D", "-s", "--no-show-signature"]
         options = ["log", *deleted, "--format=%H %ct", self.commit, "--", *_pathspecs(pattern)]
         found = ask_git(self.root, "-c", "log.follow=false", *options, seconds=self._seconds()).split()
-        return Removal(int(found[1]), _new_name(pattern, self._renames(f"{found[0]}^", found[0]))) if found else None
+        return Removal(int(found[1]), new_name(pattern, self._renames(f"{found[0]}^", found[0]))) if found else None
 
     def _renames(self, *commits: str) -> dict[str, str]:
         """Return the new path of each file that left its place between commits, or "" if it was deleted."""
@@ -146,7 +146,7 @@ class WorkingTree(Version):
         if not removed:
             return super()._last_removal(pattern)
         return Removal(
-            float("inf"), _new_name(pattern, {old: new or self._copy_of(old) for old, new in removed.items()})
+            float("inf"), new_name(pattern, {old: new or self._copy_of(old) for old, new in removed.items()})
         )
 
     @cached_property
@@ -173,7 +173,7 @@ def _pathspecs(pattern: str) -> list[str]:
     return [f":(glob){glob}", f":(glob){glob}/**"]
 
 
-def _new_name(pattern: str, renames: Mapping[str, str]) -> str:
+def new_name(pattern: str, renames: Mapping[str, str]) -> str:
     """Return a path's new name. That of a folder, or a glob in it, is the one to which most of its files went."""
     if pattern in renames:
         return renames[pattern]

@@ -44,15 +44,11 @@ def governing(audience: Audience, links: FoundLinks, path: str) -> Found:
 
 def firm(audience: Audience, links: FoundLinks, file: str) -> Found:
     """Return the evidence for the rules whose link to a file is firm enough to put before a reviewer."""
-    found = _direct(audience, links, file)
+    graph, found = audience.graph, _direct(audience, links, file)
     weak = {node_id for node_id, evidence in found.items() if evidence[0].kind == "commits"}
     chances = choosing.by_files(audience, links, [file]) if weak else {}
-    return {
-        node_id: evidence
-        for node_id, evidence in found.items()
-        if is_rule(audience, audience.graph.nodes[node_id])
-        and (node_id not in weak or chances.get(node_id, 0) >= FIRM_CHANCE)
-    }
+    weak -= {one for one, chance in chances.items() if chance >= FIRM_CHANCE and is_live(graph, graph.nodes[one])}
+    return {one: known for one, known in found.items() if one not in weak and is_rule(audience, graph.nodes[one])}
 
 
 def is_rule(audience: Audience, node: Node) -> bool:

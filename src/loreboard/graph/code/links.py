@@ -1,7 +1,7 @@
 """Weigh the links that scans found between a repository's files and its nodes."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from heapq import nlargest
@@ -107,6 +107,10 @@ class FoundLinks:
             for path in commit.paths:
                 found[path].append(age)
         return dict(found)
+
+    @cached_property
+    def citing_files(self) -> Counter[str]:
+        return Counter(node_id for tally in self.cited.values() for node_id in tally)
 
     @cached_property
     def files_by_node(self) -> dict[str, list[str]]:

@@ -60,9 +60,13 @@ class FindRules(Request):
     ids: list[Slug] = Field(default=[], max_length=limits.REVIEW_BATCH, description="Nodes to describe as well")
 
 
+class Rule(SourcedNode):
+    citing_files: int = Field(description="How many files of the default branch cite it")
+
+
 class Rules(Reply):
     files: dict[str, dict[str, list[Evidence]]] = Field(description="By path, then by node id")
-    nodes: dict[str, SourcedNode]
+    nodes: dict[str, Rule]
     is_scanned: bool
 
 

@@ -11,7 +11,7 @@ MAX_HITS = 50
 class Search(Request):
     q: str = Field(
         default="",
-        description="Words, an id, or a path from the repo's root; the last word may be unfinished. Empty lists recent nodes",
+        description="Words, an id or a repo's path; the last word may be unfinished. Empty lists recent nodes",
     )
     type: str = Field(default="", description="Only nodes of this type")
     project: ProjectName = Field(default="", description="Only this repo's nodes, or this project's")

@@ -50,7 +50,9 @@ def find_rules(core: Core, _actor: Actor, request: api.FindRules) -> api.Rules:
         files = {file: evidence.firm(audience, links, normalized(file)) for file in request.files}
         asked = (one for one in request.ids if one in graph.nodes and evidence.is_rule(audience, graph.nodes[one]))
         ids = {*asked, *(node_id for found in files.values() for node_id in found)}
-        nodes = {node_id: _sourced(graph, node_id) for node_id in sorted(ids)}
+        nodes = {
+            one: api.Rule(**dict(_sourced(graph, one)), citing_files=links.citing_files[one]) for one in sorted(ids)
+        }
     linked = {file: found for file, found in files.items() if found}
     return api.Rules(files=linked, nodes=nodes, is_scanned=links is not NO_SCAN)
 
