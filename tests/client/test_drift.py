@@ -47,6 +47,12 @@ class Clone:
     def commit(self):
         return self.git("add", "-A").git("commit", "--allow-empty", "-m", "Work")
 
+    def backdate(self):
+        earlier = self.terminal.env | {"GIT_COMMITTER_DATE": f"{int(time.time()) - 60} +0000"}
+        amend = ["git", "-c", "user.name=Bo", "-c", "user.email=bo@example.test", "commit", "--amend", "--no-edit"]
+        subprocess.run(amend, cwd=self.root, env=earlier, check=True, capture_output=True)
+        return self
+
     def text(self, paths=FARES):
         summary = "Ferry fares are whole cents, never floats."
         return node(self.rule, title="Ferry fares are whole cents", summary=summary, project=self.project, paths=paths)
@@ -188,9 +194,7 @@ def test_confirming_keeps_the_author_and_refuses_a_path_outside_the_repository(s
 
 
 def test_an_older_clone_changes_nothing_even_with_a_full_sync(shop, tmp_path):
-    earlier = shop.terminal.env | {"GIT_COMMITTER_DATE": f"{int(time.time()) - 60} +0000"}
-    command = ["git", "-c", "user.name=Bo", "-c", "user.email=bo@example.test", "commit", "--amend", "--no-edit", "-q"]
-    subprocess.run(command, cwd=shop.root, env=earlier, check=True)
+    shop.backdate()
     older = another(shop.state(), tmp_path)
     shop.git("rm", FARES).commit().sync()
     assert older.sync().shared() == [f"gone {FARES}"]
@@ -229,3 +233,9 @@ def test_a_redaction_erases_a_path_from_the_marks(tmp_path):
         assert redact(server, TRACE).status == 200
         assert holders(server.home) == set()
         assert len(shop.shared()) == 1
+
+
+def test_a_commit_made_before_the_node_but_merged_after_it_is_drift(shop):
+    shop.backdate().state(f"{FARES}, billing/tax.py").write(FARES, source("toll")).git("rm", "billing/tax.py")
+    assert shop.commit().backdate().sync().shared() == [f"rewritten {FARES}", "gone billing/tax.py"]
+    assert shop.warning() == f"{FARES} has been largely rewritten in this checkout (and 1 more)"

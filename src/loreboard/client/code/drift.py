@@ -53,16 +53,18 @@ def judge(version: Version, node: Watched, path: str) -> Verdict:
     if not version.has(path):
         removal = version.removal(path)
         if not (removal and removal.moved_to):
-            return Verdict(_why_missing(node, path, removal))
+            return Verdict(_why_missing(version, node, path, removal))
     moved_to = removal.moved_to if removal else ""
     text, sketches = version.text(moved_to or path), sketches_of(node, path)
     now = hashes(text or "")
     if text is None or any(survives(one, now) for one in sketches):
         return Verdict(moved_to=moved_to)
-    if removal and _came_back(node, path, removal):
+    if removal and sketches and _was_missing(version, node, path, removal):
         return Verdict(ABSENT)
     time = node["confirmed"]
-    sketch = version.sketch_before(path, time)
+    # Dates are the fallback, since a commit may be made long before it reaches a branch. One in that same second
+    # may be later than the confirmation.
+    sketch = version.sketch(version.shared_with(node["commit"]) or version.commit_at(time - 1), path)
     if sketch is None:
         sketch = version.sketch_after(path, time, until=time if sketches else None)
     is_kept = not sketches if sketch is None else survives(sketch, now)
@@ -73,20 +75,25 @@ def sketches_of(node: Watched, path: str) -> list[str]:
     return [one for one in node["sketches"].get(path, ()) if one != NO_FILE]
 
 
-def _came_back(node: Watched, path: str, removal: Removal) -> bool:
-    """Return whether a client saw the file after this branch removed it, and so on some other branch."""
-    return removal.time < int(node["confirmed"]) and bool(sketches_of(node, path))
+def _was_missing(version: Version, node: Watched, path: str, removal: Removal) -> bool:
+    """Return whether a path had been removed already when the node was confirmed."""
+    if removal.commit and version.shared_with(node["commit"]):
+        return version.shared_with(node["commit"], removal.commit) == removal.commit
+    # Within one second, a sketch shows that the file was still there.
+    return removal.time < int(node["confirmed"]) or (removal.time <= node["confirmed"] and not sketches_of(node, path))
 
 
-def _why_missing(node: Watched, path: str, removal: Removal | None) -> str:
+def _why_missing(version: Version, node: Watched, path: str, removal: Removal | None) -> str:
     if node["is_accepted"] and NO_FILE in node["sketches"].get(path, ()):
         return ""
     if removal is None:
         return ABSENT
-    if _came_back(node, path, removal):
+    if not _was_missing(version, node, path, removal):
+        return GONE
+    if sketches_of(node, path):
+        # A client saw the file after this branch had removed it, so it is on another branch.
         return ABSENT
-    was_missing = removal.time <= node["confirmed"] and not sketches_of(node, path)
-    return "" if node["is_accepted"] and was_missing else GONE
+    return "" if node["is_accepted"] else GONE
 
 
 def in_checkout(
@@ -106,7 +113,7 @@ def in_checkout(
         with suppress(OSError, ValueError):
             if tree.is_untouched_since(path, node["confirmed"]):
                 continue
-            about = [path, node["confirmed"], node["is_accepted"], node["sketches"].get(path)]
+            about = [path, node["confirmed"], node["commit"], node["is_accepted"], node["sketches"].get(path)]
             key = checksum(json.dumps(about))
             stamp, reason, moved_to = cached.get(key, ("", "", ""))
             if stamp != _stamp(checkout, path, moved_to):
@@ -154,10 +161,18 @@ def record_sketches(channel: Channel, workspace: Workspace, written: Mapping[str
         tree = WorkingTree(checkout.root, lambda: 10)
         node_ids = [one["id"] for one in written.get("nodes", [written]) if one.get("id")]
         nodes = [node for node_id in node_ids for node in watched(channel, workspace.project, node_id)]
-        # A write that changed no text is no confirmation, and that node has been sketched or checked already.
-        fresh = (node for node in nodes if not (node["state"] or node["sketches"]))
-        found = [{"id": one["id"], "confirmed": one["confirmed"], "sketches": sketches_now(tree, one)} for one in fresh]
-        if any(one["sketches"] for one in found):
+        found = [
+            {
+                "id": node["id"],
+                "confirmed": node["confirmed"],
+                "commit": tree.head(),
+                "sketches": sketches_now(tree, node),
+            }
+            for node in nodes
+            # A write that changed no text is no confirmation, and such a node has been sketched or checked already.
+            if not (node["state"] or node["commit"])
+        ]
+        if found:
             channel.send(f"POST {ROUTE}", {"project": workspace.project, "nodes": found})
 
 

@@ -49,7 +49,9 @@ def _checked(branch: Version, tree: WorkingTree, node: Watched, *, whole: bool) 
         kept[moved[path]] = _distinct(sketches[path] + ([] if verdict.sketch is None else [verdict.sketch]))
         if verdict.reason:
             marks.append(verdict.mark(moved[path], "the default branch")._asdict())
+    is_as_it_was = not (node["commit"] or marks) and list(kept) == node["paths"]
     return {
+        "commit": branch.commit_at(node["confirmed"]) if is_as_it_was else "",
         "id": node["id"],
         "confirmed": node["confirmed"],
         "state": _state(branch, list(kept)),

@@ -21,6 +21,8 @@ class Removal(NamedTuple):
     """When a path was deleted or renamed, and its new name if it has one."""
 
     time: float
+    # Empty if it is not committed.
+    commit: str = ""
     moved_to: str = ""
 
 
@@ -31,6 +33,7 @@ class Version:
         self.root, self.commit, self._seconds = root, commit, seconds
         self._renamed: dict[str, dict[str, str]] = {}
         self._commits: dict[int, str] = {}
+        self._shared: dict[tuple[str, str], str] = {}
 
     def git(self, *arguments: str) -> str:
         return ask_git(self.root, "--literal-pathspecs", *arguments, seconds=self._seconds())
@@ -50,18 +53,27 @@ class Version:
         """Return a file's text, or None for anything else."""
         return self._blob(self.commit, path) if self.objects.get(path, "").startswith("blob") else None
 
-    def sketch_before(self, path: str, time: float) -> str | None:
-        """Return a file's sketch as this branch had it at a time."""
-        # Commits are timed in whole seconds, so one in that same second may be later.
-        before = max(int(time) - 1, 1)
-        if before not in self._commits:
-            self._commits[before] = "".join(self._history("-1", f"--min-age={before}"))
-        return self._sketch(self._commits[before], path)
+    def commit_at(self, time: float) -> str:
+        """Return the commit that this branch was at by a time, to the second, or ""."""
+        second = max(int(time), 1)
+        if second not in self._commits:
+            self._commits[second] = "".join(self._history("-1", f"--min-age={second}"))
+        return self._commits[second]
+
+    def shared_with(self, commit: str, tip: str = "") -> str:
+        """Return the newest commit that this branch, or `tip`, shares with another. "" if this clone lacks that one."""
+        if commit and (commit, tip) not in self._shared:
+            self._shared[commit, tip] = ""
+            with suppress(GitRefused):
+                self._shared[commit, tip] = self.git(
+                    "merge-base", "--end-of-options", tip or self.commit, commit
+                ).strip()
+        return self._shared.get((commit, tip), "")
 
     def sketch_after(self, path: str, time: float, until: float | None = None) -> str | None:
         """Return the sketch of a file's first version since a time."""
         span = [f"--max-age={int(time)}", *([f"--min-age={int(until)}"] if until else [])]
-        return self._sketch("".join(self._history(*span, path=path)[-1:]), path)
+        return self.sketch("".join(self._history(*span, path=path)[-1:]), path)
 
     def removal(self, pattern: str) -> Removal | None:
         """Return what became of a missing path, through any later renames. None if this branch never had it."""
@@ -70,15 +82,17 @@ class Version:
             if first is None or step is None or not step.moved_to:
                 break
             if self.has(step.moved_to):
-                return Removal(first.time, step.moved_to)
+                return first._replace(moved_to=step.moved_to)
             step = self._last_removal(step.moved_to)
-        return first and Removal(first.time)
+        return first and first._replace(moved_to="")
 
     def _last_removal(self, pattern: str) -> Removal | None:
         deleted = ["-1", "--first-parent", "-m", "--no-renames", "--diff-filter=D", "-s", "--no-show-signature"]
         options = ["log", *deleted, "--format=%H %ct", self.commit, "--", *_pathspecs(pattern)]
         found = ask_git(self.root, "-c", "log.follow=false", *options, seconds=self._seconds()).split()
-        return Removal(int(found[1]), new_name(pattern, self._renames(f"{found[0]}^", found[0]))) if found else None
+        if not found:
+            return None
+        return Removal(int(found[1]), found[0], new_name(pattern, self._renames(f"{found[0]}^", found[0])))
 
     def _renames(self, *commits: str) -> dict[str, str]:
         """Return the new path of each file that left its place between commits, or "" if it was deleted."""
@@ -95,7 +109,7 @@ class Version:
         listed = ["rev-list", "--first-parent", "--ignore-missing", *options, self.commit, "--"]
         return self.git(*listed, *filter(None, [path])).split()
 
-    def _sketch(self, commit: str, path: str) -> str | None:
+    def sketch(self, commit: str, path: str) -> str | None:
         text = self._blob(commit, path) if commit else None
         return None if text is None else sketch_of(text)
 
@@ -128,6 +142,9 @@ class WorkingTree(Version):
         with (self.root / path).open(encoding="utf-8", errors="replace") as file:
             return file.read(SKETCHED_CHARS)
 
+    def head(self) -> str:
+        return "".join(self._history("-1"))
+
     def is_untouched_since(self, path: str, time: float) -> bool:
         return self._is_file(path) and (self.root / path).stat().st_ctime < time
 
@@ -140,13 +157,13 @@ class WorkingTree(Version):
         return os.path.isfile(self.root / path)  # noqa: PTH113
 
     def _last_removal(self, pattern: str) -> Removal | None:
-        if not self._history("-1"):
+        if not self.head():
             return None
         removed = {old: new for old, new in self._renames("HEAD").items() if matches(pattern, old)}
         if not removed:
             return super()._last_removal(pattern)
         return Removal(
-            float("inf"), new_name(pattern, {old: new or self._copy_of(old) for old, new in removed.items()})
+            float("inf"), "", new_name(pattern, {old: new or self._copy_of(old) for old, new in removed.items()})
         )
 
     @cached_property
@@ -159,7 +176,7 @@ class WorkingTree(Version):
         if len(namesakes) == 1:
             return namesakes[0]
         alike = (namesakes or [one for one in self._new_files if one.endswith(Path(path).suffix)])[:_NEW_FILES]
-        sketch = self._sketch("HEAD", path) if alike else None
+        sketch = self.sketch("HEAD", path) if alike else None
         # A sketch too small to judge by survives in any file, even an empty one.
         if not sketch or survives(sketch, set()):
             return ""

@@ -81,6 +81,7 @@ def watched(node: Node, record: Mapping[str, Any] | None) -> WatchedNode:
         confirmed=confirmed,
         is_accepted=bool(node.text(CONFIRMED_BY)),
         sketches={path: found for path, found in known.get("sketches", {}).items() if path in paths},
+        commit=known.get("commit", ""),
         seen=known.get("seen", []),
         state=known.get("state", ""),
         marks=[DriftMark(**mark) for mark in known.get("marks", ()) if mark["path"] in ("", *paths)],
@@ -96,6 +97,7 @@ def updated(node: Node, record: Mapping[str, Any] | None, checked: Checked, time
         known.sketches[path] = list(dict.fromkeys(known.sketches.get(path, []) + checked.sketches[path]))[
             : limits.FILE_SKETCHES
         ]
+    known.commit = known.commit or checked.commit
     # With no state, the next sync checks the node again, against the new sketches.
     known.state = checked.state
     if checked.state:

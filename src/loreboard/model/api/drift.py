@@ -6,7 +6,7 @@ from pydantic import Field
 
 from loreboard import limits
 from loreboard.model.api.base import Operation, ProjectName, ProjectSlug, Reply, Request, Slug
-from loreboard.model.api.code import FilePath
+from loreboard.model.api.code import FilePath, Sha
 from loreboard.model.api.nodes import Written
 
 _Sketch = Annotated[str, Field(pattern="^(-|[0-9a-f]{0,200})$")]
@@ -71,6 +71,7 @@ class WatchedNode(Reply):
     confirmed: float = Field(description="When it last held for its files, in seconds since 1970")
     is_accepted: bool = Field(description="Whether that was a confirmation, which also accepts a missing file")
     sketches: dict[str, list[str]] = Field(description="By path, short hashes of the file as it was then")
+    commit: str = Field(description="The commit that a client was at then, if one has said")
     seen: list[str] = Field(description="The paths that a sync has found on the default branch since then")
     state: str = Field(description="The checksum that came with the last sync's marks")
     marks: list[DriftMark]
@@ -98,6 +99,7 @@ class Checked(Request):
     id: Slug
     confirmed: float = Field(description="As it was read. A node that has been confirmed since is skipped")
     sketches: dict[FilePath, Annotated[list[_Sketch], Field(max_length=limits.FILE_SKETCHES)]] = Field(default={})
+    commit: Sha = ""
     state: str = Field(default="", max_length=64, description="Empty if this only adds sketches")
     marks: list[DriftMark] = Field(default=[], max_length=limits.NODE_PATHS)
     moved: dict[FilePath, FilePath] = Field(default={}, description="The new name of each renamed path")
