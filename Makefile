@@ -6,7 +6,7 @@ ON_BOTH := services/nodes/test_writes server/test_rest services/queue/test_lease
 	server/oauth/test_oauth services/capture/test_capture services/workflows/test_workflows services/history/test_history \
 	services/queue/test_queue_activity services/nodes/test_retraction services/boards/test_storage \
 	services/boards/chat/test_chats services/boards/test_attachments services/boards/sources/test_secrets \
-	client/test_outbox
+	client/test_outbox client/test_drift
 
 .PHONY: install run test test-slow test-all test-postgres check docs faults bench lock
 

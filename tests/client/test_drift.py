@@ -225,6 +225,7 @@ def test_an_agent_is_warned_by_query_graph_and_settles_it_in_one_call(tmp_path):
     asyncio.run(session())
 
 
+@pytest.mark.sqlite_only
 def test_a_redaction_erases_a_path_from_the_marks(tmp_path):
     with ThreadServer(tmp_path / "home") as server:
         shop = Clone(tmp_path, server, "shop").write(f"{TRACE}.py", source("fare")).commit()

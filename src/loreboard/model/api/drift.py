@@ -14,14 +14,14 @@ _Sketch = Annotated[str, Field(pattern="^(-|[0-9a-f]{0,200})$")]
 
 class Confirm(Request):
     id: str
-    paths: list[str] = Field(default=[], description="Replace its paths")
+    paths: list[str] = Field(default=[])
 
 
 CONFIRM = Operation(
     "confirm_node",
     Confirm,
     Written,
-    "Say that a node still holds for its files as they are now.",
+    "Say that a node still holds; paths repoints it.",
     route="POST /v1/nodes/{id}/confirm",
     tool=True,
     writes=True,

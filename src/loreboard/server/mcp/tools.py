@@ -28,7 +28,7 @@ def input_schema(operation: Operation[Any, Any]) -> dict[str, Any]:
         name: {
             key: value
             for key, value in field.items()
-            if key not in ("title", "additionalProperties") and value not in ("", [], {}, None)
+            if key not in ("title", "additionalProperties", "minLength") and value not in ("", [], {}, None)
         }
         for name, field in schema["properties"].items()
     }
