@@ -1,16 +1,22 @@
 """The real server on a thread or in a forked process. Both start in a fraction of the time that a new Python takes."""
 
+import atexit
 import os
+import shutil
 import tempfile
 import threading
 from contextlib import ExitStack, contextmanager
+from functools import cache
+from pathlib import Path
 
 from benchmarks.harness import DATABASES, Endpoint, Server
 from loreboard.cli.server import listening
 from loreboard.cli.server.serve import serve
 from loreboard.outbound import halting
+from loreboard.paths import SQLITE_FILE
 from loreboard.runtime.opening import open_core, settings_for
 from loreboard.services.auth import identity
+from loreboard.store.db.database import Database
 from tests.support.commands import loreboard
 from tests.support.forked import Forked
 
@@ -39,6 +45,9 @@ class ThreadServer(Endpoint):
         given["allow_hosts"] = ",".join(given.pop("allow_host"))
         given = _settings_in({"LOREBOARD_RATE_LIMIT": "0", **DATABASES.env(home), **(env or {})}) | _set_in(given)
         settings = settings_for(self.home, **given)
+        if isinstance(settings.database, Path) and not settings.database.exists():
+            settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            shutil.copy(_migrated_database(), settings.database)
         with ExitStack() as stack:
             listener = stack.enter_context(listening.listen(host, port, settings))
             core = stack.enter_context(open_core(settings))
@@ -65,6 +74,16 @@ class ThreadServer(Endpoint):
     def stop(self):
         self._running.close()
         super().stop()
+
+
+@cache
+def _migrated_database():
+    """Return an empty SQLite database to copy, since the migrations are half the cost of a start."""
+    folder = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, folder)
+    file = Path(folder, SQLITE_FILE)
+    Database(file).close()
+    return file
 
 
 def _join(thread):
