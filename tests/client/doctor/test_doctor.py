@@ -5,7 +5,7 @@ import os
 import pty
 import subprocess
 
-from tests.support import git, node, put, write_graph
+from tests.support import forked, git, node, put, write_graph
 from tests.support.terminal import Terminal
 
 DECISION = node("dec-redis", title="Keep sessions in Redis", summary="Redis survives a restart.", project="shop")
@@ -29,7 +29,8 @@ def test_a_new_user_is_led_from_nothing_to_a_digest(tmp_path):
     keyboard, screen = pty.openpty()
     os.write(keyboard, b"y\n")
     env = terminal.env | {"SPOR_HOME": str(spor), "LOREBOARD_HOOK_SECONDS": "9"}
-    done = subprocess.run(["loreboard", "doctor"], stdin=screen, stdout=screen, cwd=terminal.cwd, env=env, timeout=120)
+    command = forked.command("doctor")
+    done = subprocess.run(command, stdin=screen, stdout=screen, cwd=terminal.cwd, env=env, timeout=120)
     os.close(screen)
     shown = ""
     while "roken" not in shown:
