@@ -53,8 +53,12 @@ def measure(checkout, env):
     run = partial(subprocess.run, env=env, cwd=checkout, check=True, capture_output=True)
     command = [Path(sys.executable).with_name("loreboard"), "hook"]
 
+    # Modes that share a graph also share what conversations remember.
+    mode = os.urandom(4).hex()
+
     def hook(label, fields, number):
         event = {"hook_event_name": label.partition(",")[0], "session_id": f"{label} {number}", **fields}
+        event["session_id"] += mode
         answer = run(command, input=json.dumps(event).replace("{number}", str(number)).encode()).stdout
         assert answer or not (label.startswith(("Session", "Stop")) or "rule" in label), f"{label} gave nothing"
         assert not (answer and "nothing to say" in label), f"{label} gave {answer}"
@@ -82,13 +86,18 @@ def main(size):
         with agent_session(checkout, env):
             modes["local, with mcp"] = measure(checkout, env)
         with Server(home, env=env) as server:
-            modes["remote"] = measure(checkout, env | {"LOREBOARD_SERVER": server.url, "LOREBOARD_TOKEN": server.token})
+            env |= {"LOREBOARD_SERVER": server.url, "LOREBOARD_TOKEN": server.token}
+            modes["remote, alone"] = measure(checkout, env)
+            with agent_session(checkout, env):
+                modes["remote, with mcp"] = measure(checkout, env)
         assert not (home / "journal").exists(), (home / "journal" / "remote.log").read_text()
     report_processes(modes, target_of)
 
 
 def target_of(mode, label):
-    return ALONE_MS if mode == "local, alone" else QUIET_FILE_MS if "nothing to say" in label else TARGET_MS
+    if mode == "local, alone":
+        return ALONE_MS
+    return QUIET_FILE_MS if "nothing to say" in label else TARGET_MS
 
 
 if __name__ == "__main__":

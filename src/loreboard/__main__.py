@@ -1,19 +1,37 @@
 """The program's entry point. `loreboard hook` runs on every prompt, so it bypasses click, which is slow to import."""
 
+import os
 import sys
-
-from loreboard import memory
+import time
 
 
 def main() -> None:
-    memory.enable_tuning()
     if sys.argv[1:2] == ["hook"] and not {"-h", "--help"}.intersection(sys.argv):
+        _hook(sys.argv[2:])
+    from loreboard import memory
+
+    memory.enable_tuning()
+    with memory.long_lived():
+        from loreboard.cli.main import main as commands
+    try:
+        commands(prog_name="loreboard")
+    finally:
+        # Or the interpreter spends a tenth of a short command collecting, as it exits.
+        memory.freeze()
+
+
+def _hook(arguments: list[str]) -> None:
+    from loreboard.client.hooks import relay
+
+    received, started = bytearray(), time.monotonic()
+    if relay.hand_over(arguments, received):
+        os._exit(0)
+    from loreboard import memory
+
+    memory.enable_tuning()
+    with memory.long_lived():
         from loreboard.client.hooks import run
-
-        run.main(sys.argv[2:])
-    from loreboard.cli.main import main as commands
-
-    commands(prog_name="loreboard")
+    run.main(arguments, received, started)
 
 
 if __name__ == "__main__":

@@ -15,9 +15,9 @@ def default_home() -> Path:
     if named := os.environ.get("LOREBOARD_HOME"):
         return Path(named).expanduser().absolute()
     # As `platformdirs` has it, which takes a quarter of a hook's time to import.
-    named = Path(os.environ.get("XDG_DATA_HOME", ""))
+    data = Path(os.environ.get("XDG_DATA_HOME", ""))
     usual = "Library/Application Support" if sys.platform == "darwin" else ".local/share"
-    return (named if named.is_absolute() else Path.home() / usual) / "loreboard"
+    return (data if data.is_absolute() else Path.home() / usual) / "loreboard"
 
 
 def database_url() -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.harness import agent_session
-from loreboard.client import Client, home_socket, socket_channel
+from loreboard.client import Client, socket_channel, sockets
 from loreboard.errors import Conflict
 from loreboard.model.api.retraction import RESTORE
 from loreboard.runtime.opening import open_core, settings_for
@@ -33,7 +33,7 @@ def terminal(tmp_path, monkeypatch):
 @pytest.fixture
 def folder(monkeypatch):
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
-        monkeypatch.setattr(home_socket, "FOLDER", folder)
+        monkeypatch.setattr(sockets, "FOLDER", folder)
         yield Path(folder)
 
 
@@ -127,7 +127,7 @@ def test_a_write_whose_reply_is_lost_is_applied_once(terminal, folder, monkeypat
         if (b"question-" in content or b"task-" in content) and not lost:
             lost.append(content)
             raise ConnectionError
-        home_socket.write_frame(connection, content)
+        sockets.write_frame(connection, content)
 
     with ExitStack() as stack:
         for _ in range(holders):
@@ -172,20 +172,44 @@ def test_redaction_erases_the_paths_that_hooks_remember_while_the_home_is_held(t
         assert "Quill" not in terminal.run("get", "dec-a").stdout
 
 
+def session_start(terminal, env):
+    """Return what the hook tells, and the modules that it imported."""
+    event = json.dumps({"hook_event_name": "SessionStart", "session_id": "one", "source": "startup"})
+    done = terminal.run("hook", stdin=event, PYTHONPROFILEIMPORTTIME="1", **env)
+    return done.stdout, set(done.stderr.split())
+
+
 def test_an_agents_mcp_server_answers_hooks_until_it_is_stopped_or_killed(terminal):
     terminal.run("add", "We chose zebra stripes for the crossing because they are visible.")
-    with agent_session(terminal.cwd, terminal.env) as mcp:
+    agent = Agent(terminal)
+    with agent_session(terminal.cwd, terminal.env | agent.env) as mcp:
         try:
-            event = {"hook_event_name": "SessionStart", "session_id": "one"}
-            env = Agent(terminal).env | {"PYTHONPROFILEIMPORTTIME": "1"}
-            done = terminal.run("hook", stdin=json.dumps(event), **env)
-            assert "zebra" in done.stdout
-            assert not {"sqlalchemy", "pydantic", "subprocess", "socket", "click"} & set(done.stderr.split())
+            told, imported = session_start(terminal, agent.env)
+            assert "zebra" in told
+            assert not {"json", "typing", "pathlib"} & imported
+            # With another setting the hook runs its own handlers, but still need not open the home.
+            again, imported = session_start(terminal, agent.env | {"LOREBOARD_CAPTURE_REMINDER": "off"})
+            assert again == told
+            assert {"json", "sqlalchemy", "pydantic", "subprocess", "socket", "click"} & imported == {"json"}
+            assert terminal.run("hook", stdin='{"a": {}', **agent.env).stdout == ""
+            assert "no JSON object" in agent.journal()[-1]
             os.kill(mcp.pid, signal.SIGSTOP)
-            assert terminal.json("search", "zebra")["hits"]
+            assert session_start(terminal, agent.env)[0] == told
         finally:
             mcp.kill()
-    [stale] = home_socket.sockets_of(terminal.home)
+    [stale] = socket_channel.sockets_of(terminal.home)
     assert terminal.json("search", "zebra")["hits"]
     with held(terminal):
-        assert stale not in home_socket.sockets_of(terminal.home)
+        assert stale not in socket_channel.sockets_of(terminal.home)
+
+
+def test_a_remote_agents_mcp_server_answers_its_hooks_too(server, tmp_path):
+    terminal = Terminal(tmp_path, server)
+    terminal.run("add", "We chose zebra stripes for the crossing because they are visible.")
+    env = Agent(terminal).env
+    alone, imported = session_start(terminal, env)
+    assert "zebra" in alone
+    assert not {"http.client", "email", "ssl", "socket"} & imported
+    with agent_session(terminal.cwd, terminal.env | env):
+        told, imported = session_start(terminal, env)
+    assert (told, "json" in imported) == (alone, False)

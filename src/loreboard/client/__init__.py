@@ -1,7 +1,7 @@
 """Programs that talk to a server, or work on a home without one. `Client` is the public part."""
 
-from typing import TYPE_CHECKING
-
+# Not from `typing`, which a relayed hook does without.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from loreboard.client.typed import Client
 

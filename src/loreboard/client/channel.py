@@ -25,6 +25,12 @@ class Channel(Protocol):
     def close(self) -> None: ...
 
 
+class Opener(Protocol):
+    """`open_channel`, or what a process that has the home open uses in its place."""
+
+    def __call__(self, target: Target, *, fail_fast: bool = False) -> Channel: ...
+
+
 def open_channel(target: Target, *, fail_fast: bool = False) -> Channel:
     """Return a channel to the target's server, or to a process that has its home open, or else open the home.
 
@@ -35,8 +41,7 @@ def open_channel(target: Target, *, fail_fast: bool = False) -> Channel:
         from loreboard.client.remote import Remote
 
         return Remote(target)
-    from loreboard.client.home_socket import sockets_of
-    from loreboard.client.socket_channel import SocketChannel
+    from loreboard.client.socket_channel import SocketChannel, sockets_of
 
     sockets, open_home = sockets_of(target.home), partial(_open_home, target.home, fail_fast=fail_fast)
     return SocketChannel(target.home, sockets, open_home, fail_fast=fail_fast) if sockets else open_home()

@@ -1,13 +1,19 @@
 """One HTTP/1.1 connection. `http.client` loads `email` and `ssl`, which takes a third of a hook's time."""
 
 import _socket
+import os
 import select
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from httptools import HttpParserError, HttpParserUpgrade, HttpResponseParser
 
 from loreboard import limits
+
+if TYPE_CHECKING:
+    import ssl
 
 _CHUNK_BYTES = 1 << 16
 
@@ -40,12 +46,12 @@ class Connection:
 
     def start_tls(self, host: str, seconds: float) -> None:
         import socket
-        import ssl
 
         assert self.socket
         with socket.socket(fileno=self.socket.detach()) as plain:
             plain.settimeout(seconds)
-            self.socket = ssl.create_default_context().wrap_socket(plain, server_hostname=host)
+            context = _tls_context(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
+            self.socket = context.wrap_socket(plain, server_hostname=host)
 
     def request(self, start: str, headers: dict[str, str], body: bytes | None, seconds: float) -> "Reply":
         """Send a request, whose `start` is like "GET /path", and read as far as the end of the reply's headers."""
@@ -76,6 +82,14 @@ class Connection:
         socket, self.socket = self.socket, None
         if socket:
             socket.close()
+
+
+@lru_cache(maxsize=1)
+def _tls_context(*_authorities: str | None) -> "ssl.SSLContext":
+    """Return a context that is kept while the environment names the same authorities, which are slow to load."""
+    import ssl
+
+    return ssl.create_default_context()
 
 
 class Reply:

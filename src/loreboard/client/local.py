@@ -47,6 +47,9 @@ class Session:
         reply: Download = self._perform(route, fields)
         return reply.chunks
 
+    def close(self) -> None:
+        """Leave the home open, since it is not ours."""
+
     def _perform(self, route: str, fields: Mapping[str, Any]) -> Any:
         operation = operation_at(route)
         self.core.cache.catch_up()

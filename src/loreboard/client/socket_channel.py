@@ -16,8 +16,9 @@ from typing import TYPE_CHECKING, Any
 
 from loreboard import errors
 from loreboard.account import current_account
-from loreboard.client import home_socket
+from loreboard.client import sockets
 from loreboard.errors import LoreError, Unavailable
+from loreboard.paths import SQLITE_FILE, database_url
 
 if TYPE_CHECKING:
     from loreboard.client.local import Local
@@ -30,8 +31,8 @@ _SECONDS = 120
 class SocketChannel:
     """A channel that tries each socket in turn. Once none takes a request, it opens the home and keeps it."""
 
-    def __init__(self, home: Path, sockets: list[str], open_home: Callable[[], "Local"], *, fail_fast: bool) -> None:
-        self._home, self._sockets, self._open_home, self._fail_fast = home, sockets, open_home, fail_fast
+    def __init__(self, home: Path, paths: list[str], open_home: Callable[[], "Local"], *, fail_fast: bool) -> None:
+        self._home, self._paths, self._open_home, self._fail_fast = home, paths, open_home, fail_fast
         self._accept_seconds = FAIL_FAST_ACCEPT_SECONDS if fail_fast else ACCEPT_SECONDS
 
     def send(self, route: str, fields: Mapping[str, Any], *, seconds: float = _SECONDS, key: str = "") -> Any:
@@ -54,7 +55,7 @@ class SocketChannel:
 
     @cached_property
     def _local(self) -> "Local":
-        self._sockets = []
+        self._paths = []
         return self._open_home()
 
     @cached_property
@@ -64,10 +65,10 @@ class SocketChannel:
     def _ask(self, request: dict[str, Any], seconds: float) -> tuple[socket, Any] | None:
         """Return the open connection and the reply of the first process that gives one, or raise its error."""
         try:
-            content = home_socket.encode(self._caller | request) if self._sockets else b""
+            content = encode(self._caller | request) if self._paths else b""
         except (TypeError, ValueError):
             return None
-        for path in self._sockets if len(content) <= home_socket.REQUEST_BYTES else ():
+        for path in self._paths if len(content) <= sockets.REQUEST_BYTES else ():
             connection, answer = socket(AF_UNIX), {}
             with suppress(OSError):
                 if not _offer(connection, path, content, self._accept_seconds):
@@ -77,7 +78,7 @@ class SocketChannel:
             connection.close()
             if "error" in answer:
                 raise _error(answer)
-            self._sockets = [other for other in self._sockets if other != path]
+            self._paths = [other for other in self._paths if other != path]
         return None
 
     def _await_answer(self, connection: socket, path: str, seconds: float) -> dict[str, Any]:
@@ -87,13 +88,31 @@ class SocketChannel:
         while not poll.poll(self._accept_seconds * 1000):
             if time.monotonic() > deadline or refusal(path, self._caller, self._accept_seconds) != "":
                 raise TimeoutError
-        return dict(json.loads(home_socket.read_frame(connection)))
+        return dict(json.loads(sockets.read_frame(connection)))
+
+
+def prefix_for(home: Path, *, on_sqlite: bool) -> str:
+    """Return how the names of a home's sockets start. A home that is deleted and made again gets another prefix."""
+    found = (home / SQLITE_FILE if on_sqlite else home).stat()
+    return f"{found.st_dev:x}-{found.st_ino:x}-"
+
+
+def sockets_of(home: Path) -> list[str]:
+    """Return the sockets of the processes that have a home open. A read-only home has none, as it would not open."""
+    try:
+        return sockets.named(prefix_for(home, on_sqlite=not database_url())) if os.access(home, os.W_OK) else []
+    except OSError:
+        return []
+
+
+def encode(message: dict[str, Any]) -> bytes:
+    return json.dumps(message).encode()
 
 
 def describe_caller(home: Path, *, fail_fast: bool = False) -> dict[str, Any]:
     """Return everything about this process that would decide a result, if it opened the home."""
     return {
-        "installation": home_socket.INSTALLATION,
+        "installation": sockets.INSTALLATION,
         "home": str(home),
         "variables": {name: value for name, value in os.environ.items() if name.upper().startswith("LOREBOARD_")},
         "account": current_account(),
@@ -105,7 +124,7 @@ def refusal(path: str, caller: dict[str, Any], seconds: float = ACCEPT_SECONDS) 
     """Return why the process at a socket takes none of a caller's requests, "" if it does, or None if it is gone."""
     with closing(socket(AF_UNIX)) as connection:
         try:
-            return _offer(connection, path, home_socket.encode(caller), seconds)
+            return _offer(connection, path, encode(caller), seconds)
         except TimeoutError:
             return "it does not answer"
         except OSError:
@@ -115,8 +134,8 @@ def refusal(path: str, caller: dict[str, Any], seconds: float = ACCEPT_SECONDS) 
 def _offer(connection: socket, path: str, content: bytes, seconds: float) -> str:
     connection.settimeout(seconds)
     connection.connect(path)
-    home_socket.write_frame(connection, content)
-    return home_socket.read_frame(connection).decode()
+    sockets.write_frame(connection, content)
+    return sockets.read_frame(connection).decode()
 
 
 def _chunks(connection: socket) -> Iterator[bytes]:
@@ -124,8 +143,8 @@ def _chunks(connection: socket) -> Iterator[bytes]:
     with closing(connection):
         connection.settimeout(_SECONDS)
         try:
-            yield from iter(lambda: home_socket.read_frame(connection), b"")
-            ending = json.loads(home_socket.read_frame(connection))
+            yield from iter(lambda: sockets.read_frame(connection), b"")
+            ending = json.loads(sockets.read_frame(connection))
         except OSError:
             raise Unavailable("the process that had the home open stopped partway; try again") from None
     if "error" in ending:

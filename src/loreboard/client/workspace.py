@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from loreboard.client.channel import Channel, open_channel
+from loreboard.client.channel import Channel, Opener, open_channel
 from loreboard.client.project import (
     checkout_of,
     fingerprints,
@@ -58,9 +58,10 @@ class Workspace:
         registers: bool = False,
         unasked: bool = False,
         seconds: float = 5,
+        opener: Opener = open_channel,
     ) -> None:
         self.folder, self.registers = Path(os.path.realpath(folder)), registers
-        self._unasked, self._seconds = unasked, seconds
+        self._unasked, self._seconds, self.open_channel = unasked, seconds, opener
         # The target of every folder that has joined it.
         self.configured = find_target(home)
         self.root = project_root(self.folder)
@@ -172,7 +173,7 @@ class Workspace:
         return bool(marked_project(self.root or self.folder))
 
     def _resolve(self, target: Target, earlier: Binding) -> str:
-        with closing(open_channel(target, fail_fast=self._unasked)) as channel:
+        with closing(self.open_channel(target, fail_fast=self._unasked)) as channel:
             directory, ours = self._directory(target, channel), self.fingerprints
             name = earlier.project if earlier.registered and directory.owner(earlier.project) else self._name
             repo = directory.find(name, ours)
@@ -209,7 +210,7 @@ class Workspace:
     def _directory(self, target: Target, channel: Channel | None = None) -> Directory:
         if target.server not in self._directories:
             if channel is None:
-                with closing(open_channel(target)) as opened:
+                with closing(self.open_channel(target)) as opened:
                     return self._directory(target, opened)
             self._directories[target.server] = fetch_directory(target, channel, self._seconds)
         return self._directories[target.server]

@@ -4,41 +4,31 @@ It takes a request only if the result would be the caller's own. Whatever it ref
 """
 
 import json
-import logging
 import os
-import select
 import socket
-import threading
-import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from functools import lru_cache
-from pathlib import Path
+from contextlib import AbstractContextManager
+from functools import lru_cache, partial
 from typing import Any
 
 from pydantic import ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource
 
 from loreboard import errors
-from loreboard.client import home_socket
-from loreboard.client.home_socket import encode, read_frame, write_frame
 from loreboard.client.local import Session
+from loreboard.client.socket_channel import encode, prefix_for
+from loreboard.client.sockets import INSTALLATION, REQUEST_BYTES, read_frame, write_frame
 from loreboard.errors import LoreError
 from loreboard.model.api.base import Operation
 from loreboard.model.api.boards import BoardOperation
 from loreboard.model.api.capture import POST_CAPTURE
 from loreboard.runtime.core import Core
 from loreboard.runtime.leadership import Leadership, Rank
+from loreboard.server.sockets import listening
 from loreboard.services.auth.local_user import LocalUser
 from loreboard.services.dispatch import operation_at
 from loreboard.settings import Settings
 
-logger = logging.getLogger(__name__)
-
-MAX_CONNECTIONS = 64
-# A download's reader may be a pager.
-_STALL_SECONDS = 600
-_STOP_SECONDS = 2
 # No operation's result depends on these. The home is compared apart, as it may be reached through a link.
 _IGNORED_SETTINGS = frozenset(
     "home allow_origins tls_cert tls_key trusted_proxies rate_limit log_format log_level slow_seconds drain_seconds "
@@ -46,101 +36,21 @@ _IGNORED_SETTINGS = frozenset(
 )
 
 
-@contextmanager
-def sharing(core: Core) -> Iterator[None]:
-    """Listen until the block ends. If that is impossible, callers open the home as they would without us."""
-    with ExitStack() as stack:
-        try:
-            listener = stack.enter_context(_bound(core.settings))
-        except OSError as error:
-            logger.warning("Hooks and commands will open the home themselves, which is slower: %s", error)
-        else:
-            stack.enter_context(_accepting(core, listener))
-        yield
+def sharing(core: Core) -> AbstractContextManager[None]:
+    return listening(prefix_of(core), partial(_answer, core))
 
 
-@contextmanager
-def _bound(settings: Settings) -> Iterator[socket.socket]:
-    folder = Path(home_socket.FOLDER)
-    with suppress(FileExistsError):
-        folder.mkdir(mode=0o700)
-    if not home_socket.folder_is_private():
-        raise PermissionError(f"{folder} is not a folder that only this user can open")
-    _remove_stale(folder)
-    prefix = home_socket.prefix_for(settings.home, on_sqlite=not settings.database_url)
-    path = folder / f"{prefix}{os.urandom(4).hex()}.{os.getpid()}"
-    with socket.socket(socket.AF_UNIX) as listener:
-        listener.bind(str(path))
-        try:
-            listener.listen(MAX_CONNECTIONS)
-            yield listener
-        finally:
-            path.unlink(missing_ok=True)
-
-
-def _remove_stale(folder: Path) -> None:
-    """Remove the sockets of processes that were killed, which is how many hosts end their MCP servers."""
-    for path in folder.iterdir():
-        with suppress(ValueError, OverflowError, OSError):
-            try:
-                os.kill(int(path.suffix[1:]), 0)
-            except (ProcessLookupError, PermissionError):
-                path.unlink()
-
-
-@contextmanager
-def _accepting(core: Core, listener: socket.socket) -> Iterator[None]:
-    """Answer each connection in a thread. At the end, give those that are running a moment to finish."""
-    answering: list[threading.Thread] = []
-    # Closing a socket does not wake a thread that waits to accept on it.
-    stop, stopped = socket.socketpair()
-    listener.setblocking(False)
-
-    def accept() -> None:
-        poll = select.poll()
-        poll.register(listener, select.POLLIN)
-        poll.register(stopped, select.POLLIN)
-        while stopped.fileno() not in dict(poll.poll()):
-            try:
-                connection, _ = listener.accept()
-            except OSError:
-                # Perhaps out of descriptors.
-                time.sleep(0.05)
-                continue
-            answering[:] = [thread for thread in answering if thread.is_alive()]
-            if len(answering) >= MAX_CONNECTIONS:
-                connection.close()
-                continue
-            answering.append(threading.Thread(target=_answer, args=[core, connection], daemon=True))
-            answering[-1].start()
-
-    acceptor = threading.Thread(target=accept, name="home-socket", daemon=True)
-    acceptor.start()
-    try:
-        yield
-    finally:
-        stop.close()
-        acceptor.join()
-        stopped.close()
-        deadline = time.monotonic() + _STOP_SECONDS
-        for thread in answering:
-            thread.join(max(deadline - time.monotonic(), 0))
+def prefix_of(core: Core) -> str:
+    return prefix_for(core.settings.home, on_sqlite=not core.settings.database_url)
 
 
 def _answer(core: Core, connection: socket.socket) -> None:
-    with connection:
-        connection.settimeout(_STALL_SECONDS)
-        try:
-            request = json.loads(read_frame(connection, home_socket.REQUEST_BYTES))
-            refusal = _refusal(core, request)
-            # This fails if the caller has given up on us, so its request is not performed late.
-            write_frame(connection, refusal.encode())
-            if not refusal and "route" in request:
-                _perform(core, connection, request)
-        except (ConnectionError, TimeoutError):
-            pass
-        except Exception:
-            logger.exception("A request from a hook or command failed, and is left to its sender")
+    request = json.loads(read_frame(connection, REQUEST_BYTES))
+    refusal = _refusal(core, request)
+    # This fails if the caller has given up on us, so its request is not performed late.
+    write_frame(connection, refusal.encode())
+    if not refusal and "route" in request:
+        _perform(core, connection, request)
 
 
 def _perform(core: Core, connection: socket.socket, request: dict[str, Any]) -> None:
@@ -174,7 +84,7 @@ def _stream(connection: socket.socket, chunks: Iterator[bytes]) -> None:
 
 def _refusal(core: Core, request: dict[str, Any]) -> str:
     """Return why this caller would get other results here than by opening the home, or ""."""
-    if request.get("installation") != home_socket.INSTALLATION:
+    if request.get("installation") != INSTALLATION:
         return "it runs another version or installation of Loreboard"
     ours = core.settings
     if os.path.realpath(request["home"]) != os.path.realpath(ours.home):

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from functools import partial
 from pathlib import Path
 
@@ -24,7 +25,7 @@ def mcp(home: Path | None) -> None:
             del os.environ[name]
     # Python would wait for the thread that reads standard input. Every acknowledged write is already durable.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    serve(partial(Workspace, Path.cwd(), home, registers=True))
+    serve(partial(Workspace, Path.cwd(), home, registers=True), home)
 
 
 @click.command()
@@ -37,4 +38,4 @@ def hook(home: Path | None) -> None:
     """
     from loreboard.client.hooks.run import main
 
-    main(["--home", str(home)] if home else [])
+    main(["--home", str(home)] if home else [], bytearray(), time.monotonic())

@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from loreboard.client import home_socket, journal, outbox, socket_channel
+from loreboard.client import journal, outbox, socket_channel, sockets
 from loreboard.client.channel import Channel, open_channel
 from loreboard.client.doctor import Check
 from loreboard.client.doctor.probes import INITIALIZE
@@ -58,11 +58,12 @@ def check_connection(target: Target) -> tuple[list[Check], Status | None]:
 
 def _sharing(home: Path) -> Check:
     with suppress(FileNotFoundError):
-        if not home_socket.folder_is_private():
-            detail = f"{home_socket.FOLDER} is not yours alone, so each hook and command opens the home"
+        if not sockets.folder_is_private():
+            detail = f"{sockets.FOLDER} is not yours alone, so each hook and command opens the home"
             return Check("socket", "note", detail, "have that folder deleted, and restart the agent")
     caller = socket_channel.describe_caller(home)
-    refusals = {path.rpartition(".")[2]: socket_channel.refusal(path, caller) for path in home_socket.sockets_of(home)}
+    paths = socket_channel.sockets_of(home)
+    refusals = {path.rpartition(".")[2]: socket_channel.refusal(path, caller) for path in paths}
     for process, refusal in sorted(refusals.items(), key=lambda entry: bool(entry[1])):
         if refusal == "":
             return Check("socket", "ok", f"process {process} has the home open, and answers hooks and commands")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from loreboard.client.channel import Channel, Fields, open_channel
+from loreboard.client.channel import Channel, Fields
 from loreboard.client.project import checkout_of
 from loreboard.client.state import StateFile, checksum
 from loreboard.client.workspace import Workspace
@@ -49,13 +49,16 @@ class HookCall:
     @cached_property
     def channel(self) -> Channel:
         """The channel, opened on first use: most tool calls need none, and a local one is slow to load."""
-        return open_channel(self.target, fail_fast=True)
+        return self.workspace.open_channel(self.target, fail_fast=True)
 
     def seconds_left(self) -> float:
         return max(self._deadline - time.monotonic() - _SPARE_SECONDS, 0.01)
 
     def send(self, route: str, fields: Fields) -> dict[str, Any]:
         reply = self.channel.send(route, fields, seconds=self.seconds_left())
+        if time.monotonic() > self._deadline:
+            # A relayed event's thread outlives its hook, and must not remember as told what nobody will read.
+            raise Unreachable("its answer came too late")
         if not isinstance(reply, dict):
             raise Unreachable("its answer is no JSON object")
         return reply

@@ -1,4 +1,4 @@
-"""The `loreboard hook` process. It always exits with 0 before its deadline, having printed one answer or none."""
+"""Handle a hook event. The process always exits with 0 before its deadline, having printed one answer or none."""
 
 import json
 import os
@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from loreboard.client import journal
+from loreboard.client.channel import Opener, open_channel
 from loreboard.client.hooks import captures, claims, commits, digest, files, reminder, scanning, start
 from loreboard.client.hooks.call import HookCall
 from loreboard.client.hooks.tools import ToolUse
@@ -40,12 +41,10 @@ _HANDLERS: dict[str, Callable[[HookCall], dict[str, Any] | None]] = {
 }
 
 
-def main(arguments: Sequence[str]) -> NoReturn:
-    """Handle one event and exit. A thread does the work, since no timeout covers DNS, locks and a slow disk alike."""
+def main(arguments: Sequence[str], received: bytearray, started: float) -> NoReturn:
+    """Handle one event, of which `received` has been read, and exit. `started` is a `time.monotonic()`."""
     try:
-        hook = _HookProcess(arguments)
-        if not _finishes(hook.run, hook.seconds):
-            _finishes(partial(hook.log, f"gave up after {hook.seconds:g} s, while {hook.doing}"), _LOG_SECONDS)
+        Hook(arguments, partial(_read_event, received), _print, open_channel, started).run_in_time()
     finally:
         os._exit(0)
 
@@ -57,15 +56,34 @@ def _finishes(work: Callable[[], None], seconds: float) -> bool:
     return not thread.is_alive()
 
 
-class _HookProcess:
-    def __init__(self, arguments: Sequence[str]) -> None:
-        self._arguments, self.seconds = arguments, _seconds()
-        self._deadline = time.monotonic() + self.seconds
+class Hook:
+    """The handling of one event, in the hook's own process or in the one that it is relayed to."""
+
+    def __init__(
+        self,
+        arguments: Sequence[str],
+        read_event: Callable[[], dict[str, Any]],
+        write: Callable[[bytes], None],
+        opener: Opener,
+        started: float | None = None,
+    ) -> None:
+        self._arguments, self._read_event, self._write, self._opener = arguments, read_event, write, opener
+        self.seconds, self.has_answered = _seconds(), False
+        self._deadline = (started or time.monotonic()) + self.seconds
         self._home: Path | None = None
         self._name, self._token = "hook", ""
         self.doing = "starting"
 
-    def run(self) -> None:
+    def run_in_time(self) -> None:
+        """A thread does the work, since no timeout covers DNS, locks and a slow disk alike."""
+        if not _finishes(self._run_and_log, self._deadline - time.monotonic()):
+            _finishes(partial(self.log, f"gave up after {self.seconds:g} s, while {self.doing}"), _LOG_SECONDS)
+
+    def workspace_of(self, event: dict[str, Any]) -> Workspace:
+        folder, home = Path(event["cwd"] if isinstance(event.get("cwd"), str) else "."), _home_in(self._arguments)
+        return Workspace(folder, home, registers=True, unasked=True, seconds=self.seconds / 4, opener=self._opener)
+
+    def _run_and_log(self) -> None:
         try:
             self._run()
         except Exception as error:  # noqa: BLE001 - the outermost handler
@@ -87,20 +105,19 @@ class _HookProcess:
         if not target.server and not has_database(target.home):
             return
         self._home, self._token, self.doing = target.home, target.token, "reading its event"
-        event = _read_event()
+        event = self._read_event()
         name = event.get("hook_event_name")
         if name not in _HANDLERS:
             return
         self._name, self.doing = f"hook {name}", f"asking {target.server or 'the local home'}"
-        folder = Path(event["cwd"] if isinstance(event.get("cwd"), str) else ".")
-        workspace = Workspace(folder, named, registers=True, unasked=True, seconds=self.seconds / 4)
+        workspace = self.workspace_of(event)
         call = HookCall(workspace, event, self._deadline, self.log)
         if workspace.unjoined_server and not has_database(target.home):
-            _answer(call.context(start.unjoined(call)) if name == "SessionStart" else None)
+            self._answer(call.context(start.unjoined(call)) if name == "SessionStart" else None)
             return
         self.doing = f"asking {call.target.server or 'the local home'}"
         try:
-            _answer(_HANDLERS[name](call))
+            self._answer(_HANDLERS[name](call))
             self.doing = "renewing claims"
             claims.renew(call)
         finally:
@@ -113,11 +130,15 @@ class _HookProcess:
         self.doing = "sending the outbox"
         call.finish()
 
+    def _answer(self, answer: dict[str, Any] | None) -> None:
+        if answer:
+            self.has_answered = True
+            self._write(json.dumps(answer, ensure_ascii=False).encode(errors="replace") + b"\n")
 
-def _answer(answer: dict[str, Any] | None) -> None:
-    if answer:
-        sys.stdout.buffer.write(json.dumps(answer, ensure_ascii=False).encode(errors="replace") + b"\n")
-        sys.stdout.buffer.flush()
+
+def _print(answer: bytes) -> None:
+    sys.stdout.buffer.write(answer)
+    sys.stdout.buffer.flush()
 
 
 def _seconds() -> float:
@@ -135,14 +156,21 @@ def _home_in(arguments: Sequence[str]) -> Path | None:
     return Path(named[0]).expanduser() if named and named[0] else None
 
 
-def _read_event() -> dict[str, Any]:
-    """Read one JSON object from stdin, without waiting for its end, since a host may keep the pipe open."""
-    content = bytearray()
-    while chunk := os.read(0, 1 << 20):
+def _read_event(content: bytearray) -> dict[str, Any]:
+    """Read the rest of one JSON object from stdin, without waiting for its end: a host may keep the pipe open."""
+    event = parse_event(content)
+    while event is None:
+        chunk = os.read(0, 1 << 20)
+        if not chunk:
+            raise ValueError("stdin holds no JSON object")
         content += chunk
         if len(content) > EVENT_BYTES:
             raise ValueError(f"it has more than {EVENT_BYTES} bytes")
-        if chunk.rstrip().endswith(b"}"):
-            with suppress(ValueError):
-                return dict(json.loads(content.decode("utf-8-sig", "replace")))
-    raise ValueError("stdin holds no JSON object")
+        event = parse_event(content) if chunk.rstrip().endswith(b"}") else None
+    return event
+
+
+def parse_event(content: bytes | bytearray) -> dict[str, Any] | None:
+    with suppress(ValueError):
+        return dict(json.loads(content.decode("utf-8-sig", "replace")))
+    return None

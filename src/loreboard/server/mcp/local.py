@@ -1,19 +1,20 @@
 """The stdio server's tools when it works on the local home, in this process."""
 
-from contextlib import ExitStack, closing, nullcontext
+from contextlib import ExitStack, closing, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 import mcp_types as types
 
-from loreboard.client.local import Local
+from loreboard.client.local import Local, Session
 from loreboard.model.api.base import Operation
 from loreboard.model.api.boards import BoardOperation
 from loreboard.model.node import Actor
 from loreboard.runtime.leadership import Leadership, Rank
 from loreboard.server.admission import in_thread
-from loreboard.server.home_socket import sharing
+from loreboard.server.home_socket import prefix_of, sharing
 from loreboard.server.mcp import http
+from loreboard.services.auth.local_user import LocalUser
 from loreboard.services.boards.live.registry import Boards
 from loreboard.services.jobs.scheduler import serving
 
@@ -24,6 +25,15 @@ class LocalTools:
         self._core = self._local.core
         stack.enter_context(serving(self._core, Rank.AGENT))
         stack.enter_context(sharing(self._core))
+        self._prefix = prefix_of(self._core)
+
+    def hook_channel(self) -> Session | None:
+        """Return a channel for one hook event, or None if the home has been deleted or replaced since it was opened."""
+        with suppress(OSError):
+            if prefix_of(self._core) == self._prefix:
+                # A new user, since git's configuration may have changed.
+                return Session(self._core, LocalUser(self._core), fail_fast=True)
+        return None
 
     async def list(self) -> types.ListToolsResult:
         return await in_thread(lambda: http.tool_list(http.registry_of(self._core)))

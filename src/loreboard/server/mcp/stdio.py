@@ -5,6 +5,7 @@ import logging
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractContextManager, ExitStack
+from pathlib import Path
 from typing import Any, BinaryIO, Protocol
 
 import mcp_types as types
@@ -21,6 +22,7 @@ from loreboard.errors import LoreError
 from loreboard.model.values import without_lone_surrogates
 from loreboard.server.mcp import checkout, protocol
 from loreboard.server.mcp.arguments import TAKE_PATHS, with_paths
+from loreboard.server.mcp.hook_events import HookEvents
 
 logger = logging.getLogger(__name__)
 
@@ -40,8 +42,8 @@ class Tools(Protocol):
 
 
 class _Session:
-    def __init__(self, workspace: Callable[[], Workspace], closing: ExitStack) -> None:
-        self._workspace, self._closing = workspace, closing
+    def __init__(self, workspace: Callable[[], Workspace], closing: ExitStack, home: Path | None) -> None:
+        self._workspace, self._closing, self._home = workspace, closing, home
         self._server = ""
         self._opening: asyncio.Future[Tools | LoreError] | None = None
 
@@ -106,14 +108,17 @@ class _Session:
         if target.server:
             from loreboard.server.mcp.forwarded import ForwardedTools
 
+            self._closing.enter_context(HookEvents(self._home, lambda: None).listening())
             return ForwardedTools(target)
         from loreboard.server.mcp.local import LocalTools
 
         try:
-            return LocalTools(target.home, self._closing)
+            tools = LocalTools(target.home, self._closing)
         except Exception as error:
             logger.exception("The home could not be opened")
             return LoreError(f"{target.home} could not be opened: {error}; `loreboard doctor` says more")
+        self._closing.enter_context(HookEvents(self._home, tools.hook_channel).listening())
+        return tools
 
 
 def _with_defaults(tool: str, arguments: dict[str, Any], project: str) -> dict[str, Any]:
@@ -126,7 +131,7 @@ def _with_defaults(tool: str, arguments: dict[str, Any], project: str) -> dict[s
     return arguments | {"scope": scope, "project": arguments.get("project") or default}
 
 
-def serve(workspace: Callable[[], Workspace]) -> None:
+def serve(workspace: Callable[[], Workspace], home: Path | None) -> None:
     """Answer until standard input closes. Meanwhile the SDK sends any stray output to standard error."""
 
     async def run(session: _Session) -> None:
@@ -142,7 +147,7 @@ def serve(workspace: Callable[[], Workspace]) -> None:
             await server.run(requests, replies, server.create_initialization_options())
 
     with ExitStack() as closing:
-        asyncio.run(run(_Session(workspace, closing)))
+        asyncio.run(run(_Session(workspace, closing, home)))
 
 
 def take_stdin() -> BinaryIO:

@@ -1,25 +1,21 @@
-"""Where processes that hold a home open listen for this user's other processes, and how messages are framed.
+"""Where this user's long-lived processes listen for their short-lived ones, and how messages are framed.
 
 The sockets are not in the home, whose path may be too long for one, and whose disk may be shared or take none.
+A relayed hook imports little but this, so it does without `pathlib`, `json` and `typing`.
 """
 
-import json
 import os
 import stat
 from _socket import socket
-from pathlib import Path
-from typing import Any
-
-from loreboard.paths import SQLITE_FILE, database_url
 
 # Not $TMPDIR, which some hosts do not pass on to their MCP servers.
 FOLDER = f"/tmp/loreboard-{os.geteuid()}"
-# A larger request opens the home itself.
+# A process does a larger request itself.
 REQUEST_BYTES = 16 * 1024 * 1024
 _LENGTH_BYTES = 8
 _CHUNK_BYTES = 1 << 18
 
-_source = Path(__file__).stat()
+_source = os.stat(__file__)  # noqa: PTH116
 # Changes with every upgrade, and is quicker to read than the version.
 INSTALLATION = f"{_source.st_dev} {_source.st_ino} {_source.st_mtime_ns}"
 
@@ -30,25 +26,13 @@ def folder_is_private() -> bool:
     return stat.S_ISDIR(found.st_mode) and found.st_uid == os.geteuid() and not found.st_mode & 0o077
 
 
-def prefix_for(home: Path, *, on_sqlite: bool) -> str:
-    """Return how the names of a home's sockets start. A home that is deleted and made again gets another prefix."""
-    found = (home / SQLITE_FILE if on_sqlite else home).stat()
-    return f"{found.st_dev:x}-{found.st_ino:x}-"
-
-
-def sockets_of(home: Path) -> list[str]:
-    """Return the paths at which this home may be served. Some may be stale."""
+def named(prefix: str) -> list[str]:
+    """Return the paths of the sockets whose names start so. Some may be stale."""
     try:
-        if not (folder_is_private() and os.access(home, os.W_OK)):
-            return []
-        prefix = prefix_for(home, on_sqlite=not database_url())
-        return sorted(str(path) for path in Path(FOLDER).iterdir() if path.name.startswith(prefix))
+        names = os.listdir(FOLDER) if folder_is_private() else []  # noqa: PTH208
     except OSError:
         return []
-
-
-def encode(message: dict[str, Any]) -> bytes:
-    return json.dumps(message).encode()
+    return sorted(f"{FOLDER}/{name}" for name in names if name.startswith(prefix))
 
 
 def write_frame(connection: socket, content: bytes) -> None:
