@@ -51,6 +51,7 @@ bench: .venv/.dev-installed
 	$(BIN)/python -m benchmarks.hooks
 	$(BIN)/python -m benchmarks.commands
 	$(BIN)/python -m benchmarks.imports
+	$(BIN)/python -m benchmarks.scan
 	$(BIN)/python -m benchmarks.databases
 
 lock: .venv/.dev-installed

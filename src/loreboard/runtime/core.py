@@ -102,6 +102,8 @@ class Core:
         self.wrote = False
         # Set while serving: where programs on this machine reach this process.
         self.url = ""
+        # Whether this process stays to answer others, and so gains by loading ahead.
+        self.is_shared = False
         # Set first at shutdown, so that a load balancer can stop sending requests while they still succeed.
         self.draining = threading.Event()
         self.stopping = threading.Event()

@@ -7,6 +7,7 @@ from typing import Any
 import mcp_types as types
 
 from loreboard.client.local import Local, Session
+from loreboard.client.project import project_of
 from loreboard.model.api.base import Operation
 from loreboard.model.api.boards import BoardOperation
 from loreboard.model.node import Actor
@@ -16,6 +17,7 @@ from loreboard.server.home_socket import prefix_of, sharing
 from loreboard.server.mcp import http
 from loreboard.services.auth.local_user import LocalUser
 from loreboard.services.boards.live.registry import Boards
+from loreboard.services.code.scans import load_ahead
 from loreboard.services.jobs.scheduler import serving
 
 
@@ -34,6 +36,8 @@ class LocalTools:
                 # A new user, since git's configuration may have changed.
                 return Session(self._core, LocalUser(self._core), fail_fast=True)
         return None
+        self._core.is_shared = True
+        load_ahead(self._core, project_of(Path.cwd()))
 
     async def list(self) -> types.ListToolsResult:
         return await in_thread(lambda: http.tool_list(http.registry_of(self._core)))

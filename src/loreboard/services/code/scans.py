@@ -102,6 +102,16 @@ def links_of(core: Core, project: str, *, with_subjects: bool = False, pushed: b
     return repository.load(with_subjects)
 
 
+def load_ahead(core: Core, project: str) -> None:
+    """Start loading a project's links, so that a conversation's first prompt need not wait for them."""
+    if core.is_shared and project:
+        name = scanned_name(core, project)
+        with core.database.reading() as connection:
+            revision = code_links.revision(connection, name)
+        if revision and _in_memory(core, name).loaded[0] != revision:
+            _in_memory(core, name).load_in_background()
+
+
 def scanned_name(core: Core, project: str) -> str:
     """Return the name that a repository's scan is stored under. It stays so when the repository gains other names."""
     with core.read() as graph:
@@ -136,7 +146,7 @@ def put_scan(core: Core, _actor: Actor, request: api.PutScan) -> api.Scanned:
     name = scanned_name(core, request.project)
     found = {f"{one.kind} {one.place}": _stored(one) if one.nodes else None for one in request.citations}
     # A command that opened the home for itself would load them for nobody.
-    repository = _in_memory(core, name) if core.url or name in core.view(_repositories) else None
+    repository = _in_memory(core, name) if core.is_shared else None
     if repository and request.is_last and repository.loaded[0] is None:
         # Hooks then have previous links to make do with.
         repository.load()

@@ -34,6 +34,7 @@ from loreboard.model.nodefile import revision_of
 from loreboard.runtime.core import Core
 from loreboard.services.capture import operations as capture
 from loreboard.services.code import drift
+from loreboard.services.code.scans import load_ahead
 from loreboard.services.digests import repos
 from loreboard.services.handlers import Handlers
 from loreboard.services.jobs.git_push import GitPush
@@ -146,6 +147,7 @@ def _resolution(by: Node, edge: str) -> Resolution:
 def briefing(core: Core, actor: Actor, request: GetBriefing) -> Briefing:
     if not actor.credential.read_only:
         repos.learn_fingerprints(core, request.project, request.fp)
+    load_ahead(core, request.project)
     with core.read() as graph:
         briefs = (graph.nodes.get(f"brief-{name}") for name in graph.projects.names(request.project))
         own = next((one for one in briefs if one and not one.retracted), None)
