@@ -10,6 +10,7 @@ OTHER_VARIABLES = {
     "LOREBOARD_TOKEN": "The token for that server",
     "LOREBOARD_ALLOW_HTTP": "`1` lets a token go over plain http to another machine",
     "LOREBOARD_PERSON": "Who you are in [local mode](../guides/client.md#local-mode), in place of git's `user.email`",
+    "LOREBOARD_AUTO_SYNC": "`off` keeps hooks from starting a [sync](../guides/code.md#find-links-in-the-code)",
     "LOREBOARD_HOOK_SECONDS": "How long a [hook](../guides/hooks.md) may work before it gives up. By default 1.6",
     "LOREBOARD_CAPTURE_REMINDER": "`off` disables the [reminder to capture](../guides/hooks.md#the-reminder)",
     "SPOR_SERVER": "Read if `LOREBOARD_SERVER` is not set, with `SPOR_TOKEN`; then the same with `SUBSTRATE_`",
