@@ -5,7 +5,7 @@ from hashlib import sha256
 from typing import Any
 
 import orjson
-from sqlalchemy import Column, Connection, Integer, LargeBinary, Table, bindparam, delete, insert, select
+from sqlalchemy import BigInteger, Column, Connection, LargeBinary, Table, bindparam, delete, insert, select
 
 from loreboard.store.tables import metadata, text_key
 
@@ -13,7 +13,7 @@ drift = Table(
     "node_drift",
     metadata,
     *text_key("key"),
-    Column("marks", Integer, nullable=False),
+    Column("marks", BigInteger, nullable=False),
     Column("record", LargeBinary, nullable=False),
 )
 

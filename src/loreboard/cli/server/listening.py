@@ -89,7 +89,7 @@ def prepared(core: Core, listener: socket.socket) -> Iterator[Service]:
     settings, app = core.settings, create_app(core)
     main = _Server(core, app)
     servers = {main: listener}
-    core.url = url_of(listener, tls=bool(settings.tls_cert))
+    core.url, core.is_shared = url_of(listener, tls=bool(settings.tls_cert)), True
     with ExitStack() as stack:
         is_local = not settings.tls_cert and ipaddress.ip_address(listener.getsockname()[0]).is_loopback
         if (settings.task_executor or settings.chat_handler) and not is_local:

@@ -97,7 +97,8 @@ class Version:
     def _renames(self, *commits: str) -> dict[str, str]:
         """Return the new path of each file that left its place between commits, or "" if it was deleted."""
         if commits[-1] not in self._renamed:
-            command = ["diff-tree", "-r"] if len(commits) > 1 else ["diff-index"]
+            # Comparing with the files on disk would run the filters that a repository's config names.
+            command = ["diff-tree", "-r"] if len(commits) > 1 else ["diff-index", "--cached"]
             words = iter(
                 self.git(*command, "-M", "-z", "--name-status", "--diff-filter=DR", *commits, "--").split("\0")
             )
@@ -159,7 +160,10 @@ class WorkingTree(Version):
     def _last_removal(self, pattern: str) -> Removal | None:
         if not self.head():
             return None
-        removed = {old: new for old, new in self._renames("HEAD").items() if matches(pattern, old)}
+        unstaged = dict.fromkeys(self.git("ls-files", "-z", "--deleted").split("\0")[:-1], "")
+        staged = {old: "" if new in unstaged else new for old, new in self._renames("HEAD").items()}
+        committed = {old: "" for old in unstaged if old in self.objects}
+        removed = {old: new for old, new in (committed | staged).items() if matches(pattern, old)}
         if not removed:
             return super()._last_removal(pattern)
         return Removal(

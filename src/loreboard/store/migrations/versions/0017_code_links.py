@@ -24,6 +24,6 @@ def upgrade() -> None:
     op.create_table(
         "node_drift",
         sa.Column("key", sa.Text, primary_key=True),
-        sa.Column("marks", sa.Integer, nullable=False),
+        sa.Column("marks", sa.BigInteger, nullable=False),
         sa.Column("record", sa.LargeBinary, nullable=False),
     )
