@@ -28,6 +28,8 @@ class LocalTools:
         stack.enter_context(serving(self._core, Rank.AGENT))
         stack.enter_context(sharing(self._core))
         self._prefix = prefix_of(self._core)
+        self._core.is_shared = True
+        load_ahead(self._core, project_of(Path.cwd()))
 
     def hook_channel(self) -> Session | None:
         """Return a channel for one hook event, or None if the home has been deleted or replaced since it was opened."""
@@ -36,8 +38,6 @@ class LocalTools:
                 # A new user, since git's configuration may have changed.
                 return Session(self._core, LocalUser(self._core), fail_fast=True)
         return None
-        self._core.is_shared = True
-        load_ahead(self._core, project_of(Path.cwd()))
 
     async def list(self) -> types.ListToolsResult:
         return await in_thread(lambda: http.tool_list(http.registry_of(self._core)))
