@@ -240,3 +240,11 @@ def test_a_commit_made_before_the_node_but_merged_after_it_is_drift(shop):
     shop.backdate().state(f"{FARES}, billing/tax.py").write(FARES, source("toll")).git("rm", "billing/tax.py")
     assert shop.commit().backdate().sync().shared() == [f"rewritten {FARES}", "gone billing/tax.py"]
     assert shop.warning() == f"{FARES} has been largely rewritten in this checkout (and 1 more)"
+
+
+def test_checking_a_checkout_runs_none_of_its_filters(shop, tmp_path):
+    shop.write(".gitattributes", "* filter=spy\n").commit().state()
+    shop.git("config", "filter.spy.clean", f"touch {tmp_path}/ran; cat").write("billing/tax.py", source("vat"))
+    (shop.root / FARES).unlink()
+    assert shop.sync().warning() == f"{FARES} is gone from this checkout"
+    assert not (tmp_path / "ran").exists()

@@ -87,12 +87,13 @@ class Version:
         return first and first._replace(moved_to="")
 
     def _last_removal(self, pattern: str) -> Removal | None:
-        deleted = ["-1", "--first-parent", "-m", "--no-renames", "--diff-filter=D", "-s", "--no-show-signature"]
-        options = ["log", *deleted, "--format=%H %ct", self.commit, "--", *_pathspecs(pattern)]
-        found = ask_git(self.root, "-c", "log.follow=false", *options, seconds=self._seconds()).split()
+        # The last commit to change a missing path is the one that removed it.
+        options = ["rev-list", "-1", "--first-parent", "--timestamp", self.commit, "--", *_pathspecs(pattern)]
+        found = ask_git(self.root, *options, seconds=self._seconds()).split()
         if not found:
             return None
-        return Removal(int(found[1]), found[0], new_name(pattern, self._renames(f"{found[0]}^", found[0])))
+        time, commit = found
+        return Removal(int(time), commit, new_name(pattern, self._renames(f"{commit}^", commit)))
 
     def _renames(self, *commits: str) -> dict[str, str]:
         """Return the new path of each file that left its place between commits, or "" if it was deleted."""
