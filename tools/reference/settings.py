@@ -17,6 +17,9 @@ OTHER_VARIABLES = {
     "SPOR_HOME": "A Spor client's folder, which `loreboard doctor` checks",
     "PGPASSWORD": "The password for a PostgreSQL URL that has none. libpq's other `PG` variables work too",
     "HTTPS_PROXY": "A [proxy](../guides/client.md#signing-in) for https, with `NO_PROXY`. Lower case works too",
+    "SSL_CERT_FILE": "A PEM file of the certificate authorities to trust, in place of the system's",
+    "SSL_CERT_DIR": "A folder of them, as OpenSSL reads it",
+    "XDG_DATA_HOME": "Where the default home, `loreboard`, is. By default the platform's data folder",
     "NO_COLOR": "Any value turns off bold headings, as `TERM=dumb` does",
 }
 _INTRODUCTION = """# Settings
