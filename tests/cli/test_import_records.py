@@ -66,7 +66,7 @@ def test_beads_issues_become_nodes_with_edges_in_the_right_direction(remote, ser
     header = read(server, first)["frontmatter"]
     assert (header["source_priority"], header["priority"], header["labels"]) == ("0", "p1", "ui, good first")
     assert (header["date"], header["authored_via"]) == ("2026-03-02", "import")
-    assert edges_of(server, child) == [f"derived-from {long}"]
+    assert edges_of(server, child) == [f"child-of {long}"]
     assert "T" * 600 in read(server, closed)["raw"]
     text = "".join(read(server, one)["raw"] for one in (long, *(f"art-one-bd-x-2-part-{n}" for n in (2, 3))))
     assert all(paragraph.strip() in text for paragraph in LONG.split("\n\n"))

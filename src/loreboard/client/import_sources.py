@@ -9,17 +9,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from loreboard import limits
+from loreboard.client import import_trackers
 from loreboard.client.import_ignores import Ignores
 from loreboard.client.project import checkout_of
 from loreboard.errors import Invalid, NotFound, TooLarge, some
-from loreboard.importers import adr, beads, github, notes
+from loreboard.importers import adr, backlog, beads, github, notes
 from loreboard.importers.record import ParsedSource, Problem
 from loreboard.model.nodefile import NodeFile
 from loreboard.store.files.node_files import check_totals, is_node_file, read_file
 
 STDIN = Path("-")
 _ADR_FOLDERS = ("docs/adr", "doc/adr", "docs/decisions")
-_BEADS_FILES = (".beads/issues.jsonl", ".beads/beads.jsonl", "issues.jsonl")
 _NAMED = 3
 _SAMPLE_BYTES = 1024 * 1024
 _JSON_START = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*([\[{])")
@@ -49,7 +49,8 @@ def kinds_in(folder: Path) -> dict[str, Path]:
     places = {
         "graph": [folder] if _is_graph(folder) else [],
         "adr": [one for one in inside if one.is_dir() and one.resolve().is_relative_to(folder.resolve())],
-        "beads": [folder / name for name in _BEADS_FILES if (folder / name).is_file()],
+        "beads": import_trackers.beads_in(folder),
+        "backlog": import_trackers.backlogs_in(folder),
     }
     return {kind: found[0] for kind, found in places.items() if found}
 
@@ -61,6 +62,8 @@ def open_source(path: Path, kind: str = "", *, include_ignored: bool = False) ->
     if is_folder:
         found = kinds_in(path)
         kind = kind or next(iter(found), "")
+        if kind in ("", "beads") and import_trackers.missing_export(path):
+            raise Invalid(import_trackers.missing_export(path))
         path = found.get(kind, path)
     is_markdown = path != STDIN and (path.is_dir() or path.suffix.lower() == ".md")
     # A tracker's export or a tarball is made to be imported, and a checkout of its own says itself what it ignores.
@@ -68,7 +71,7 @@ def open_source(path: Path, kind: str = "", *, include_ignored: bool = False) ->
         raise Invalid(f"git ignores {path}, and history is shared and kept; to import it anyway, add --include-ignored")
     if kind == "graph":
         return Source(kind, path, skipped=_ignored_nodes(path, ignores) if path.is_dir() else ())
-    if kind in ("adr", "notes") or (is_markdown and not kind):
+    if kind in ("adr", "notes", "backlog") or (is_markdown and not kind):
         if not is_markdown:
             raise Invalid(f"{path} is neither a folder nor a Markdown file")
         return _markdown(path, kind, ignores)
@@ -82,7 +85,7 @@ def project_folder(path: Path) -> Path:
     folder = _folder(path)
     if path != STDIN and checkout_of(folder):
         return folder
-    if folder.name == ".beads":
+    if folder.name == ".beads" or folder in import_trackers.backlogs_in(folder.parent):
         return folder.parent
     if not path.is_dir():
         return Path.cwd()
@@ -124,7 +127,10 @@ def _issues(path: Path, kind: str) -> Source:
     if not content.strip() and not is_lines:
         raise Invalid(f"{name} is empty")
     kind = kind or _tracker(content[:_SAMPLE_BYTES], is_object=start[1] == b"{" if start else is_lines)
-    return Source(kind, path, (beads if kind == "beads" else github).read(name, content))
+    reading = (beads if kind == "beads" else github).read(name, content)
+    if kind == "beads" and path != STDIN and import_trackers.stale_export(path):
+        reading.problems.insert(0, Problem(name, import_trackers.stale_export(path), False))
+    return Source(kind, path, reading)
 
 
 def _tracker(sample: bytes, *, is_object: bool) -> str:
@@ -160,6 +166,10 @@ def _markdown(path: Path, kind: str, ignores: Ignores) -> Source:
     kind = kind or ("adr" if adr.recognises(files) else "notes")
     checkout = checkout_of(_folder(path))
     place = _folder(path).relative_to(checkout.root).as_posix() if checkout else ""
+    if kind == "backlog":
+        reading = backlog.read(files, place, import_trackers.backlog_config(top))
+        reading.problems += problems
+        return Source(kind, path, reading, skipped=skipped)
     reading = (adr if kind == "adr" else notes).read(files, place)
     reading.problems += problems
     return Source(kind, path, reading, "" if place in ("", ".") else f"{place.casefold()}/", skipped)

@@ -2,20 +2,35 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from pydantic import Field, ValidationError
 
 from loreboard.importers.record import Link, ParsedSource, Problem, Record
-from loreboard.importers.trackers import Entry, Word, comment_heading, day, decoded, validation_problem, with_sections
+from loreboard.importers.trackers import (
+    Entry,
+    Word,
+    comment_heading,
+    day,
+    decoded,
+    instant,
+    name_cycles,
+    validation_problem,
+    with_sections,
+)
+from loreboard.model.node import CHILD_OF, ON_HOLD, SOURCE_UPDATED
 
 _STATUSES = {"open": "open", "in-progress": "active", "hooked": "active", "closed": "done"}
 _PRIORITIES = {"0": "p1", "1": "p2", "2": "p3"}
 # `depends_on_id` is the source of these edges: the blocker, or the newer issue.
 _FROM_OTHER = {"blocks": "blocks", "conditional-blocks": "blocks", "waits-for": "blocks", "supersedes": "supersedes"}
-_TO_OTHER = {"parent-child": "derived-from", "discovered-from": "derived-from", "caused-by": "triggered-by"}
+_TO_OTHER = {"parent-child": CHILD_OF, "discovered-from": "derived-from", "caused-by": "triggered-by"}
 _AS_FIELDS = {"parent-child": "parent", "duplicates": "duplicate_of"}
+# These run beads' own agents. `bd ready` never offers one.
+_MACHINERY = frozenset({"agent", "role", "rig", "message", "event", "merge-request", "convoy", "slot"})
+# Nor these, but other work waits for them.
+_NOT_TO_START = frozenset({"gate", "molecule"})
 _NOT_DONE = re.compile(r"\W*(?:won.?t.?(?:fix|do)|not.planned|duplicate|cancell?ed|abandoned|obsolete)\b", re.I)
 
 
@@ -50,10 +65,16 @@ class _Issue(Entry):
     labels: list[str] = Field(default=[])
     external_ref: str = ""
     created_at: str = ""
+    updated_at: str = ""
     closed_at: str = ""
     close_reason: str = ""
     due_at: str = ""
     defer_until: str = ""
+    pinned: bool = False
+    ephemeral: bool = False
+    # An earlier name for `ephemeral`.
+    wisp: bool = False
+    is_template: bool = False
     # Older versions have these two in place of dependencies.
     duplicate_of: str = ""
     superseded_by: str = ""
@@ -63,17 +84,35 @@ class _Issue(Entry):
 
 class _Line(Entry):
     type: Word = "issue"
+    id: str = ""
     status: Word = ""
+    updated_at: str = ""
 
 
 def read(name: str, content: bytes) -> ParsedSource:
     parsed = ParsedSource("bd")
-    for origin, given in _entries(parsed, name, decoded(name, content)):
+    for origin, line, given in _latest(parsed, _entries(parsed, name, decoded(name, content))):
         try:
-            _read_line(parsed, origin, given)
+            _read_line(parsed, origin, line, given)
         except ValidationError as error:
             parsed.problems.append(validation_problem(origin, error))
+    name_cycles(parsed)
     return parsed
+
+
+def _latest(parsed: ParsedSource, entries: Iterable[tuple[str, object]]) -> Iterable[tuple[str, _Line, object]]:
+    """Return one line for each id. A merge can leave several, of which the one that was updated last counts."""
+    latest: dict[str, tuple[str, _Line, object]] = {}
+    for origin, given in entries:
+        try:
+            line = _Line.model_validate(given)
+        except ValidationError as error:
+            parsed.problems.append(validation_problem(origin, error))
+            continue
+        key = line.id or origin
+        if key not in latest or instant(line.updated_at) >= instant(latest[key][1].updated_at):
+            latest[key] = origin, line, given
+    return latest.values()
 
 
 def _entries(parsed: ParsedSource, name: str, text: str) -> Iterator[tuple[str, object]]:
@@ -92,13 +131,28 @@ def _entries(parsed: ParsedSource, name: str, text: str) -> Iterator[tuple[str, 
             parsed.problems.append(Problem(f"{name}:{number}", cause, True))
 
 
-def _read_line(parsed: ParsedSource, origin: str, given: object) -> None:
-    line = _Line.model_validate(given)
+def _read_line(parsed: ParsedSource, origin: str, line: _Line, given: object) -> None:
     if line.type == "memory":
         memory = _Memory.model_validate(given)
         parsed.records.append(Record(f"memory/{memory.key}", "artifact", memory.key, memory.value, origin))
     elif line.status != "tombstone":
-        parsed.records.append(_record(parsed, origin, _Issue.model_validate(given)))
+        issue = _Issue.model_validate(given)
+        if not _is_machinery(issue):
+            parsed.records.append(_record(parsed, origin, issue))
+
+
+def _is_machinery(issue: _Issue) -> bool:
+    kinds = {issue.issue_type, *(label.removeprefix("gt:") for label in issue.labels if label.startswith("gt:"))}
+    return issue.ephemeral or issue.wisp or not _MACHINERY.isdisjoint(kinds)
+
+
+def _hold(issue: _Issue) -> str:
+    """Return why beads would not offer an open issue, or ""."""
+    if issue.status not in _STATUSES:
+        return issue.status
+    if issue.status == "open" and (issue.pinned or issue.is_template):
+        return "pinned" if issue.pinned else "template"
+    return issue.issue_type if issue.status == "open" and issue.issue_type in _NOT_TO_START else ""
 
 
 def _record(parsed: ParsedSource, origin: str, issue: _Issue) -> Record:
@@ -114,6 +168,8 @@ def _record(parsed: ParsedSource, origin: str, issue: _Issue) -> Record:
         "source_id": issue.id,
         "source_url" if "://" in issue.external_ref else "external_ref": issue.external_ref,
         "source_status": "" if issue.status in _STATUSES else issue.status,
+        SOURCE_UPDATED: instant(issue.updated_at),
+        ON_HOLD: _hold(issue),
         "source_priority": rank,
         "priority": priority,
         "priority_by": priority and "beads",

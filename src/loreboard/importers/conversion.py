@@ -26,7 +26,9 @@ _WITHDRAWN = ("superseded", "rejected", "abandoned")
 
 Ends = list[tuple[str, str]]
 # What each kind's records usually are, which gives an id to one that is linked but absent.
-USUAL_TYPES = {"adr": "decision", "bd": "task", "gh": "task", "note": "artifact"}
+USUAL_TYPES = {"adr": "decision", "bd": "task", "gh": "task", "note": "artifact", "backlog": "task"}
+# In a project's name, these would make an id ambiguous. A backlog's keys are numbers, so its kind cannot.
+_KIND_WORDS = USUAL_TYPES.keys() - {"backlog"}
 _PREFIXES = {"decision": "dec", "artifact": "art", "incident": "inc"}
 # Leaves room for a type's prefix and a part's number.
 _STEM_CHARS = 70
@@ -122,7 +124,7 @@ def stem_of(project: str, kind: str, key: str) -> str:
     """Return an id without its prefix. It ends in a hash unless the project, kind and key can be read back from it."""
     key = unicodedata.normalize("NFC", key)
     plain = f"{project}-{kind}-{key}"
-    is_clear = USUAL_TYPES.keys().isdisjoint(project.split("-")) and not _RESERVED_END.search(key)
+    is_clear = _KIND_WORDS.isdisjoint(project.split("-")) and not _RESERVED_END.search(key)
     if is_clear and len(plain) <= _STEM_CHARS and KEBAB.fullmatch(plain):
         return plain
     digest = hashlib.sha256(f"{project}\0{kind}\0{key}".encode(errors="backslashreplace")).hexdigest()

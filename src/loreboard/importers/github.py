@@ -9,7 +9,17 @@ from pydantic import BeforeValidator, Field, ValidationError
 
 from loreboard.errors import Invalid
 from loreboard.importers.record import Link, ParsedSource, Problem, Record
-from loreboard.importers.trackers import Entry, Word, comment_heading, day, decoded, validation_problem, with_sections
+from loreboard.importers.trackers import (
+    Entry,
+    Word,
+    comment_heading,
+    day,
+    decoded,
+    name_cycles,
+    validation_problem,
+    with_sections,
+)
+from loreboard.model.node import CHILD_OF
 
 _GAP = re.compile(r"[\s\ufeff]*")
 _MENTION = re.compile(r"(?<![\w&/#])#([1-9]\d{0,8})\b")
@@ -89,6 +99,7 @@ def read(name: str, content: bytes) -> ParsedSource:
         parsed.problems.append(Problem(name, "issues without a state are taken as open; add state to --json", False))
     numbers = {str(number) for _, number in issues}
     parsed.records = [_record(parsed, f"{name} #{issue.number}", issue, numbers) for issue in issues.values()]
+    name_cycles(parsed)
     return parsed
 
 
@@ -123,8 +134,8 @@ def _record(parsed: ParsedSource, origin: str, issue: _Issue, numbers: set[str])
     links = [
         *(Link(other, "blocks", key) for other in keys(issue.blocked_by)),
         *(Link(key, "blocks", other) for other in keys(issue.blocking)),
-        *(Link(other, "derived-from", key) for other in keys(issue.sub_issues)),
-        *(Link(key, "derived-from", other) for other in parents),
+        *(Link(other, CHILD_OF, key) for other in keys(issue.sub_issues)),
+        *(Link(key, CHILD_OF, other) for other in parents),
         *(Link(key, "relates-to", other) for other in originals),
         # Any other number is most likely a pull request's.
         *(Link(key, "mentions", other) for other in mentioned if other in numbers),

@@ -18,6 +18,12 @@ _NOT_EXTRA = frozenset({"id", "type", "title", "summary", "status", "project", "
 
 # When, by whom and why. Only the first makes a node retracted.
 RETRACTION_FIELDS = ("retracted", "retracted_by", "retracted_reason")
+# The edge from a piece of work to the larger one that it is part of.
+CHILD_OF = "child-of"
+# Why work should not be started yet, such as "deferred".
+ON_HOLD = "on_hold"
+# When an imported record last changed in its source, in UTC.
+SOURCE_UPDATED = "source_updated"
 
 
 @dataclass(slots=True)

@@ -32,8 +32,8 @@ def ranked(graph, table, work, front, limit, project=""):
     activity = Activity(np.zeros(len(table.facts)), np.zeros(len(table.facts)))
     for column, counts in zip(activity, (work, front), strict=True):
         column[table.known_rows(counts)] = list(counts.values())
-    rows, _ = Selection(graph, table, Wanted(project=project), TODAY).queued()
-    ranking = Ranking(table, rows, activity, TODAY)
+    selection = Selection(graph, table, Wanted(project=project), TODAY)
+    ranking = Ranking(table, selection.queued()[0], activity, TODAY, selection.own)
     ranking.score()
     return items_at(graph, ranking, ranking.top(limit))
 
@@ -117,6 +117,42 @@ def test_after_any_writes_the_ranking_equals_one_from_scratch(seed):
         items = ranked(graph, table, work, front, limit, project)
         found = [(item["id"], item["score"], item["signals"], item.get("blocked_by", [])) for item in items]
         assert found == plain_ranking(graph, work, front, project)[:limit]
+
+
+def plain_ready(graph):
+    """Return the ready tasks of a graph in which each has one parent at most."""
+    tasks = {name: one for name, one in graph.nodes.items() if one.status == "open"}
+
+    def parents(name):
+        return [to for to in tasks[name].targets("child-of") if to in tasks and to != name]
+
+    def blockers(name):
+        return [one for one in graph.sources("blocks", name) if one in tasks and one != name]
+
+    def stops_children(name):
+        outsiders = [one for one in blockers(name) if name not in reached_from(one)]
+        return outsiders or tasks[name].text("on_hold") or tasks[name].text("wake")
+
+    def reached_from(name):
+        return [above for parent in parents(name) for above in (parent, *reached_from(parent))]
+
+    busy = {parent for name in tasks for parent in parents(name)}
+    free = [name for name in tasks if name not in busy and not (blockers(name) or stops_children(name))]
+    return {name for name in free if not any(map(stops_children, reached_from(name)))}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_after_any_writes_parents_and_holds_decide_what_is_ready(seed):
+    random, graph = Random(seed), Graph(Node.of(NodeFile(node(f"task-{one}", status="open"))) for one in range(9))
+    table = Table(graph)
+    for _ in range(100):
+        number = random.randrange(9)
+        edges = [f"child-of task-{random.randrange(number + 1)}", f"blocks task-{random.randrange(9)}"]
+        fields = random.choice([{}] * 6 + [{"on_hold": "deferred"}, {"wake": "2026-03-20"}, {"status": "done"}])
+        file = node(f"task-{number}", *edges[: random.choice([0, 1, 1, 1, 2])], **{"status": "open", **fields})
+        graph.put(Node.of(NodeFile(file)))
+        items = ranked(graph, table, {}, {}, 99)
+        assert {item["id"] for item in items if item["suggest"] == "do"} == plain_ready(graph)
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -24,6 +24,7 @@ _KINDS = {
     "graph": "a graph",
     "adr": "architecture decision records",
     "beads": "beads issues",
+    "backlog": "Backlog.md tasks",
     "github": "GitHub issues",
     "notes": "Markdown notes",
 }

@@ -10,7 +10,7 @@ from hashlib import blake2s
 from loreboard.graph.graph import GraphView
 from loreboard.model.api.imports import SourceNode
 from loreboard.model.header import Edge, Value, edge_line, field_line, one_line
-from loreboard.model.node import Node
+from loreboard.model.node import SOURCE_UPDATED, Node
 from loreboard.model.nodefile import NodeFile
 
 # A `short_hash` of each thing that the source last said.
@@ -43,6 +43,14 @@ def source_date(node: Node) -> str:
     """Return a node's date, unless it is only the day on which an undated record was imported."""
     base = node.text(BASE)
     return "" if base and "date=" not in base else node.date
+
+
+def is_older(source: SourceNode, stored: Node) -> bool:
+    """Return whether a record is from before the version that is stored."""
+    updated = str(source.fields.get(SOURCE_UPDATED, ""))
+    # A node without that field may still say when it was closed, which an open record must not precede.
+    known = stored.text(SOURCE_UPDATED) or ("" if "closed" in source.fields else stored.text("closed"))
+    return bool(updated) and updated < known
 
 
 def is_part_id(node_id: str) -> bool:

@@ -62,6 +62,9 @@ class Importer:
                 f"{old.id} came from {old.text(PLACE)}; give this source its own --project, "
                 "or use --update --force if it has moved"
             )
+        if old and provenance.is_older(nodes[0], old) and not self._choices.force:
+            warnings.append(f"{old.id} is from a later version, and is kept; --update --force takes this one")
+            return "unchanged"
         if old and not self._choices.update:
             return "differs"
         files = [self._file(node, record, old, warnings) for node in nodes if not self._is_current(node)]

@@ -9,9 +9,10 @@ import numpy as np
 
 from loreboard.graph import lifecycle
 from loreboard.graph.graph import GraphView
+from loreboard.graph.importing.provenance import is_status_imported
 from loreboard.graph.workflows.record import progress
 from loreboard.model.dates import read_date
-from loreboard.model.node import Node
+from loreboard.model.node import ON_HOLD, Node
 
 # The types that have rules of their own here have fixed numbers. 0 is for a node that is no open work.
 SCHEMA, RUN, QUESTION, FINDING, PENDING = 1, 2, 3, 4, 5
@@ -40,6 +41,9 @@ class Facts(NamedTuple):
     kind: int = 0
     bump: int = 0
     held: bool = False
+    on_hold: bool = False
+    # In progress in the tracker that it was imported from, where no lease says so.
+    started_elsewhere: bool = False
     routed: bool = False
     awaits_approval: bool = False
     in_flight: int = 0
@@ -81,6 +85,8 @@ def facts_of(
         kind=kind,
         bump=BUMPS.get(node.text("priority").lower(), 0),
         held=node.status == "held",
+        on_hold=bool(hold_of(node)),
+        started_elsewhere=node.status == "active" and is_status_imported(node),
         routed=kind in (QUESTION, FINDING, PENDING) and bool(node.targets("routed-to")),
         awaits_approval=run.awaits_approval if run else node.type in ("schema", "workflow"),
         in_flight=run.in_flight if run else 0,
@@ -91,6 +97,11 @@ def facts_of(
         wake=day_of(node.text("wake")),
         needed_by=day_of(node.text("needed_by")),
     )
+
+
+def hold_of(node: Node) -> str:
+    """Return why a node is on hold, or "". Starting the work ends a hold."""
+    return "" if node.status == "active" else node.text(ON_HOLD)
 
 
 def is_queueable(graph: GraphView, node: Node) -> bool:

@@ -9,7 +9,7 @@ from loreboard.graph.graph import GraphView
 from loreboard.graph.lenses.display import Items
 from loreboard.graph.lenses.fields import Fields
 from loreboard.graph.people.actors import actor_for
-from loreboard.graph.queue.facts import day_of
+from loreboard.graph.queue.facts import day_of, hold_of
 from loreboard.graph.queue.ranking import BUILT_IN, SUGGESTIONS, Ranking, plain
 from loreboard.model.header import clip
 from loreboard.model.lease import Lease
@@ -32,7 +32,10 @@ def items_at(graph: GraphView, ranking: Ranking, places: list[int]) -> list[Item
     items = []
     for place, node, score, signals in zip(*columns, strict=True):
         suggest = SUGGESTIONS[ranking.suggestions[place]]
-        items.append(_item(graph, node, score, signals, sorted(blockers.get(place, ())), suggest, ranking.today))
+        item = _item(graph, node, score, signals, sorted(blockers.get(place, ())), suggest, ranking.today)
+        waits = _waits(ranking, node, ranking.rows[place]) if ranking.unready[place] else ()
+        item["why"] = "; ".join(filter(None, [*waits, item["why"]])) or f"open {node.type} with nothing pressing"
+        items.append(item)
     return items
 
 
@@ -64,13 +67,27 @@ def _item(
         "score": plain(score),
         "signals": signals,
         "suggest": suggest,
-        "why": "; ".join(clauses) or f"open {node.type} with nothing pressing",
+        "why": "; ".join(clauses),
     }
     if blockers:
         item["blocked_by"] = blockers
     if findings:
         item["findings"] = findings
     return item
+
+
+def _waits(ranking: Ranking, node: Node, row: int) -> Iterator[str]:
+    """Yield each reason, other than a blocker, why a node is not ready."""
+    readiness = ranking.readiness
+    if hold_of(node):
+        yield f"on hold ({clip(hold_of(node), 100)})"
+    if readiness.elsewhere[row]:
+        people = node.text("assignees")
+        yield "already in progress" + (f" with {clip(people, 100)}" if people else "")
+    if parents := readiness.stopped_parents(row):
+        yield f"its parent {some(parents, _NAMED)} is blocked or put off"
+    if children := readiness.open_children(row):
+        yield f"waits for its open {'child' if len(children) == 1 else 'children'} {some(children, _NAMED)}"
 
 
 def _approval(node: Node) -> str:

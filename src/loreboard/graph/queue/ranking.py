@@ -11,6 +11,7 @@ import numpy as np
 
 from loreboard.graph.queue.activity import Activity
 from loreboard.graph.queue.facts import RUN, SCHEMA
+from loreboard.graph.queue.readiness import Readiness
 from loreboard.graph.queue.table import Array, Table
 
 # Every item has these. Any other signal is left out when it does not apply.
@@ -20,12 +21,13 @@ SUGGESTIONS = ("approve", "close", "blocked", "do")
 _STALE = 0.5
 NO_PROJECT = "(none)"
 _PASSES = 10
+_UNREADY_SCORE = -1
 
 
 class Ranking:
     """Scores one request's own copy of the queued rows. A *place* is an index into its arrays."""
 
-    def __init__(self, table: Table, rows: Array, activity: Activity, today: float) -> None:
+    def __init__(self, table: Table, rows: Array, activity: Activity, today: float, own: Array) -> None:
         self.rows, self.today, self.version = rows, today, table.version
         self.nodes, self.facts, self.touched = table.nodes[rows], table.facts.take(rows), table.touched[rows]
         self._ids = table.ids
@@ -48,8 +50,10 @@ class Ranking:
             "age_days": np.maximum(floor(today) - self.facts["date"].astype(float), 0),
             "needed_by_days": np.floor(self.facts["needed_by"].astype(float) - today),
         }
+        self.readiness = Readiness(table, own, today)
+        self.unready = self.readiness.unready[rows]
         # Indexes into SUGGESTIONS.
-        self.suggestions: Array = np.where(self.signals["blocked_by"], 2, 3)
+        self.suggestions: Array = np.where((self.signals["blocked_by"] > 0) | self.unready, 2, 3)
         self.suggestions[self.signals["staleness"] >= _STALE] = 1
         self.suggestions[self.facts["awaits_approval"]] = 0
         self._age = np.fmax(self.signals["age_days"], 0)
@@ -76,6 +80,8 @@ class Ranking:
             + _urgency(signals["needed_by_days"])
             + self._extra
         )
+        # No priority lifts work that cannot be started above work that can.
+        blend[self.unready] = np.minimum(blend[self.unready], _UNREADY_SCORE)
         points = hundredths(np.where(self.facts["kind"] == SCHEMA, 5 + age, blend))
         listed = self._blockers >= 0
         self.scores = below_blockers(points, self._blockers[listed], self._waiting[listed]) / 100
@@ -94,7 +100,8 @@ class Ranking:
     def fingerprint(self) -> bytes:
         """Return a hash that is equal for two rankings of one table that have the same items."""
         moment = np.array([self.version, floor(self.today)])
-        return sha256(np.concatenate([moment, self.rows, self.scores, *self.signals.values()]).data).digest()
+        columns = [moment, self.rows, self.scores, self.unready, *self.signals.values()]
+        return sha256(np.concatenate(columns).data).digest()
 
     def signals_at(self, places: list[int]) -> list[dict[str, Any]]:
         found: list[dict[str, Any]] = [{} for _ in places]

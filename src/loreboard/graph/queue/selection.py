@@ -55,6 +55,7 @@ class Selection:
         # By row.
         self._muted_rows = self._marked(mutes)
         self._routed_here = self._marked(graph.sources("routed-to", viewer))
+        self.own = self._marked(graph.sources("assigned", viewer))
         self._assigned = self._marked(_work_of(graph, wanted.assignee, leases)) if wanted.assignee else None
         others = [] if wanted.assignee else [one for one in leases if one.excludes(viewer, wanted.session)]
         self._taken = {

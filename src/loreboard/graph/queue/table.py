@@ -11,7 +11,7 @@ from loreboard.graph.lifecycle import predecessors
 from loreboard.graph.queue.facts import FACTS, FIXED_TYPES, facts_of
 from loreboard.graph.queue.reach import explore, reach_counts
 from loreboard.graph.registry import Registry
-from loreboard.model.node import Node
+from loreboard.model.node import CHILD_OF, Node
 
 Array = NDArray[Any]
 
@@ -50,6 +50,7 @@ class Table:
         self.sources: Array = np.zeros(0, np.intp)
         self.targets: Array = np.zeros(0, np.intp)
         self.blocks: Array = np.zeros(0, bool)
+        self.child_of: Array = np.zeros(0, bool)
 
     def row(self, node_id: str) -> int:
         row = self.rows.get(node_id)
@@ -111,17 +112,20 @@ class Table:
         owners = np.array([self.rows[node.id] for node in relinked], np.intp)
         targets = np.array([self.row(to) for node in relinked for _, to in node.edges], np.intp)
         blocks = np.array([kind == "blocks" for node in relinked for kind, _ in node.edges], bool)
+        child_of = np.array([kind == CHILD_OF for node in relinked for kind, _ in node.edges], bool)
         sources = np.repeat(owners, [len(node.edges) for node in relinked])
         self.nodes, self.facts, self.blocking, self.touched = (
             grown(column, len(self.ids)) for column in (self.nodes, self.facts, self.blocking, self.touched)
         )
         if self.nodes[owners].any():
             kept = ~self.marked(owners).take(self.sources)
-            self.sources, self.targets, self.blocks = self.sources[kept], self.targets[kept], self.blocks[kept]
+            self.sources, self.targets = self.sources[kept], self.targets[kept]
+            self.blocks, self.child_of = self.blocks[kept], self.child_of[kept]
         if len(sources):
             self.sources = np.concatenate([self.sources, sources])
             self.targets = np.concatenate([self.targets, targets])
             self.blocks = np.concatenate([self.blocks, blocks & (sources != targets)])
+            self.child_of = np.concatenate([self.child_of, child_of & (sources != targets)])
         self.nodes[rows] = np.fromiter(nodes, object)
 
     def _read_facts(self, nodes: Sequence[Node]) -> list[str]:

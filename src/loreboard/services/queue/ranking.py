@@ -122,7 +122,7 @@ def _rank(core: Core, wanted: Wanted, held: list[Lease]) -> tuple[Ranking, dict[
             registry, position = graph.registry, core.cache.position.seq
         activity = index.recent.activity(wanted.viewer, position)
         rows, hidden = selection.queued()
-        ranking = Ranking(table, rows, activity, in_days(now))
+        ranking = Ranking(table, rows, activity, in_days(now), selection.own)
         fields: dict[str, Any] = {"generated_at": timestamp(now.timestamp()), **hidden}
         fields |= counts(ranking, list(table.types), list(table.projects))
         fields |= index.side_lists.of(selection, wanted.viewer)
