@@ -1,7 +1,15 @@
 from pathlib import Path
 
+import pytest
+
 from benchmarks import retrieval
 from tests.support import outside_data
+from tests.support.servers import ThreadServer
+
+
+@pytest.fixture(autouse=True)
+def _in_a_thread(monkeypatch):
+    monkeypatch.setattr(retrieval, "Server", ThreadServer)
 
 
 def scores(folder):
