@@ -37,6 +37,9 @@ ID_CHARS = 91
 
 IMPORT_FILE_BYTES = 1024 * 1024
 IMPORT_TOTAL_BYTES = 1024 * 1024 * 1024
+REVERT_NOTES = 50
+# A revert of more files is a sweep, which says little about any one of them.
+REVERT_FILES = 15
 IMPORT_FILES = 500_000
 TAR_HEADER_BYTES = 64 * 1024
 

@@ -27,6 +27,7 @@ _KINDS = {
     "backlog": "Backlog.md tasks",
     "github": "GitHub issues",
     "notes": "Markdown notes",
+    "reverts": "reverts that state a reason",
 }
 _WARNINGS_SHOWN = 20
 _DIFFERS = "it differs from the stored node; --update takes changed files"
