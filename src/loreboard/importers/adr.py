@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from loreboard.importers.adr_layout import CONTEXT, DECISION, STATUS, Layout, layout_of
 from loreboard.importers.adr_links import Targets
 from loreboard.importers.decision_status import Stage, decision_status_of
+from loreboard.importers.decision_summary import decision_summary
 from loreboard.importers.document import (
     DATE,
     Document,
@@ -17,7 +18,6 @@ from loreboard.importers.document import (
     paths_in,
     source_url,
     stated_date,
-    summary_of,
     tags_in,
 )
 from loreboard.importers.frontmatter import label
@@ -141,7 +141,9 @@ def _entry(document: Document, targets: Targets, problems: list[Problem], place:
         cause = f'the status "{decision_status.written}" is not known, so the summary warns that it may not be in force'
         problems.append(Problem(document.path, cause, False))
     title = _title(document)
-    summary = summary_of(layout.decision) or document.value("summary", "description") or summary_of(layout.prose)
+    summary = decision_summary(document, title)
+    if not summary:
+        problems.append(Problem(document.path, "no sentence states the decision, so the summary is the title", False))
     fields: dict[str, str | list[str]] = {
         "source_status": decision_status.written,
         **{name: names_in(layout.facts[name]) for name in ("deciders", "consulted", "informed", "authors")},

@@ -1,4 +1,4 @@
-"""Find a decision record's labelled facts, decision and links, in any common template."""
+"""Find a decision record's labelled facts and links, in any common template."""
 
 import re
 from collections import defaultdict
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from loreboard.importers.document import Document
 from loreboard.importers.frontmatter import label
-from loreboard.importers.markdown import Block, without_comments
+from loreboard.importers.markdown import Block, table_rows, without_comments
 from loreboard.importers.relations import relation_of
 
 STATUS = "(?:current |adr |decision )?status|state|statut|estado|stato|статус|ステータス|状態|状态|상태"
@@ -37,16 +37,11 @@ _NAME = re.compile(r"(?:\d+ ){0,3}(?:" + "|".join(f"(?P<{name}>{words})" for nam
 _LABELLED = re.compile(r"([^:：\[\]]{1,40})[:：](?:[*_]{1,3}(?=\s|$))?(.*)|[*_]{2}([^*_]{1,40})[*_]{2}(.*)")
 # Between facts on one line, as in `Status: accepted | Date: 2026-03-02`.
 _NEXT_FACT = re.compile(r"<br ?/?>|\s[|·•]\s(?=[^:|]{1,30}:)|\s(?=\*\*[\w ]{1,30}(?::\*\*|\*\*:))")
-_CELL_EDGE = re.compile(r"(?<!\\)\|")
-_RULE = re.compile(r"(?=.*\|)[|:\- ]+")
 
 
 @dataclass
 class Layout:
     facts: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
-    decision: list[Block] = field(default_factory=list)
-    # What is neither a fact nor the decision.
-    prose: list[Block] = field(default_factory=list)
     # Lines that may state how records relate.
     statements: list[str] = field(default_factory=list)
     # The front matter keys that were understood.
@@ -70,15 +65,13 @@ def layout_of(document: Document) -> Layout:
     for heading, name, level, block in _sections(document):
         in_head = in_head and name not in ("context", "decision")
         if name == "decision":
-            layout.decision.append(block)
-        elif relation_of(heading):
+            continue
+        if relation_of(heading):
             layout.statements += [f"{heading}: {line}" for line in block.lines()]
         elif name == "links":
             layout.statements += without_comments(block.text).split("\n")
         elif in_head or (name not in ("", "context") and level <= 2):
             _read_facts(block, name, layout)
-        else:
-            layout.prose.append(block)
     return layout
 
 
@@ -88,7 +81,7 @@ def _sections(document: Document) -> Iterator[tuple[str, str, int, Block]]:
     for block in document.blocks:
         if block is document.heading:
             continue
-        words, rest = _labelled(block.text) or (block.text[:100], "")
+        words, rest = labelled(block.text) or (block.text[:100], "")
         # A label such as `**Decision:** ...` serves as a heading, until the next.
         is_label = not (block.level or block.is_item) and name != "decision" and name_of(words) == "decision"
         if is_label or (block.level and not (name == "decision" and block.level > level and not name_of(words))):
@@ -99,7 +92,7 @@ def _sections(document: Document) -> Iterator[tuple[str, str, int, Block]]:
             yield heading, name, level, block
 
 
-def _labelled(line: str) -> tuple[str, str] | None:
+def labelled(line: str) -> tuple[str, str] | None:
     match = _LABELLED.match(line)
     return match and (match[1] or match[3], (match[2] or match[4] or "").strip())
 
@@ -108,30 +101,27 @@ def _read_facts(block: Block, section: str, layout: Layout) -> None:
     lines = [
         part.strip() for line in _as_lines(without_comments(block.text).split("\n")) for part in _NEXT_FACT.split(line)
     ]
-    is_prose = True
     for line in lines:
-        words, value = _labelled(line) or ("", "")
+        words, value = labelled(line) or ("", "")
         if name := name_of(words):
             layout.facts[name] += [value] if value else _below(line, lines)
         elif section not in ("", "metadata"):
             layout.facts[section].append(line)
-        is_prose = is_prose and not (name or section or relation_of(words))
     layout.statements += lines
-    if is_prose:
-        layout.prose.append(block)
 
 
 def _below(line: str, lines: list[str]) -> list[str]:
     """Return the next line as a label's value, if the label opens a paragraph."""
-    return [below for below in lines[1:2] if line is lines[0] and not _labelled(below)]
+    return [below for below in lines[1:2] if line is lines[0] and not labelled(below)]
 
 
 def _as_lines(lines: list[str]) -> Iterator[str]:
     """Write a table's facts as `label: value`, whether the labels head its rows or its columns."""
-    if len(lines) < 2 or not _RULE.fullmatch(lines[1]):
+    table = table_rows(lines)
+    if not table:
         yield from lines
         return
-    head, _, *rows = [[cell.strip() for cell in _CELL_EDGE.split(line.strip().strip("|"))] for line in lines]
+    head, *rows = table
     names = [name_of(cell) for cell in head]
     for row in rows:
         if len(rows) > 1 and "status" in names and "date" in names:

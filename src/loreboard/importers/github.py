@@ -8,6 +8,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field, ValidationError
 
 from loreboard.errors import Invalid
+from loreboard.importers.issue_summary import issue_summary
 from loreboard.importers.record import Link, ParsedSource, Problem, Record
 from loreboard.importers.trackers import (
     Entry,
@@ -165,7 +166,7 @@ def _record(parsed: ParsedSource, origin: str, issue: _Issue, numbers: set[str])
         issue.title,
         with_sections(issue.body, comments),
         origin,
-        summary="" if issue.body.strip() else issue.title,
+        summary=issue_summary(issue.body) or issue.title,
         status=_status(issue),
         date=day(parsed, origin, issue.created_at),
         fields=fields,

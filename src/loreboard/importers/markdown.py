@@ -4,7 +4,7 @@ markdown-it finds the blocks. Its inline pass would triple the time, so it only 
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -24,7 +24,26 @@ _BLOCKS.block.ruler.before(
 
 _TICKS = re.compile(r"`+")
 _HTML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
-_WIKI_LINK = re.compile(r"(!?)\[\[(?:[^\[\]|\n]*+\|)?([^\[\]\n]*+)\]\]")
+_WIKI_LINK = re.compile(r"(!?)\[\[(?!\s)(?:[^\[\]|\n]*+\|)?([^\[\]\n]*+)\]\]")
+# The closing mark may lie beyond the part of a block that is read.
+_STRUCK = re.compile(
+    r"(?<![\\~])~~(?=[^\s~]).*?(?:~~|CUT)|(?<![^\s(])~(?=[^\W\d])[^~]*+(?<=\S)~(?![\w~/])"
+    r"|<(del|s|strike)>.*?(?:</\1>|CUT)".replace("CUT", rf"\Z(?<=.{{{PLAIN_CHARS}}})"),
+    re.DOTALL,
+)
+# Markdown reads these as emphasis, but their writers meant `2*3*4`, `src/*.py` and `__init__`.
+_SYMBOLS = re.compile(
+    r"(?<=[A-Za-z0-9])\*(?=[A-Za-z0-9(])|(?<=\d)\*\*(?=\d)|(?<=/)\*\*?(?=[./][\w*])|(?<=\*/)\*|\b__[a-z]+__(?=\.py|\()"
+)
+# Any other word in angle brackets is a type or a placeholder, as in `Vec<u8>` and `<service>.internal`.
+_HTML_TAG = re.compile(
+    r"<(?:[!?/]|[\w-]+\s[^>]*=|(?:a|b|br|center|code|details|div|em|h\d|hr|i|ins|kbd|li|mark|ol|p|pre|small|span"
+    r"|strong|sub|summary|sup|table|tbody|td|th|thead|tr|tt|u|ul)[\s/>])"
+)
+# Its target is defined elsewhere in the file, so the inline parser would keep the brackets.
+_REFERENCE_LINK = re.compile(r"(?<![\w\]!])\[([^\[\]]{2,}+)\]\[[^\[\]]*+\]")
+_CELL_EDGE = re.compile(r"(?<!\\)\|")
+_TABLE_RULE = re.compile(r"(?=.*\|)[|:\- ]+")
 _MARKUP = re.compile(r"[*_`\[<&\\~]")
 
 
@@ -36,6 +55,8 @@ class Block(NamedTuple):
     start: int
     end: int
     is_item: bool = False
+    # Greater inside a list or a quote.
+    depth: int = 0
 
     def lines(self) -> list[str]:
         """Return the lines in which links count."""
@@ -51,27 +72,60 @@ def blocks(text: str) -> tuple[list[Block], dict[str, str]]:
         opening = tokens[index - 1]
         if token.type == "inline" and (lines := opening.map):
             level = int(opening.tag[1]) if opening.type == "heading_open" else 0
-            found.append(Block(token.content, level, lines[0], lines[1], tokens[index - 2].type == "list_item_open"))
+            is_item = tokens[index - 2].type == "list_item_open"
+            found.append(Block(token.content, level, lines[0], lines[1], is_item, opening.level))
         elif token.type == "html_block" and token.map and (html := without_comments(token.content).strip()):
             found.append(Block(html, 0, token.map[0], token.map[1]))
     return found, {name.casefold(): target["href"] for name, target in env.get("references", {}).items()}
 
 
 def plain(text: str) -> str:
-    """Return the words that a reader would see."""
+    """Return the words that a reader would see, less those that are struck out."""
     text = text[:PLAIN_CHARS]
     if not _MARKUP.search(text):
         return one_line(text)
-    text = _WIKI_LINK.sub(lambda link: "" if link[1] else link[2], text)
+    text = _sub_outside_code(_STRUCK, lambda _: "\0", text)
+    text = re.sub(r" ?\0+(?=[.,;:])|\0", "", text)
+    text = _sub_outside_code(_WIKI_LINK, lambda link: "" if link[1] else link[2], text)
+    text = _sub_outside_code(_REFERENCE_LINK, lambda link: link[1], text)
+    text = _sub_outside_code(_SYMBOLS, lambda found: re.sub(r"[*_]", r"\\\g<0>", found[0]), text)
     words = []
     for token in _INLINE.parseInline(text)[0].children or []:
         if token.type in ("text", "code_inline"):
             words.append(token.content)
         elif token.type.endswith("break"):
             words.append(" ")
-        elif token.type == "html_inline" and re.fullmatch(r"<[A-Z]\w*>", token.content):
-            words.append(token.content)  # A type, as in `Result<T>`.
+        elif token.type == "html_inline" and not _HTML_TAG.match(token.content):
+            words.append(token.content)
     return one_line("".join(words))
+
+
+def _sub_outside_code(pattern: re.Pattern[str], replace: Callable[[re.Match[str]], str], text: str) -> str:
+    if not pattern.search(text):
+        return text
+    parts, done = [], 0
+    for found in pattern.finditer(without_code(text)):
+        parts += [text[done : found.start()], replace(pattern.match(text, found.start(), found.end()) or found)]
+        done = found.end()
+    return "".join(parts) + text[done:]
+
+
+def unstruck(found: Iterable[Block]) -> Iterator[Block]:
+    """Yield the blocks that are not between a `<del>` and a `</del>` on lines of their own."""
+    is_struck = False
+    for block in found:
+        tag = re.fullmatch(r"<(/?)(?:del|s|strike)>", block.text)
+        if tag:
+            is_struck = not tag[1]
+        elif not is_struck:
+            yield block
+
+
+def table_rows(lines: list[str]) -> list[list[str]]:
+    """Return the cells of a table's head and rows, or nothing if the lines are not a table."""
+    if len(lines) < 2 or not _TABLE_RULE.fullmatch(lines[1]):
+        return []
+    return [[cell.strip() for cell in _CELL_EDGE.split(line.strip().strip("|"))] for line in [lines[0], *lines[2:]]]
 
 
 def without_comments(text: str) -> str:

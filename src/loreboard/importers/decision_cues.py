@@ -1,0 +1,153 @@
+"""The English wording that shows whether a heading or a sentence states a decision."""
+
+import re
+
+
+def _any(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.IGNORECASE)
+
+
+# Headings are matched in lower case, without punctuation.
+DECISION_HEADING = _any(
+    r"(?:the |key |architectur\w+ |design )?decisions?$",
+    r"decision (?:statement|and \w+|\d+)\b",
+    r"what (?:we decided|was decided)|(?:the )?(?:resolution|ruling|verdict)$",
+    r"(?:chosen|selected) (?:approach|design|option|solution|alternative)",
+)
+PROPOSAL_HEADING = _any(
+    r"(?:the |our )?(?:proposal|solution|recommendation|what|outcome|conclusion)$",
+    r"proposal\b|(?:proposed|recommended) (?:solution|change|design|approach|architecture)",
+)
+SUMMARY_HEADING = _any(r"(?:executive )?summary$|abstract$|tl ?dr\b|synopsis$|in short$|what this decides|y statement$")
+DESIGN_HEADING = _any(
+    r"(?:detailed |high level |technical )?(?:design|architecture|specification|implementation|overview|approach)$",
+    r"(?:guide|reference) level explanation",
+)
+OPTIONS_HEADING = _any(
+    r"(?:considered |possible |other |rationale and )?(?:options|alternatives?|approaches)\b",
+    r"option \w\b|pros and cons",
+)
+NEVER_HEADING = _any(
+    r"change ?log|(?:revision |version |change )?history$|definitions$|terminology|glossary|conventions$|todo$",
+    r"(?:table of )?contents$|(?:\w+ )?consequences|positive$|negative$|neutral$|drawbacks|risks$|prior art|appendix",
+    r"(?:decision )?drivers|rejected|non goals|out of scope|(?:open|unresolved) questions",
+    r"future (?:work|\w+s$)|why not|authors?\b",
+    r"what (?:\w+ ){1,3}not\b",
+)
+CHOSEN = _any(r"\s*[(\[—–-]\s*\**(?:chosen|selected|accepted|recommended|preferred)\**[)\]]?\W*$")
+BOLD_STATEMENT = re.compile(r"\*\*(?:[^\s*]+\s+){4}")
+
+ORDINALS = ["first", "second", "third", "fourth", "fifth"]
+# An option that is named only by its number or letter.
+OPTION_REFERENCE = _any(
+    r"[\"“]?\b(?:(?:option|alternative|approach|solution) #?(?P<name>\d{1,2}|(?-i:[A-H]))\b"
+    rf"|the (?P<ordinal>{'|'.join(ORDINALS)})(?: (?:option|alternative|approach|solution)\b|(?: one)?(?=\.$)))"
+    r"(?![\"”]?(?: ?[:(—–+]| -| of\b|\.\d|['’]s))[\"”]?"
+)
+
+_VERBS = (
+    "add|adopt|allow|apply|ban|build|change|combine|consolidate|convert|create|define|delete|deprecate|disable|drop"
+    "|emit|enable|enforce|establish|expose|extend|extract|give|implement|include|integrate|introduce|keep|make|merge"
+    "|migrate|model|move|permit|provide|publish|put|refactor|reject|remove|rename|replace|require|restructure|retire"
+    "|rewrite|run|separate|ship|split|stabili[sz]e|standardi[sz]e|stop|store|support|switch|treat|unify|update|use"
+)
+_ANNOUNCES = _any(
+    r"\bwe(?: have|['’]ve)? (?:\w+ly )?(?:decided?|chosen?|choose|agreed?|selected|opted|propose)\b",
+    r"\b(?:was|is|has been|has) (?:decided|chosen|selected|agreed)\b",
+    r"^(?:chosen|selected)\b|\bdecision (?:is|was made) to",
+    r"(?<!what )\b(?:this|the) (?:adr|rfc|doc|document|proposal|record) (?:\w+ )?"
+    r"(?:propos|introduc|add|defin|establish|adopt|suggest|recommend|decid|allow|extend)",
+    r"\b(?:proposal|solution|idea) is to\b|\bit is proposed\b|\blike to (?:suggest|propose)",
+)
+_COMMITS = _any(
+    rf"\bwe(?:['’]ll| will| shall| should| are going to| are \w+ing| plan| (?:now |can )?(?:{_VERBS}))\b",
+    rf"^(?:[^,:]{{1,60}}[,:] )?(?:to )?(?:{_VERBS}|do not|never|always) (?!of\b|is\b|are\b)",
+)
+_PRESCRIBES = _any(
+    r"\b(?:will|must|shall|should|becomes?|(?<= )now|no longer|never|instead of|rather than|replaces?)\b"
+)
+_VERB = _any(r"\b(?:is|are|has|have|not|no|only|as|via|stays?|[a-z]+s (?:the|an?|its|in|on|to|from))\b")
+_BACKGROUND = _any(
+    r"^(?:currently|previously|today|at present|at the moment|historically|originally|until now|note\b|for example)",
+    r"^(?:[\w-]+ ){1,3}(?:currently|previously)\b|\bthe (?:problem|question|rationale) (?:is|behind|of)\b",
+    r"\bwe(?: have|['’]ve)? (?:considered|discussed|looked|evaluated|tested|tried|explored|compared|outlined)\b",
+    r"\bthere (?:are|were) (?:\w+ ){1,2}(?:options|approaches|ways|alternatives)",
+)
+_REJECTS = _any(
+    r"\b(?:was|were) (?:\w+ )?(?:rejected|considered|discounted|dismissed|ruled out)\b|\bwe rejected\b|^rejected\b",
+    r"\bdecided against (?:this|it|that)\b",
+)
+_HEDGES = _any(r"\b(?:would|could|might|seems?)\b(?! like)")
+_UNCHANGED = _any(r"\b(?:stays?|remains?) (?:as|the same|unchanged)|\bnot change\b|\b(?:is|are) unchanged")
+_LEANS_BACK = _any(
+    r"(?:it|this(?! (?:adr|rfc|doc|proposal))|these|that|they)\b",
+    r"(?:also|however|but|and|additionally|secondly|notice)\b",
+)
+
+_BOILERPLATE = _any(
+    r"\W*(?:tbd|tbc|tba|todo|n/a|wip|pending|none|undecided|to be (?:decided|determined|done))(?:\W*$|\s?[:(.—–-])",
+    r"\W*(?:accepted|proposed|approved|rejected|implemented|draft)\W*(?:$|(?:on|by)\b|\d)",
+    r".*(?:\brfc[ -]?2119\b|\bkey ?words\b.{0,20}must)|.*\?$|\{.*\}\W*$|\W*\d{4}-\d\d-\d\d",
+    r"(?:see|refer to|cf|discussed in|tracked in|tracking (?:issue|ticket))\b|\(.*\)\.?$",
+    r"(?:this|the following|the next) section\b|the following is a summary",
+    # Instructions that were left in from CometBFT's and Nygard's templates.
+    r"it (?:should also describe|is best to record)|this aids in|if the proposed change will be large|\(?e\.g\.",
+    r".{0,60}(?:superseded|amended|replaced) by (?:adr|rfc)|a (?:separate|future|later) (?:adr|rfc)\b",
+    r".{0,40}\bimplement (?:this (?:work|adr|proposal)|all \w+ (?:approaches|options))\b",
+)
+_POINTER = _any(
+    r"\b(?:section|below|above|described|outlined|following|follows|adr|rfc|this (?:work|proposal|change))\b",
+    r"\b(?:options?|approach(?:es)?)\b|#\d|https?://",
+)
+_FACT = re.compile(r"[*_\s]*([^\W\d][\w ()/-]{1,28})[*_]*[:：]")
+_FACT_NAME = _any(
+    r"\b(?:issues?|tickets?|pr|pull request|story|date|status|authors?|deciders?|owners?|reviewers?|related"
+    r"|supersede[sd]|amends|updated|version|feature name|tags|links?|references?|depends on|tracking|epic|jira)\b"
+)
+_FILLER = frozenset(
+    "the and for with that this these those from into will are was were has have been its our all not but per than "
+    "adr rfc decision decided decide made implement implemented build adopt use using described describes outlined "
+    "section next detailed design below above following follows option options approach approaches chosen chose "
+    "choose because instead work proposal proposed propose two three four five both change changes first second third "
+    "issue ticket see mvp".split()
+)
+
+
+def topic_words(text: str) -> set[str]:
+    """Return the words that carry meaning, cut short so that their endings do not count."""
+    words = re.findall(r"[^\W\d_]{3,}", text.lower())
+    return {word.removesuffix("s")[:5] for word in words if word not in _FILLER}
+
+
+def is_metadata(text: str) -> bool:
+    """Return whether a block is a labelled fact, such as `Tracking issue: #41`."""
+    found = _FACT.match(text)
+    return bool(found and len(found[1].split()) <= 3 and _FACT_NAME.search(found[1]))
+
+
+def says_nothing(sentence: str) -> bool:
+    """Return whether a sentence is a placeholder, boilerplate, a question, or a pointer to somewhere else."""
+    if _BOILERPLATE.match(sentence) or not any(map(str.isalpha, sentence)):
+        return True
+    return bool(_POINTER.search(sentence)) and len(topic_words(re.sub(r"https?://\S+", "", sentence))) < 2
+
+
+def is_statement(heading: str) -> bool:
+    """Return whether a heading says what is done, and does not only name a topic."""
+    has_verb = _COMMITS.search(heading) or _PRESCRIBES.search(heading) or _VERB.search(heading)
+    return bool(has_verb) and len(heading.split()) > 2 and not re.match(r"(?i)what|why|how|where|when", heading)
+
+
+def score(sentence: str, topic: set[str]) -> float:
+    """Return how surely a sentence states a choice about the topic, up to 5. Below 0, it is about something else."""
+    start = sentence[:160]
+    shared = len(topic_words(sentence) & topic)
+    wording = 3 if _ANNOUNCES.search(start) else 2 if _COMMITS.search(start) else 1 if _PRESCRIBES.search(start) else 0
+    total = wording + 2 * min(shared / min(len(topic), 3), 1) if topic else wording
+    if wording < 3 and (_BACKGROUND.search(start[:90]) or (not shared and _UNCHANGED.search(start))):
+        total -= 3
+    if _REJECTS.search(start[:120]):
+        total -= 5
+    if sentence.endswith((":", "：")):
+        total -= 1.5
+    return total - bool(_LEANS_BACK.match(start)) - bool(_HEDGES.search(start[:90])) / 2

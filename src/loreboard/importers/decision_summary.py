@@ -1,0 +1,232 @@
+"""Find the sentences of a decision record or RFC that state its choice.
+
+Sections are tried in order of how likely they are to hold it. In each, the first few sentences are scored by their
+wording, their place and the words that they share with the title.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import IntEnum
+from itertools import chain, islice, pairwise, takewhile
+
+from loreboard.importers import decision_cues as cues
+from loreboard.importers.adr_layout import labelled, name_of
+from loreboard.importers.document import Document
+from loreboard.importers.frontmatter import label
+from loreboard.importers.markdown import Block, plain, unstruck
+from loreboard.importers.sentences import joined, listed, paragraphs, split, subheadings
+
+_PARAGRAPHS_READ = 8
+_SECTIONS_READ = 12
+# The score of a section's first sentence that shows nothing either way, and the score that ends the search.
+_PLAUSIBLE = 2
+_SURE = 3.5
+# A shorter summary goes on into the next paragraph.
+_SHORT_CHARS = 70
+
+
+class Kind(IntEnum):
+    DECISION = 0
+    PROPOSAL = 1
+    SUMMARY = 2
+    # Above the first heading, in a record that has no context section.
+    OPENING = 3
+    DESIGN = 4
+    OTHER = 5
+    # The status, the authors and the like.
+    FACTS = 6
+    OPTIONS = 7
+    NEVER = 8
+
+
+_HEADINGS = {
+    Kind.NEVER: cues.NEVER_HEADING,
+    Kind.OPTIONS: cues.OPTIONS_HEADING,
+    Kind.DECISION: cues.DECISION_HEADING,
+    Kind.PROPOSAL: cues.PROPOSAL_HEADING,
+    Kind.SUMMARY: cues.SUMMARY_HEADING,
+    Kind.DESIGN: cues.DESIGN_HEADING,
+}
+# The less a heading promises, the more a sentence must show.
+_MIN_SCORE = {Kind.DECISION: 0, Kind.PROPOSAL: 0, Kind.SUMMARY: 0, Kind.OPENING: 0, Kind.DESIGN: 2.5, Kind.OTHER: 3.5}
+
+
+@dataclass
+class _Section:
+    kind: Kind
+    level: int
+    is_context: bool = False
+    # With its subheadings.
+    blocks: list[Block] = field(default_factory=list)
+
+
+def decision_summary(document: Document, title: str) -> str:
+    """Return the sentence that states the choice and those that follow it, or "" if the record has none."""
+    sections = _sections(document)
+    reader = _Reader(document.text.split("\n"), sections, cues.topic_words(title))
+    stated = joined(split(plain(document.value("decision", "summary", "description"))))
+    found = [(_PLAUSIBLE - 0.1, stated)] if stated else []
+    for section in sorted(sections, key=lambda section: section.kind)[:_SECTIONS_READ]:
+        is_settled = any(score >= _PLAUSIBLE - 0.5 for score, _ in found)
+        if section.kind > (Kind.DECISION if stated else Kind.SUMMARY if is_settled else Kind.OTHER):
+            break
+        score, summary = reader.best_in(section)
+        if summary and score >= _MIN_SCORE[section.kind]:
+            if score >= _SURE and section.kind <= Kind.SUMMARY:
+                return summary
+            found.append((score - 0.7 * section.kind, summary))
+    return max(found, key=lambda one: one[0], default=(0, ""))[1]
+
+
+def _kind_of(heading: str) -> Kind | None:
+    if heading.startswith("~~") and heading.endswith("~~"):
+        return Kind.NEVER
+    words = re.sub(r"^(?:\d+ )+", "", label(heading[:120]))
+    name = name_of(re.split(r"[:：(（]| [—–-] ", heading)[0])
+    if name == "decision":
+        return Kind.DECISION
+    found = next((kind for kind, pattern in _HEADINGS.items() if pattern.match(words)), None)
+    if found is None and name:
+        return Kind.OTHER if name == "context" else Kind.FACTS
+    return found
+
+
+def _sections(document: Document) -> list[_Section]:
+    """Group the blocks. A subheading stays in its section, unless it names another kind that matters."""
+    opening = _Section(Kind.OPENING, 7)
+    sections, open_ones = [opening], [opening]
+    for block in unstruck(document.blocks):
+        if block is document.heading:
+            continue
+        words, rest = labelled(block.text[:300]) or (block.text, "")
+        if block.level:
+            open_ones = [section for section in open_ones if section.level < block.level]
+            kind, above = _kind_of(block.text), open_ones[-1].kind if open_ones else None
+            if above in (None, Kind.OPTIONS) and cues.CHOSEN.search(block.text):
+                kind, rest = Kind.PROPOSAL, cues.CHOSEN.sub("", block.text)
+            elif above is not None and not _stands_apart(kind, above):
+                open_ones[-1].blocks.append(block)
+                continue
+            section = _Section(Kind.OTHER if kind is None else kind, block.level, name_of(block.text) == "context")
+            if section.kind <= Kind.PROPOSAL and len(rest.split()) > 2:
+                section.blocks.append(block._replace(text=f"{rest.strip()}.", level=0))
+            sections.append(section)
+            open_ones.append(section)
+        elif words is not block.text and (kind := _label_kind(words, open_ones[-1])) is not None:
+            # A label such as `**Decision:** …` serves as a heading, until the next.
+            _, rest = labelled(block.text) or ("", "")
+            text = (rest + "\n" + block.text.partition("\n")[2]).strip()
+            sections.append(_Section(kind, 7, blocks=[block._replace(text=text)]))
+            open_ones = [*(section for section in open_ones if section.level < 7), sections[-1]]
+        else:
+            open_ones[-1].blocks.append(block)
+    if any(section.kind == Kind.OTHER and section.is_context for section in sections):
+        opening.kind = Kind.OTHER
+    return [section for section in sections if section.blocks]
+
+
+def _stands_apart(kind: Kind | None, above: Kind) -> bool:
+    if kind is None:
+        return False
+    if above >= Kind.OPTIONS:
+        return kind == Kind.DECISION
+    return kind >= Kind.OPTIONS or (kind <= Kind.PROPOSAL and kind < above)
+
+
+def _label_kind(words: str, section: _Section) -> Kind | None:
+    if section.kind == Kind.DECISION and section.level < 7:
+        return None
+    # Among options and consequences, `Decision: rejected` is about one of them.
+    if section.kind >= Kind.OPTIONS and section.level < 7:
+        return None
+    kind = _kind_of(words)
+    if kind is not None and (kind <= Kind.SUMMARY or (section.level == 7 and name_of(words) == "context")):
+        return kind
+    return None
+
+
+@dataclass
+class _Reader:
+    lines: list[str]
+    sections: list[_Section]
+    topic: set[str]
+
+    def best_in(self, section: _Section) -> tuple[float, str]:
+        """Return the best score of a section's first sentences, and the summary that starts there."""
+        best: tuple[float, list[str]] = (-1, [])
+        for place, (bonus, sentences) in enumerate(self._candidates(section)):
+            head_start = 0 if section.kind == Kind.OTHER else _PLAUSIBLE if place == 0 else -min(place / 8, 1.5)
+            score = cues.score(sentences[0], self.topic) + bonus + head_start
+            if place and self.topic.isdisjoint(cues.topic_words(sentences[0])):
+                score -= 0.5
+            if score > best[0]:
+                best = score, sentences
+            if score >= _SURE:
+                break
+        return best[0], joined(best[1])
+
+    def _candidates(self, section: _Section) -> Iterator[tuple[float, list[str]]]:
+        """Yield each sentence that says something, with those after it in its paragraph, and a bonus for its form."""
+        blocks = [block for block in section.blocks[:200] if not cues.is_metadata(block.text)]
+        is_stated = section.kind <= Kind.PROPOSAL
+        read = islice(paragraphs(blocks, self.lines), _PARAGRAPHS_READ)
+        for (block, written), (below, more) in pairwise(chain(read, [(Block("", 1, 0, 0), [])])):
+            if block.level:
+                # A decision in several parts, each stated by its heading.
+                parts = subheadings(blocks) if is_stated and block is blocks[0] else []
+                if parts and cues.is_statement(parts[0]):
+                    yield 1, [listed("", (part for part in parts if cues.is_statement(part)))]
+                continue
+            named = (self._with_option(sentence, block) for sentence in written)
+            sentences = [sentence for sentence in named if not cues.says_nothing(sentence)]
+            if block.is_item and len(written) == 1 and sentences:
+                sentences += self._next_items(block, blocks)
+            elif not below.level and 0 < len(" ".join(sentences)) < _SHORT_CHARS:
+                sentences += takewhile(self._adds, more)
+            for index in range(min(len(sentences), len(written))):
+                is_bold = index == 0 and is_stated and cues.BOLD_STATEMENT.match(block.text)
+                is_quoted = self.lines[block.start].startswith(">") and not is_bold
+                yield (1 if is_bold else -1 if is_quoted else 0), sentences[index:]
+
+    def _adds(self, sentence: str) -> bool:
+        return not cues.says_nothing(sentence) and cues.score(sentence, self.topic) >= 0
+
+    def _next_items(self, item: Block, blocks: list[Block]) -> list[str]:
+        following = []
+        for block in blocks[blocks.index(item) + 1 :][:5]:
+            if not block.is_item or block.depth != item.depth:
+                break
+            following += split(plain(block.text))[:1]
+        return following
+
+    def _with_option(self, sentence: str, block: Block) -> str:
+        """Replace a bare "Option 2" or "the second" with that option's own text."""
+        found = cues.OPTION_REFERENCE.search(sentence)
+        text = found and self._option(found["name"] or "", (found["ordinal"] or "").lower(), block)
+        if not found or not text or len(cues.topic_words(text) & cues.topic_words(sentence)) > 1:
+            return sentence
+        return f'{sentence[: found.start()]}"{text.rstrip(".:")}"{sentence[found.end() :]}'
+
+    def _option(self, name: str, ordinal: str, block: Block) -> str:
+        number = (
+            cues.ORDINALS.index(ordinal) + 1 if ordinal else int(name) if name.isdigit() else ord(name.upper()) - 64
+        )
+        start = re.compile(
+            rf"[*_\[]*(?:(?:option|alternative|approach|solution) #?{name or number}\b|{name or number}[.):])[\W_]*",
+            re.I,
+        )
+        near = [one for one in self.sections if one.kind == Kind.OPTIONS or block in one.blocks]
+        for section in [*near, *self.sections]:
+            for index, one in enumerate(section.blocks):
+                found = start.match(one.text)
+                if found and one is not block and (section in near or not found[0][0].isdigit()):
+                    texts = [one.text[found.end() :], *(below.text for below in section.blocks[index + 1 : index + 2])]
+                    return next((first for text in texts for first in split(plain(text).replace("**", ""))), "")
+        for section in near:
+            # Options that are listed after the decision are usually only the rejected ones.
+            above = [one for one in section.blocks if one.start < block.start]
+            options = [one for one in above if one.level] or [one for one in above if one.is_item and one.depth <= 3]
+            if 0 < number <= len(options):
+                return next(iter(split(plain(options[number - 1].text))), "")
+        return ""

@@ -1,0 +1,148 @@
+"""Read a section of Markdown as plain sentences. A lead-in is joined to the list, table or code that it opens."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
+
+from loreboard.importers.markdown import Block, plain, table_rows
+from loreboard.model.header import clip, one_line
+
+# Leaves room in a summary for a warning about the record's status.
+MAX_CHARS = 340
+
+_END = re.compile(r"(?:[.!?][\"'”’)]?(?= [^\s,;:)=])|[。！？])")
+_ABBREVIATION = re.compile(r"(?:\b(?:e\.g|i\.e|vs|etc|cf|incl|approx|viz|resp)|(?:^|: )\w{1,2}|\.\.| )[.!?]$", re.I)
+_NOT_PROSE = re.compile(r"\[!\w+\]|\[toc\]|\$\$|\{[:%]|\[[^\]]{1,40}\]: ", re.IGNORECASE)
+_NUMBER = re.compile(
+    r"^(?:(?:Decision|Part|§) ?)?\(?(?:[A-Z]{0,2}-?\d[\d.]{0,5}[a-z]?|[A-Za-z](?=[.)]))(?:[.):]| [—–-]) +"
+    r"|^\d\.[\d.]+ (?=[A-Z])"
+)
+_CHECKBOX = re.compile(r"^\[[ xX]\] ")
+_FENCE = re.compile(r"\s*(?:```|~~~)")
+_DRAWING = re.compile(r"[─│┌└├▼]|[-+=]{4}|^\s*```\s*(?:mermaid|plantuml)", re.MULTILINE)
+_CODE_CHARS = 160
+_ITEM_CHARS = 130
+
+
+def split(text: str) -> list[str]:
+    """Split plain text into sentences, but not inside brackets."""
+    found, start = [], 0
+    for end in _END.finditer(text):
+        sentence = text[start : end.end()].strip()
+        if not _ABBREVIATION.search(sentence[-12:]) and sentence.count("(") <= sentence.count(")"):
+            found.append(sentence)
+            start = end.end()
+    return [*found, text[start:].strip()] if text[start:].strip() else found
+
+
+def joined(sentences: Iterable[str]) -> str:
+    """Return as many whole sentences as fit a summary. Only a first sentence is ever cut."""
+    text = ""
+    for sentence in sentences:
+        if text and (len(text) + len(sentence) >= MAX_CHARS or sentence.endswith((":", "："))):
+            break
+        text = f"{_closed(text)} {sentence}" if text else sentence
+    return clip(text.rstrip(":："), MAX_CHARS)
+
+
+def listed(lead: str, items: Iterable[str]) -> str:
+    """Return one sentence of a lead-in and the items that fit. It ends in … if some are left out."""
+    text, gap = lead, " " if lead else ""
+    for item in filter(None, items):
+        if gap == "; " and len(text) + len(item) + 4 > MAX_CHARS:
+            return f"{text}; …"
+        text, gap = text + gap + item.rstrip(".,;:。；："), "; "
+    return _closed(text) if gap == "; " else text
+
+
+def paragraphs(blocks: Sequence[Block], lines: Sequence[str]) -> Iterator[tuple[Block, list[str]]]:
+    """Yield each block with its sentences. `lines` is the whole text, where the code between blocks is found."""
+    taken = 0
+    for index, block in enumerate(blocks):
+        if index < taken or _NOT_PROSE.match(block.text):
+            continue
+        rows = _rows(block)
+        sentences = [listed("", rows)] if rows else split(_words(block))
+        if not sentences:
+            continue
+        sentences[0] = _unnumbered(sentences[0])
+        if not block.level and not rows and _leads_in(sentences[-1]):
+            below = blocks[index + 1 : index + 60]
+            items, count = _opened(block, below, lines)
+            lead = sentences[-1] if sentences[-1].endswith((":", "：", "because")) else sentences[-1].rstrip(".") + ":"
+            if items:
+                sentences[-1], taken = listed(lead, items), index + 1 + count
+        yield block, sentences
+
+
+def _closed(text: str) -> str:
+    return text if text.rstrip("\"'”’)").endswith((*".!?。！？…",)) else text.rstrip(":：") + "."
+
+
+def _words(block: Block) -> str:
+    return plain(_CHECKBOX.sub("", block.text))
+
+
+def _leads_in(sentence: str) -> bool:
+    is_open = not sentence.rstrip("\"'”’)").endswith((*".!?。！？",))
+    return is_open or bool(re.search(r"\b(?:the following|as follows)\b", sentence))
+
+
+def _rows(block: Block) -> list[str]:
+    rows = [[plain(cell) for cell in row] for row in table_rows(block.text.split("\n")[:10])[1:]]
+    rows = [[cell for cell in row if any(map(str.isalpha, cell)) or len(cell) > 2] for row in rows]
+    return [f"{row[0]}: {', '.join(row[1:3])}" if row[1:] else row[0] for row in rows if row]
+
+
+def _opened(lead: Block, below: Sequence[Block], lines: Sequence[str]) -> tuple[list[str], int]:
+    """Return what a lead-in opens, and how many blocks that takes."""
+    code = _code_at(lead.end, lines)
+    if code is not None:
+        return [code] if code else [], 0
+    if not below:
+        return [], 0
+    first, has_colon = below[0], lead.text.rstrip("*_").endswith((":", "："))
+    if first.level:
+        return subheadings(below) if has_colon else [], 0
+    if rows := _rows(first):
+        return rows, 1
+    if first.is_item and first.depth > lead.depth:
+        inside = list(takewhile(lambda block: block.depth >= first.depth, below))
+        items = [block for block in inside if block.is_item and block.depth == first.depth]
+        return [_gist(_words(item)) for item in items[:8]], len(inside)
+    return split(_words(first))[:1] if has_colon else [], 0
+
+
+def subheadings(blocks: Sequence[Block]) -> list[str]:
+    """Return the headings at the level of the first block, without their numbers."""
+    below = takewhile(lambda block: not 0 < block.level < blocks[0].level, blocks)
+    headings = [block for block in below if block.level == blocks[0].level][:8]
+    return [_unnumbered(plain(heading.text)) for heading in headings]
+
+
+def _unnumbered(text: str) -> str:
+    return _NUMBER.sub("", text)
+
+
+def _gist(item: str) -> str:
+    """Return an item's first sentence, with the second if the first is only a label."""
+    first, second, *_ = [*split(item), "", ""]
+    if second and len(first.split()) < 3 and len(second) < _ITEM_CHARS:
+        return f"{first.rstrip('.')}: {second}"
+    return first
+
+
+def _code_at(start: int, lines: Sequence[str]) -> str | None:
+    """Return the start of the code block that comes next, on one line: "" for a drawing, and None if there is none."""
+    below = list(lines[start : start + 14])
+    while below and not below[0].strip():
+        del below[0]
+    if below and _FENCE.match(below[0]):
+        code = list(takewhile(lambda line: not _FENCE.match(line), below[1:]))
+    elif below and re.match(r"(?: {4}|\t)(?!\s*(?:[-*+]|\d+[.)]) )", below[0]):
+        code = list(takewhile(lambda line: line.startswith(("    ", "\t")), below))
+    else:
+        return None
+    if _DRAWING.search("\n".join([*below[:1], *code])):
+        return ""
+    return clip(one_line(" ".join(line for line in code if not line.lstrip().startswith(("//", "# ")))), _CODE_CHARS)

@@ -1,0 +1,94 @@
+"""The summary of an imported record says what its source says."""
+
+import json
+
+import pytest
+
+from loreboard.importers import adr, github, notes
+
+HEAD = "## Status\n\nAccepted\n\n## Context\n\nThe ferry shop needs a rule here.\n\n"
+OPTIONS = "## Considered Options\n\n* Option 1: Poll each minute\n* Option 2: Push over a socket\n\n"
+
+
+def read(text, title="Seat holds"):
+    reading = adr.read({"0001-x.md": f"# 1. {title}\n\n{text}\n".encode()})
+    return reading.records[0].summary, [problem.cause for problem in reading.problems]
+
+
+@pytest.mark.parametrize(
+    ("decision", "summary"),
+    [
+        ("~~Seats are held for one hour.~~\n\nSeats are held for ten minutes.", "Seats are held for ten minutes."),
+        ("We store bookings in ~~MongoDB~~ PostgreSQL.", "We store bookings in PostgreSQL."),
+        ("We store bookings in <del>MongoDB</del> PostgreSQL.", "We store bookings in PostgreSQL."),
+        ("<del>\n\nWe will use MongoDB.\n\n</del>\n\nBookings go in PostgreSQL.", "Bookings go in PostgreSQL."),
+        (f"~~We will use {'very ' * 300}old disks.~~\n\nBookings go in PostgreSQL.", "Bookings go in PostgreSQL."),
+        ("Lockers are 2*3*4 units, tested with `[[ -f x ]]`.", "Lockers are 2*3*4 units, tested with [[ -f x ]]."),
+        ("| Need | Choice |\n|---|---|\n| Queue | One database table |", "Queue: One database table."),
+        ("Zones are named like this:\n\n    <service>.internal", "Zones are named like this: <service>.internal."),
+        ("We will:\n\n- hold seats\n  - briefly\n- charge cards", "We will: hold seats; charge cards."),
+        ("We looked at two options:\n\n1. many files\n2. one table\n\nWe chose the second.", 'We chose "one table".'),
+        ("The old data centre stays as it is.\n\nIn the cloud we drop seat holds.", "In the cloud we drop seat holds."),
+        ("Polling was rejected. Seats are pushed.", "Seats are pushed."),
+        ("TBD\n\n## Detailed Design\n\nSeats are held in memory.", "Seats are held in memory."),
+        ("Build it as the next section describes.\n\n## Design\n\nA table holds seats.", "A table holds seats."),
+        ("### 1. Holds are rows\n\nText.\n\n### 2. Use one timer\n\nText.", "Holds are rows; Use one timer."),
+        ("座席は十分間保持する。", "座席は十分間保持する。"),
+    ],
+)
+def test_the_summary_is_the_sentence_that_states_the_choice(decision, summary):
+    assert read(f"{HEAD}## Decision\n\n{decision}") == (summary, [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"## Changelog\n\n- 2021-04-06: First draft\n\n{HEAD}## Proposal\n\nWe push.",
+        f"Tracking ticket: [#41](https://example.invalid/41)\n\n{HEAD}## What\n\nWe push.",
+        f"{HEAD}## Proposal\n\nThe key words MUST and MAY are as in RFC 2119.\n\nWe push.",
+        f"{HEAD}## Alternatives\n\nWe will poll seat holds.\n\n## Decision\n\nWe push.",
+        "- Start Date: 2017-05-01\n\n## Summary\n[summary]: #summary\n\nWe push.\n\n## Motivation\n\nPolls lag.",
+        "Architecture issue: #252\n\nWe push.",
+    ],
+)
+def test_the_choice_is_found_in_any_section(text):
+    assert read(text) == ("We push.", [])
+
+
+def test_a_chosen_option_is_given_by_its_own_text():
+    summary, _ = read(f"{HEAD}{OPTIONS}## Decision Outcome\n\nChosen option: Option 2, because it is quick.")
+    assert summary == 'Chosen option: "Push over a socket", because it is quick.'
+
+
+@pytest.mark.parametrize("decision", ["TBD", "See ADR-7.", "Chosen option: Option 9", "~~We will poll.~~"])
+def test_a_record_that_states_no_choice_has_its_title_and_a_warning(decision):
+    summary, warnings = read(f"{HEAD}{OPTIONS}## Decision\n\n{decision}")
+    assert summary == "Seat holds"
+    assert "no sentence states the decision, so the summary is the title" in warnings
+
+
+def test_a_summary_ends_at_a_sentence():
+    summary, _ = read(f"{HEAD}## Decision\n\n" + "We hold seats for ten minutes, e.g. at the gate. " * 20)
+    assert summary.endswith("at the gate.")
+
+
+@pytest.mark.parametrize("text", ["Use 2**8 or 2**16 in src/*.py and lib/*.js.", "Edit __init__.py for Vec<u8>."])
+def test_symbols_that_look_like_markup_survive(text):
+    assert notes.read({"a.md": text.encode()}).records[0].summary == text
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "### Before you file\n\n- [x] I looked for an existing ticket\n\n### What happened?\n\nRefunds fail.\n",
+        "### Version\r\n\r\n4.2.1\r\n\r\n### What happened?\r\n\r\nRefunds fail.\r\n",
+        "<!-- Describe the problem -->\n**Describe the bug**\nRefunds fail.\n",
+        "### Contact\n\n_No response_\n\n### Description\n\nRefunds fail.",
+        "### Steps\n\nPay twice.\n\n### Actual behaviour\n\nRefunds fail.",
+        "Hi team!\n\n~~Payments~~ Refunds fail.",
+    ],
+)
+def test_an_issue_form_gives_the_problem(body):
+    issues = [{"number": 1, "title": "Money", "body": body}, {"number": 2, "title": "Map", "body": "### OS\n\nLinux"}]
+    records = github.read("issues.json", json.dumps(issues).encode()).records
+    assert [record.summary for record in records] == ["Refunds fail.", "Map"]
