@@ -82,7 +82,7 @@ def test_a_part_follows_a_record_that_is_withdrawn_here(remote, server):
 def test_a_summary_runs_on_into_its_reasons():
     text = b"# Rail\n\n## Decision Outcome\n\nChosen option: rail, because\n\n* it is cheap\n* it is near\n"
     [record] = read_adrs({"0001-rail.md": text}).records
-    assert record.summary == "Chosen option: rail, because it is cheap; it is near"
+    assert record.summary == "Chosen option: rail, because it is cheap; it is near."
 
 
 def test_a_renamed_note_is_reported(remote):
