@@ -35,6 +35,7 @@ _COMMANDS = {
         "export": ("daily.export:export", "Write the graph to a tarball or a folder."),
     },
     "Set-up": {
+        "init": ("setup.init:init", "Set up this repository: import, link the code, connect."),
         "connect": ("setup.connect:connect", "Wire an agent host to the graph."),
         "import": ("setup.imports:import_", "Bring in decisions, issues, notes or a graph."),
         "validate": ("setup.imports:validate", "Check a graph folder, and store nothing."),

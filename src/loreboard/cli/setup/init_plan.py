@@ -1,0 +1,124 @@
+"""What `loreboard init` finds in a repository, and how it shows that. Nothing here changes the graph or a file."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from loreboard.cli.caller import counted, unjoined
+from loreboard.client import hosts, import_sources, import_trackers
+from loreboard.client.connect import detect, files
+from loreboard.client.connect.edits import edits_for
+from loreboard.client.connect.program import Invocation
+from loreboard.client.connect.settings import HostSettings, entry_in
+from loreboard.client.import_sources import Source
+from loreboard.client.workspace import Workspace
+from loreboard.errors import LoreError
+
+_NOUNS = {"adr": "decision record", "beads": "beads record", "backlog": "Backlog.md record", "reverts": "revert"}
+
+
+@dataclass
+class Plan:
+    workspace: Workspace
+    run: Invocation
+    sources: list[Source] = field(default_factory=list)
+    # The keys of the hosts to connect.
+    hosts: list[str] = field(default_factory=list)
+    # A verb, and what it applies to.
+    steps: list[tuple[str, str]] = field(default_factory=list)
+    has_errors: bool = False
+
+    @property
+    def root(self) -> Path:
+        return self.workspace.code_root
+
+    def name_of(self, path: Path, kind: str) -> str:
+        return "git history" if kind == "reverts" else path.relative_to(self.root).as_posix()
+
+    def command(self, *words: str | Path) -> str:
+        """Return a command, in backticks, that works from the working folder and on the same graph."""
+        typed = [os.path.relpath(word) if isinstance(word, Path) else word for word in words]
+        return f"`{shlex.join(['loreboard', *typed, *(['--home', str(self.run.home)] if self.run.home else [])])}`"
+
+    def leave_out(self, name: str, error: Exception) -> None:
+        self.steps.append(("Skip", f"{name}: {error}"))
+        self.has_errors = True
+
+    def lines(self) -> Iterator[str]:
+        target = self.workspace.target
+        where = f"on the server {target.server}" if target.server else f"in the local home {target.home}"
+        yield f"Plan for the project {self.workspace.project}, {where}:"
+        yield from (f"  {verb:<8} {what}" for verb, what in self.steps)
+
+
+def make(workspace: Workspace, run: Invocation) -> Plan:
+    plan = Plan(workspace, run)
+    if workspace.unjoined_server:
+        plan.steps.append(("Stay", f"local, as {unjoined(workspace)}"))
+    _add_sources(plan)
+    sent = "; the server gets paths and commit subjects, not the code" if workspace.target.server else ""
+    plan.steps.append(("Link", f"the files and commits that cite a record{sent}"))
+    _add_hosts(plan)
+    return plan
+
+
+def _places(root: Path) -> Iterator[tuple[str, Path]]:
+    for kind, path in import_sources.kinds_in(root).items():
+        if kind == "adr":
+            yield kind, path
+    yield from (("beads", path) for path in import_trackers.beads_in(root)[:1] if path.parent != root)
+    yield from (("backlog", path) for path in import_trackers.backlogs_in(root))
+    yield "reverts", root
+
+
+def _add_sources(plan: Plan) -> None:
+    for kind, path in _places(plan.root):
+        name = plan.name_of(path, kind)
+        try:
+            source = import_sources.open_source(path, kind)
+        except (LoreError, OSError) as error:
+            plan.leave_out(name, error)
+            continue
+        if source.reading and (source.reading.records or any(one.is_error for one in source.reading.problems)):
+            plan.sources.append(source)
+            plan.steps.append(("Import", f"{counted(len(source.reading.records), _NOUNS[kind])} from {name}"))
+    missing = import_trackers.missing_export(plan.root)
+    if missing:
+        plan.steps.append(("Skip", missing))
+
+
+def _add_hosts(plan: Plan) -> None:
+    found = detect.hosts_in_use(plan.root)
+    if not found:
+        plan.steps.append(("Connect", f"no agent, as none was found; {plan.command('connect', 'HOST')} adds one"))
+    for key, sign in found.items():
+        name = f"{host_name(key)} ({sign})"
+        try:
+            if _calls_a_url(plan.root, key):
+                plan.steps.append(("Keep", f"{name}: it is connected over HTTP"))
+                continue
+            changes = changes_for(key, plan.workspace, plan.run)
+        except LoreError as error:
+            plan.leave_out(name, error)
+            continue
+        paths = dict.fromkeys(os.path.relpath(one.edit.path, plan.root) for one in changes if one.before != one.after)
+        plan.hosts += [key] if paths else []
+        plan.steps.append(("Connect", f"{name}: write {', '.join(paths)}") if paths else ("Keep", f"{name}: connected"))
+
+
+def host_name(key: str) -> str:
+    return hosts.HOSTS[key].name if key in hosts.HOSTS else "any agent"
+
+
+def changes_for(key: str, workspace: Workspace, run: Invocation) -> list[files.Change]:
+    return [files.plan(edit, removing=False) for edit in edits_for(key, workspace.code_root, workspace.project, run)]
+
+
+def _calls_a_url(root: Path, key: str) -> bool:
+    host = hosts.HOSTS.get(key)
+    if host is None:
+        return False
+    with files.naming_in_errors(root / host.file):
+        return "url" in entry_in(HostSettings(host.file, files.read_text(root / host.file)), host)

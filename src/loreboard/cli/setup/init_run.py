@@ -1,0 +1,106 @@
+"""Carry out the plan of `loreboard init`, and show what an agent is then told."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+
+from loreboard.cli.caller import counted
+from loreboard.cli.daily import sync
+from loreboard.cli.setup import import_run
+from loreboard.cli.setup.init_plan import Plan, changes_for, host_name
+from loreboard.cli.terminal import echo_plain, echo_text
+from loreboard.client import hosts
+from loreboard.client.channel import Channel, open_channel
+from loreboard.client.connect import files
+from loreboard.client.doctor.graph import knowledge_nodes
+from loreboard.client.hooks import sample
+from loreboard.client.import_sources import Source
+from loreboard.client.workspace import Workspace
+from loreboard.errors import LoreError
+from loreboard.model.api.imports import Choices
+from loreboard.model.code_paths import PATHS
+
+_LISTED = 3
+_OUTCOMES = {"created": "imported", "differs": "changed in the source"}
+
+
+def carry_out(plan: Plan) -> bool:
+    """Do every step that can be done, and return whether all were."""
+    # Registering the repository reserves its slug. It does not join a server that the plan left out.
+    workspace = Workspace(plan.workspace.folder, plan.run.home, registers=True)
+    workspace.target = plan.workspace.target
+    workspace.refresh()
+    plan.workspace = workspace
+    echo_plain("")
+    for source in plan.sources:
+        with _step(plan, plan.name_of(source.path, source.kind)):
+            _import(plan, source)
+    for key in plan.hosts:
+        with _step(plan, host_name(key)):
+            _connect(plan, key)
+    with _step(plan, "the graph"), closing(open_channel(workspace.target)) as channel:
+        with _step(plan, "linking the code"):
+            echo_plain(sync.described(sync.scan_checkout(channel, workspace, workspace.project)))
+        _show_digest(plan, channel)
+    return not plan.has_errors
+
+
+@contextmanager
+def _step(plan: Plan, name: str) -> Iterator[None]:
+    try:
+        yield
+    except (LoreError, OSError) as error:
+        echo_plain(f"error: {name}: {error}", err=True)
+        plan.has_errors = True
+
+
+def _import(plan: Plan, source: Source) -> None:
+    results, warnings = import_run.run(plan.workspace.target, source, plan.workspace.project, Choices())
+    counts = Counter(_OUTCOMES.get(result.outcome, result.outcome) for result in results)
+    told = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items())
+    echo_plain(f"{plan.name_of(source.path, source.kind)}: {told}")
+    errors = [f"error: {one.origin}: {one.cause}" for one in results if one.outcome in ("broken", "refused")]
+    plan.has_errors |= bool(errors)
+    _list(errors, "error")
+    _list([f"skipped: {name}: {cause}" for name, cause in source.skipped], "skipped file")
+    _list([f"warning: {origin}: {cause}" for origin, cause in warnings], "warning")
+
+
+def _list(lines: Sequence[str], noun: str) -> None:
+    for line in lines[:_LISTED]:
+        echo_plain(f"  {line}", err=True)
+    if len(lines) > _LISTED:
+        echo_plain(f"  and {counted(len(lines) - _LISTED, f'more {noun}')}", err=True)
+
+
+def _connect(plan: Plan, key: str) -> None:
+    # Worked out again, since hosts share files, and the slug is only now certain.
+    files.apply(changes_for(key, plan.workspace, plan.run), plan.root)
+    host = hosts.HOSTS.get(key)
+    if host is None:
+        echo_plain(f"{hosts.GENERIC_RULES} has the rules. Give your agent the MCP server {plan.command('mcp')}.")
+    else:
+        local = "" if plan.run.is_portable else f" {host.file} names a path on this machine, so do not commit it."
+        echo_plain(f"{host.name}: connected. Restart it. {host.approval}{local}")
+
+
+def _show_digest(plan: Plan, channel: Channel) -> None:
+    status = channel.send("GET /v1/status", {"titles": True})
+    nodes = [node for node in knowledge_nodes(status) if node["project"] == plan.workspace.project]
+    nodes.sort(key=lambda node: node["type"] != "decision")
+    records = (record for source in plan.sources if source.reading for record in source.reading.records)
+    paths = (path for record in records for path in record.fields.get(PATHS, ()))
+    found = sample.find(plan.workspace, channel, paths, (node["title"] for node in nodes)) if nodes else None
+    if not any(node["type"] in ("decision", "norm") for node in nodes):
+        echo_plain("")
+        echo_plain("No decisions or rules are recorded yet. To start:")
+        echo_plain("  Ask your agent to run Loreboard's `onboard` prompt. It records what the code cannot tell it.")
+        echo_plain(f"  Or record one yourself: {plan.command('add', 'Rule: ...', '--path', 'FILE')}")
+    elif found is None:
+        echo_plain(f"No file or title that was tried brings a digest. {plan.command('brief')} shows what is known.")
+    if found:
+        event = f"opens {found.file}" if found.file else f'is given the prompt "{found.prompt}"'
+        echo_plain("")
+        echo_plain(f"An agent that {event} is told:")
+        echo_plain("")
+        echo_text(found.text)
