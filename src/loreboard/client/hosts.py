@@ -18,6 +18,8 @@ MODE_VARIABLES = (
 )
 # For any other host: it gets the rules alone, in the file that most of them read.
 GENERIC, GENERIC_RULES = "agents", "AGENTS.md"
+# The host whose events the hooks answer.
+HOOK_HOST = "claude"
 
 
 class Host(NamedTuple):
@@ -33,6 +35,8 @@ class Host(NamedTuple):
     approval: str
     # The file of standing instructions. A host with none gets hooks instead.
     rules: str
+    # The folder in which it looks for skills.
+    skills: str
     # What a stdio entry has beside its command.
     stdio: Mapping[str, Any]
     # What the entry needs at the top of the file, under `inputs`.
@@ -59,6 +63,7 @@ HOSTS = {
         "Approve the server when Claude Code asks. /mcp then lists its tools.",
         "Approve the server when it asks.",
         "",
+        ".claude/skills",
         {"type": "stdio"},
     ),
     "cursor": Host(
@@ -69,6 +74,7 @@ HOSTS = {
         "Start Cursor from a shell that has the variable.",
         "Enable the server in its MCP settings.",
         ".cursor/rules/loreboard.mdc",
+        ".agents/skills",
         {"type": "stdio"},
     ),
     # It has been reported to leave ${env:...} in a header unexpanded, so it prompts.
@@ -80,6 +86,7 @@ HOSTS = {
         "VS Code does not use the variable. It asks for the token once, and stores it outside the project.",
         "Trust the server when it asks, and chat in agent mode.",
         ".github/copilot-instructions.md",
+        ".github/skills",
         {"type": "stdio"},
         ({"type": "promptString", "id": "loreboard-token", "description": "Loreboard token", "password": True},),
     ),
@@ -91,6 +98,7 @@ HOSTS = {
         "Codex reads this file only in a project that you have marked as trusted.",
         "Mark the project as trusted when it asks.",
         GENERIC_RULES,
+        ".agents/skills",
         {"env_vars": list(MODE_VARIABLES)},
     ),
     "gemini": Host(
@@ -101,6 +109,7 @@ HOSTS = {
         "Trust the folder if Gemini CLI asks. /mcp then lists the tools.",
         "Trust the folder if it asks.",
         "GEMINI.md",
+        ".agents/skills",
         {"env": {name: f"${name}" for name in MODE_VARIABLES}},
     ),
 }

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from loreboard import limits
-from loreboard.client import import_reverts, import_trackers
+from loreboard.client import import_reverts, import_rules, import_trackers
 from loreboard.client.import_ignores import Ignores
 from loreboard.client.project import checkout_of
 from loreboard.errors import Invalid, NotFound, TooLarge, some
@@ -58,7 +58,7 @@ def kinds_in(folder: Path) -> dict[str, Path]:
 def open_source(path: Path, kind: str = "", *, include_ignored: bool = False) -> Source:
     if path != STDIN and not path.exists():
         raise NotFound(f"{path} does not exist")
-    if kind == "reverts":
+    if kind in ("reverts", "rules"):
         return _of_repository(path, kind)
     ignores, is_folder = Ignores(ask=not include_ignored), path != STDIN and path.is_dir()
     if is_folder:
@@ -99,7 +99,7 @@ def _of_repository(path: Path, kind: str) -> Source:
     checkout = checkout_of(path) if path.is_dir() else None
     if checkout is None:
         raise Invalid(f"--kind {kind} reads a git repository, and {path} is no folder of one")
-    return Source(kind, checkout.root, import_reverts.read(checkout.root))
+    return Source(kind, checkout.root, (import_rules if kind == "rules" else import_reverts).read(checkout.root))
 
 
 def _folder(path: Path) -> Path:

@@ -11,6 +11,8 @@ from loreboard.model.nodefile import NodeFile
 
 SLUG = re.compile(r"[a-z0-9][a-z0-9-]*")
 # Stricter, for a new id: each hyphen stands between two words.
+# On a norm from a rule file: the hosts that load that file, and so need not be told it.
+LOADED_BY = "loaded_by"
 KEBAB = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
 
 # Held as attributes, or of no use in memory.

@@ -10,11 +10,13 @@ import tomllib
 from pathlib import Path
 
 import pytest
+import yaml
 from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
 from loreboard.cli.main import main
+from loreboard.client import onboarding
 from loreboard.client.connect import jsonc
 from loreboard.client.hosts import HOOK_EVENTS, HOSTS
 from tests.support import git
@@ -106,6 +108,25 @@ def test_connecting_twice_keeps_every_setting_and_removing_restores_every_byte(s
     assert snapshot(shell.cwd) == before
 
 
+def test_every_host_gets_the_onboarding_prompt_as_a_skill_until_the_last_that_shares_it_is_removed(shell):
+    for key, host in HOSTS.items():
+        connect(key)
+        _, header, text = Path(host.skills, "loreboard-onboard/SKILL.md").read_text().split("---\n")
+        assert yaml.safe_load(header) == {"name": "loreboard-onboard", "description": onboarding.DESCRIPTION}
+        assert onboarding.TEXT in text
+    for key in ("claude", "codex", "cursor", "vscode"):
+        connect(key, "--remove")
+    assert [path.parts[0] for path in Path().rglob("SKILL.md")] == [".agents"]
+
+
+def test_a_skills_folder_that_leads_out_of_the_project_is_left_alone(shell, tmp_path):
+    (tmp_path / "skills").mkdir()
+    Path(".claude").mkdir()
+    Path(".claude/skills").symlink_to(tmp_path / "skills")
+    assert "Wrote the hooks" in connect("claude")
+    assert not any((tmp_path / "skills").iterdir())
+
+
 def test_from_a_subfolder_it_writes_at_the_top_and_removes_the_folders_it_made(shell, monkeypatch):
     (shell.cwd / "src").mkdir()
     monkeypatch.chdir("src")
@@ -126,7 +147,7 @@ def test_a_path_of_this_machine_goes_in_the_file_that_git_ignores_and_runs(shell
     home = tmp_path / "my graph"
     assert "names a path on this machine" in connect("claude", "--home", home)
     assert not Path(".claude/settings.json").exists()
-    assert git(shell.cwd, "status", "--porcelain", "-uall") == b"?? .mcp.json\n"
+    assert git(shell.cwd, "status", "--porcelain", "-uall", ":!.claude/skills") == b"?? .mcp.json\n"
     command = load(".claude/settings.local.json")["hooks"]["Stop"][0]["hooks"][0]["command"]
     assert shlex.split(command) == [str(Path(sys.executable).with_name("loreboard")), "hook", "--home", str(home)]
     subprocess.run(["sh", "-c", command], input=b"{}", env=os.environ, check=True)

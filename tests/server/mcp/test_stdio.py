@@ -11,6 +11,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
+from loreboard.client import onboarding
 from loreboard.client.doctor.probes import INITIALIZE
 from loreboard.client.target import load_login, save_login
 from loreboard.server.mcp import protocol
@@ -51,6 +52,7 @@ def test_local_hosts_and_a_server_share_one_home_and_its_boards(tmp_path):
         async with host(terminal) as one, host(terminal, "auto", **unset) as two:
             assert one.instructions == protocol.INSTRUCTIONS
             assert "<script" in (await two.read_resource(protocol.WIDGET_URI)).contents[0].text
+            assert (await two.get_prompt("onboard")).messages[0].content.text == onboarding.TEXT
             await two.list_tools()
             [made] = (await called(one, "capture", text=DECISION))["ids"]
             assert (await called(two, "get_node", id=made))["frontmatter"]["project"] == "shop"
@@ -108,6 +110,7 @@ def test_remote_calls_are_forwarded_and_a_refused_token_says_what_to_do(tmp_path
     async def session():
         async with host(terminal, "auto") as client, mcp_client(server) as direct:
             assert await described(direct) == await described(client)
+            assert (await client.get_prompt("onboard")).messages == (await direct.get_prompt("onboard")).messages
             [made] = (await called(client, "capture", text=DECISION))["ids"]
             assert read(server, made)["frontmatter"]["project"] == "shop"
             missing = await client.call_tool("get_node", {"id": "dec-none"})

@@ -28,6 +28,7 @@ _KINDS = {
     "github": "GitHub issues",
     "notes": "Markdown notes",
     "reverts": "reverts that state a reason",
+    "rules": "agents' rule files",
 }
 _WARNINGS_SHOWN = 20
 _DIFFERS = "it differs from the stored node; --update takes changed files"

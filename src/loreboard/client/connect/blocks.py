@@ -31,6 +31,15 @@ def owners(text: str, markers: Markers = MARKDOWN) -> list[str]:
     return found[2] if found else []
 
 
+def without_block(text: str) -> str:
+    """Return a text with blank lines in place of our block."""
+    found = _find(text, MARKDOWN)
+    if found is None:
+        return text
+    start, stop, _ = found
+    return text[:start] + "\n" * text.count("\n", start, stop) + text[stop:]
+
+
 def set_block(text: str, owner: str, content: str | None, markers: Markers = MARKDOWN) -> str:
     """Add or update the block. With no content, drop `owner` from it, and delete it if no owner is left."""
     begin, end = (f"{markers.opening}loreboard:{word}" for word in ("begin", "end"))

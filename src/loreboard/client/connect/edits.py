@@ -1,5 +1,6 @@
-"""The edits that connect each host: its MCP entry, and its hooks or rules."""
+"""The edits that connect each host: its MCP entry, its hooks or rules, and the onboarding skill."""
 
+import os
 import shlex
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -7,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from loreboard.client import onboarding
 from loreboard.client.connect import blocks
 from loreboard.client.connect.files import Edit
 from loreboard.client.connect.program import Invocation
@@ -17,6 +19,7 @@ from loreboard.client.project import ask_git, checkout_of
 SHARED_HOOKS, OWN_HOOKS = ".claude/settings.json", ".claude/settings.local.json"
 
 _CURSOR_HEADER = "---\ndescription: When to read and write the team's memory\nalwaysApply: true\n---\n"
+_SKILL_HEADER = f"---\nname: {onboarding.SKILL_NAME}\ndescription: {onboarding.DESCRIPTION}\n---\n"
 
 
 def edits_for(key: str, root: Path, project: str, run: Invocation, url: str = "") -> Iterator[Edit]:
@@ -28,6 +31,10 @@ def edits_for(key: str, root: Path, project: str, run: Invocation, url: str = ""
         yield from _hooks(root, run)
     else:
         yield _rules(root / (host.rules if host else GENERIC_RULES), key, project)
+    skill = root / host.skills / onboarding.SKILL_NAME / "SKILL.md" if host else None
+    # Some people link the folder to their own collection. The MCP prompt serves them.
+    if skill and Path(os.path.realpath(skill)).is_relative_to(root.resolve()):
+        yield _block(skill, "the onboarding skill", key, _SKILL_HEADER, onboarding.TEXT)
 
 
 def _entry(root: Path, host: Host, entry: dict[str, Any]) -> Edit:
@@ -71,15 +78,20 @@ def _is_ignored(path: Path, root: Path) -> bool:
 
 def _rules(path: Path, key: str, project: str) -> Edit:
     header = _CURSOR_HEADER if path.suffix == ".mdc" else ""
+    return _block(path, f"the rules for the project {project}", key, header, blocks.RULES.format(project=project))
+
+
+def _block(path: Path, what: str, key: str, header: str, content: str) -> Edit:
+    """Return the edit that keeps our block in a Markdown file. A new file starts with `header`."""
 
     def add(text: str) -> str:
-        return blocks.set_block(text or header, key, blocks.RULES.format(project=project))
+        return blocks.set_block(text or header, key, content)
 
     def remove(text: str) -> str:
         rest = blocks.set_block(text, key, None)
         return "" if rest == header != text else rest
 
-    return Edit(path, f"the rules for the project {project}", add, remove)
+    return Edit(path, what, add, remove)
 
 
 def _in_settings(name: str, change: Callable[[HostSettings], None]) -> Callable[[str], str]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from loreboard.client.code import warnings
 from loreboard.client.hooks.call import HookCall
+from loreboard.client.hosts import HOOK_HOST
 from loreboard.client.state import State, checksum
 from loreboard.errors import some
 
@@ -61,7 +62,7 @@ def tell(call: HookCall, subject: dict[str, Any]) -> dict[str, Any] | None:
     told = call.memory.read().get("told", {})
     known = [key for key, mark in told.items() if not mark.startswith(_WITHDRAWN) and not key.startswith(">")]
     fields = {"query": "", **subject, "project": call.project, "scope": "project", "pushed": True, "known": known}
-    reply = call.send("POST /v1/digest", fields | warnings.checkout_field(call.workspace))
+    reply = call.send("POST /v1/digest", fields | {"host": HOOK_HOST} | warnings.checkout_field(call.workspace))
     warnings.add_to(reply, "text", call.workspace, call.seconds_left)
     # Tools run side by side, so what is new is judged under the lock.
     with remembering(call) as state:

@@ -7,6 +7,7 @@ from loreboard.client.code import warnings
 from loreboard.client.hooks import digest
 from loreboard.client.hooks.call import HookCall
 from loreboard.client.hooks.digest import fit, size
+from loreboard.client.hosts import HOOK_HOST
 from loreboard.errors import LoreError
 from loreboard.model.repos import lasting
 
@@ -33,7 +34,9 @@ def brief(call: HookCall) -> dict[str, Any] | None:
     call.conversation.prune_others()
 
     fields = {"project": call.project, "fp": ",".join(lasting(call.workspace.fingerprints)) or None, "compile": "true"}
-    reply = call.send("GET /v1/briefing/{project}", fields | warnings.checkout_field(call.workspace))
+    reply = call.send(
+        "GET /v1/briefing/{project}", fields | {"host": HOOK_HOST} | warnings.checkout_field(call.workspace)
+    )
     session = f' (this conversation\'s session is "{call.session}")' if call.session else ""
     opening, closing = _INTRODUCTION.format(project=call.project, session=session), "\n".join(_queue(call))
     warnings.add_to(reply, "compiled", call.workspace, call.seconds_left)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from loreboard.graph import lifecycle
 from loreboard.graph.graph import ONLY_FOR, Graph, is_sorted_capture
-from loreboard.model.node import Node
+from loreboard.model.node import LOADED_BY, Node
 
 
 @dataclass
@@ -19,6 +19,8 @@ class Audience:
     own_project_only: bool = False
     # The agent did not ask, as with a hook.
     is_pushed: bool = False
+    # The program that the agent runs in, such as "claude", if a hook has said.
+    host: str = ""
 
     @cached_property
     def projects(self) -> frozenset[str]:
@@ -32,7 +34,13 @@ class Audience:
         """Return whether a node may appear at all, however it was reached."""
         if node.retracted or is_sorted_capture(node) or (self.is_pushed and node.type == "person"):
             return False
-        return node.text(ONLY_FOR) in ("", self.viewer)
+        return node.text(ONLY_FOR) in ("", self.viewer) and not self._has_loaded(node)
+
+    def _has_loaded(self, node: Node) -> bool:
+        """Return whether a rule comes from a file that the agent's host reads by itself, in the agent's repository."""
+        if LOADED_BY not in node.extra or self.host not in node.items(LOADED_BY):
+            return False
+        return bool(self.project and node.project in self.graph.projects.names(self.project))
 
     def conflicts(self, node: Node) -> list[tuple[Node, Node]]:
         """Return the clashes of a node that concern this audience. Another project's exception to a rule does not."""
@@ -47,4 +55,5 @@ class Audience:
     def hidden(self) -> list[str]:
         """Return the searchable nodes that it may not be told."""
         people = self.graph.of_type("person") if self.is_pushed else ()
-        return [node.id for node in (*self.graph.preferences.values(), *people) if not self.may_be_told(node)]
+        rules = [node for node in self.graph.of_type("norm") if LOADED_BY in node.extra] if self.host else ()
+        return [node.id for node in (*self.graph.preferences.values(), *people, *rules) if not self.may_be_told(node)]

@@ -15,6 +15,8 @@ KNOWN_IDS = 1000
 
 # For a client with a checkout of this project. It gets `watched` to check there, and not the default branch's drift.
 _Checkout = SkipJsonSchema[ProjectName]
+# The agent host that a hook runs in. It is not told the rules that it loads by itself.
+_Host = SkipJsonSchema[str]
 _Watched = Annotated[SkipJsonSchema[list[WatchedNode]], Field(exclude_if=lambda value: not value)]
 
 
@@ -54,6 +56,7 @@ class QueryGraph(Request):
     known: SkipJsonSchema[list[str]] = Field(default=[], max_length=KNOWN_IDS)
     leads: SkipJsonSchema[Leads] = Leads()
     checkout: _Checkout = ""
+    host: _Host = ""
 
     @model_validator(mode="after")
     def _has_subject(self) -> Self:
@@ -96,6 +99,7 @@ class GetBriefing(Request):
         default=False, description="Add `compiled`: a briefing if none is stored, else your preferences"
     )
     checkout: _Checkout = ""
+    host: _Host = ""
 
 
 class StoredBriefing(Reply):

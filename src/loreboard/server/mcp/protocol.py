@@ -1,4 +1,4 @@
-"""What every MCP transport shares: instructions, results, and the widget in which hosts draw a tool's view.
+"""What every MCP transport shares: instructions, prompts, results, and the widget in which hosts draw a tool's view.
 
 It loads no service, so that a stdio server greets its host early.
 """
@@ -12,6 +12,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 
+from loreboard.client import onboarding
 from loreboard.errors import LoreError
 from loreboard.graph.lenses import pages
 from loreboard.model.problems import quoted
@@ -58,6 +59,8 @@ def make_server(
         on_call_tool=call_tool,
         on_list_resources=list_resources,
         on_read_resource=read_resource,
+        on_list_prompts=list_prompts,
+        on_get_prompt=get_prompt,
     )
 
 
@@ -69,6 +72,18 @@ def result(text: str, payload: dict[str, Any], *, is_error: bool = False) -> typ
 def failed(failure: LoreError) -> types.CallToolResult:
     revision = f"\ncurrent revision: {failure.revision}" if failure.revision else ""
     return result(f"{failure.code}: {failure}{revision}", failure.envelope(), is_error=True)
+
+
+async def list_prompts(_context: object, _params: object) -> types.ListPromptsResult:
+    prompt = types.Prompt(name=onboarding.PROMPT_NAME, description=onboarding.DESCRIPTION)
+    return types.ListPromptsResult(prompts=[prompt])
+
+
+async def get_prompt(_context: object, params: types.GetPromptRequestParams) -> types.GetPromptResult:
+    if params.name != onboarding.PROMPT_NAME:
+        raise MCPError(types.INVALID_PARAMS, f"there is no prompt {quoted(params.name)}")
+    message = types.PromptMessage(role="user", content=types.TextContent(text=onboarding.TEXT))
+    return types.GetPromptResult(description=onboarding.DESCRIPTION, messages=[message])
 
 
 async def list_resources(_context: object, _params: object) -> types.ListResourcesResult:

@@ -62,7 +62,9 @@ def compile_digest(core: Core, actor: Actor, request: QueryGraph) -> Compiled:
     if request.pushed or request.files:
         links = links_of(core, project, with_subjects=bool(request.query), pushed=request.pushed)
     with core.read() as graph:
-        audience = Audience(graph, project or None, actor.person, request.scope == "project", request.pushed)
+        audience = Audience(
+            graph, project or None, actor.person, request.scope == "project", request.pushed, request.host
+        )
         scope, text, choice, top_sim = search_scope(audience), request.query, Choice([]), 1.0
         if request.root_id:
             root = _root(graph, request.root_id)

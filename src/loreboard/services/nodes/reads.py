@@ -154,7 +154,7 @@ def briefing(core: Core, actor: Actor, request: GetBriefing) -> Briefing:
         group = graph.projects.group(request.project)
         shared = graph.nodes.get(f"brief-{group}") if group else None
         size = GraphStatus(node_count=len(graph.nodes))
-        audience, compiled = Audience(graph, request.project, actor.person, is_pushed=True), None
+        audience, compiled = Audience(graph, request.project, actor.person, is_pushed=True, host=request.host), None
         watched = []
         if request.compile:
             result = (

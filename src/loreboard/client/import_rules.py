@@ -1,0 +1,93 @@
+"""Find a repository's rule files for agents, and work out which of them Claude Code loads by itself."""
+
+import os
+import re
+from pathlib import Path
+
+from loreboard import limits
+from loreboard.client.connect.blocks import without_block
+from loreboard.client.hosts import HOOK_HOST
+from loreboard.client.project import ask_git
+from loreboard.importers import markdown, rules
+from loreboard.importers.record import ParsedSource, Problem
+from loreboard.model.nodefile import with_lf
+
+_IMPORT_HOPS = 4
+_CLAUDE_FILE = re.compile(r"(?:^|/)(?:CLAUDE\.md|\.claude/rules/.+)$")
+_IMPORT = re.compile(r"(?<!\S)@(\S*[^\s.,;:!?)])")
+# Rule files below these are another project's, or are made to be copied into one.
+_NOT_OURS = re.compile(
+    r"(?:^|/)(?:\.[^/]+|node_modules|vendor|third[-_]party|templates?|scaffolds?|(?:__)?fixtures(?:__)?|testdata)(?:/|$)"
+)
+
+
+def read(root: Path) -> ParsedSource:
+    """Return a norm for each rule in the checkout's rule files, apart from those that git ignores."""
+    listed = ask_git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
+    # A link may lead to any file of the user's, and history is shared and kept.
+    files = _Files(root, set(listed))
+    folders = {path: folder for path in listed if (folder := rules.folder_of(path)) is not None}
+    texts, problems = {}, []
+    for path in sorted(folders, key=lambda path: (folders[path], path)):
+        try:
+            if _NOT_OURS.search(folders[path]):
+                raise ValueError("it is in a hidden folder, a template or another project's code")
+            texts[path] = without_block(files.text(path))
+        except (OSError, ValueError) as error:
+            problems.append(Problem(path, f"skipped: {error}", False))
+    loaded = {path for path in texts if _CLAUDE_FILE.search(path)}
+    # A nested file is loaded only for its own folder, so it cannot stand in for rules that reach further.
+    loaded |= {one for path in loaded for one in files.imported_by(path) if _is_in(one, folders[path])}
+    parsed = rules.read(
+        rules.RuleFile(path, _without_comments(text), HOOK_HOST if {path, files.target(path)} & loaded else "")
+        for path, text in texts.items()
+    )
+    parsed.problems += problems
+    return parsed
+
+
+def _is_in(path: str, folder: str) -> bool:
+    return not folder or path.startswith(f"{folder}/")
+
+
+def _without_comments(text: str) -> str:
+    """Blank out the comments that start a line, and keep the lines' numbers."""
+    return re.sub(r"(?ms)^[ \t]*<!--.*?(?:-->|\Z)", lambda comment: "\n" * comment[0].count("\n"), text)
+
+
+class _Files:
+    """The files that git lists in a checkout, by their paths from its root."""
+
+    def __init__(self, root: Path, listed: set[str]) -> None:
+        self._root, self._listed = root.resolve(), listed
+
+    def target(self, path: str) -> str:
+        return os.path.relpath(os.path.realpath(self._root / path), self._root)
+
+    def text(self, path: str) -> str:
+        file = self._root / path
+        if self.target(path) not in self._listed or not file.is_file():
+            raise ValueError("it is missing, or is a link to something that is not one of the repository's files")
+        if file.stat().st_size > limits.IMPORT_FILE_BYTES:
+            raise ValueError(f"the file is larger than {limits.IMPORT_FILE_BYTES} bytes")
+        try:
+            return with_lf(file.read_bytes().decode("utf-8-sig"))
+        except UnicodeDecodeError:
+            raise ValueError("not UTF-8; save the file as UTF-8") from None
+
+    def imported_by(self, path: str) -> set[str]:
+        """Return the files that Claude Code reads for this one: what it links to, and its `@path` imports."""
+        found = {self.target(path)}
+        newest = {path}
+        for _ in range(_IMPORT_HOPS):
+            newest = {one for importer in newest for one in self._imports(importer)} - found
+            found |= newest
+        return found
+
+    def _imports(self, path: str) -> set[str]:
+        try:
+            blocks, _ = markdown.blocks(self.text(path))
+        except (OSError, ValueError):
+            return set()
+        named = (name for block in blocks for line in block.lines() for name in _IMPORT.findall(line))
+        return {self.target(str(Path(path).parent / name)) for name in named} & self._listed
