@@ -40,7 +40,7 @@ BOLD_STATEMENT = re.compile(r"\*\*(?:[^\s*]+\s+){4}")
 ORDINALS = ["first", "second", "third", "fourth", "fifth"]
 # An option that is named only by its number or letter.
 OPTION_REFERENCE = _any(
-    r"[\"“]?\b(?:(?:option|alternative|approach|solution) #?(?P<name>\d{1,2}|(?-i:[A-H]))\b"
+    r"[\"“]?\b(?:(?:(?:option|alternative|approach|solution) #?|(?<=option: ))(?P<name>\d{1,2}|(?-i:[A-H]))\b"
     rf"|the (?P<ordinal>{'|'.join(ORDINALS)})(?: (?:option|alternative|approach|solution)\b|(?: one)?(?=\.$)))"
     r"(?![\"”]?(?: ?[:(—–+]| -| of\b|\.\d|['’]s))[\"”]?"
 )
@@ -53,7 +53,7 @@ _VERBS = (
 )
 _ANNOUNCES = _any(
     r"\bwe(?: have|['’]ve)? (?:\w+ly )?(?:decided?|chosen?|choose|agreed?|selected|opted|propose)\b",
-    r"\b(?:was|is|has been|has) (?:decided|chosen|selected|agreed)\b",
+    r"\b(?:was|is|has been|has) (?:decided|chosen|selected|agreed)\b(?!-)",
     r"^(?:chosen|selected)\b|\bdecision (?:is|was made) to",
     r"(?<!what )\b(?:this|the) (?:adr|rfc|doc|document|proposal|record) (?:\w+ )?"
     r"(?:propos|introduc|add|defin|establish|adopt|suggest|recommend|decid|allow|extend)",
@@ -61,13 +61,14 @@ _ANNOUNCES = _any(
 )
 _COMMITS = _any(
     rf"\bwe(?:['’]ll| will| shall| should| are going to| are \w+ing| plan| (?:now |can )?(?:{_VERBS}))\b",
-    rf"^(?:[^,:]{{1,60}}[,:] )?(?:to )?(?:{_VERBS}|do not|never|always) (?!of\b|is\b|are\b)",
+    rf"^(?:[^,:]{{1,60}}[,:] )?(?:to )?(?:{_VERBS}|do not|never) (?!of\b|is\b|are\b)",
 )
 _PRESCRIBES = _any(
     r"\b(?:will|must|shall|should|becomes?|(?<= )now|no longer|never|instead of|rather than|replaces?)\b"
 )
 _VERB = _any(r"\b(?:is|are|has|have|not|no|only|as|via|stays?|[a-z]+s (?:the|an?|its|in|on|to|from))\b")
 _BACKGROUND = _any(
+    r"^(?:[\w'’-]+ ){1,4}(?:was|were|had|used to)\b(?! \w+ed\b)|^(?!we )\w+ needs?\b",
     r"^(?:currently|previously|today|at present|at the moment|historically|originally|until now|note\b|for example)",
     r"^(?:[\w-]+ ){1,3}(?:currently|previously)\b|\bthe (?:problem|question|rationale) (?:is|behind|of)\b",
     r"\bwe(?: have|['’]ve)? (?:considered|discussed|looked|evaluated|tested|tried|explored|compared|outlined)\b",
@@ -77,6 +78,7 @@ _REJECTS = _any(
     r"\b(?:was|were) (?:\w+ )?(?:rejected|considered|discounted|dismissed|ruled out)\b|\bwe rejected\b|^rejected\b",
     r"\bdecided against (?:this|it|that)\b",
 )
+_WEIGHS_OPTION = re.compile(r"(?:Option|Alternative|Approach) \w{1,2} (?!is (?:adopted|accepted))[a-z]")
 _HEDGES = _any(r"\b(?:would|could|might|seems?)\b(?! like)")
 _UNCHANGED = _any(r"\b(?:stays?|remains?) (?:as|the same|unchanged)|\bnot change\b|\b(?:is|are) unchanged")
 _LEANS_BACK = _any(
@@ -99,6 +101,7 @@ _POINTER = _any(
     r"\b(?:section|below|above|described|outlined|following|follows|adr|rfc|this (?:work|proposal|change))\b",
     r"\b(?:options?|approach(?:es)?)\b|#\d|https?://",
 )
+_DESCRIBED_OPTION = _any(r"chosen option: \W?(?!(?:option )?\w{1,2}\W*(?:$|because)|tbd)")
 _FACT = re.compile(r"[*_\s]*([^\W\d][\w ()/-]{1,28})[*_]*[:：]")
 _FACT_NAME = _any(
     r"\b(?:issues?|tickets?|pr|pull request|story|date|status|authors?|deciders?|owners?|reviewers?|related"
@@ -129,7 +132,15 @@ def says_nothing(sentence: str) -> bool:
     """Return whether a sentence is a placeholder, boilerplate, a question, or a pointer to somewhere else."""
     if _BOILERPLATE.match(sentence) or not any(map(str.isalpha, sentence)):
         return True
+    if _DESCRIBED_OPTION.match(sentence):
+        return False
     return bool(_POINTER.search(sentence)) and len(topic_words(re.sub(r"https?://\S+", "", sentence))) < 2
+
+
+def chooses(sentence: str) -> bool:
+    """Return whether a sentence takes an option, and does not only discuss it."""
+    is_bare = OPTION_REFERENCE.fullmatch(re.split(r"[.,]", sentence)[0])
+    return bool(is_bare or _ANNOUNCES.search(sentence) or _COMMITS.search(sentence)) and not _REJECTS.search(sentence)
 
 
 def is_statement(heading: str) -> bool:
@@ -146,7 +157,7 @@ def score(sentence: str, topic: set[str]) -> float:
     total = wording + 2 * min(shared / min(len(topic), 3), 1) if topic else wording
     if wording < 3 and (_BACKGROUND.search(start[:90]) or (not shared and _UNCHANGED.search(start))):
         total -= 3
-    if _REJECTS.search(start[:120]):
+    if _REJECTS.search(start[:120]) or (wording < 3 and _WEIGHS_OPTION.match(start)):
         total -= 5
     if sentence.endswith((":", "：")):
         total -= 1.5

@@ -64,7 +64,7 @@ class _Section:
 def decision_summary(document: Document, title: str) -> str:
     """Return the sentence that states the choice and those that follow it, or "" if the record has none."""
     sections = _sections(document)
-    reader = _Reader(document.text.split("\n"), sections, cues.topic_words(title))
+    reader = _Reader(document.text.split("\n"), sections, title, cues.topic_words(title))
     stated = joined(split(plain(document.value("decision", "summary", "description"))))
     found = [(_PLAUSIBLE - 0.1, stated)] if stated else []
     for section in sorted(sections, key=lambda section: section.kind)[:_SECTIONS_READ]:
@@ -150,11 +150,19 @@ def _label_kind(words: str, section: _Section) -> Kind | None:
 class _Reader:
     lines: list[str]
     sections: list[_Section]
+    title: str
     topic: set[str]
 
     def best_in(self, section: _Section) -> tuple[float, str]:
-        """Return the best score of a section's first sentences, and the summary that starts there."""
+        """Return the best score of a section's first sentences, and the summary that starts there.
+
+        A decision that opens with a subheading has several parts, and their headings may say it best.
+        """
         best: tuple[float, list[str]] = (-1, [])
+        parts = subheadings(section.blocks) if section.kind <= Kind.PROPOSAL and section.blocks[0].level else []
+        statements = [part for part in parts if cues.is_statement(part)]
+        if statements and statements[0] == parts[0]:
+            return _SURE - 0.1, listed("", statements)
         for place, (bonus, sentences) in enumerate(self._candidates(section)):
             head_start = 0 if section.kind == Kind.OTHER else _PLAUSIBLE if place == 0 else -min(place / 8, 1.5)
             score = cues.score(sentences[0], self.topic) + bonus + head_start
@@ -164,6 +172,9 @@ class _Reader:
                 best = score, sentences
             if score >= _SURE:
                 break
+        if parts[1:] and (best[0] < _PLAUSIBLE or (best[0] < 3 and cues.is_statement(self.title))):
+            # The title says more than a detail of the first part does.
+            return _PLAUSIBLE, listed(f"{self.title.rstrip('.')}:", parts)
         return best[0], joined(best[1])
 
     def _candidates(self, section: _Section) -> Iterator[tuple[float, list[str]]]:
@@ -173,10 +184,6 @@ class _Reader:
         read = islice(paragraphs(blocks, self.lines), _PARAGRAPHS_READ)
         for (block, written), (below, more) in pairwise(chain(read, [(Block("", 1, 0, 0), [])])):
             if block.level:
-                # A decision in several parts, each stated by its heading.
-                parts = subheadings(blocks) if is_stated and block is blocks[0] else []
-                if parts and cues.is_statement(parts[0]):
-                    yield 1, [listed("", (part for part in parts if cues.is_statement(part)))]
                 continue
             named = (self._with_option(sentence, block) for sentence in written)
             sentences = [sentence for sentence in named if not cues.says_nothing(sentence)]
@@ -203,7 +210,11 @@ class _Reader:
     def _with_option(self, sentence: str, block: Block) -> str:
         """Replace a bare "Option 2" or "the second" with that option's own text."""
         found = cues.OPTION_REFERENCE.search(sentence)
-        text = found and self._option(found["name"] or "", (found["ordinal"] or "").lower(), block)
+        text = (
+            found
+            and cues.chooses(sentence)
+            and self._option(found["name"] or "", (found["ordinal"] or "").lower(), block)
+        )
         if not found or not text or len(cues.topic_words(text) & cues.topic_words(sentence)) > 1:
             return sentence
         return f'{sentence[: found.start()]}"{text.rstrip(".:")}"{sentence[found.end() :]}'

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 
+from loreboard.importers.decision_cues import is_statement
 from loreboard.importers.markdown import Block, plain, table_rows
 from loreboard.model.header import clip, one_line
 
@@ -17,9 +18,13 @@ _NUMBER = re.compile(
     r"^(?:(?:Decision|Part|§) ?)?\(?(?:[A-Z]{0,2}-?\d[\d.]{0,5}[a-z]?|[A-Za-z](?=[.)]))(?:[.):]| [—–-]) +"
     r"|^\d\.[\d.]+ (?=[A-Z])"
 )
+_FOLLOWING = re.compile(r"\b(?:the following|as follows)\b")
+# A few words in bold that head their paragraph.
+_RUN_IN = re.compile(r"\*\*(?:[^\s*]+ ){0,5}[^\s*]+(?:\.\*\*|\*\*\.) ")
+_ASIDE = re.compile(r" \([^()]{20,}\)")
 _CHECKBOX = re.compile(r"^\[[ xX]\] ")
 _FENCE = re.compile(r"\s*(?:```|~~~)")
-_DRAWING = re.compile(r"[─│┌└├▼]|[-+=]{4}|^\s*```\s*(?:mermaid|plantuml)", re.MULTILINE)
+_DRAWING = re.compile(r"[─│┌└├▼]|[-+=]{4}|^[\s|v]*[|v]\s*$|^\s*```\s*(?:mermaid|plantuml)", re.MULTILINE)
 _CODE_CHARS = 160
 _ITEM_CHARS = 130
 
@@ -36,12 +41,14 @@ def split(text: str) -> list[str]:
 
 
 def joined(sentences: Iterable[str]) -> str:
-    """Return as many whole sentences as fit a summary. Only a first sentence is ever cut."""
+    """Return as many whole sentences as fit a summary. A first that is too long loses its asides, then its end."""
     text = ""
     for sentence in sentences:
         if text and (len(text) + len(sentence) >= MAX_CHARS or sentence.endswith((":", "："))):
             break
         text = f"{_closed(text)} {sentence}" if text else sentence
+    if len(text) > MAX_CHARS:
+        text = _ASIDE.sub("", text)
     return clip(text.rstrip(":："), MAX_CHARS)
 
 
@@ -66,6 +73,8 @@ def paragraphs(blocks: Sequence[Block], lines: Sequence[str]) -> Iterator[tuple[
         if not sentences:
             continue
         sentences[0] = _unnumbered(sentences[0])
+        if sentences[1:] and _RUN_IN.match(block.text) and not is_statement(sentences[0]):
+            sentences[:2] = [f"{sentences[0].rstrip('.')}: {sentences[1]}"]
         if not block.level and not rows and _leads_in(sentences[-1]):
             below = blocks[index + 1 : index + 60]
             items, count = _opened(block, below, lines)
@@ -85,7 +94,7 @@ def _words(block: Block) -> str:
 
 def _leads_in(sentence: str) -> bool:
     is_open = not sentence.rstrip("\"'”’)").endswith((*".!?。！？",))
-    return is_open or bool(re.search(r"\b(?:the following|as follows)\b", sentence))
+    return is_open or bool(_FOLLOWING.search(sentence))
 
 
 def _rows(block: Block) -> list[str]:
@@ -103,7 +112,7 @@ def _opened(lead: Block, below: Sequence[Block], lines: Sequence[str]) -> tuple[
         return [], 0
     first, has_colon = below[0], lead.text.rstrip("*_").endswith((":", "："))
     if first.level:
-        return subheadings(below) if has_colon else [], 0
+        return subheadings(below) if has_colon or _FOLLOWING.search(lead.text) else [], 0
     if rows := _rows(first):
         return rows, 1
     if first.is_item and first.depth > lead.depth:
