@@ -16,7 +16,7 @@ DECISION_HEADING = _any(
 )
 PROPOSAL_HEADING = _any(
     r"(?:the |our )?(?:proposal|solution|recommendation|what|outcome|conclusion)$",
-    r"proposal\b|(?:proposed|recommended) (?:solution|change|design|approach|architecture)",
+    r"proposal\b|what (?:was|is|we) propose|(?:proposed|recommended) (?:solution|change|design|approach|architecture)",
 )
 SUMMARY_HEADING = _any(r"(?:executive )?summary$|abstract$|tl ?dr\b|synopsis$|in short$|what this decides|y statement$")
 DESIGN_HEADING = _any(
@@ -92,6 +92,7 @@ _BOILERPLATE = _any(
     r".*(?:\brfc[ -]?2119\b|\bkey ?words\b.{0,20}must)|.*\?$|\{.*\}\W*$|\W*\d{4}-\d\d-\d\d",
     r"(?:see|refer to|cf|discussed in|tracked in|tracking (?:issue|ticket))\b|\(.*\)\.?$",
     r"(?:this|the following|the next) section\b|the following is a summary",
+    r"(?:the decision has |the )?\w+ (?:sub-)?(?:decisions|components|parts)(?:\.$|,? (?:\w+ )?below)|specifics follow",
     # Instructions that were left in from CometBFT's and Nygard's templates.
     r"it (?:should also describe|is best to record)|this aids in|if the proposed change will be large|\(?e\.g\.",
     r".{0,60}(?:superseded|amended|replaced) by (?:adr|rfc)|a (?:separate|future|later) (?:adr|rfc)\b",

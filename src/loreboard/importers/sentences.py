@@ -21,7 +21,8 @@ _NUMBER = re.compile(
 _FOLLOWING = re.compile(r"\b(?:the following|as follows)\b")
 # A few words in bold that head their paragraph.
 _RUN_IN = re.compile(r"\*\*(?:[^\s*]+ ){0,5}[^\s*]+(?:\.\*\*|\*\*\.) ")
-_ASIDE = re.compile(r" \([^()]{20,}\)")
+# Words in brackets, but not a condition in code.
+_ASIDE = re.compile(r" \([^()=&|<>!]{20,}\)(?! ?[{:])")
 _CHECKBOX = re.compile(r"^\[[ xX]\] ")
 _FENCE = re.compile(r"\s*(?:```|~~~)")
 _DRAWING = re.compile(r"[─│┌└├▼]|[-+=]{4}|^[\s|v]*[|v]\s*$|^\s*```\s*(?:mermaid|plantuml)", re.MULTILINE)
