@@ -28,6 +28,8 @@ class Plan:
     hosts: list[str] = field(default_factory=list)
     # A verb, and what it applies to.
     steps: list[tuple[str, str]] = field(default_factory=list)
+    # Whether an agent here is told by hooks. With no host found, the sample shows what hooks would tell.
+    hooks: bool = True
     has_errors: bool = False
 
     @property
@@ -84,6 +86,9 @@ def _add_sources(plan: Plan) -> None:
         if source.reading and (source.reading.records or any(one.is_error for one in source.reading.problems)):
             plan.sources.append(source)
             plan.steps.append(("Import", f"{counted(len(source.reading.records), _NOUNS[kind])} from {name}"))
+            if kind == "beads" and import_trackers.stale_export(path):
+                export = import_trackers.BEADS_EXPORT
+                plan.steps.append(("", f"That export is older than its database; to renew it first, run `{export}`"))
     missing = import_trackers.missing_export(plan.root)
     if missing:
         plan.steps.append(("Skip", missing))
@@ -91,6 +96,7 @@ def _add_sources(plan: Plan) -> None:
 
 def _add_hosts(plan: Plan) -> None:
     found = detect.hosts_in_use(plan.root)
+    plan.hooks = "claude" in found or not found
     if not found:
         plan.steps.append(("Connect", f"no agent, as none was found; {plan.command('connect', 'HOST')} adds one"))
     for key, sign in found.items():

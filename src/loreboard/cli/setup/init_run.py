@@ -6,19 +6,19 @@ from contextlib import closing, contextmanager
 
 from loreboard.cli.caller import counted
 from loreboard.cli.daily import sync
-from loreboard.cli.setup import import_run
+from loreboard.cli.setup import import_run, init_sample
 from loreboard.cli.setup.init_plan import Plan, changes_for, host_name
 from loreboard.cli.terminal import echo_plain, echo_text
 from loreboard.client import hosts
 from loreboard.client.channel import Channel, open_channel
 from loreboard.client.connect import files
 from loreboard.client.doctor.graph import knowledge_nodes
-from loreboard.client.hooks import sample
 from loreboard.client.import_sources import Source
 from loreboard.client.workspace import Workspace
 from loreboard.errors import LoreError
 from loreboard.model.api.imports import Choices
 from loreboard.model.code_paths import PATHS
+from loreboard.model.header import split_items
 
 _LISTED = 3
 _OUTCOMES = {"created": "imported", "differs": "changed in the source"}
@@ -88,19 +88,21 @@ def _show_digest(plan: Plan, channel: Channel) -> None:
     status = channel.send("GET /v1/status", {"titles": True})
     nodes = [node for node in knowledge_nodes(status) if node["project"] == plan.workspace.project]
     nodes.sort(key=lambda node: node["type"] != "decision")
-    records = (record for source in plan.sources if source.reading for record in source.reading.records)
-    paths = (path for record in records for path in record.fields.get(PATHS, ()))
-    found = sample.find(plan.workspace, channel, paths, (node["title"] for node in nodes)) if nodes else None
+    prompts = (node["title"] for node in nodes)
+    sample = init_sample.find(plan.workspace, channel, _stated_paths(plan), prompts, hooks=plan.hooks) if nodes else ""
     if not any(node["type"] in ("decision", "norm") for node in nodes):
         echo_plain("")
         echo_plain("No decisions or rules are recorded yet. To start:")
         echo_plain("  Ask your agent to run Loreboard's `onboard` prompt. It records what the code cannot tell it.")
         echo_plain(f"  Or record one yourself: {plan.command('add', 'Rule: ...', '--path', 'FILE')}")
-    elif found is None:
+    elif not sample:
         echo_plain(f"No file or title that was tried brings a digest. {plan.command('brief')} shows what is known.")
-    if found:
-        event = f"opens {found.file}" if found.file else f'is given the prompt "{found.prompt}"'
-        echo_plain("")
-        echo_plain(f"An agent that {event} is told:")
-        echo_plain("")
-        echo_text(found.text)
+    if sample:
+        echo_text(f"\n{sample}")
+
+
+def _stated_paths(plan: Plan) -> Iterator[str]:
+    for source in plan.sources:
+        for record in source.reading.records if source.reading else ():
+            stated = record.fields.get(PATHS, [])
+            yield from split_items(stated) if isinstance(stated, str) else stated

@@ -1,0 +1,61 @@
+"""Find a file or a prompt of this repository that brings a digest, and show it as an agent gets it."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+from loreboard.client.channel import Channel
+from loreboard.client.code import warnings
+from loreboard.client.hooks import digest
+from loreboard.client.hooks.call import HookCall
+from loreboard.client.project import ask_git
+from loreboard.client.workspace import Workspace
+
+_RECENT_COMMITS = 200
+# Of each kind of candidate.
+_TRIED = 20
+_SECONDS = 60
+# These change often, and are seldom what a decision is about.
+_NOT_CODE = (".md", ".mdx", ".rst", ".adoc", ".txt", ".json", ".jsonl", ".lock", ".sum", ".mod", ".yaml", ".yml")
+
+
+def find(workspace: Workspace, channel: Channel, paths: Iterable[str], prompts: Iterable[str], *, hooks: bool) -> str:
+    """Return the first digest, under a line that says what brought it, or "". Without `hooks`, an agent must ask."""
+    opens, is_given = ("opens", "is given the prompt") if hooks else ("calls query_graph for",) * 2
+    answer = _pushed if hooks else _asked
+    for candidates in (_most_changed(workspace), paths):
+        present = (one for one in candidates if one.isprintable() and (workspace.code_root / one).is_file())
+        for path in islice(present, _TRIED):
+            text = answer(workspace, channel, {"files": [path]})
+            if text:
+                return f"An agent that {opens} {path} is told:\n\n{text}"
+    for prompt in islice(prompts, _TRIED):
+        text = answer(workspace, channel, {"query": prompt})
+        if text:
+            return f'An agent that {is_given} "{prompt}" is told:\n\n{text}'
+    return ""
+
+
+def _most_changed(workspace: Workspace) -> Iterator[str]:
+    options = ("-z", "--format=", "--name-only", "--no-renames", "--no-merges", "--no-show-signature")
+    listed = ask_git(workspace.code_root, "log", f"-{_RECENT_COMMITS}", *options, "--ignore-missing", "HEAD", "--")
+    for path, _ in Counter(listed.split("\0")).most_common():
+        if not path.lower().endswith(_NOT_CODE):
+            yield path
+
+
+def _pushed(workspace: Workspace, channel: Channel, subject: dict[str, Any]) -> str:
+    # With no session, nothing is remembered as told.
+    call = HookCall(workspace, {}, time.monotonic() + _SECONDS, lambda _: None)
+    call.channel = channel
+    answer = digest.tell(call, subject)
+    return str(answer["hookSpecificOutput"]["additionalContext"]) if answer else ""
+
+
+def _asked(workspace: Workspace, channel: Channel, subject: dict[str, Any]) -> str:
+    fields = {"query": "", **subject, "project": workspace.project, "scope": "project"}
+    reply = channel.send("POST /v1/digest", fields | warnings.checkout_field(workspace))
+    warnings.add_to(reply, "text", workspace)
+    return str(reply["text"]) if reply["found"] else ""
