@@ -134,5 +134,14 @@ def test_hosts_are_known_by_the_repositorys_files_else_by_what_is_installed(tmp_
     assert left not in steps
 
 
+def test_rule_files_are_left_until_the_command_that_the_plan_names_is_run(tmp_path, server):
+    rule = "Never round a fare before tax is added, because the totals drift."
+    user = user_of(tmp_path, {"AGENTS.md": f"# Rules\n\n- {rule}\n", "src/a.py": ""}, server, "rules")
+    shown = user.run("init", "--yes", cwd=user.cwd / "src").stdout
+    assert "Leave    1 rule in agents' rule files; `loreboard import .. --kind rules` imports them" in shown
+    assert "No decisions or rules are recorded yet" in shown
+    assert "1 created" in user.run("import", "..", "--kind", "rules", cwd=user.cwd / "src").stdout
+
+
 def test_outside_a_repository_init_says_what_to_use(tmp_path):
     assert "git repository" in Terminal(tmp_path).run("init", "--yes", status=1).stderr

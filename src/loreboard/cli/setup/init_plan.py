@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from loreboard.cli.caller import counted, unjoined
-from loreboard.client import hosts, import_sources, import_trackers
+from loreboard.client import hosts, import_rules, import_sources, import_trackers
 from loreboard.client.connect import detect, files
 from loreboard.client.connect.edits import edits_for
 from loreboard.client.connect.program import Invocation
@@ -63,6 +63,7 @@ def make(workspace: Workspace, run: Invocation) -> Plan:
     sent = "; the server gets paths and commit subjects, not the code" if workspace.target.server else ""
     plan.steps.append(("Link", f"the files and commits that cite a record{sent}"))
     _add_hosts(plan)
+    _mention_rules(plan)
     return plan
 
 
@@ -96,7 +97,7 @@ def _add_sources(plan: Plan) -> None:
 
 def _add_hosts(plan: Plan) -> None:
     found = detect.hosts_in_use(plan.root)
-    plan.hooks = "claude" in found or not found
+    plan.hooks = hosts.HOOK_HOST in found or not found
     if not found:
         plan.steps.append(("Connect", f"no agent, as none was found; {plan.command('connect', 'HOST')} adds one"))
     for key, sign in found.items():
@@ -108,10 +109,22 @@ def _add_hosts(plan: Plan) -> None:
             changes = changes_for(key, plan.workspace, plan.run)
         except LoreError as error:
             plan.leave_out(name, error)
+            plan.hooks &= key != hosts.HOOK_HOST
             continue
         paths = dict.fromkeys(os.path.relpath(one.edit.path, plan.root) for one in changes if one.before != one.after)
         plan.hosts += [key] if paths else []
         plan.steps.append(("Connect", f"{name}: write {', '.join(paths)}") if paths else ("Keep", f"{name}: connected"))
+
+
+def _mention_rules(plan: Plan) -> None:
+    try:
+        count = len(import_rules.read(plan.root).records)
+    except (LoreError, OSError) as error:
+        plan.leave_out("rule files", error)
+        return
+    if count:
+        command = plan.command("import", plan.root, "--kind", "rules")
+        plan.steps.append(("Leave", f"{counted(count, 'rule')} in agents' rule files; {command} imports them"))
 
 
 def host_name(key: str) -> str:

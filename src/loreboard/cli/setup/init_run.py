@@ -9,7 +9,7 @@ from loreboard.cli.daily import sync
 from loreboard.cli.setup import import_run, init_sample
 from loreboard.cli.setup.init_plan import Plan, changes_for, host_name
 from loreboard.cli.terminal import echo_plain, echo_text
-from loreboard.client import hosts
+from loreboard.client import hosts, onboarding
 from loreboard.client.channel import Channel, open_channel
 from loreboard.client.connect import files
 from loreboard.client.doctor.graph import knowledge_nodes
@@ -21,6 +21,7 @@ from loreboard.model.code_paths import PATHS
 from loreboard.model.header import split_items
 
 _LISTED = 3
+_ONBOARD = f"run the skill /{onboarding.SKILL_NAME}, or the MCP prompt `{onboarding.PROMPT_NAME}`"
 _OUTCOMES = {"created": "imported", "differs": "changed in the source"}
 
 
@@ -93,7 +94,7 @@ def _show_digest(plan: Plan, channel: Channel) -> None:
     if not any(node["type"] in ("decision", "norm") for node in nodes):
         echo_plain("")
         echo_plain("No decisions or rules are recorded yet. To start:")
-        echo_plain("  Ask your agent to run Loreboard's `onboard` prompt. It records what the code cannot tell it.")
+        echo_plain(f"  Have your agent record what the code cannot tell it: {_ONBOARD}")
         echo_plain(f"  Or record one yourself: {plan.command('add', 'Rule: ...', '--path', 'FILE')}")
     elif not sample:
         echo_plain(f"No file or title that was tried brings a digest. {plan.command('brief')} shows what is known.")
