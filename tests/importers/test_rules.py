@@ -56,6 +56,14 @@ def test_each_rule_is_one_norm_and_descriptions_and_our_own_block_are_none(tmp_p
     assert [one.key for one in import_rules.read(tmp_path).records][1:] == [one.key for one in records]
 
 
+def test_each_item_of_a_long_list_keeps_the_words_that_introduce_it(tmp_path):
+    items = [f"Table {number}, which holds the fares of the {'very ' * 30}old ferries" for number in range(4)]
+    text = "The data is old. Never drop these:\n\n" + "".join(f"- {item}\n" for item in items)
+    assert list(fields(checkout(tmp_path, {"AGENTS.md": text}), "paths")) == [
+        f"Never drop these: {one}" for one in items
+    ]
+
+
 def test_globs_and_folders_become_paths(tmp_path):
     files = {
         ".claude/rules/web/ui.md": '---\npaths:\n  - "web/**/*.{ts,tsx}"\n---\n- Use A.',

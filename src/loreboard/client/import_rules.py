@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from pathlib import Path
 
 from loreboard import limits
@@ -29,12 +30,15 @@ def read(root: Path) -> ParsedSource:
     folders = {path: folder for path in listed if (folder := rules.folder_of(path)) is not None}
     texts, problems = {}, []
     for path in sorted(folders, key=lambda path: (folders[path], path)):
-        try:
-            if _NOT_OURS.search(folders[path]):
-                raise ValueError("it is in a hidden folder, a template or another project's code")
-            texts[path] = without_block(files.text(path))
-        except (OSError, ValueError) as error:
-            problems.append(Problem(path, f"skipped: {error}", False))
+        if _NOT_OURS.search(folders[path]):
+            problems.append(Problem(path, "skipped: in a hidden folder, a template or another project's code", False))
+        elif not files.has(path):
+            problems.append(Problem(path, "skipped: deleted, or a link to none of the repository's files", False))
+        else:
+            try:
+                texts[path] = without_block(files.text(path))
+            except (OSError, ValueError) as error:
+                problems.append(Problem(path, str(error), True))
     loaded = {path for path in texts if _CLAUDE_FILE.search(path)}
     # A nested file is loaded only for its own folder, so it cannot stand in for rules that reach further.
     loaded |= {one for path in loaded for one in files.imported_by(path) if _is_in(one, folders[path])}
@@ -64,16 +68,19 @@ class _Files:
     def target(self, path: str) -> str:
         return os.path.relpath(os.path.realpath(self._root / path), self._root)
 
+    def has(self, path: str) -> bool:
+        return self.target(path) in self._listed and (self._root / path).is_file()
+
     def text(self, path: str) -> str:
         file = self._root / path
-        if self.target(path) not in self._listed or not file.is_file():
-            raise ValueError("it is missing, or is a link to something that is not one of the repository's files")
         if file.stat().st_size > limits.IMPORT_FILE_BYTES:
             raise ValueError(f"the file is larger than {limits.IMPORT_FILE_BYTES} bytes")
         try:
-            return with_lf(file.read_bytes().decode("utf-8-sig"))
+            text = file.read_bytes().decode("utf-8-sig")
         except UnicodeDecodeError:
             raise ValueError("not UTF-8; save the file as UTF-8") from None
+        # After a `#` or `-`, a no-break space would undo the heading or the list.
+        return unicodedata.normalize("NFC", with_lf(text)).replace("\xa0", " ")
 
     def imported_by(self, path: str) -> set[str]:
         """Return the files that Claude Code reads for this one: what it links to, and its `@path` imports."""
@@ -90,4 +97,5 @@ class _Files:
         except (OSError, ValueError):
             return set()
         named = (name for block in blocks for line in block.lines() for name in _IMPORT.findall(line))
-        return {self.target(str(Path(path).parent / name)) for name in named} & self._listed
+        paths = (str(Path(path).parent / name) for name in named)
+        return {self.target(one) for one in paths if self.has(one)}

@@ -30,6 +30,8 @@ _SUBJECT = re.compile(
 _RELANDING = re.compile(rf"{_VERB}\W*(?:the )?revert|\bundo(?:es)? (?:the )?revert|\bre-?(?:appl|land)", re.IGNORECASE)
 _QUOTED = re.compile(rf'{_VERB}:? "(.+)"', re.IGNORECASE)
 _NAMED_COMMIT = re.compile(r"^(?:this )?reverts (?:commit |\S+/commit/)?([0-9a-f]{7,64})\b", re.I | re.MULTILINE)
+# A squashed branch lists its commits' messages, and one of those may have been a revert.
+_SQUASHED = re.compile(r'^(?:\* |Revert ")', re.MULTILINE)
 _PULL_NUMBERS = re.compile(r"(?: \(#\d+\))+$")
 _BOILERPLATE = re.compile(
     r"(?:this (?:partially )?)?reverts (?:commits? )?(?:[0-9a-f]{7,64}|\S*[#/]\d+|https?://\S+)"
@@ -40,7 +42,7 @@ _BOILERPLATE = re.compile(
 )
 # A pull request's checklist, or git's list of conflicts, and all below it.
 _FOOTER = re.compile(r"^(?:#+ .*checklist|[-*] \[[ x]\] |#? ?conflicts:$).*", re.IGNORECASE | re.MULTILINE)
-_NOT_PROSE = re.compile(r"^```.*?^```|^#+ [^\n]*|^\* [^\n]*\n\n|https?://\S+", re.DOTALL | re.MULTILINE)
+_NOT_PROSE = re.compile(r"^```.*?^```|^#+ [^\n]*|^\* [^\n]*(?:\n\n|\Z)|https?://\S+", re.DOTALL | re.MULTILINE)
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+|\n\n+")
 _CAUSE = re.compile(
     r"\b(?:because|since|due to|to avoid|turn(?:s|ed) out|caus(?:e[sd]?|ing)|br(?:eak(?:s|ing)?|oken?)|fail\w*"
@@ -71,8 +73,7 @@ class Commit(NamedTuple):
 
 def is_revert(commit: Commit) -> bool:
     """Return whether a commit undoes a change. One that undoes a revert brings a change back, and is none."""
-    # A squashed branch lists its commits with stars, and one of those may have been a revert.
-    names_one = bool(_NAMED_COMMIT.search(commit.body.partition("\n* ")[0])) and not commit.body.startswith("* ")
+    names_one = bool(_NAMED_COMMIT.search(_SQUASHED.split(commit.body, maxsplit=1)[0]))
     return (names_one or bool(_SUBJECT.match(commit.subject))) and not _RELANDING.search(commit.subject)
 
 

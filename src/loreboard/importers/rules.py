@@ -20,6 +20,8 @@ KIND = "rule"
 _KEY_CHARS = 36
 _TITLE_CHARS = 100
 _LEAST_WORDS = 2
+# A longer heading is a sentence of its own, which the items below it do not continue.
+_LABEL_WORDS = 5
 _EVERY_FILE = {"*", "**", "**/*"}
 
 _PARSER = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"])
@@ -54,6 +56,7 @@ _DIRECTIVE = re.compile(
 _ENGLISH = re.compile(r"\b(?:the|and|for|with|use|of|is|to)\b", re.IGNORECASE)
 # An entry in a list of commands, files or links: "`make test` - Run the tests".
 _ENTRY = re.compile(r"\**(?:`[^`\n]+`|\[[^\]\n]+\]\([^)\n]*\))\**(?:\s*$|\s*[:#]|\s+[-\u2013\u2014]+ )|@\S+\s*$")
+_POINTER = re.compile(r"(?:[^:.\n]{1,60}:\**\s+|See\s+)\[[^\]\n]+\]\(")
 _STRONG = re.compile(r"\b(?:must|never|always|do not|don['\u2019]t)\b", re.IGNORECASE)
 
 
@@ -70,6 +73,8 @@ class _Passage(NamedTuple):
     text: str
     is_item: bool
     line: int
+    # What introduces the list that it is an item of.
+    lead_in: str = ""
 
 
 class _Block(NamedTuple):
@@ -114,20 +119,23 @@ def _records(file: RuleFile, problems: list[Problem]) -> Iterator[Record]:
     is_english = len(_ENGLISH.findall(text)) * 50 >= len(text.split())
     for passage in _passages(text):
         words = _words(passage.text)
-        is_negated = passage.is_item and bool(_NEGATIVE_HEADING.search(passage.heading))
+        is_label = len(passage.heading.split()) <= _LABEL_WORDS
+        is_negated = passage.is_item and is_label and bool(_NEGATIVE_HEADING.search(passage.heading))
+        context = " ".join(filter(None, [f"{passage.heading}:" if is_negated else "", _words(passage.lead_in)]))
+        whole = f"{context} {words}".strip()
         is_listed = passage.is_item and bool(_SCOPED_FILE.search(file.path) or _RULES_HEADING.search(passage.heading))
-        if not _is_rule(passage.text, words, is_presumed=is_negated or is_listed or not is_english):
+        if not _is_rule(passage.text, whole, is_presumed=is_negated or is_listed or not is_english):
             continue
         heading = f"{clip(passage.heading, _TITLE_CHARS // 2)}: " if passage.heading else ""
-        context = f"{passage.heading}: " if is_negated else ""
+        opening = _SENTENCE_END.split(f"{_words(passage.lead_in)} {words}".strip(), maxsplit=1)[0]
         yield Record(
             # From its first words, so that a rule keeps its id when it moves, or when others come and go.
-            key=f"{kebab(context + words).strip('-')}-"[: _KEY_CHARS + 1].rpartition("-")[0],
+            key=f"{kebab(whole if is_negated else words).strip('-')}-"[: _KEY_CHARS + 1].rpartition("-")[0],
             type="norm",
-            title=clip(heading + _SENTENCE_END.split(words, maxsplit=1)[0], _TITLE_CHARS),
-            body=f"{context.strip()}\n\n{passage.text}",
+            title=clip(heading + opening, _TITLE_CHARS),
+            body=f"{context}\n\n{passage.text}",
             origin=f"{file.path}:{lines_above + passage.line + 1}",
-            summary=clip(context + words, limits.SUMMARY_CHARS),
+            summary=clip(whole, limits.SUMMARY_CHARS),
             fields={PATHS: paths, "rule_file": file.path, LOADED_BY: file.loaded_by},
         )
 
@@ -135,7 +143,8 @@ def _records(file: RuleFile, problems: list[Problem]) -> Iterator[Record]:
 def _is_rule(text: str, words: str, *, is_presumed: bool) -> bool:
     if len(words.split()) < _LEAST_WORDS and words.isascii():
         return False
-    if _ENTRY.match(_MARKER.sub("", text, count=1)):
+    bare = _MARKER.sub("", text, count=1)
+    if _ENTRY.match(bare) or _POINTER.match(bare):
         return bool(_STRONG.search(words))
     return is_presumed or bool(_DIRECTIVE.search(words))
 
@@ -173,7 +182,7 @@ def _passages(text: str) -> Iterator[_Passage]:
             # Too long for one rule, so each item repeats the sentence that introduces the list.
             *before, last = _SENTENCE_END.split(lead_in.text)
             yield _Passage(heading, " ".join(before), False, lead_in.line)
-            yield from (_Passage(heading, f"{last}\n{item.text}", True, item.line) for item in block.items)
+            yield from (_Passage(heading, item.text, True, item.line, last) for item in block.items)
         elif lead_in:
             yield _Passage(heading, f"{lead_in.text}\n\n{block.text}", bool(block.items), lead_in.line)
         elif block.kind in ("paragraph", "blockquote"):
