@@ -9,17 +9,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from loreboard import limits
-from loreboard.client import import_reverts, import_rules, import_trackers
+from loreboard.client import decision_logs, import_reverts, import_rules, import_trackers
 from loreboard.client.import_ignores import Ignores
-from loreboard.client.project import checkout_of
+from loreboard.client.project import ask_git, checkout_of
 from loreboard.errors import Invalid, NotFound, TooLarge, some
-from loreboard.importers import adr, backlog, beads, github, notes
+from loreboard.importers import adr, backlog, beads, formats, github, notes
 from loreboard.importers.record import ParsedSource, Problem
 from loreboard.model.nodefile import NodeFile
 from loreboard.store.files.node_files import check_totals, is_node_file, read_file
 
 STDIN = Path("-")
 _ADR_FOLDERS = ("docs/adr", "doc/adr", "docs/decisions")
+_CODE = re.compile(r"\.(?:py|[cm]?[jt]sx?|go|rs|java|kt|scala|rb|php|c|cc|cpp|cs|swift|dart|exs?|tf)$")
+_OTHER_DOCUMENT = (".txt", ".org", ".tex", ".textile", ".html", ".pdf", ".doc", ".docx", ".odt")
 _NAMED = 3
 _SAMPLE_BYTES = 1024 * 1024
 _JSON_START = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*([\[{])")
@@ -42,17 +44,50 @@ class Source(NamedTuple):
 
 
 def kinds_in(folder: Path) -> dict[str, Path]:
-    """Return the path of each kind of source found in its usual place in a folder, the likeliest first."""
-    named = folder / ".adr-dir"
-    custom = [named.read_text("utf-8-sig", "replace").strip().replace("\0", "")] if named.is_file() else []
-    inside = (folder / name for name in (*custom, *_ADR_FOLDERS))
+    """Return the path of each kind of source found in a folder, the likeliest first. Several logs give the folder."""
+    logs = logs_in(folder)
     places = {
         "graph": [folder] if _is_graph(folder) else [],
-        "adr": [one for one in inside if one.is_dir() and one.resolve().is_relative_to(folder.resolve())],
+        "adr": [folder] if len(logs) > 1 else logs,
         "beads": import_trackers.beads_in(folder),
         "backlog": import_trackers.backlogs_in(folder),
     }
     return {kind: found[0] for kind, found in places.items() if found}
+
+
+def logs_in(folder: Path) -> list[Path]:
+    """Return a folder's decision logs: those in the usual places and, at a checkout's root, every tracked one.
+
+    None is inside another. `open_source(folder, "adr")` reads them all as one source.
+    """
+    named = folder / ".adr-dir"
+    custom = [named.read_text("utf-8-sig", "replace").strip().replace("\0", "")] if named.is_file() else []
+    # A vault is imported whole, with its decisions.
+    tracked = [] if (folder / ".obsidian").is_dir() else _tracked(folder)
+    found = decision_logs.find(tracked, lambda name: read_file(folder / name).content)
+    # A backlog's decisions are read with its tasks.
+    backlogs = import_trackers.backlogs_in(folder)
+    found = [name for name in found if not any(map((folder / name).is_relative_to, backlogs))]
+    logs: dict[Path, Path] = {}
+    for log in (folder / name for name in (*custom, *_ADR_FOLDERS, *found)):
+        if log.is_dir() and log.resolve().is_relative_to(folder.resolve()):
+            logs.setdefault(log.resolve(), log)
+    return [log for real, log in logs.items() if logs.keys().isdisjoint(real.parents)]
+
+
+def _tracked(folder: Path) -> list[str]:
+    """Return the files that git tracks, if the folder is the root of a checkout."""
+    try:
+        return ask_git(folder, "ls-files", "-z").split("\0")[:-1] if (folder / ".git").exists() else []
+    except OSError:
+        # `Ignores` reports a git that fails.
+        return []
+
+
+def _is_code(folder: Path) -> bool:
+    """Return whether a folder is a repository of code, whose pages are a manual and not the team's notes."""
+    names = [name for name in _tracked(folder) if not name.startswith(".")]
+    return 4 * sum(bool(_CODE.search(name)) for name in names) > sum(map(formats.is_readable, names))
 
 
 def open_source(path: Path, kind: str = "", *, include_ignored: bool = False) -> Source:
@@ -61,13 +96,20 @@ def open_source(path: Path, kind: str = "", *, include_ignored: bool = False) ->
     if kind in ("reverts", "rules"):
         return _of_repository(path, kind)
     ignores, is_folder = Ignores(ask=not include_ignored), path != STDIN and path.is_dir()
+    logs: list[Path] = []
     if is_folder:
         found = kinds_in(path)
         kind = kind or next(iter(found), "")
         if kind in ("", "beads") and import_trackers.missing_export(path):
             raise Invalid(import_trackers.missing_export(path))
+        if not kind and _is_code(path):
+            raise Invalid(
+                f"{path} has no decision log or tracker; to import its pages as notes, "
+                "name their folder or add --kind notes"
+            )
+        logs = logs_in(path) if kind == "adr" and found.get(kind) == path else []
         path = found.get(kind, path)
-    is_markdown = path != STDIN and (path.is_dir() or path.suffix.lower() == ".md")
+    is_markdown = path != STDIN and (path.is_dir() or path.suffix.lower() in formats.SUFFIXES)
     # A tracker's export or a tarball is made to be imported, and a checkout of its own says itself what it ignores.
     if (is_folder or is_markdown) and not (path / ".git").exists() and ignores.by_git(path.resolve()):
         raise Invalid(f"git ignores {path}, and history is shared and kept; to import it anyway, add --include-ignored")
@@ -76,7 +118,7 @@ def open_source(path: Path, kind: str = "", *, include_ignored: bool = False) ->
     if kind in ("adr", "notes", "backlog") or (is_markdown and not kind):
         if not is_markdown:
             raise Invalid(f"{path} is neither a folder nor a Markdown file")
-        return _markdown(path, kind, ignores)
+        return _markdown(path, kind, ignores, logs)
     if path.is_dir():
         raise Invalid(f"{path} is a folder; name the file that holds the issues")
     return _issues(path, kind)
@@ -156,12 +198,13 @@ def _ignored_nodes(path: Path, ignores: Ignores) -> list[Skipped]:
     return [Skipped(file.name, cause) for file in files if (cause := ignores.cause(file))]
 
 
-def _markdown(path: Path, kind: str, ignores: Ignores) -> Source:
+def _markdown(path: Path, kind: str, ignores: Ignores, logs: list[Path]) -> Source:
     files: dict[str, bytes] = {}
     problems: list[Problem] = []
     skipped: list[Skipped] = []
     top, size = path.resolve(), 0
-    for file in _walk(top, ignores, problems, skipped) if path.is_dir() else [top]:
+    folders = [log.resolve() for log in logs] or [top]
+    for file in _walk(top, folders, ignores, problems, skipped) if path.is_dir() else [top]:
         name = file.relative_to(top).as_posix() if path.is_dir() else file.name
         _, content, fault = read_file(file)
         size += len(content)
@@ -185,7 +228,9 @@ def _markdown(path: Path, kind: str, ignores: Ignores) -> Source:
     return Source(kind, path, reading, "" if place in ("", ".") else f"{place.casefold()}/", skipped)
 
 
-def _walk(top: Path, ignores: Ignores, problems: list[Problem], skipped: list[Skipped]) -> Iterator[Path]:
+def _walk(
+    top: Path, folders: list[Path], ignores: Ignores, problems: list[Problem], skipped: list[Skipped]
+) -> Iterator[Path]:
     def unreadable(error: OSError) -> None:
         problems.append(Problem(str(error.filename), f"cannot be read: {error.strerror}", True))
 
@@ -193,11 +238,16 @@ def _walk(top: Path, ignores: Ignores, problems: list[Problem], skipped: list[Sk
         cause, name = ignores.cause(path), path.relative_to(top).as_posix()
         if cause and not path.is_dir():
             skipped.append(Skipped(name, cause))
-        elif cause and any(is_node_file(file) for _, _, files in os.walk(path) for file in files):
+        elif cause and any(formats.is_readable(file) for _, _, files in os.walk(path) for file in files):
             skipped.append(Skipped(f"{name}/", cause))
         return not cause
 
-    for folder, inner, names in os.walk(top, onerror=unreadable):
+    taken = (folder for folder in folders if folder == top or is_taken(folder))
+    for folder, inner, names in (step for one in taken for step in os.walk(one, onerror=unreadable)):
         inner[:] = [name for name in sorted(inner) if not name.startswith(".") and is_taken(Path(folder, name))]
-        files = (Path(folder, name) for name in sorted(names) if is_node_file(name))
+        for name in sorted(names):
+            if name.lower().endswith(_OTHER_DOCUMENT) and adr.is_numbered(name):
+                cause = "records are read in Markdown, reStructuredText and AsciiDoc"
+                skipped.append(Skipped(Path(folder, name).relative_to(top).as_posix(), cause))
+        files = (Path(folder, name) for name in sorted(names) if formats.is_readable(name))
         yield from (file for file in files if not file.is_symlink() and is_taken(file))

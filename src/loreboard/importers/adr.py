@@ -26,15 +26,21 @@ from loreboard.importers.relations import Entry, link_up
 from loreboard.importers.wikilinks import Pages, fold
 
 _INDEX = re.compile(r"_?(?:adrs?[-_ ])?(?:readme|index|toc|summary|log)(?:\.[a-z-]{2,5})?", re.IGNORECASE)
-_NUMBERED = re.compile(r"(?:(m?adr)[-_ #.]{0,2}|(?:dr|dec|decision)[-_ ]?)?(\d{1,6})(?![^\W_])[-_ .]*", re.IGNORECASE)
+_NUMBERED = re.compile(
+    r"""(?: (?P<owner>[a-z]{2,12}[-_])? (?:(?P<adr>m?adr)|(?P<rfc>rfc)) [-_ \#.]{0,2} | (?:dr|dec|decision)[-_ ]? )?
+    (?P<number>\d{1,6}) (?![^\W_]) [-_ .]*""",
+    re.IGNORECASE | re.VERBOSE,
+)
 _TITLE_NUMBER = re.compile(
-    r"\[?(m?adr|decision(?: record)?)?[-_ #:]{0,3}(\d{1,6})\b\]?(\s?[.:：)—–|·-](?!\d))?\s*", re.I
+    r"\[?((?:[a-z]{2,12}-)?m?adr|rfc|decision(?: record)?)?[-_ #:]{0,3}(\d{1,6})\b\]?(\s?[.:：)—–|·-](?!\d))?\s*", re.I
 )
 _HEADING = r"^(?:#{{1,4}} |\*\*)?[^\w\n]{{0,6}}(?:\d[\d.]{{0,4}} )?(?:{})[^\w\n]{{0,6}}(?:$|[:：])"
 _HAS_DECISION = re.compile(_HEADING.format(DECISION), re.IGNORECASE | re.MULTILINE)
 _HAS_CONTEXT = re.compile(_HEADING.format(f"{CONTEXT}|{STATUS}"), re.IGNORECASE | re.MULTILINE)
+_HAS_SUMMARY = re.compile(_HEADING.format("summary|abstract"), re.IGNORECASE | re.MULTILINE)
+_HAS_MOTIVATION = re.compile(_HEADING.format("motivation"), re.IGNORECASE | re.MULTILINE)
 _STATUS_LINE = re.compile(rf"^[^\w\n]{{0,8}}(?:{STATUS})\W{{1,12}}(.{{1,40}})", re.IGNORECASE | re.MULTILINE)
-_VERDICT = re.compile(r"accepted|proposed|rejected|deprecated|super[sc]ee?ded", re.IGNORECASE)
+_VERDICT = re.compile(r"accepted|approved|proposed|rejected|deprecated|super[sc]ee?ded", re.IGNORECASE)
 # Left out of keys, so that a record has one id whichever of these folders is imported.
 _USUAL_FOLDER = re.compile(
     r"docs?|documentation|m?adrs?|arch|(?:architectur(?:e|al) ?)?(?:decisions?(?: records| log)?)?"
@@ -45,7 +51,8 @@ def recognises(files: Mapping[str, bytes]) -> bool:
     """Return whether every folder holds decision records, ignoring indexes and templates."""
     documents = load(files, [])
     folders = {_name(document)[0] for document in among(documents)}
-    return bool(folders) and all(_name(document)[0] in folders or _is_index(document) for document in documents)
+    others = (document for document in documents if _name(document)[0] not in folders)
+    return bool(folders) and all(_is_index(one) or _is_attachment(one, folders) for one in others)
 
 
 def read(files: Mapping[str, bytes], place: str = "") -> ParsedSource:
@@ -60,6 +67,8 @@ def read(files: Mapping[str, bytes], place: str = "") -> ParsedSource:
         elif document.path not in known and _name(document)[0] in folders:
             cause = "skipped: it has no number, status or decision like the records beside it; import it alone"
             parsed.problems.append(Problem(document.path, cause, False))
+        elif document.path not in known and _is_attachment(document, folders):
+            parsed.problems.append(Problem(document.path, "skipped: an attachment of a record", False))
         else:
             documents.append(document)
     pages = Pages(documents)
@@ -72,35 +81,57 @@ def _is_index(document: Document) -> bool:
     return bool(_INDEX.fullmatch(_name(document)[1]))
 
 
-def among(documents: list[Document]) -> list[Document]:
-    """Return the records of each folder in which at least half of the files look like one."""
+def _is_attachment(document: Document, logs: set[str]) -> bool:
+    """Return whether a file is in a log's subfolder that is named after a record."""
+    above, _, folder = _name(document)[0].rpartition("/")
+    return above in logs and bool(_NUMBERED.match(folder)) and not folder.isdecimal()
+
+
+def among(documents: list[Document], *, by_name: bool = True) -> list[Document]:
+    """Return the records of each folder in which at least half of the files look like one.
+
+    Unless `by_name`, a name such as `ADR-7-review.md` is not enough for that.
+    """
     folders = defaultdict(list)
     for document in documents:
         if not _is_index(document):
             folders[_name(document)[0]].append(document)
     found = []
     for files in folders.values():
-        shaped = {document.path for document in files if _looks_like_one(document)}
+        shaped = {document.path for document in files if _looks_like_one(document, by_name)}
         if 2 * len(shaped) >= len(files):
             found += [document for document in files if document.path in shaped or _number(document) is not None]
     return found
 
 
-def _looks_like_one(document: Document) -> bool:
+def _looks_like_one(document: Document, by_name: bool) -> bool:
     name = _name(document)[1]
     numbered = _NUMBERED.match(name)
-    if numbered and numbered[1]:
+    if by_name and numbered and (numbered["adr"] or numbered["rfc"]):
         return True
     has_decision = bool(_HAS_DECISION.search(document.text))
     if not (has_decision or numbered or DATE.match(name)):
         return False
     line = _STATUS_LINE.search(document.text)
-    if _VERDICT.search(document.value("status") or (line[1] if line else "")):
+    if _VERDICT.search(document.value("status", "stage") or (line[1] if line else "")):
         return True
     # Minutes and journals, which are named by date, have decisions too.
     if _number(document) is None:
         return has_decision and bool(line or document.value("status")) and bool(_HAS_CONTEXT.search(document.text))
-    return has_decision or (bool(re.match(r"0\d{3}-", name)) and bool(re.match(r"\s*# \d+\. ", document.text)))
+    is_rfc = _HAS_MOTIVATION.search(document.text) and _HAS_SUMMARY.search(document.text)
+    is_adr_tools = re.match(r"0\d{3}-", name) and re.match(r"\s*# \d+\. ", document.text)
+    return bool(has_decision or is_rfc or (is_adr_tools and (by_name or line)))
+
+
+def folder_of(path: str) -> str:
+    """Return the folder of the log that a file would belong to."""
+    return _name(Document(path, {}, ""))[0]
+
+
+def is_numbered(path: str) -> bool:
+    """Return whether a file's name starts with a number or a date, as a record's does."""
+    name = _name(Document(path, {}, ""))[1]
+    return bool(_NUMBERED.match(name) or DATE.match(name))
 
 
 def _name(document: Document) -> tuple[str, str]:
@@ -114,16 +145,20 @@ def _name(document: Document) -> tuple[str, str]:
 def _number(document: Document) -> int | None:
     name = _name(document)[1]
     found = None if DATE.match(name) else _NUMBERED.match(name)
-    return int(found[2]) if found else None
+    return int(found["number"]) if found else None
 
 
 def entries(documents: list[Document], pages: Pages, problems: list[Problem], place: str) -> dict[str, Entry]:
     numbers = {document.path: number for document in documents if (number := _number(document)) is not None}
     targets = Targets(numbers, pages)
     found = {document.path: _entry(document, targets, problems, place) for document in documents}
+
     # Of two records with one number, the older keeps it, as it did before the other came.
+    def seniority(document: Document) -> tuple[bool, str, str]:
+        return not document.path.lower().endswith(".md"), found[document.path].record.date or "9", document.path
+
     owners: dict[str, str] = {}
-    for document in sorted(documents, key=lambda document: (found[document.path].record.date or "9", document.path)):
+    for document in sorted(documents, key=seniority):
         record = found[document.path].record
         owner = owners.setdefault(record.key, document.path)
         if owner != document.path:
@@ -136,7 +171,7 @@ def entries(documents: list[Document], pages: Pages, problems: list[Problem], pl
 def _entry(document: Document, targets: Targets, problems: list[Problem], place: str) -> Entry:
     (folder, name), number = _name(document), _number(document)
     layout = layout_of(document)
-    decision_status = decision_status_of(layout.facts["status"])
+    decision_status = decision_status_of(layout.facts["status"] or document.values("stage"))
     if decision_status.stage == Stage.UNKNOWN:
         cause = f'the status "{decision_status.written}" is not known, so the summary warns that it may not be in force'
         problems.append(Problem(document.path, cause, False))
@@ -154,7 +189,7 @@ def _entry(document: Document, targets: Targets, problems: list[Problem], place:
         "imported_from": place and posixpath.normpath(posixpath.join(place, folder)),
     }
     record = Record(
-        key=_key(place, folder, name if number is None else str(number)),
+        key=_key(place, folder, name if number is None or _has_series(name) else str(number)),
         kind="adr",
         type="decision",
         title=decision_status.titled(title),
@@ -166,6 +201,11 @@ def _entry(document: Document, targets: Targets, problems: list[Problem], place:
         fields={name: value for name, value in fields.items() if value},
     )
     return Entry(record, decision_status, list(targets.stated(layout.statements, document)))
+
+
+def _has_series(name: str) -> bool:
+    found = _NUMBERED.match(name)
+    return bool(found and (found["owner"] or found["rfc"]))
 
 
 def _key(place: str, folder: str, name: str) -> str:

@@ -18,7 +18,7 @@ _NAMED = r"\b(?:m?adrs?|decision(?: record)?)[-_ #]{0,2}(?P<named>\d{1,6})(?!\w|
 # A number alone counts when padded with zeros, or when it is no count of something: "supersedes 3 drafts".
 _BARE = r"(?<![\w./-])#?(?P<bare>0\d{2,5}\b(?:-[\w-]+(?:\.md)?)?|\d{1,5}(?=\.? {0,3}(?:$|[,;()*]|and\b)))"
 _NUMBER = re.compile(f"{_MARK}|https?://\\S+|{_NAMED}|{_BARE}", re.IGNORECASE)
-_FILE_NAME = re.compile(r"`([\w./-]{1,200}\.md)`")
+_FILE_NAME = re.compile(r"`([\w./-]{1,200}\.(?:md|rst|adoc))`")
 _MENTION = re.compile(_NAMED, re.IGNORECASE)
 _LEADING = re.compile(r"\W*(?:adr[-_ #]{0,2})?(\d{1,6})(?:$|[.:-]\D| )", re.IGNORECASE)
 # Only these words may lead up to the phrase, so that "not superseded by" and "may be superseded by" state nothing.

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from loreboard.importers import frontmatter, markdown
+from loreboard.errors import Invalid
+from loreboard.importers import formats, frontmatter, markdown
 from loreboard.importers.markdown import Block
 from loreboard.importers.record import Problem
 from loreboard.model.code_paths import expanded, header_value, path_fault, paths_errors
@@ -28,9 +29,14 @@ DATE = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _TEMPLATE = re.compile(
-    r"(?:^|/)[\d\W_]{0,8}templates?/|(?:^|/)(?:(?:m?adr|decision|x+|n+)?[\d\W_]{0,8}){1,2}template(?:[-_.](?:bare|minimal|short|full))*\.\w+$"
+    r"(?:^|/)[\d\W_]{0,8}templates?/|(?:^|/)(?:(?:(?:[a-z]{2,12}[-_])?(?:m?adr|rfc)|decision|record|x+|n+|y+mmdd)?"
+    r"[\d\W_]{0,8}){1,2}template(?:[-_.](?:bare|minimal|short|full|m?adr|rfc))*\.\w+$"
     r"|\.template\.\w+$",
     re.IGNORECASE,
+)
+# Headings that open a section, at whatever level. None is a title.
+_SECTION = re.compile(
+    r"summary|abstract|motivation|status|context(?: and problem statement)?|decision|change ?log|(?:table of )?contents"
 )
 _NOT_PROSE = re.compile(r"\||\[!\w+\]|\[toc\]|\$\$|\{[:%]|(?:#[^\s#]+\s*)+$|[\w -]{1,30}::", re.IGNORECASE)
 
@@ -65,7 +71,7 @@ class Document:
     def heading(self) -> Block | None:
         """The first heading, if it names the whole file and not just a first section."""
         headings = [block for block in self.blocks if block.level]
-        if not headings:
+        if not headings or _SECTION.fullmatch(frontmatter.label(headings[0].text)):
             return None
         first = headings[0]
         stands_alone = first is self.blocks[0] and all(other.level > first.level for other in headings[1:])
@@ -116,6 +122,11 @@ def _load(path: str, data: bytes, problems: list[Problem]) -> Document | None:
         return None
     # After a `#` or `-`, a no-break space would undo the heading or the list.
     text = unicodedata.normalize("NFC", with_lf(text)).replace("\xa0", " ")
+    try:
+        text = formats.as_markdown(path, text)
+    except Invalid as error:
+        problems.append(Problem(path, error.message, True))
+        return None
     text, unclosed = markdown.without_private(text)
     document = Document(path, *frontmatter.split(text))
     if unclosed:

@@ -23,6 +23,7 @@ from loreboard.importers.record import ParsedSource, Problem, Record
 from loreboard.importers.relations import MENTIONS, RELATES, Entry, Relation, link_up, relation_of
 from loreboard.importers.wikilinks import Pages, Reference, references
 
+_NOT_A_RECORD = "skipped: a note must be a .md file, and this is no decision record"
 _DATES = ("date", "created", "created at", "date created", "creation date")
 _USED = {"title", "type", "status", "tags", "tag", "labels", "milestone", "assignee", "assignees", "permalink"}
 _USED |= {"aliases", "alias", "source url"}
@@ -51,8 +52,12 @@ _RELATION_NAME = re.compile(r"[a-z]+(?:_[a-z]+)+")
 def read(files: Mapping[str, bytes], place: str = "") -> ParsedSource:
     parsed = ParsedSource("note")
     documents = load(files, parsed.problems)
+    records = adr.among(documents)
+    unread = {one.path for one in documents if not one.path.lower().endswith(".md")} - {one.path for one in records}
+    parsed.problems += [Problem(path, _NOT_A_RECORD, False) for path in sorted(unread)]
+    documents = [one for one in documents if one.path not in unread]
     pages = Pages(documents)
-    decisions = adr.entries(adr.among(documents), pages, parsed.problems, place)
+    decisions = adr.entries(records, pages, parsed.problems, place)
     entries = {one.path: decisions.get(one.path) or _entry(one, pages, parsed.problems, place) for one in documents}
     # Names that differ only in letter case need their exact paths to tell them apart.
     uses = Counter(entry.record.key for entry in entries.values())

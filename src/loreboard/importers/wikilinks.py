@@ -26,7 +26,7 @@ _LINK = re.compile(
     re.VERBOSE,
 )
 _ABSENT = "not among the imported files"
-_PAGE_SUFFIX = re.compile(r"\.(?:md|markdown|mdx|html)$")
+_PAGE_SUFFIX = re.compile(r"\.(?:md|markdown|mdx|rst|adoc|asciidoc|html)$")
 _ATTACHMENT = re.compile(r"\.[a-z][a-z0-9]{0,9}$|/$")
 _ELSEWHERE = re.compile(r"[a-z][a-z0-9+.-]{0,20}:|//", re.IGNORECASE)
 
