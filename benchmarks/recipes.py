@@ -52,6 +52,7 @@ READS = {
     "get_node: hub": lambda s: {"id": HUB},
     "get_nodes": lambda s: {"ids": [next(s.ids) for _ in range(20)]},
     "get_run": lambda s: {"id": s.built()},
+    "get_imported": lambda s: {"project": "ledger"},
     "get_scan": lambda s: {"project": "ledger"},
     "get_version": lambda s: {"id": s.edited, "sha": s.version},
     "lens_page: open work": _lens("lens-open-work"),

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from loreboard import limits
 from loreboard.errors import Invalid
 from loreboard.importers import beads, github
-from loreboard.importers.conversion import Conversion, part_id, stem_of
+from loreboard.importers.conversion import Conversion
+from loreboard.importers.naming import Earlier, part_id, stem_of
 from loreboard.importers.record import Link, ParsedSource, Record
 from loreboard.importers.splitting import split
 from tests.support import add_edge, edges_of, edit, node, put, read, schema, set_status, write_graph
@@ -195,7 +196,7 @@ def test_a_member_gains_nothing_by_importing_a_graph(tmp_path, server, bo):
 def test_links_past_the_edge_limit_go_on_parts():
     links = [Link("hub", "mentions", f"n{number}") for number in range(100)]
     [hub] = Conversion(
-        ParsedSource("note", [Record("hub", "artifact", "Hub", "", "hub.md", links=links)]), "p"
+        ParsedSource("note", [Record("hub", "artifact", "Hub", "", "hub.md", links=links)]), "p", "", Earlier({})
     ).records()
     assert all(len(one.edges) <= limits.EDGES for one in hub.nodes)
     assert {to for one in hub.nodes for _, to in one.edges} >= {f"art-p-note-n{number}" for number in range(100)}

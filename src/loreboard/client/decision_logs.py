@@ -18,7 +18,7 @@ _FOREIGN = re.compile(
     r"|memories"
 )
 _WORKING_PAPERS = re.compile(
-    r"(?:.* )?(?:plans?|prds?|specs?|reviews?|reports?|sessions?|meetings?|minutes|posts|blog)"
+    r"(?:.* )?(?:plans?|prds?|specs?|reviews?|reports?|sessions?|meetings?|minutes|posts|blog|tasks|issues|bugs)"
 )
 _LOG_NAME = re.compile(r"(?:.* )?(?:m?adrs?|decisions|decision (?:records?|logs?)|rfcs?)")
 

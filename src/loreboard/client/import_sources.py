@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from loreboard import limits
 from loreboard.client import decision_logs, import_reverts, import_rules, import_trackers
+from loreboard.client.import_dates import add_git_dates
 from loreboard.client.import_ignores import Ignores
 from loreboard.client.project import ask_git, checkout_of
 from loreboard.errors import Invalid, NotFound, TooLarge, some
@@ -90,6 +91,15 @@ def _is_code(folder: Path) -> bool:
     return 4 * sum(bool(_CODE.search(name)) for name in names) > sum(map(formats.is_readable, names))
 
 
+def _refuse_if_empty(folder: Path, kind: str) -> None:
+    if kind in ("", "beads") and import_trackers.missing_export(folder):
+        raise Invalid(import_trackers.missing_export(folder))
+    if not kind and _is_code(folder):
+        raise Invalid(
+            f"{folder} has no decision log or tracker; to import pages as notes, name their folder or add --kind notes"
+        )
+
+
 def open_source(path: Path, kind: str = "", *, include_ignored: bool = False) -> Source:
     if path != STDIN and not path.exists():
         raise NotFound(f"{path} does not exist")
@@ -100,13 +110,7 @@ def open_source(path: Path, kind: str = "", *, include_ignored: bool = False) ->
     if is_folder:
         found = kinds_in(path)
         kind = kind or next(iter(found), "")
-        if kind in ("", "beads") and import_trackers.missing_export(path):
-            raise Invalid(import_trackers.missing_export(path))
-        if not kind and _is_code(path):
-            raise Invalid(
-                f"{path} has no decision log or tracker; to import its pages as notes, "
-                "name their folder or add --kind notes"
-            )
+        _refuse_if_empty(path, kind)
         logs = logs_in(path) if kind == "adr" and found.get(kind) == path else []
         path = found.get(kind, path)
     is_markdown = path != STDIN and (path.is_dir() or path.suffix.lower() in formats.SUFFIXES)
@@ -118,7 +122,10 @@ def open_source(path: Path, kind: str = "", *, include_ignored: bool = False) ->
     if kind in ("adr", "notes", "backlog") or (is_markdown and not kind):
         if not is_markdown:
             raise Invalid(f"{path} is neither a folder nor a Markdown file")
-        return _markdown(path, kind, ignores, logs)
+        source = _markdown(path, kind, ignores, logs)
+        assert source.reading
+        add_git_dates(source.reading, _folder(path))
+        return source
     if path.is_dir():
         raise Invalid(f"{path} is a folder; name the file that holds the issues")
     return _issues(path, kind)

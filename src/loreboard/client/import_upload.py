@@ -7,8 +7,20 @@ from typing import Any
 
 from loreboard import limits
 from loreboard.client.channel import Channel
+from loreboard.client.import_sources import Source, project_folder
+from loreboard.client.project import checkout_of
 from loreboard.errors import Invalid, LoreError
-from loreboard.model.api.imports import IMPORT_FILES, IMPORT_RECORDS, Choices, Imported, Result, SourceRecord
+from loreboard.importers.conversion import Conversion
+from loreboard.importers.naming import Earlier
+from loreboard.model.api.imports import (
+    IMPORT_FILES,
+    IMPORT_RECORDS,
+    Choices,
+    Imported,
+    ImportedIds,
+    Result,
+    SourceRecord,
+)
 from loreboard.model.nodefile import NodeFile
 from loreboard.store.files.node_files import SourceFile, source_id
 
@@ -17,6 +29,17 @@ BATCH_BYTES = limits.REQUEST_BYTES - 4096
 BATCH_ITEMS = 500
 
 Item = tuple[str, dict[str, Any]]
+
+
+def converted(source: Source, project: str, get_imported: Callable[[dict[str, Any]], object]) -> Iterator[SourceRecord]:
+    """Return a source's records as nodes. `get_imported` runs that operation, so that stored records keep their ids."""
+    assert source.reading
+    earlier = Earlier({})
+    if any(record.naming for record in source.reading.records):
+        origins = ImportedIds.model_validate(get_imported({"project": project})).origins
+        checkout = checkout_of(project_folder(source.path))
+        earlier = Earlier(origins, lambda folder: checkout is None or (checkout.root / folder).is_dir())
+    return Conversion(source.reading, project, source.scope, earlier).records()
 
 
 def send_records(channel: Channel, records: Iterable[SourceRecord], choices: Choices) -> Iterator[Result]:

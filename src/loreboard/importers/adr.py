@@ -21,13 +21,15 @@ from loreboard.importers.document import (
     tags_in,
 )
 from loreboard.importers.frontmatter import label
-from loreboard.importers.record import ParsedSource, Problem, Record
+from loreboard.importers.record import Naming, ParsedSource, Problem, Record
 from loreboard.importers.relations import Entry, link_up
 from loreboard.importers.wikilinks import Pages, fold
+from loreboard.model.node import kebab
 
 _INDEX = re.compile(r"_?(?:adrs?[-_ ])?(?:readme|index|toc|summary|log)(?:\.[a-z-]{2,5})?", re.IGNORECASE)
 _NUMBERED = re.compile(
-    r"""(?: (?P<owner>[a-z]{2,12}[-_])? (?:(?P<adr>m?adr)|(?P<rfc>rfc)) [-_ \#.]{0,2} | (?:dr|dec|decision)[-_ ]? )?
+    r"""(?: (?P<owner>[a-z]{2,12}[-_])? (?:(?P<adr>m?adr)|(?P<rfc>rfc)) [-_ \#.]{0,2} | (?:dr|dec|decision)[-_ ]?
+    | (?P<series>[a-z]{2,5})[-_](?=0\d\d) )?
     (?P<number>\d{1,6}) (?![^\W_]) [-_ .]*""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -40,8 +42,9 @@ _HAS_CONTEXT = re.compile(_HEADING.format(f"{CONTEXT}|{STATUS}"), re.IGNORECASE 
 _HAS_SUMMARY = re.compile(_HEADING.format("summary|abstract"), re.IGNORECASE | re.MULTILINE)
 _HAS_MOTIVATION = re.compile(_HEADING.format("motivation"), re.IGNORECASE | re.MULTILINE)
 _STATUS_LINE = re.compile(rf"^[^\w\n]{{0,8}}(?:{STATUS})\W{{1,12}}(.{{1,40}})", re.IGNORECASE | re.MULTILINE)
+_CHANGELOG = re.compile(r"change ?log|(?:change|revision|version|document) history|revisions")
 _VERDICT = re.compile(r"accepted|approved|proposed|rejected|deprecated|super[sc]ee?ded", re.IGNORECASE)
-# Left out of keys, so that a record has one id whichever of these folders is imported.
+# These say nothing of which log a folder holds, so ids leave them out.
 _USUAL_FOLDER = re.compile(
     r"docs?|documentation|m?adrs?|arch|(?:architectur(?:e|al) ?)?(?:decisions?(?: records| log)?)?"
 )
@@ -100,7 +103,7 @@ def among(documents: list[Document], *, by_name: bool = True) -> list[Document]:
     for files in folders.values():
         shaped = {document.path for document in files if _looks_like_one(document, by_name)}
         if 2 * len(shaped) >= len(files):
-            found += [document for document in files if document.path in shaped or _number(document) is not None]
+            found += [one for one in files if one.path in shaped or (_number(one) is not None and not _series(one))]
     return found
 
 
@@ -150,26 +153,23 @@ def _number(document: Document) -> int | None:
 
 def entries(documents: list[Document], pages: Pages, problems: list[Problem], place: str) -> dict[str, Entry]:
     numbers = {document.path: number for document in documents if (number := _number(document)) is not None}
-    targets = Targets(numbers, pages)
+    # Among ADRs, "ADR 12" does not mean RFC 12.
+    plain = {one.path: numbers[one.path] for one in documents if one.path in numbers and not _series(one)}
+    targets = Targets(plain or numbers, pages)
     found = {document.path: _entry(document, targets, problems, place) for document in documents}
 
-    # Of two records with one number, the older keeps it, as it did before the other came.
-    def seniority(document: Document) -> tuple[bool, str, str]:
-        return not document.path.lower().endswith(".md"), found[document.path].record.date or "9", document.path
-
     owners: dict[str, str] = {}
-    for document in sorted(documents, key=seniority):
-        record = found[document.path].record
-        owner = owners.setdefault(record.key, document.path)
-        if owner != document.path:
-            named = _key(place, document.folder, posixpath.basename(document.path))
-            record.key = named if owners.setdefault(named, document.path) == document.path else document.path
-            problems.append(Problem(document.path, f"has the number or name of {owner}, so its id is by path", False))
+    for path in sorted(found, key=lambda path: (found[path].record.date or "9", path)):
+        owner = owners.setdefault(found[path].record.key, path)
+        if owner != path:
+            found[path].record.key = path
+        if owner != path and folder_of(owner) == folder_of(path):
+            problems.append(Problem(path, f"has the number or name of {owner}, so one id is by file name", False))
     return found
 
 
 def _entry(document: Document, targets: Targets, problems: list[Problem], place: str) -> Entry:
-    (folder, name), number = _name(document), _number(document)
+    folder, naming = _name(document)[0], _naming(document, place)
     layout = layout_of(document)
     decision_status = decision_status_of(layout.facts["status"] or document.values("stage"))
     if decision_status.stage == Stage.UNKNOWN:
@@ -189,8 +189,8 @@ def _entry(document: Document, targets: Targets, problems: list[Problem], place:
         "imported_from": place and posixpath.normpath(posixpath.join(place, folder)),
     }
     record = Record(
-        key=_key(place, folder, name if number is None or _has_series(name) else str(number)),
-        kind="adr",
+        key=naming.path_keys[-1],
+        naming=naming,
         type="decision",
         title=decision_status.titled(title),
         body=document.body({"title", *layout.used}),
@@ -203,14 +203,32 @@ def _entry(document: Document, targets: Targets, problems: list[Problem], place:
     return Entry(record, decision_status, list(targets.stated(layout.statements, document)))
 
 
-def _has_series(name: str) -> bool:
-    found = _NUMBERED.match(name)
-    return bool(found and (found["owner"] or found["rfc"]))
+def _series(document: Document) -> str:
+    """Return what a record's number counts, such as "rfc", unless that is ADRs."""
+    found = _NUMBERED.match(_name(document)[1])
+    return (found["rfc"] or found["series"] or "").lower() if found else ""
 
 
-def _key(place: str, folder: str, name: str) -> str:
-    parts = [part for part in f"{place}/{folder}".split("/") if not _USUAL_FOLDER.fullmatch(label(part))]
-    return fold("/".join([*parts, name]))
+def _naming(document: Document, place: str) -> Naming:
+    (folder, name), number = _name(document), _number(document)
+    found, series = _NUMBERED.match(name), _series(document)
+    parts = [part for part in f"{place}/{folder}".split("/") if part not in ("", ".")]
+    unusual = [part for part in parts if _is_unusual(part)]
+    own = [part for part in unusual if not series or label(part) not in (series, f"{series}s")]
+    prefixes = [kebab(f"{'-'.join(words)}-").lstrip("-") for words in (own[-1:], own, parts)]
+    # Outside a repository no node records its folder, so only the id can tell the logs apart.
+    prefixes = ["", *prefixes] if place else prefixes[1:2]
+    counted = name if number is None else f"{series}-{number}".lstrip("-")
+    in_path = name if number is None or series or (found and found["owner"]) else str(number)
+    by_file = "/".join(part for part in f"{place}/{document.folder}".split("/") if _is_unusual(part))
+    keys = f"{by_file}/{posixpath.basename(document.path)}".lstrip("/"), "/".join([*unusual, in_path])
+    # A file beside a record of the same name has its suffix too.
+    file = name if number is not None else posixpath.basename(document.path)
+    return Naming(folder, tuple(dict.fromkeys(prefixes)), fold(counted), fold(file), tuple(map(fold, keys)))
+
+
+def _is_unusual(folder: str) -> bool:
+    return not _USUAL_FOLDER.fullmatch(label(folder))
 
 
 def _title(document: Document) -> str:
@@ -231,4 +249,16 @@ def _title(document: Document) -> str:
 def _date(document: Document, layout: Layout, problems: list[Problem]) -> str:
     written = next(filter(None, layout.facts["date"] + layout.facts["created"]), "")
     others = (date_in(text) for text in (_name(document)[1], *layout.facts["status"]))
-    return stated_date(written, document.path, problems) or next(filter(None, others), "")
+    return stated_date(written, document.path, problems) or next(filter(None, others), "") or _first_change(document)
+
+
+def _first_change(document: Document) -> str:
+    """Return the earliest date in a record's changelog."""
+    days: list[str] = []
+    is_inside = False
+    for block in document.blocks:
+        if block.level or _CHANGELOG.fullmatch(label(block.text[:100])):
+            is_inside = bool(_CHANGELOG.fullmatch(label(block.text[:100])))
+        elif is_inside:
+            days += map(date_in, block.text.split("\n"))
+    return min(filter(None, days), default="")

@@ -22,14 +22,14 @@ CONTEXT = (
 _NAMES = {
     "status": STATUS,
     "date": "date|decision date|date decided|decided(?: on)?|datum|fecha|дата|日付|日期|날짜",
-    "created": "created(?: at| on)?|date created|creation date|last updated|updated",
+    "created": "created(?: at| on)?|date created|creation date|created date|start date|last updated|updated",
     "deciders": "deciders?|decision makers?|decided by|approvers?",
     "consulted": "consulted",
     "informed": "informed",
     "authors": "authors?",
     "tags": "tags?|labels|keywords",
     "decision": DECISION,
-    "context": f"{CONTEXT}|considered options|options|decision drivers",
+    "context": f"{CONTEXT}|considered options|options|decision drivers|motivation",
     "links": "links|references|more information|notes|relations|relationships|related .*",
     "metadata": "metadata|meta",
 }

@@ -1,19 +1,25 @@
-"""Convert records to nodes, and make their ids. An id depends only on the project, the kind of source and the key."""
+"""Convert records to nodes."""
 
-import hashlib
-import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import zip_longest
 
 from loreboard import limits
 from loreboard.importers.header import header_and_body, opening, storable
+from loreboard.importers.naming import (
+    USUAL_TYPES,
+    Earlier,
+    Name,
+    decision_names,
+    earlier_names,
+    node_id,
+    part_id,
+    stem_of,
+)
 from loreboard.importers.record import ParsedSource, Problem, Record
 from loreboard.importers.splitting import split
 from loreboard.model.api.imports import SourceNode, SourceRecord
 from loreboard.model.header import Value, clip
-from loreboard.model.node import KEBAB, kebab
 
 # Both leave room for what people add afterwards.
 PIECE_BYTES = limits.BODY_BYTES - 700
@@ -25,26 +31,23 @@ _LOOSE = ("mentions", "relates-to")
 _WITHDRAWN = ("superseded", "rejected", "abandoned")
 
 Ends = list[tuple[str, str]]
-# What each kind's records usually are, which gives an id to one that is linked but absent.
-USUAL_TYPES = {"adr": "decision", "bd": "task", "gh": "task", "note": "artifact", "backlog": "task"}
-# In a project's name, these would make an id ambiguous. A backlog's keys are numbers, so its kind cannot.
-_KIND_WORDS = USUAL_TYPES.keys() - {"backlog"}
-_PREFIXES = {"decision": "dec", "artifact": "art", "incident": "inc"}
-# Leaves room for a type's prefix and a part's number.
-_STEM_CHARS = 70
-_PROJECT_CHARS = 30
-_HASH_CHARS = 10
-_RESERVED_END = re.compile(rf"(?:^|-)(?:[0-9a-f]{{{_HASH_CHARS}}}|part-\d+)$")
 
 
 class Conversion:
-    """Converts one source's records, and adds to its problems. `scope` is a prefix for each key."""
+    """Converts one source's records, and adds to its problems.
 
-    def __init__(self, parsed: ParsedSource, project: str, scope: str = "") -> None:
+    `scope` is a prefix for each key.
+    """
+
+    def __init__(self, parsed: ParsedSource, project: str, scope: str, earlier: Earlier) -> None:
         self._parsed, self._project, self._scope = parsed, project, scope
         self._records: dict[str, Record] = {}
+        names = decision_names(parsed.records, project, earlier)
         for record in parsed.records:
-            first = self._records.setdefault(self._stem(record.key, record.kind), record)
+            name = names.get(record.key) if record.naming else None
+            # A record that came in as a note stays one, since an id's prefix must match its type.
+            record.type, stem = name or Name(record.type, self._stem(record.key))
+            first = self._records.setdefault(stem, record)
             if first is not record:
                 parsed.problems.append(Problem(record.origin, f"it has the same id as {first.origin}", True))
         self._ids = {record.key: node_id(record.type, stem) for stem, record in self._records.items()}
@@ -61,8 +64,8 @@ class Conversion:
     def records(self) -> Iterator[SourceRecord]:
         return (self._convert(stem, record) for stem, record in self._records.items())
 
-    def _stem(self, key: str, kind: str = "") -> str:
-        return stem_of(self._project, kind or self._parsed.kind, key if kind else self._scope + key)
+    def _stem(self, key: str) -> str:
+        return stem_of(self._project, self._parsed.kind, self._scope + key)
 
     def _id(self, key: str) -> str:
         return self._ids.get(key) or node_id(USUAL_TYPES[self._parsed.kind], self._stem(key))
@@ -93,6 +96,7 @@ class Conversion:
             implied=list(self._implied.get(record.key, ()))[: limits.EDGES],
             elsewhere=sorted({other for _, other in own + inbound} - self._present),
             has_unresolved_links=record.has_unresolved_links,
+            earlier_ids=[name.id for name in earlier_names(record, self._project)] if record.naming else [],
         )
 
 
@@ -118,24 +122,3 @@ def _with_parts(main: SourceNode, stem: str, pieces: list[str], spare: Ends, sta
         nodes[-1].edges.append(("mentions", part.id))
         nodes.append(part)
     return nodes
-
-
-def stem_of(project: str, kind: str, key: str) -> str:
-    """Return an id without its prefix. It ends in a hash unless the project, kind and key can be read back from it."""
-    key = unicodedata.normalize("NFC", key)
-    plain = f"{project}-{kind}-{key}"
-    is_clear = _KIND_WORDS.isdisjoint(project.split("-")) and not _RESERVED_END.search(key)
-    if is_clear and len(plain) <= _STEM_CHARS and KEBAB.fullmatch(plain):
-        return plain
-    digest = hashlib.sha256(f"{project}\0{kind}\0{key}".encode(errors="backslashreplace")).hexdigest()
-    unaccented = "".join(char for char in unicodedata.normalize("NFKD", key) if not unicodedata.combining(char))
-    readable = kebab(f"{project[:_PROJECT_CHARS]}-{kind}-{unaccented}")[: _STEM_CHARS - _HASH_CHARS - 1]
-    return f"{readable.strip('-')}-{digest[:_HASH_CHARS]}"
-
-
-def node_id(node_type: str, id_stem: str) -> str:
-    return f"{_PREFIXES.get(node_type, node_type)}-{id_stem}"
-
-
-def part_id(id_stem: str, number: int) -> str:
-    return f"art-{id_stem}-part-{number}"

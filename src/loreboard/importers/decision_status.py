@@ -33,11 +33,12 @@ _WORDS = {
     "|предложено|提案中?|提议|제안됨?",
     Stage.ON_HOLD: "on hold|postponed",
     Stage.ACCEPTED: "accepted|approved|adopted|active|decided|agreed|implemented|final|done|completed?|amended"
-    "|released|ready for release|recommended|published|committed|provisional"
+    "|released|ready for release|recommended|published|committed|provisional|extended"
+    "|(?:partially|partly) (?:accepted|implemented)"
     "|akzeptiert|angenommen|acceptée?|aceptad[oa]|aceit[oa]|принято?|承認(?:済み?)?|採用|已?接受|已?采纳|승인됨?",
     Stage.REJECTED: "rejected|declined|withdrawn|abandoned|cancell?ed|dropped|not (?:accepted|adopted|approved)"
     "|abgelehnt|rejetée?|rechazad[oa]|rejeitad[oa]|отклонено|却下|已?拒绝|거부됨?",
-    Stage.DEPRECATED: "deprecated|obsoleted?|retired|outdated|archived|reverted|revoked|dead|discontinued"
+    Stage.DEPRECATED: "deprecated|obsoleted?|retired|outdated|archived|reverted|revoked|dead|discontinued|moot"
     "|veraltet|dépréciée?|obsolète|obsolet[oa]|устарело|非推奨|廃止|已?废弃|폐기됨?",
     Stage.SUPERSEDED: f"{SUPERSEDE}d|replaced|ersetzt|remplacée?|reemplazad[oa]|substituíd[oa]|заменено|已?取代|대체됨",
 }

@@ -24,7 +24,7 @@ from loreboard.importers.relations import MENTIONS, RELATES, Entry, Relation, li
 from loreboard.importers.wikilinks import Pages, Reference, references
 
 _NOT_A_RECORD = "skipped: a note must be a .md file, and this is no decision record"
-_DATES = ("date", "created", "created at", "date created", "creation date")
+_DATES = ("date", "created", "created at", "date created", "creation date", "created date", "start date")
 _USED = {"title", "type", "status", "tags", "tag", "labels", "milestone", "assignee", "assignees", "permalink"}
 _USED |= {"aliases", "alias", "source url"}
 

@@ -12,6 +12,20 @@ class Link(NamedTuple):
     target: str
 
 
+class Naming(NamedTuple):
+    """What a decision record's id can be made of."""
+
+    # Its folder.
+    log: str
+    # What can tell that log from others, the shortest first, such as "" and "billing-".
+    prefixes: tuple[str, ...]
+    # Such as "12" or "rfc-12"; the file's name if it has no number.
+    number: str
+    file: str
+    # The keys that hold its folder, by which stored nodes may be named: with the file's name, then with the number.
+    path_keys: tuple[str, ...]
+
+
 @dataclass
 class Record:
     # What the tool calls it, such as "x-2.1", "7" or a note's path. It is unique among one reading's records.
@@ -32,8 +46,8 @@ class Record:
     # Further header fields, such as labels, milestone, assignees and source_url.
     fields: dict[str, str | list[str]] = field(default_factory=dict)
     links: list[Link] = field(default_factory=list)
-    # Set if its key is whole, as a decision record's is among notes. Its id then takes this kind, and no scope.
-    kind: str = ""
+    # Set for a decision record, whose id comes from this and not from its key.
+    naming: Naming | None = None
     # It links to something that this reading lacks, and that a wider one may have had.
     has_unresolved_links: bool = False
 

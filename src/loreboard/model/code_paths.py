@@ -12,7 +12,7 @@ _WILDCARD = re.compile(r"[*?]")
 _ABSOLUTE = re.compile(r"[/\\]|~[/\\]|[A-Za-z]:[/\\]")
 _ALTERNATIVES = re.compile(r"\{([^{},]*+,[^{}]*+)\}")
 # After any other short word, only three digits or more are a record's number: `rfc-012` is one, and `http2` is not.
-_PREFIX = r"m?adr[-_ #.]{0,2}|(?:dr|dec|decision)[-_ ]?|[a-z]{2,5}[-_ ]?(?=\d{3})"
+_PREFIX = r"(?:[a-z]{2,12}[-_])?m?adr[-_ #.]{0,2}|(?:dr|dec|decision)[-_ ]?|[a-z]{2,5}[-_ ]?(?=\d{3})"
 _NUMBERED = re.compile(rf"(?:^|/)(?:{_PREFIX})?(\d{{1,6}})(?!\d|-\d\d-\d\d)[^/]*(?:/(?:readme|index)\.\w+)?$", re.I)
 
 

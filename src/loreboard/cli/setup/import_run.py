@@ -1,6 +1,6 @@
 """The work of `loreboard import`: send a source to the server, or store it in the local home."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
@@ -19,9 +19,8 @@ from loreboard.client.target import Target
 from loreboard.client.workspace import Workspace
 from loreboard.errors import Invalid
 from loreboard.graph.writes.credentials import refuse_credentials, withheld
-from loreboard.importers.conversion import Conversion
 from loreboard.importers.record import ParsedSource, Problem, Record
-from loreboard.model.api.imports import Choices, Result, SourceRecord
+from loreboard.model.api.imports import GET_IMPORTED, Choices, GetImported, Result
 from loreboard.model.node import kebab
 from loreboard.paths import has_database
 from loreboard.store.files.node_files import read_source
@@ -65,7 +64,7 @@ def run(target: Target, source: Source, project: str, choices: Choices) -> tuple
         results = _graph(target, source, choices)
     else:
         _drop_credentials(source.reading)
-        results = _records(target, Conversion(source.reading, project, source.scope).records(), choices)
+        results = _records(target, source, project, choices)
         problems = [Problem(withheld(one.origin), withheld(one.cause), one.is_error) for one in source.reading.problems]
     # An unchanged record's warnings were shown when it was imported.
     unchanged = {result.origin for result in results if result.outcome == "unchanged"}
@@ -103,14 +102,18 @@ def _drop_credentials(reading: ParsedSource) -> None:
     reading.records = list(filter(is_clean, reading.records))
 
 
-def _records(target: Target, records: Iterable[SourceRecord], choices: Choices) -> list[Result]:
+def _records(target: Target, source: Source, project: str, choices: Choices) -> list[Result]:
     if target.server:
         with closing(open_channel(target)) as channel:
+            records = import_upload.converted(source, project, partial(channel.send, GET_IMPORTED.route))
             return list(import_upload.send_records(channel, records, choices))
     from loreboard.services.imports.node_files import IMPORTER
-    from loreboard.services.imports.records import import_records
+    from loreboard.services.imports.records import get_imported, import_records
 
     with _home(target, choices) as core:
+        records = import_upload.converted(
+            source, project, lambda fields: get_imported(core, IMPORTER, GetImported(**fields))
+        )
         return import_records(core, IMPORTER, list(records), choices).results
 
 

@@ -10,6 +10,7 @@ import click
 
 from loreboard.cli.daily import sync
 from loreboard.cli.options import home_option
+from loreboard.cli.setup.import_warnings import warning_lines
 from loreboard.cli.terminal import echo_json, echo_plain, progress
 from loreboard.client.channel import open_channel
 from loreboard.client.project import checkout_of
@@ -89,11 +90,12 @@ def import_(
         echo_json({**report, "results": listed, "skipped": skipped, "warnings": [one._asdict() for one in warnings]})
     else:
         _tell_skipped(source)
-        for origin, cause in warnings[:_WARNINGS_SHOWN]:
-            echo_plain(f"warning: {origin}: {cause}", err=True)
-        if len(warnings) > _WARNINGS_SHOWN:
+        lines = warning_lines(warnings)
+        for line in lines[:_WARNINGS_SHOWN]:
+            echo_plain(line, err=True)
+        if len(lines) > _WARNINGS_SHOWN:
             lister = "`loreboard validate`" if source.kind == "graph" else "--json"
-            click.echo(f"{len(warnings) - _WARNINGS_SHOWN} more warnings; {lister} lists all", err=True)
+            click.echo(f"{len(lines) - _WARNINGS_SHOWN} more warnings; {lister} lists all", err=True)
         _list(results, dry_run=choices.dry_run)
         noun = "files" if source.kind == "graph" else "record" if len(results) == 1 else "records"
         told = ", ".join(f"{count} {outcome}" for outcome, count in counts.items() if count) or "nothing to import"

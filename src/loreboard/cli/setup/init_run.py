@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from loreboard.cli.caller import counted
 from loreboard.cli.daily import sync
 from loreboard.cli.setup import import_run, init_sample
+from loreboard.cli.setup.import_warnings import warning_lines
 from loreboard.cli.setup.init_plan import Plan, changes_for, host_name
 from loreboard.cli.terminal import echo_plain, echo_text
 from loreboard.client import hosts, onboarding
@@ -64,7 +65,7 @@ def _import(plan: Plan, source: Source) -> None:
     plan.has_errors |= bool(errors)
     _list(errors, "error")
     _list([f"skipped: {name}: {cause}" for name, cause in source.skipped], "skipped file")
-    _list([f"warning: {origin}: {cause}" for origin, cause in warnings], "warning")
+    _list(warning_lines(warnings), "warning")
 
 
 def _list(lines: Sequence[str], noun: str) -> None:

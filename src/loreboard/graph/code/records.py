@@ -22,7 +22,8 @@ def as_record(node: Node) -> ImportedRecord | None:
     if node.type == "decision" and node.text("imported_from"):
         in_id = _NUMBER_IN_ID.fullmatch(node.id, max(node.id.find("-adr-"), 0))
         number = record_number(file) if file else int(in_id[1]) if in_id else None
-        name = name if number is None else f"adr-{number}"
+        # "ADR 12" does not mean RFC 12.
+        name = name if number is None or file.rpartition("/")[2].lower().startswith("rfc") else f"adr-{number}"
     folder = _inside(node.text("imported_from"))
     return ImportedRecord(id=node.id, name=name, file=file, folder=folder) if name or file else None
 

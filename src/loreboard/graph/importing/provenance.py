@@ -34,6 +34,10 @@ def is_status_imported(node: Node) -> bool:
     return f"status={short_hash(node.status)}" in node.text(BASE).split()
 
 
+def is_date_imported(node: Node) -> bool:
+    return f"date={short_hash(node.date)}" in node.text(BASE).split()
+
+
 def is_undecided(node: Node) -> bool:
     """Return whether a decision's source gave a status that we have no equivalent for, such as proposed."""
     return node.type == "decision" and not node.status and bool(node.text("source_status"))
@@ -107,7 +111,7 @@ def merged(graph: GraphView, file: NodeFile, source: SourceNode) -> tuple[NodeFi
     base = dict(token.split("=", 1) for token in tokens if "=" in token)
     ours, theirs = _field_hashes(file.fields, file.body), _field_hashes(source.fields, source.body)
     changed = [key for key in {**theirs, **base} if theirs.get(key) not in (base.get(key), ours.get(key))]
-    # A date that the source lacked was filled in by the import itself.
+    # The importer settles a date that the source lacked.
     excused = (LINKS, PARTS, *(["date"] if base and "date" not in base else []))
     conflicts = sorted(key for key in changed if ours.get(key) != base.get(key) and key not in excused)
     fields = {key: source.fields.get(key) for key in changed if key not in (_BODY, "id")}

@@ -78,7 +78,7 @@ class Importer:
 
     def _completed(self, record: SourceRecord) -> list[SourceNode]:
         """Return a record's nodes, with assignees resolved and the fields that later imports need."""
-        main, *parts = record.nodes
+        main, *parts = map(self._dated, record.nodes)
         if len({node.id for node in record.nodes}) < len(record.nodes):
             raise Invalid("two of its nodes have the same id")
         if any(not _NOT_FIELDS.isdisjoint(map(str.lower, node.fields)) for node in record.nodes):
@@ -122,7 +122,23 @@ class Importer:
 
     def _is_current(self, source: SourceNode) -> bool:
         stored = self._draft.nodes.get(source.id)
-        return stored is not None and stored.text(BASE) == provenance.base_of(source) and not _is_retired(stored)
+        if stored is None or stored.text(BASE) != provenance.base_of(source):
+            return False
+        return not _is_retired(stored) and not self._has_import_day(stored)
+
+    def _has_import_day(self, node: Node) -> bool:
+        """Return whether a node's date is only the day on which an undated record was imported."""
+        stored = self._draft.base.nodes.get(node.id)
+        if stored is None or not node.date or provenance.source_date(node):
+            return False
+        return deque(self._draft.archive.versions(stored), maxlen=1)[0].file.get("date") == node.date
+
+    def _dated(self, source: SourceNode) -> SourceNode:
+        """Return a node with the date that an earlier import gave it, if it has none: a shallow clone knows fewer."""
+        stored = self._draft.nodes.get(source.id)
+        if "date" in source.fields or stored is None or not provenance.is_date_imported(stored):
+            return source
+        return source.model_copy(update={"fields": {**source.fields, "date": stored.date}})
 
     def _file(self, source: SourceNode, record: SourceRecord, main: Node | None, warnings: list[str]) -> NodeFile:
         draft = self._draft
@@ -136,6 +152,11 @@ class Importer:
                     f"{source.id} has changed both here and in the source ({', '.join(conflicts)}); "
                     "--force takes the source's"
                 )
+            if self._has_import_day(stored):
+                file = file.with_fields({"date": source.fields.get("date")})
+            elif stored.date and not provenance.source_date(stored):
+                # Someone here knew the date that the source lacked.
+                file = file.with_fields({"date": stored.date})
             if _is_retired(stored):
                 file = file.with_fields(dict.fromkeys(RETRACTION_FIELDS))
         refuse_credentials(file.text)
@@ -149,8 +170,6 @@ class Importer:
         draft = self._draft
         # Stamped now, so that staging need not write the header again.
         fields: dict[str, Value] = {**draft.stamp}
-        if "date" not in source.fields:
-            fields["date"] = draft.today.isoformat()
         if main and main.retracted:
             fields |= {key: main.text(key) for key in RETRACTION_FIELDS if main.text(key)}
         stated = [*record.implied, *self._awaited.get(source.id, ())] if source.id == record.nodes[0].id else []

@@ -54,7 +54,8 @@ def put_node(draft: Draft, request: PutNode, *, text_from: NodeFile | None = Non
         return skipped
 
     file, flipped, warnings = _normalise_edges(draft, file)
-    if not file.get("date"):
+    # An imported record without a date is of unknown age, and an edit does not make it new.
+    if not file.get("date") and not (old and not old.date and old.text("import_base")):
         file = file.with_fields({"date": (old and old.date) or draft.today.isoformat()})
         warnings.append(f"date was missing, so it is set to {file.get('date')}")
     targets = reopening.unlinked_resolvers(draft, node) if reopening.was_reopened(draft, node) else {}

@@ -131,7 +131,7 @@ def _size_errors(file: NodeFile, node: Node, stored_body: str) -> Iterator[str]:
 
 def file_warnings(file: NodeFile) -> Iterator[str]:
     """Yield the warnings that need only the file itself."""
-    if not file.get("date"):
+    if not file.get("date") and not file.get("import_base"):
         yield "date is missing"
     for key in ("date", "wake", "needed_by"):
         if file.get(key) and read_date(file.get(key)) is None:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from loreboard import limits
-from loreboard.model.api.base import Operation, Reply, Request, Slug
+from loreboard.model.api.base import Operation, ProjectSlug, Reply, Request, Slug
 
 Key = Annotated[str, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_-]*$", max_length=64)]
 # An edge's type, and the node at its other end.
@@ -28,6 +28,20 @@ class SourceRecord(Request):
     implied: Ends = Field(default=[], description="Edges that other records say this one has")
     elsewhere: list[Slug] = Field(default=[], description="Linked nodes that are not part of this import")
     has_unresolved_links: bool = Field(default=False, description="If so, links with records outside this batch stay")
+    earlier_ids: list[Slug] = Field(default=[], max_length=10, description="Ids that it may have had, if redacted")
+
+
+class GetImported(Request):
+    project: ProjectSlug
+
+
+class Origin(Reply):
+    file: str = ""
+    folder: str = ""
+
+
+class ImportedIds(Reply):
+    origins: dict[str, Origin] = Field(description="Where each node came from, by its id. Retracted ones count")
 
 
 class Choices(Request):
@@ -64,6 +78,14 @@ class Imported(Reply):
     results: list[Result]
 
 
+GET_IMPORTED = Operation(
+    "get_imported",
+    GetImported,
+    ImportedIds,
+    "The ids that a project's imported decision records and notes have, so that another import keeps them.",
+    route="GET /v1/import/ids",
+    slow=True,
+)
 IMPORT_RECORDS = Operation(
     "import_records",
     ImportRecords,

@@ -3,9 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from loreboard.graph.importing.records import Importer
+from loreboard.graph.code.records import SOURCE_FILE
+from loreboard.graph.importing.provenance import BASE, is_part_id
+from loreboard.graph.importing.records import PLACE, Importer
 from loreboard.graph.writes.draft import Draft
-from loreboard.model.api.imports import IMPORT_RECORDS, Choices, Imported, ImportRecords, Result, SourceRecord
+from loreboard.model.api.imports import (
+    GET_IMPORTED,
+    IMPORT_RECORDS,
+    Choices,
+    GetImported,
+    Imported,
+    ImportedIds,
+    ImportRecords,
+    Origin,
+    Result,
+    SourceRecord,
+)
 from loreboard.model.node import Actor, Node
 from loreboard.runtime.core import Core
 from loreboard.services.handlers import Handlers
@@ -13,6 +26,22 @@ from loreboard.services.redaction import renamed_nodes
 from loreboard.store.log import mark_imported
 
 handles = Handlers()
+
+
+@handles(GET_IMPORTED)
+def get_imported(core: Core, _actor: Actor, request: GetImported) -> ImportedIds:
+    # A node's project may have been edited, and a long project's name is cut in its ids.
+    starts = tuple(f"{prefix}-{request.project}-{kind}-" for prefix in ("dec", "art") for kind in ("adr", "note"))
+    with core.read() as graph:
+        nodes = (node for node in graph.nodes.values() if node.type in ("decision", "artifact"))
+        origins = {
+            node.id: Origin(file=node.text(SOURCE_FILE), folder=node.text(PLACE))
+            for node in nodes
+            if BASE in node.extra
+            and (node.project == request.project or node.id.startswith(starts))
+            and not is_part_id(node.id)
+        }
+    return ImportedIds(origins=origins)
 
 
 @handles(IMPORT_RECORDS)
@@ -37,6 +66,7 @@ def import_records(core: Core, actor: Actor, records: Sequence[SourceRecord], ch
 def _refusal(draft: Draft, record: SourceRecord, renamed: list[Node]) -> Result | None:
     main = record.nodes[0]
     title, date = (str(main.fields.get(key, "")) for key in ("title", "date"))
-    if main.id in draft.nodes or not renamed_nodes.is_among(renamed, main.id, title, date):
+    ids = [main.id, *record.earlier_ids]
+    if main.id in draft.nodes or not any(renamed_nodes.is_among(renamed, one, title, date) for one in ids):
         return None
     return Result(origin=record.origin, id=main.id, outcome="refused", cause=renamed_nodes.CAUSE)
