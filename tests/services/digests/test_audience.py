@@ -84,3 +84,9 @@ def test_one_projects_exception_does_not_outdate_a_shared_rule_for_the_others(se
 def test_a_proposal_says_that_it_is_one(server):
     put(server, node("dec-zeppelin", title="Send freight by zeppelin", status="proposed"))
     assert ", proposed)" in digest(server, "zeppelin freight")["text"]
+
+
+def test_a_briefing_puts_rules_for_certain_files_after_those_that_always_apply(server):
+    put(server, node("norm-all", project="slip"), node("norm-sql", project="slip", paths="*.sql", date="2026-09-09"))
+    compiled = server.get("/v1/briefing/slip?compile=true")["compiled"]
+    assert compiled.index("norm-all") < compiled.index("norm-sql")

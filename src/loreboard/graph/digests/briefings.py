@@ -12,6 +12,7 @@ from loreboard.graph.graph import Graph
 from loreboard.graph.importing.provenance import is_undecided, source_date, whole_of
 from loreboard.graph.lifecycle import NON_RESOLVING, Replacements, is_live
 from loreboard.graph.projects import is_automatic_repo
+from loreboard.model.code_paths import PATHS
 from loreboard.model.node import KEBAB, Node
 
 # A shorter title or summary could be there by chance.
@@ -78,8 +79,8 @@ def compile_preferences(audience: Audience) -> Compilation:
 
 
 def _add_rules(result: Compilation, nodes: Iterable[Node]) -> None:
-    """Add rules, the project's own and the newest first, in case not all of them fit."""
-    for node in sorted(nodes, key=_recency, reverse=True):
+    """Add rules, the project's own and the newest first. Those with paths go last, since their files bring them up."""
+    for node in sorted(nodes, key=lambda node: (not node.items(PATHS), _recency(node)), reverse=True):
         result.add(node.id, "norm", "always applies")
 
 
