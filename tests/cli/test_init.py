@@ -143,5 +143,21 @@ def test_rule_files_are_left_until_the_command_that_the_plan_names_is_run(tmp_pa
     assert "1 created" in user.run("import", "..", "--kind", "rules", cwd=user.cwd / "src").stdout
 
 
+def test_init_finds_every_decision_log_and_a_backlog_but_no_product_docs(tmp_path, server):
+    task = "---\nid: task-1\ntitle: Sell seats\nstatus: To Do\n---\n\n## Description\n\nSell them online.\n"
+    files = {
+        ".decisions/0001-hold.md": ADR.replace("ten", "five"),
+        "services/pay/adr/0001-hold.md": ADR.replace("ten", "six"),
+        "docs/adr/.gitkeep": "",
+        "docs/01-install.md": "# Installing\n\nRun it.\n",
+        "docs/02-use.md": "# Using\n\nBuy a seat.\n",
+        "backlog/config.yml": "project_name: Shop\n",
+        "backlog/tasks/task-1 - Sell.md": task,
+    }
+    user_of(tmp_path, files, server, "mono").run("init", "--yes")
+    assert {"Hold seats for five minutes", "Hold seats for six minutes", "Sell seats"} <= titles(server)
+    assert not {"Installing", "Using"} & titles(server)
+
+
 def test_outside_a_repository_init_says_what_to_use(tmp_path):
     assert "git repository" in Terminal(tmp_path).run("init", "--yes", status=1).stderr

@@ -15,6 +15,7 @@ from loreboard.client.connect.settings import HostSettings, entry_in
 from loreboard.client.import_sources import Source
 from loreboard.client.workspace import Workspace
 from loreboard.errors import LoreError
+from loreboard.importers import formats
 
 _NOUNS = {"adr": "decision record", "beads": "beads record", "backlog": "Backlog.md record", "reverts": "revert"}
 
@@ -23,7 +24,8 @@ _NOUNS = {"adr": "decision record", "beads": "beads record", "backlog": "Backlog
 class Plan:
     workspace: Workspace
     run: Invocation
-    sources: list[Source] = field(default_factory=list)
+    # Each with its name in the output.
+    sources: list[tuple[str, Source]] = field(default_factory=list)
     # The keys of the hosts to connect.
     hosts: list[str] = field(default_factory=list)
     # A verb, and what it applies to.
@@ -35,9 +37,6 @@ class Plan:
     @property
     def root(self) -> Path:
         return self.workspace.code_root
-
-    def name_of(self, path: Path, kind: str) -> str:
-        return "git history" if kind == "reverts" else path.relative_to(self.root).as_posix()
 
     def command(self, *words: str | Path) -> str:
         """Return a command, in backticks, that works from the working folder and on the same graph."""
@@ -67,29 +66,31 @@ def make(workspace: Workspace, run: Invocation) -> Plan:
     return plan
 
 
-def _places(root: Path) -> Iterator[tuple[str, Path]]:
-    for kind, path in import_sources.kinds_in(root).items():
-        if kind == "adr":
-            yield kind, path
-    yield from (("beads", path) for path in import_trackers.beads_in(root)[:1] if path.parent != root)
-    yield from (("backlog", path) for path in import_trackers.backlogs_in(root))
-    yield "reverts", root
+def _places(root: Path) -> Iterator[tuple[str, Path, str]]:
+    """Yield the kind, path and name of each source that there may be."""
+    logs = [log for log in import_sources.logs_in(root) if any(formats.is_readable(one.name) for one in log.rglob("*"))]
+    if logs:
+        # As one source, so that a record can supersede one in another log.
+        yield "adr", root, ", ".join(log.relative_to(root).as_posix() for log in logs)
+    # Outside .beads, a file of that name may be anything.
+    exports = [path for path in import_trackers.beads_in(root) if path.parent != root]
+    for kind, paths in (("beads", exports[:1]), ("backlog", import_trackers.backlogs_in(root))):
+        yield from ((kind, path, path.relative_to(root).as_posix()) for path in paths)
+    yield "reverts", root, "git history"
 
 
 def _add_sources(plan: Plan) -> None:
-    for kind, path in _places(plan.root):
-        name = plan.name_of(path, kind)
+    for kind, path, name in _places(plan.root):
         try:
             source = import_sources.open_source(path, kind)
         except (LoreError, OSError) as error:
             plan.leave_out(name, error)
             continue
         if source.reading and (source.reading.records or any(one.is_error for one in source.reading.problems)):
-            plan.sources.append(source)
+            plan.sources.append((name, source))
             plan.steps.append(("Import", f"{counted(len(source.reading.records), _NOUNS[kind])} from {name}"))
-            if kind == "beads" and import_trackers.stale_export(path):
-                export = import_trackers.BEADS_EXPORT
-                plan.steps.append(("", f"That export is older than its database; to renew it first, run `{export}`"))
+        if kind == "beads" and import_trackers.stale_export(path):
+            plan.steps.append(("", f"It is older than its database; `{import_trackers.BEADS_EXPORT}` renews it"))
     missing = import_trackers.missing_export(plan.root)
     if missing:
         plan.steps.append(("Skip", missing))

@@ -34,9 +34,9 @@ def carry_out(plan: Plan) -> bool:
     workspace.refresh()
     plan.workspace = workspace
     echo_plain("")
-    for source in plan.sources:
-        with _step(plan, plan.name_of(source.path, source.kind)):
-            _import(plan, source)
+    for name, source in plan.sources:
+        with _step(plan, name):
+            _import(plan, name, source)
     for key in plan.hosts:
         with _step(plan, host_name(key)):
             _connect(plan, key)
@@ -56,15 +56,15 @@ def _step(plan: Plan, name: str) -> Iterator[None]:
         plan.has_errors = True
 
 
-def _import(plan: Plan, source: Source) -> None:
+def _import(plan: Plan, name: str, source: Source) -> None:
     results, warnings = import_run.run(plan.workspace.target, source, plan.workspace.project, Choices())
     counts = Counter(_OUTCOMES.get(result.outcome, result.outcome) for result in results)
     told = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items())
-    echo_plain(f"{plan.name_of(source.path, source.kind)}: {told}")
+    echo_plain(f"{name}: {told}")
     errors = [f"error: {one.origin}: {one.cause}" for one in results if one.outcome in ("broken", "refused")]
     plan.has_errors |= bool(errors)
     _list(errors, "error")
-    _list([f"skipped: {name}: {cause}" for name, cause in source.skipped], "skipped file")
+    _list([f"skipped: {file}: {cause}" for file, cause in source.skipped], "skipped file")
     _list(warning_lines(warnings), "warning")
 
 
@@ -104,7 +104,7 @@ def _show_digest(plan: Plan, channel: Channel) -> None:
 
 
 def _stated_paths(plan: Plan) -> Iterator[str]:
-    for source in plan.sources:
+    for _, source in plan.sources:
         for record in source.reading.records if source.reading else ():
             stated = record.fields.get(PATHS, [])
             yield from split_items(stated) if isinstance(stated, str) else stated

@@ -83,7 +83,8 @@ def apply(changes: Sequence[Change], root: Path) -> None:
         path = change.edit.path
         # A cloned repository chooses its own links, and could aim one at a shell's start-up file.
         if change.before != change.after and _is_in(path, root) and not _is_in(path.resolve(), root.resolve()):
-            raise Invalid(f"{path}: a link leads out of the project, to {path.resolve()}; see --print to edit by hand")
+            cure = "`loreboard connect HOST --print` shows what to add by hand"
+            raise Invalid(f"{path}: a link leads out of the project, to {path.resolve()}; {cure}")
     done: list[Change] = []
     try:
         for change in changes:

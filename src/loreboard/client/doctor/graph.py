@@ -110,7 +110,7 @@ def check_contents(status: Status, project: str, option: str) -> Iterator[Check]
     if knowledge_nodes(status):
         yield Check("graph", "ok", f"nodes: {status['node_count']}")
     else:
-        fix = f'loreboard import PATH{option} (ADRs, issues or notes), or loreboard add "We chose X because Y."{option}'
+        fix = f'loreboard init{option}, loreboard import PATH{option}, or loreboard add "We chose X because Y."{option}'
         yield Check("graph", "note", "it is empty, so no prompt gets a digest yet", fix)
     yield Check("project", "ok", f"{project}; nodes in it: {status['projects'].get(project, 0)}")
     if broken := status.get("broken_files"):
