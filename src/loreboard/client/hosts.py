@@ -142,7 +142,7 @@ class HookEvent(NamedTuple):
 HOOK_EVENTS = {
     "SessionStart": HookEvent("", 5),
     "UserPromptSubmit": HookEvent("", 5),
-    # Reading tools are left out: they are most of the calls, and change nothing.
+    # Searching tools are left out: they are many of the calls, and open no one file.
     "PostToolUse": HookEvent("Read|Bash|PowerShell|Edit|MultiEdit|Write|NotebookEdit|Agent|Task|mcp__.*loreboard.*", 5),
     "Stop": HookEvent("", 5),
 }

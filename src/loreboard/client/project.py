@@ -25,10 +25,10 @@ _REMOTE_URL = re.compile(r"^\s*\[remote \"?([^\n\"]*)\"?\][^\[]*?^\s*url\s*=\s*\
 _ADDRESS = re.compile(r"(?:\w[\w+]*://(?:.*@)?([\w.-]+)(?::\d+)?/|(?:.*@)?([\w.-]{2,}):(?!//))/*([\w.~/+-]+)", re.ASCII)
 # Letters that Unicode does not take apart.
 _LETTERS = str.maketrans({"ø": "o", "æ": "ae", "œ": "oe", "đ": "d", "ð": "d", "þ": "th", "ł": "l", "\u0131": "i"})
-# A repository's config can name a monitor to run, and a way for a partial clone to fetch what it lacks. It can also
-# allow each protocol by name, which only the variable overrides.
-_SAFE_GIT_OPTIONS = ("-c", "core.fsmonitor=false")
-_SAFE_GIT_VARIABLES = {"GIT_ALLOW_PROTOCOL": ""}
+# A repository's config can name a monitor and hooks to run, and a way for a partial clone to fetch what it lacks. It
+# can also allow each protocol by name, which only the variable overrides.
+_SAFE_GIT_OPTIONS = ("-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}")
+_SAFE_GIT_VARIABLES = {"GIT_ALLOW_PROTOCOL": "", "GIT_BLANK": ""}
 
 
 class Checkout(NamedTuple):
@@ -168,6 +168,18 @@ def _read(path: Path) -> str:
 
 class GitRefused(OSError):
     """Git ran, and exited with a failure."""
+
+
+def without_filters(folder: Path) -> list[str]:
+    """Return the options that keep git from running a repository's own filters when it reads the files on disk."""
+    listed = ask_git(folder, "config", "-z", "--show-scope", "--name-only", "--get-regexp", r"^filter\.", allow=1)
+    words = listed.split("\0")[:-1]
+    settings = zip(words[::2], words[1::2], strict=True)
+    drivers = {name.rpartition(".")[0] for scope, name in settings if scope in ("local", "worktree")}
+    if any("\ufffd" in driver for driver in drivers):
+        raise GitRefused("git config: a filter's name is not UTF-8, so it cannot be turned off")
+    # Unlike `-c`, this takes a name that holds "=".
+    return [f"--config-env={driver}.{key}=GIT_BLANK" for driver in drivers for key in ("clean", "process", "required")]
 
 
 def ask_git(folder: Path, *arguments: str, seconds: float = 30, stdin: str = "", allow: int = 0) -> str:

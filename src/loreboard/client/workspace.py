@@ -117,9 +117,13 @@ class Workspace:
         return self._checkout.root if self._checkout else self.root or self.folder
 
     def relative(self, given: str) -> str | None:
-        """Return a path from `code_root`, or None if it is not inside."""
+        """Return a path from `code_root`, or from another worktree of the repository. None if it is in neither."""
         root = self.code_root
         path = Path(os.path.realpath(self.folder / given)) if given.isprintable() else root
+        with suppress(OSError):
+            around = checkout_of(path.parent)
+            if around and self._checkout and around.common == self._checkout.common and path != root:
+                root = around.root
         return path.relative_to(root).as_posix() if root in path.parents else None
 
     def refresh(self) -> None:

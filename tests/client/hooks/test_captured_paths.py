@@ -105,7 +105,8 @@ def test_other_captures_take_only_the_recent_edits_they_name(terminal, server):
     agent.edit("mail/send.py")
     [memory] = (terminal.home / "hooks" / "conversations").iterdir()
     state = json.loads(memory.read_text())
-    state["edits"]["mail/send.py"] -= RECENT_SECONDS
+    [files] = state["files"].values()
+    files["edits"]["mail/send.py"] -= RECENT_SECONDS
     memory.write_text(json.dumps(state))
     assert paths_of(server, agent.add("Decision: logs are kept for a month.")) == ""
 

@@ -57,6 +57,14 @@ def test_a_broken_server_gives_no_context_and_one_line_in_the_journal(tmp_path, 
     assert all(server.url in line and TOKEN not in line for line in agent.journal())
 
 
+def test_reads_leave_a_server_alone_once_it_has_given_no_answer(tmp_path):
+    with broken_server("refusing") as server:
+        agent = Agent(Terminal(tmp_path, server))
+        for name in ("a.py", "b.py", "c.py"):
+            agent.use("Read", file_path=name)
+    assert len(agent.journal()) == 1
+
+
 def test_a_link_waits_in_the_outbox_while_the_server_is_down(tmp_path):
     with broken_server("refusing") as server:
         agent = Agent(Terminal(tmp_path, server))

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support import call_tool, node, put
-from tests.support.hooks import Agent, repository
+from tests.support.hooks import Agent, git, repository
 from tests.support.terminal import Terminal
 
 
@@ -39,6 +39,24 @@ def test_compaction_forgets_which_files_were_told(terminal, server):
     assert "note-cache" in opens(agent, "billing/tax.py")
     agent.start("compact")
     assert "note-cache" in opens(agent, "billing/tax.py")
+
+
+def test_a_conversation_keeps_each_repositorys_files_apart(terminal, server, tmp_path):
+    put(server, node("norm-yen", project="kiosk", paths="[billing/fares.py]"))
+    kiosk, agent = repository(tmp_path / "kiosk"), Agent(terminal, "four")
+    (kiosk / "billing").mkdir()
+    (kiosk / "billing" / "fares.py").touch()
+    opens(agent, "billing/fares.py", "Edit")
+    assert agent.context("UserPromptSubmit", prompt="ok, now fix it", cwd=str(kiosk)) == ""
+    printed = terminal.run("add", "Decision: mail goes through a queue, because SMTP is slow.", cwd=kiosk).stdout
+    added = {"tool_name": "Bash", "tool_input": {"command": "loreboard add x"}, "tool_response": {"stdout": printed}}
+    assert agent.context("PostToolUse", cwd=str(kiosk), **added) == ""
+    assert "norm-yen" in opens(agent, kiosk / "billing/fares.py", cwd=str(kiosk))
+
+
+def test_a_file_in_another_worktree_is_told_its_rules(terminal):
+    git(terminal.cwd, "worktree", "add", "--detach", "trees/one")
+    assert "norm-fare" in opens(Agent(terminal, "five"), "trees/one/billing/fares.py")
 
 
 def test_a_hosts_own_message_gets_nothing_but_a_prompt_after_one_does(terminal):

@@ -1,3 +1,5 @@
+import json
+import os
 import shutil
 from urllib.parse import quote
 
@@ -170,3 +172,18 @@ def test_a_review_names_a_bad_base_and_an_empty_diff(shop):
     assert "nowhere is not a commit" in shop.run("review", "nowhere", status=1).stderr
     assert "is not a commit" in shop.run("review", "--", "--all", status=1).stderr
     assert "Nothing differs" in shop.run("review").stderr
+
+
+def test_a_review_runs_no_filter_or_hook_of_the_repository(server, tmp_path):
+    terminal, ran = Terminal(tmp_path, server), tmp_path / "ran"
+    folder = repository(terminal.cwd)
+    write(folder, {"a.py": "1", "b.py": "1", ".gitattributes": "a.py filter=x=y\nb.py filter=z\n"})
+    git(folder, "add", ".")
+    commit(folder, "Add files")
+    for name, value in {"x=y.clean": f"touch {ran}", "x=y.required": "true", "z.process": f"touch {ran}"}.items():
+        git(folder, "config", f"filter.{name}", value)
+    write(folder, {"a.py": "2", "b.py": "1", ".git/hooks/post-index-change": f"#!/bin/sh\ntouch {ran}\n"})
+    (folder / ".git/hooks/post-index-change").chmod(0o755)
+    os.utime(folder / "b.py", (1, 1))
+    assert json.loads(terminal.run("review", "--json").stdout)["changed_files"] == 1
+    assert not ran.exists()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from loreboard import limits
 from loreboard.client.code import scan
 from loreboard.client.code.citations import Citations
-from loreboard.client.project import GitRefused, ask_git
+from loreboard.client.project import GitRefused, ask_git, without_filters
 from loreboard.errors import Invalid
 
 GIT_SECONDS = 600
@@ -41,7 +41,8 @@ def fork_point(root: Path, base: str) -> str:
 def changes_since(root: Path, commit: str) -> list[Change]:
     """Return the changed files in order of path, with uncommitted and untracked ones."""
     options = ["-z", "--name-status", "--find-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty"]
-    words = iter(ask_git(root, "diff", *options, commit, "--", seconds=GIT_SECONDS).split("\0")[:-1])
+    listed = ask_git(root, *without_filters(root), "diff", *options, commit, "--", seconds=GIT_SECONDS)
+    words = iter(listed.split("\0")[:-1])
     changes = []
     for status in words:
         path = next(words)

@@ -7,13 +7,15 @@ from typing import Any
 
 from loreboard.client.channel import Channel, Fields
 from loreboard.client.project import checkout_of
-from loreboard.client.state import StateFile, checksum
+from loreboard.client.state import State, StateFile, checksum
 from loreboard.client.workspace import Workspace
 from loreboard.errors import Unreachable
 
 SESSION_CHARS = 200
 # A request ends this long before the deadline, so that what is in hand can still be printed and saved.
 _SPARE_SECONDS = 0.15
+# How long tool calls leave a server alone after it gave no answer. One that hangs would hold up every read.
+OUTAGE_SECONDS = 60
 
 
 class HookCall:
@@ -33,7 +35,7 @@ class HookCall:
         # What this agent has been told. A subagent shares its parent's session, but not its context.
         agent = self.text("agent_id")
         self.memory = self.state_file("conversations", f"{self.session} {agent}") if agent else self.conversation
-        self._spooled = False
+        self._spooled, self._outage = False, self.state_file("servers", "outage")
 
     def text(self, key: str) -> str:
         value = self.event.get(key)
@@ -41,6 +43,12 @@ class HookCall:
 
     def state_file(self, kind: str, name: str) -> StateFile:
         return StateFile(self.target.home / "hooks" / kind, f"{self.target.server} {name}")
+
+    def files_in(self, state: State) -> State:
+        """Return the part of a conversation's state that is about this repository's files. It may visit several."""
+        repository = checksum(str(self.checkout.common if self.checkout else self.workspace.code_root))
+        files: State = state.setdefault("files", {}).setdefault(repository, {})
+        return files
 
     @property
     def project(self) -> str:
@@ -55,13 +63,24 @@ class HookCall:
         return max(self._deadline - time.monotonic() - _SPARE_SECONDS, 0.01)
 
     def send(self, route: str, fields: Fields) -> dict[str, Any]:
-        reply = self.channel.send(route, fields, seconds=self.seconds_left())
+        try:
+            reply = self.channel.send(route, fields, seconds=self.seconds_left())
+        except Unreachable:
+            if self.target.server:
+                self._outage.update(seen=time.time())
+            raise
+        if self._outage.read().get("seen"):
+            self._outage.update(seen=0)
         if time.monotonic() > self._deadline:
             # A relayed event's thread outlives its hook, and must not remember as told what nobody will read.
             raise Unreachable("its answer came too late")
         if not isinstance(reply, dict):
             raise Unreachable("its answer is no JSON object")
         return reply
+
+    def is_paused(self) -> bool:
+        """Return whether this is a tool call so soon after an outage that it should ask the server nothing."""
+        return self.name == "PostToolUse" and 0 <= time.time() - self._outage.read().get("seen", 0) < OUTAGE_SECONDS
 
     def out_of_time(self) -> bool:
         """Return whether optional work should be left for the next event."""

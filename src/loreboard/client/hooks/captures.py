@@ -4,6 +4,7 @@ import time
 from typing import Any
 
 from loreboard.client.hooks.call import HookCall
+from loreboard.client.hooks.digest import remembering
 from loreboard.client.hooks.tools import CaptureResult, ToolUse
 from loreboard.model.code_paths import PATHS
 
@@ -20,12 +21,13 @@ def note_work(call: HookCall, use: ToolUse) -> None:
     # A parent often captures what its subagent did.
     for memory in dict.fromkeys([call.conversation, call.memory]):
         with memory.edit() as state:
+            files = call.files_in(state)
             if path:
-                edits = {} if state.pop("edits_ended", None) else state.get("edits", {})
+                edits = {} if files.pop("edits_ended", None) else files.get("edits", {})
                 edits.pop(path, None)
-                state["edits"] = dict([*edits.items(), (path, time.time())][-REMEMBERED_EDITS:])
+                files["edits"] = dict([*edits.items(), (path, time.time())][-REMEMBERED_EDITS:])
             else:
-                state.setdefault("edits_ended", "commit")
+                files.setdefault("edits_ended", "commit")
 
 
 def link_files(call: HookCall, use: ToolUse) -> dict[str, Any] | None:
@@ -33,9 +35,9 @@ def link_files(call: HookCall, use: ToolUse) -> dict[str, Any] | None:
     results = use.captured(call.event.get("tool_response"))
     if not results:
         return None
-    state, lines = call.memory.read() if call.session else {}, []
-    edited = [path for path, at in state.get("edits", {}).items() if time.time() - at < RECENT_SECONDS]
-    is_first = state.get("edits_ended") != "capture"
+    files, lines = call.files_in(call.memory.read() if call.session else {}), []
+    edited = [path for path, at in files.get("edits", {}).items() if time.time() - at < RECENT_SECONDS]
+    is_first = files.get("edits_ended") != "capture"
     for result in results:
         node_type, paths, source = _choose(call, result, edited, is_first=is_first)
         if paths:
@@ -44,7 +46,8 @@ def link_files(call: HookCall, use: ToolUse) -> dict[str, Any] | None:
         # A to-do on the side leaves the work to the statement that follows it.
         is_first &= node_type in ("task", "issue", "question")
     if call.session and not is_first:
-        call.memory.update(edits_ended="capture")
+        with remembering(call) as state:
+            call.files_in(state)["edits_ended"] = "capture"
     advice = "An agent that opens a linked file is told it. confirm_node with other paths, or [], changes that."
     return call.context("\n".join([*lines, advice])) if lines else None
 

@@ -35,7 +35,7 @@ def renew(call: HookCall) -> None:
     # Asking a server once a turn costs little, so there only a renewal starts a pause.
     eager = call.target.server and call.name != "PostToolUse"
     paused = 0 <= now - state.get("renewed" if eager else "looked", 0) < PAUSE_SECONDS
-    if paused or not call.session or call.out_of_time():
+    if paused or not call.session or call.out_of_time() or call.is_paused():
         return
     if call.name != "SessionStart":
         call.conversation.update(looked=now)

@@ -53,7 +53,7 @@ def for_prompt(call: HookCall) -> dict[str, Any] | None:
         prompt = f"{prompt[: PROMPT_CHARS // 2]}\n{prompt[-PROMPT_CHARS // 2 :]}"
     if _COMMAND.match(prompt) or _SMALL_TALK.issuperset(re.findall(r"\w+", prompt.lower())):
         return None
-    recent = call.memory.read().get("opened", []) if call.session else []
+    recent = call.files_in(call.memory.read()).get("opened", []) if call.session else []
     return tell(call, {"query": prompt.encode(errors="replace").decode(), "files": recent})
 
 

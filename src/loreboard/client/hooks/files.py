@@ -17,11 +17,12 @@ def for_tool(call: HookCall, use: ToolUse) -> dict[str, Any] | None:
     if not path or len(path) > limits.PATH_CHARS or not call.session:
         return None
     with digest.remembering(call) as state:
-        opened, is_new = state.get("opened", []), path not in state.get("files_told", [])
-        state["opened"] = [*(one for one in opened if one != path), path][-digest.RECENT_FILES :]
-    if not is_new:
+        files = call.files_in(state)
+        files["opened"] = [*(one for one in files.get("opened", []) if one != path), path][-digest.RECENT_FILES :]
+    if path in files.get("asked", []) or call.is_paused():
         return None
     answer = digest.tell(call, {"files": cache.names_of(call.workspace, path), "leads": state.get("leads", {})})
     with digest.remembering(call) as state:
-        state["files_told"] = [*state.get("files_told", []), path][-REMEMBERED_FILES:]
+        files = call.files_in(state)
+        files["asked"] = [*files.get("asked", []), path][-REMEMBERED_FILES:]
     return answer

@@ -30,7 +30,10 @@ A commit with the trailer `Spor: <node id>` is linked to that node."""
 def brief(call: HookCall) -> dict[str, Any] | None:
     # First, so that it is forgotten even if the server is down. A resumed conversation still has what it was told.
     if call.text("source") in ("clear", "compact", "startup") and call.memory.read():
-        call.memory.update(told={}, files_told=[])
+        with digest.remembering(call) as state:
+            state["told"] = {}
+            for files in state.get("files", {}).values():
+                files["asked"] = []
     call.conversation.prune_others()
 
     fields = {"project": call.project, "fp": ",".join(lasting(call.workspace.fingerprints)) or None, "compile": "true"}
