@@ -31,6 +31,7 @@ _AS_FIELDS = {"parent-child": "parent", "duplicates": "duplicate_of"}
 _MACHINERY = frozenset({"agent", "role", "rig", "message", "event", "merge-request", "convoy", "slot"})
 # Nor these, but other work waits for them.
 _NOT_TO_START = frozenset({"gate", "molecule"})
+_LEFT_OUT = "An ephemeral or agent record, which beads keeps for its own use."
 _NOT_DONE = re.compile(r"\W*(?:won.?t.?(?:fix|do)|not.planned|duplicate|cancell?ed|abandoned|obsolete)\b", re.I)
 
 
@@ -96,6 +97,7 @@ def read(name: str, content: bytes) -> ParsedSource:
             _read_line(parsed, origin, line, given)
         except ValidationError as error:
             parsed.problems.append(validation_problem(origin, error))
+    _unlink_left_out(parsed)
     name_cycles(parsed)
     return parsed
 
@@ -137,13 +139,32 @@ def _read_line(parsed: ParsedSource, origin: str, line: _Line, given: object) ->
         parsed.records.append(Record(f"memory/{memory.key}", "artifact", memory.key, memory.value, origin))
     elif line.status != "tombstone":
         issue = _Issue.model_validate(given)
-        if not _is_machinery(issue):
-            parsed.records.append(_record(parsed, origin, issue))
+        parsed.records.append(_left_out(origin, issue) if _is_machinery(issue) else _record(parsed, origin, issue))
 
 
 def _is_machinery(issue: _Issue) -> bool:
     kinds = {issue.issue_type, *(label.removeprefix("gt:") for label in issue.labels if label.startswith("gt:"))}
     return issue.ephemeral or issue.wisp or not _MACHINERY.isdisjoint(kinds)
+
+
+def _left_out(origin: str, issue: _Issue) -> Record:
+    """Return a record that takes an issue out of the queue, if an earlier import put it there."""
+    fields: dict[str, str | list[str]] = {"source_id": issue.id, "source_status": issue.status}
+    return Record(issue.id, "task", issue.title, _LEFT_OUT, origin, status="abandoned", fields=fields, is_left_out=True)
+
+
+def _unlink_left_out(parsed: ParsedSource) -> None:
+    """Drop the links to what is left out, and say how much that is. Work that waits for any of it goes on hold."""
+    left_out = {record.key: record.fields["source_status"] for record in parsed.records if record.is_left_out}
+    if not left_out:
+        return
+    for record in parsed.records:
+        for source, kind, _ in record.links:
+            if kind == "blocks" and record.status == "open" and left_out.get(source, "closed") != "closed":
+                record.fields[ON_HOLD] = record.fields.get(ON_HOLD) or f"waits for {source}"
+        record.links = [link for link in record.links if link.source not in left_out and link.target not in left_out]
+    cause = f"ephemeral and agent records are not the team's work, and are left out: {len(left_out)}"
+    parsed.problems.insert(0, Problem("beads", cause, False))
 
 
 def _hold(issue: _Issue) -> str:

@@ -97,6 +97,7 @@ class Conversion:
             elsewhere=sorted({other for _, other in own + inbound} - self._present),
             has_unresolved_links=record.has_unresolved_links,
             earlier_ids=[name.id for name in earlier_names(record, self._project)] if record.naming else [],
+            update_only=record.is_left_out,
         )
 
 

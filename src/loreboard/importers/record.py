@@ -50,6 +50,8 @@ class Record:
     naming: Naming | None = None
     # It links to something that this reading lacks, and that a wider one may have had.
     has_unresolved_links: bool = False
+    # It is not worth a node, and only corrects one that an earlier import made.
+    is_left_out: bool = False
 
 
 class Problem(NamedTuple):
@@ -61,7 +63,7 @@ class Problem(NamedTuple):
 
 @dataclass
 class ParsedSource:
-    # Part of each id, so that one project's sources do not collide: "adr", "bd", "gh" or "note".
+    # Part of each id, so that one project's sources do not collide: "adr", "bd", "backlog", "gh" or "note".
     kind: str
     records: list[Record] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)

@@ -29,6 +29,7 @@ class SourceRecord(Request):
     elsewhere: list[Slug] = Field(default=[], description="Linked nodes that are not part of this import")
     has_unresolved_links: bool = Field(default=False, description="If so, links with records outside this batch stay")
     earlier_ids: list[Slug] = Field(default=[], max_length=10, description="Ids that it may have had, if redacted")
+    update_only: bool = Field(default=False, description="If so, and it has no node yet, it gets none and no result")
 
 
 class GetImported(Request):

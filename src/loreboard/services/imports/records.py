@@ -54,7 +54,8 @@ def import_records(core: Core, actor: Actor, records: Sequence[SourceRecord], ch
         with core.database.reading() as connection:
             renamed = [] if choices.force else renamed_nodes.find(connection, draft.base)
         importer = Importer(draft, choices, records)
-        results = [_refusal(draft, record, renamed) or importer.take(record) for record in records]
+        wanted = (record for record in records if not record.update_only or record.nodes[0].id in draft.nodes)
+        results = [_refusal(draft, record, renamed) or importer.take(record) for record in wanted]
         if choices.dry_run:
             draft.files.clear()
         draft.summaries[:] = [f"Import {len(draft.files)} node{'' if len(draft.files) == 1 else 's'}"]
