@@ -4,9 +4,12 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from pydantic import Field, ValidationError
 
+from loreboard.importers.decision_status import DecisionStatus, Stage, decision_status_of
+from loreboard.importers.header import opening
 from loreboard.importers.record import Link, ParsedSource, Problem, Record
 from loreboard.importers.trackers import (
     Entry,
@@ -31,6 +34,7 @@ _AS_FIELDS = {"parent-child": "parent", "duplicates": "duplicate_of"}
 _MACHINERY = frozenset({"agent", "role", "rig", "message", "event", "merge-request", "convoy", "slot"})
 # Nor these, but other work waits for them.
 _NOT_TO_START = frozenset({"gate", "molecule"})
+_OF_WORK = (ON_HOLD, "priority", "priority_by", "needed_by", "wake")
 _LEFT_OUT = "An ephemeral or agent record, which beads keeps for its own use."
 _NOT_DONE = re.compile(r"\W*(?:won.?t.?(?:fix|do)|not.planned|duplicate|cancell?ed|abandoned|obsolete)\b", re.I)
 
@@ -98,6 +102,7 @@ def read(name: str, content: bytes) -> ParsedSource:
         except ValidationError as error:
             parsed.problems.append(validation_problem(origin, error))
     _unlink_left_out(parsed)
+    _unblock_decided(parsed)
     name_cycles(parsed)
     return parsed
 
@@ -136,10 +141,12 @@ def _entries(parsed: ParsedSource, name: str, text: str) -> Iterator[tuple[str, 
 def _read_line(parsed: ParsedSource, origin: str, line: _Line, given: object) -> None:
     if line.type == "memory":
         memory = _Memory.model_validate(given)
-        parsed.records.append(Record(f"memory/{memory.key}", "artifact", memory.key, memory.value, origin))
+        parsed.records.append(Record(f"memory/{memory.key}", "note", memory.key, memory.value, origin))
     elif line.status != "tombstone":
         issue = _Issue.model_validate(given)
-        parsed.records.append(_left_out(origin, issue) if _is_machinery(issue) else _record(parsed, origin, issue))
+        record = _left_out(origin, issue) if _is_machinery(issue) else _record(parsed, origin, issue)
+        is_decision = issue.issue_type == "decision" and not record.is_left_out
+        parsed.records.append(_as_decision(record, issue) if is_decision else record)
 
 
 def _is_machinery(issue: _Issue) -> bool:
@@ -222,6 +229,36 @@ def _record(parsed: ParsedSource, origin: str, issue: _Issue) -> Record:
         fields=fields,
         links=[_link(issue.id, kind, other) for kind, other in stated],
     )
+
+
+def _as_decision(task: Record, issue: _Issue) -> Record:
+    """Return an issue's record as a decision. To beads, an open one is in force, and a closed one no longer is."""
+    stage = Stage.ACCEPTED if issue.status in ("open", "pinned") else Stage.PROPOSED
+    if issue.status == "closed":
+        stated = decision_status_of([issue.close_reason]).stage
+        stage = stated if stated >= Stage.ACCEPTED else Stage.DEPRECATED
+    if issue.status == "closed" and any(link.type == "supersedes" for link in task.links):
+        stage = Stage.SUPERSEDED
+    standing = DecisionStatus(stage, issue.status)
+    return replace(
+        task,
+        type="decision",
+        title=standing.titled(task.title),
+        summary=standing.qualify(opening(issue.description) or task.title),
+        status=standing.status,
+        fields={name: value for name, value in task.fields.items() if name not in _OF_WORK}
+        | {"source_status": issue.status},
+    )
+
+
+def _unblock_decided(parsed: ParsedSource) -> None:
+    """Loosen the `blocks` links of closed decisions. One in force stays live here, and would block for ever."""
+    closed = {one.key for one in parsed.records if one.type == "decision" and one.fields["source_status"] == "closed"}
+    for record in parsed.records:
+        record.links = [
+            link._replace(type="relates-to") if link.type == "blocks" and link.source in closed else link
+            for link in record.links
+        ]
 
 
 def _link(key: str, kind: str, other: str) -> Link:
