@@ -6,8 +6,8 @@ import os
 import pytest
 
 from loreboard.client.import_sources import open_source
+from loreboard.client.import_upload import converted
 from loreboard.errors import Invalid
-from loreboard.importers.conversion import Conversion
 from tests.support import read
 
 LATE = "2026-11-09T09:00:00Z"
@@ -34,9 +34,9 @@ def task(key, status, more=""):
     return f"---\nid: {key}\ntitle: Do {key}\nstatus: {status}\n{more}\n---\n## Description\n\nAbout {key}.\n"
 
 
-def take(server, folder, project, **choices):
-    source = open_source(folder)
-    records = [one.model_dump() for one in Conversion(source.reading, project, source.scope).records()]
+def take(server, folder, project, kind="", **choices):
+    found = converted(open_source(folder, kind), project, lambda _: server.get(f"/v1/import/ids?project={project}"))
+    records = [one.model_dump() for one in found]
     return server.post("/v1/import/records", {"records": records, **choices})["results"]
 
 
@@ -92,6 +92,27 @@ def test_an_agent_record_that_was_imported_as_work_leaves_the_queue(server, tmp_
     take(server, beads(tmp_path, issue("a")), "wisps")
     [result] = take(server, beads(tmp_path, issue("a", ephemeral=True)), "wisps", update=True)
     assert read(server, result["id"])["frontmatter"]["status"] == "abandoned"
+
+
+def test_beads_decisions_and_memories_are_knowledge_and_keep_the_ids_that_they_had(server, tmp_path):
+    [before] = take(server, beads(tmp_path, issue("a")), "known")
+    records = [issue("a", issue_type="decision"), issue("b", issue_type="decision", status="closed")]
+    records += [{"_type": "memory", "key": "ports", "value": "Staging is on 8443."}]
+    results = take(server, beads(tmp_path, *records), "known", update=True)
+    headers = [read(server, one["id"])["frontmatter"] for one in results]
+    found = [(one["type"], one.get("status")) for one in headers]
+    assert found == [("decision", "active"), ("decision", "superseded"), ("note", None)]
+    assert ([one["id"] for one in results[:2]], queue(server, "known")) == ([before["id"], "dec-known-bd-b"], {})
+
+
+def test_a_backlog_task_that_was_imported_as_a_note_keeps_its_id_when_its_file_is_renamed(server, tmp_path):
+    write(tmp_path, {"config.yml": "project_name: shop", "tasks/1 Old.md": task("SHOP-1", "To Do")})
+    [before] = take(server, tmp_path, "noted", "notes")
+    [after] = take(server, tmp_path, "noted", update=True)
+    assert (after["id"], ready(server, "noted")) == (before["id"], ["Do SHOP-1"])
+    (tmp_path / "tasks/1 Old.md").unlink()
+    [after] = take(server, write(tmp_path, {"completed/1 New.md": task("SHOP-1", "Done")}), "noted", update=True)
+    assert (after["id"], ready(server, "noted")) == (before["id"], [])
 
 
 def test_a_cycle_of_open_blockers_is_named(tmp_path):

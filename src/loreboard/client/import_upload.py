@@ -11,7 +11,7 @@ from loreboard.client.import_sources import Source, project_folder
 from loreboard.client.project import checkout_of
 from loreboard.errors import Invalid, LoreError
 from loreboard.importers.conversion import Conversion
-from loreboard.importers.naming import Earlier
+from loreboard.importers.naming import TRACKERS, Earlier
 from loreboard.model.api.imports import (
     IMPORT_FILES,
     IMPORT_RECORDS,
@@ -35,7 +35,7 @@ def converted(source: Source, project: str, get_imported: Callable[[dict[str, An
     """Return a source's records as nodes. `get_imported` runs that operation, so that stored records keep their ids."""
     assert source.reading
     earlier = Earlier({})
-    if any(record.naming for record in source.reading.records):
+    if source.reading.kind in TRACKERS or any(record.naming for record in source.reading.records):
         origins = ImportedIds.model_validate(get_imported({"project": project})).origins
         checkout = checkout_of(project_folder(source.path))
         earlier = Earlier(origins, lambda folder: checkout is None or (checkout.root / folder).is_dir())

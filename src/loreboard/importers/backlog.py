@@ -52,10 +52,17 @@ def read(files: Mapping[str, bytes], place: str, config: str) -> ParsedSource:
         record = _task(parsed, document, key, settings)
         record.fields["milestone"] = milestones.get(document.value("milestone")) or document.value("milestone")
         record.fields["source_file"] = place and posixpath.normpath(posixpath.join(place, document.path))
+        # Backlog.md moves a file between its folders.
+        folders = dict.fromkeys((document.folder, *TASK_FOLDERS))
+        record.note_paths = tuple(posixpath.normpath(posixpath.join(place, one, document.stem)) for one in folders)
         parsed.records.append(record)
     name_cycles(parsed)
     decisions = adr.read(_within(files, "decisions"), place)
-    parsed.records += decisions.records
+    for record in decisions.records:
+        # Decision 1 is not task 1.
+        record.key = f"decisions/{record.key}"
+        record.links = [Link(f"decisions/{source}", kind, f"decisions/{to}") for source, kind, to in record.links]
+        parsed.records.append(record)
     parsed.problems += decisions.problems
     return parsed
 

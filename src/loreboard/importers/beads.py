@@ -144,9 +144,11 @@ def _read_line(parsed: ParsedSource, origin: str, line: _Line, given: object) ->
         parsed.records.append(Record(f"memory/{memory.key}", "note", memory.key, memory.value, origin))
     elif line.status != "tombstone":
         issue = _Issue.model_validate(given)
-        record = _left_out(origin, issue) if _is_machinery(issue) else _record(parsed, origin, issue)
-        is_decision = issue.issue_type == "decision" and not record.is_left_out
-        parsed.records.append(_as_decision(record, issue) if is_decision else record)
+        if _is_machinery(issue):
+            parsed.left_out.append(_left_out(origin, issue))
+        else:
+            record = _record(parsed, origin, issue)
+            parsed.records.append(_as_decision(record, issue) if issue.issue_type == "decision" else record)
 
 
 def _is_machinery(issue: _Issue) -> bool:
@@ -157,12 +159,12 @@ def _is_machinery(issue: _Issue) -> bool:
 def _left_out(origin: str, issue: _Issue) -> Record:
     """Return a record that takes an issue out of the queue, if an earlier import put it there."""
     fields: dict[str, str | list[str]] = {"source_id": issue.id, "source_status": issue.status}
-    return Record(issue.id, "task", issue.title, _LEFT_OUT, origin, status="abandoned", fields=fields, is_left_out=True)
+    return Record(issue.id, "task", issue.title, _LEFT_OUT, origin, status="abandoned", fields=fields)
 
 
 def _unlink_left_out(parsed: ParsedSource) -> None:
     """Drop the links to what is left out, and say how much that is. Work that waits for any of it goes on hold."""
-    left_out = {record.key: record.fields["source_status"] for record in parsed.records if record.is_left_out}
+    left_out = {record.key: record.fields["source_status"] for record in parsed.left_out}
     if not left_out:
         return
     for record in parsed.records:

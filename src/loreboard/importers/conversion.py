@@ -7,6 +7,7 @@ from itertools import zip_longest
 from loreboard import limits
 from loreboard.importers.header import header_and_body, opening, storable
 from loreboard.importers.naming import (
+    TRACKERS,
     USUAL_TYPES,
     Earlier,
     Name,
@@ -15,6 +16,7 @@ from loreboard.importers.naming import (
     node_id,
     part_id,
     stem_of,
+    tracker_names,
 )
 from loreboard.importers.record import ParsedSource, Problem, Record
 from loreboard.importers.splitting import split
@@ -43,14 +45,17 @@ class Conversion:
         self._parsed, self._project, self._scope = parsed, project, scope
         self._records: dict[str, Record] = {}
         names = decision_names(parsed.records, project, earlier)
-        for record in parsed.records:
+        stored = tracker_names(parsed, project, earlier)
+        for record in (*parsed.records, *(one for one in parsed.left_out if one.key in stored)):
             name = names.get(record.key) if record.naming else None
             # A record that came in as a note stays one, since an id's prefix must match its type.
             record.type, stem = name or Name(record.type, self._stem(record.key))
+            stem = stored[record.key].stem if record.key in stored else stem
             first = self._records.setdefault(stem, record)
             if first is not record:
                 parsed.problems.append(Problem(record.origin, f"it has the same id as {first.origin}", True))
         self._ids = {record.key: node_id(record.type, stem) for stem, record in self._records.items()}
+        self._ids |= {key: name.id for key, name in stored.items()}
         self._present = set(self._ids.values())
         self._implied: dict[str, dict[tuple[str, str], None]] = defaultdict(dict)
         self._superseded: set[str] = set()
@@ -69,6 +74,14 @@ class Conversion:
 
     def _id(self, key: str) -> str:
         return self._ids.get(key) or node_id(USUAL_TYPES[self._parsed.kind], self._stem(key))
+
+    def _earlier_ids(self, record: Record) -> list[str]:
+        """Return the ids that an earlier import may have given a record."""
+        if record.naming:
+            return [name.id for name in earlier_names(record, self._project)]
+        notes = [stem_of(self._project, "note", path.casefold()) for path in record.note_paths[:1]]
+        stems = [self._stem(record.key), *notes] if self._parsed.kind in TRACKERS else []
+        return [node_id(kind, stem) for stem in stems for kind in ("task", "issue", "artifact")]
 
     def _warn(self, record: Record, cause: str) -> None:
         self._parsed.problems.append(Problem(record.origin, cause, False))
@@ -96,8 +109,7 @@ class Conversion:
             implied=list(self._implied.get(record.key, ()))[: limits.EDGES],
             elsewhere=sorted({other for _, other in own + inbound} - self._present),
             has_unresolved_links=record.has_unresolved_links,
-            earlier_ids=[name.id for name in earlier_names(record, self._project)] if record.naming else [],
-            update_only=record.is_left_out,
+            earlier_ids=self._earlier_ids(record),
         )
 
 

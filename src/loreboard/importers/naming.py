@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from loreboard.importers.record import Record
+from loreboard.importers.record import ParsedSource, Record
 from loreboard.model.api.imports import Origin
 from loreboard.model.node import KEBAB, kebab
 
@@ -15,6 +15,9 @@ from loreboard.model.node import KEBAB, kebab
 USUAL_TYPES = {"adr": "decision", "bd": "task", "gh": "task", "note": "artifact", "backlog": "task"}
 # In a project's name, these would make an id ambiguous. A backlog's keys are numbers, so its kind cannot.
 _KIND_WORDS = USUAL_TYPES.keys() - {"backlog"}
+# The kinds whose records keep their ids when they change type, and the types that they may have had.
+TRACKERS = ("bd", "backlog")
+_TRACKED_TYPES = ("task", "issue", "decision", "note", "artifact")
 _PREFIXES = {"decision": "dec", "artifact": "art", "incident": "inc"}
 # Leaves room for a type's prefix and a part's number.
 _STEM_CHARS = 70
@@ -63,6 +66,33 @@ def decision_names(records: Sequence[Record], project: str, earlier: Earlier) ->
     for place in sorted(logs, key=lambda place: (len(place[1]), -len(logs[place]), place)):
         names.name_log(logs[place], place[1])
     return names.given
+
+
+def tracker_names(parsed: ParsedSource, project: str, earlier: Earlier) -> dict[str, Name]:
+    """Return the name that each of a tracker's records is stored under, by its key, whatever its type was then."""
+    if parsed.kind not in TRACKERS or not earlier.origins:
+        return {}
+    free = {one.partition("-")[2]: name for one in earlier.origins for name in _as_names(one)}
+    by_source_id = {origin.source_id: one for one, origin in earlier.origins.items() if "-note-" in one}
+    records = [record for record in (*parsed.records, *parsed.left_out) if not record.naming]
+    choices = {}
+    for record in records:
+        notes = [stem_of(project, "note", path.casefold()) for path in record.note_paths]
+        # A new title renames a task's file.
+        renamed = by_source_id.get(str(record.fields["source_id"]), "") if notes else ""
+        choices[record.key] = [stem_of(project, parsed.kind, record.key), *notes, renamed.partition("-")[2]]
+    names: dict[str, Name] = {}
+    # Every record's likelier choice comes before any record's less likely one.
+    for stems in zip(*choices.values(), strict=True):
+        for key, stem in zip(choices, stems, strict=True):
+            if key not in names and stem in free:
+                names[key] = free.pop(stem)
+    return names
+
+
+def _as_names(stored_id: str) -> list[Name]:
+    names = (Name(kind, stored_id.partition("-")[2]) for kind in _TRACKED_TYPES)
+    return [name for name in names if name.id == stored_id]
 
 
 class _Names:

@@ -50,8 +50,8 @@ class Record:
     naming: Naming | None = None
     # It links to something that this reading lacks, and that a wider one may have had.
     has_unresolved_links: bool = False
-    # It is not worth a node, and only corrects one that an earlier import made.
-    is_left_out: bool = False
+    # The paths, without their suffix, under which it may have been imported as a note; the likeliest first.
+    note_paths: tuple[str, ...] = ()
 
 
 class Problem(NamedTuple):
@@ -67,3 +67,5 @@ class ParsedSource:
     kind: str
     records: list[Record] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    # Not worth a node. Each only corrects one that an earlier import made.
+    left_out: list[Record] = field(default_factory=list)

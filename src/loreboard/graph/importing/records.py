@@ -26,6 +26,7 @@ from loreboard.model.problems import raise_if_any
 PLACE = "imported_from"
 _RETIRED = "its source no longer has this part"
 _NAMESAKES = 3
+_PLAIN_TYPES = frozenset({"task", "issue", "decision", "note", "artifact"})
 _NOT_FIELDS = frozenset({"id", "edges", BASE, LINKS, PARTS})
 
 
@@ -161,7 +162,9 @@ class Importer:
                 file = file.with_fields(dict.fromkeys(RETRACTION_FIELDS))
         refuse_credentials(file.text)
         node, before = Node.of(file), draft.file(source.id) if stored else None
-        is_new = stored is None or stored.type != node.type
+        # A record keeps its id when its source turns out to mean another plain type.
+        keeps_id = stored is not None and BASE in stored.extra and {stored.type, node.type} <= _PLAIN_TYPES
+        is_new = stored is None or (stored.type != node.type and not keeps_id)
         errors = validation.write_errors(file, node, draft.registry, is_new=is_new, stored=before)
         raise_if_any(islice(errors, limits.PROBLEMS))
         return file

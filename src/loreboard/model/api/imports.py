@@ -29,7 +29,6 @@ class SourceRecord(Request):
     elsewhere: list[Slug] = Field(default=[], description="Linked nodes that are not part of this import")
     has_unresolved_links: bool = Field(default=False, description="If so, links with records outside this batch stay")
     earlier_ids: list[Slug] = Field(default=[], max_length=10, description="Ids that it may have had, if redacted")
-    update_only: bool = Field(default=False, description="If so, and it has no node yet, it gets none and no result")
 
 
 class GetImported(Request):
@@ -39,6 +38,7 @@ class GetImported(Request):
 class Origin(Reply):
     file: str = ""
     folder: str = ""
+    source_id: str = ""
 
 
 class ImportedIds(Reply):
@@ -83,7 +83,7 @@ GET_IMPORTED = Operation(
     "get_imported",
     GetImported,
     ImportedIds,
-    "The ids that a project's imported decision records and notes have, so that another import keeps them.",
+    "The ids that a project's imported records have, so that another import keeps them.",
     route="GET /v1/import/ids",
     slow=True,
 )

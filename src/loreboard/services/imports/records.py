@@ -31,12 +31,12 @@ handles = Handlers()
 @handles(GET_IMPORTED)
 def get_imported(core: Core, _actor: Actor, request: GetImported) -> ImportedIds:
     # A node's project may have been edited, and a long project's name is cut in its ids.
-    starts = tuple(f"{prefix}-{request.project}-{kind}-" for prefix in ("dec", "art") for kind in ("adr", "note"))
+    prefixes, kinds = ("dec", "art", "task", "issue", "note"), ("adr", "note", "bd")
+    starts = tuple(f"{prefix}-{request.project}-{kind}-" for prefix in prefixes for kind in kinds)
     with core.read() as graph:
-        nodes = (node for node in graph.nodes.values() if node.type in ("decision", "artifact"))
         origins = {
-            node.id: Origin(file=node.text(SOURCE_FILE), folder=node.text(PLACE))
-            for node in nodes
+            node.id: Origin(file=node.text(SOURCE_FILE), folder=node.text(PLACE), source_id=node.text("source_id"))
+            for node in graph.nodes.values()
             if BASE in node.extra
             and (node.project == request.project or node.id.startswith(starts))
             and not is_part_id(node.id)
@@ -54,8 +54,7 @@ def import_records(core: Core, actor: Actor, records: Sequence[SourceRecord], ch
         with core.database.reading() as connection:
             renamed = [] if choices.force else renamed_nodes.find(connection, draft.base)
         importer = Importer(draft, choices, records)
-        wanted = (record for record in records if not record.update_only or record.nodes[0].id in draft.nodes)
-        results = [_refusal(draft, record, renamed) or importer.take(record) for record in wanted]
+        results = [_refusal(draft, record, renamed) or importer.take(record) for record in records]
         if choices.dry_run:
             draft.files.clear()
         draft.summaries[:] = [f"Import {len(draft.files)} node{'' if len(draft.files) == 1 else 's'}"]
