@@ -1,7 +1,7 @@
 """Carry out the plan of `loreboard init`, and show what an agent is then told."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from loreboard.cli.caller import counted
@@ -16,12 +16,13 @@ from loreboard.client.connect import files
 from loreboard.client.doctor.graph import knowledge_nodes
 from loreboard.client.import_sources import Source
 from loreboard.client.workspace import Workspace
-from loreboard.errors import LoreError
+from loreboard.errors import LoreError, some
 from loreboard.model.api.imports import Choices
 from loreboard.model.code_paths import PATHS
 from loreboard.model.header import split_items
 
 _LISTED = 3
+_NAMED = 8
 _ONBOARD = f"run the skill /{onboarding.SKILL_NAME}, or the MCP prompt `{onboarding.PROMPT_NAME}`"
 _OUTCOMES = {"created": "imported", "differs": "changed in the source"}
 
@@ -63,16 +64,18 @@ def _import(plan: Plan, name: str, source: Source) -> None:
     echo_plain(f"{name}: {told}")
     errors = [f"error: {one.origin}: {one.cause}" for one in results if one.outcome in ("broken", "refused")]
     plan.has_errors |= bool(errors)
-    _list(errors, "error")
-    _list([f"skipped: {file}: {cause}" for file, cause in source.skipped], "skipped file")
-    _list(warning_lines(warnings), "warning")
-
-
-def _list(lines: Sequence[str], noun: str) -> None:
-    for line in lines[:_LISTED]:
+    skipped = [one.name for one in source.skipped] + [one.origin for one in warnings if one.cause.startswith("skipped")]
+    others = [one for one in warnings if not one.cause.startswith("skipped")]
+    lines = [*errors[:_LISTED], *([f"skipped: {some(skipped, _NAMED)}"] if skipped else [])]
+    if len(errors) > _LISTED or len(skipped) > _NAMED:
+        lines.append(f"{plan.command('import', source.path, '--kind', source.kind, '--dry-run')} lists them all")
+    # The line that counts routine warnings asks nothing of the user.
+    doubts = [line for line in warning_lines(others) if line.startswith("warning")]
+    lines += doubts[:_LISTED]
+    if len(doubts) > _LISTED:
+        lines.append(f"and {counted(len(doubts) - _LISTED, 'more warning')}")
+    for line in lines:
         echo_plain(f"  {line}", err=True)
-    if len(lines) > _LISTED:
-        echo_plain(f"  and {counted(len(lines) - _LISTED, f'more {noun}')}", err=True)
 
 
 def _connect(plan: Plan, key: str) -> None:
