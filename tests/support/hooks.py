@@ -7,10 +7,10 @@ import subprocess
 _AUTHOR = ["-c", "user.name=Bo", "-c", "user.email=bo@example.test"]
 
 
-def git(folder, *arguments):
+def git(folder, *arguments, **variables):
     env = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull}
     command = ["git", "-C", folder, *_AUTHOR, *arguments]
-    return subprocess.run(command, env=env, check=True, capture_output=True, text=True).stdout.strip()
+    return subprocess.run(command, env=env | variables, check=True, capture_output=True, text=True).stdout.strip()
 
 
 def commit(folder, message):

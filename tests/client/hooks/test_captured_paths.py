@@ -111,6 +111,18 @@ def test_other_captures_take_only_the_recent_edits_they_name(terminal, server):
     assert paths_of(server, agent.add("Decision: logs are kept for a month.")) == ""
 
 
+def test_the_edits_that_led_to_a_capture_are_no_rewrite(terminal):
+    agent, fares = Conversation(terminal), terminal.cwd / "billing/fares.py"
+    fares.write_text("".join(f"old_{number} = {number}\n" for number in range(40)))
+    git(terminal.cwd, "commit", "-am", "Add fares", GIT_COMMITTER_DATE="2024-01-01T12:00:00Z")
+    fares.write_text("".join(f"def new_{number}(): pass\n" for number in range(40)))
+    agent.edit("billing/fares.py")
+    rule = agent.add("Decision: each amount has its own function.")
+    fares.write_text(f"{fares.read_text()}# One more line\n")
+    told = Conversation(terminal, "two").tool("Read", file_path=str(fares))
+    assert (rule in told, "⚠" in told) == (True, False)
+
+
 def test_add_takes_the_existing_paths_that_a_text_names(terminal):
     text = (
         "Rule: see `fares.py:12`, (booking/seats.py), web/(shop)/[id]/page.tsx, mail/, db/*.sql and/or the Makefile. "

@@ -46,10 +46,10 @@ def shop(server, tmp_path_factory):
     write(folder, {"web/page.py": lines("page"), "web/form.py": lines("form"), "web/menu.py": lines("menu")})
     git(folder, "add", ".")
     commit(folder, "Add the shop")
-    for subject in ("Start refunds (ADR-4)", "Finish refunds (ADR-4)"):
+    for day, subject in enumerate(["Start refunds (ADR-4)", "Finish refunds (ADR-4)"], 1):
         write(folder, {"billing/refunds.py": subject})
         git(folder, "add", ".")
-        commit(folder, subject)
+        git(folder, "commit", "-m", subject, GIT_COMMITTER_DATE=f"2024-01-0{day}T12:00:00Z")
     terminal.run("import", "docs/adr")
     put(
         server,

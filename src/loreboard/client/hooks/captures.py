@@ -6,6 +6,7 @@ from typing import Any
 from loreboard.client.hooks.call import HookCall
 from loreboard.client.hooks.digest import remembering
 from loreboard.client.hooks.tools import CaptureResult, ToolUse
+from loreboard.errors import NotFound
 from loreboard.model.code_paths import PATHS
 
 # After this long, an edit is no longer what a capture is about.
@@ -40,8 +41,7 @@ def link_files(call: HookCall, use: ToolUse) -> dict[str, Any] | None:
     is_first = files.get("edits_ended") != "capture"
     for result in results:
         node_type, paths, source = _choose(call, result, edited, is_first=is_first)
-        if paths:
-            call.spool("POST /v1/nodes/{id}/confirm", {"id": result.id, "paths": paths})
+        if paths and _link(call, result.id, paths):
             lines.append(f"Loreboard linked {result.id} to {', '.join(paths)}, which {source}.")
         # A to-do on the side leaves the work to the statement that follows it.
         is_first &= node_type in ("task", "issue", "question")
@@ -50,6 +50,19 @@ def link_files(call: HookCall, use: ToolUse) -> dict[str, Any] | None:
             call.files_in(state)["edits_ended"] = "capture"
     advice = "An agent that opens a linked file is told it. confirm_node with other paths, or [], changes that."
     return call.context("\n".join([*lines, advice])) if lines else None
+
+
+def _link(call: HookCall, node_id: str, paths: list[str]) -> bool:
+    """Set a node's paths, and sketch those files, so that the edits which led to it never count as a rewrite."""
+    from loreboard.client.code.drift import record_sketches
+
+    try:
+        written = call.send("POST /v1/nodes/{id}/confirm", {"id": node_id, "paths": paths})
+    except NotFound:
+        # The server keeps no paths.
+        return False
+    record_sketches(call.channel, call.workspace, written)
+    return True
 
 
 def _choose(call: HookCall, result: CaptureResult, edited: list[str], *, is_first: bool) -> tuple[str, list[str], str]:
