@@ -155,6 +155,14 @@ MIRRORED = ("export", "get_version", "list_versions", "node_history", "recent_ch
 BULK = {
     "status: every title": lambda s: {"titles": 1},
     "import_files: 100": lambda s: {"files": [_file(s) for _ in range(100)], "source": SHA},
+    "get_imported_sources": lambda s: {"project": "ledger", "records": True},
+    "put_imported_sources": lambda s: {"project": s.name("followed"), "revision": "", "state": {"version": 1}},
+    "sync_records: 100": lambda s: {
+        "project": "ledger",
+        "revision": "",
+        "commit": SHA,
+        "records": [_record(s) for _ in range(100)],
+    },
     "import_records: 100": lambda s: {"records": [_record(s) for _ in range(100)]},
     "export": lambda s: {},
     "gardener: first sweep": lambda s: {},

@@ -31,7 +31,7 @@ _COMMANDS = {
         "blame": ("daily.history:blame", "List the nodes behind a commit."),
         "lens": ("daily.lens:lens", "List the saved views, or draw one."),
         "board": ("daily.board:board", "List, show, load and dump boards."),
-        "sync": ("daily.sync:sync", "Find where the code and its history cite nodes."),
+        "sync": ("daily.sync:sync", "Update imported records, and link nodes to the code."),
         "export": ("daily.export:export", "Write the graph to a tarball or a folder."),
     },
     "Set-up": {

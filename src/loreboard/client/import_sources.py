@@ -100,7 +100,7 @@ def _refuse_if_empty(folder: Path, kind: str) -> None:
         )
 
 
-def open_source(path: Path, kind: str = "", *, include_ignored: bool = False) -> Source:
+def open_source(path: Path, kind: str = "", *, include_ignored: bool = False, git_dates: bool = True) -> Source:
     if path != STDIN and not path.exists():
         raise NotFound(f"{path} does not exist")
     if kind in ("reverts", "rules"):
@@ -124,7 +124,8 @@ def open_source(path: Path, kind: str = "", *, include_ignored: bool = False) ->
             raise Invalid(f"{path} is neither a folder nor a Markdown file")
         source = _markdown(path, kind, ignores, logs)
         assert source.reading
-        add_git_dates(source.reading, _folder(path))
+        if git_dates:
+            add_git_dates(source.reading, _folder(path))
         return source
     if path.is_dir():
         raise Invalid(f"{path} is a folder; name the file that holds the issues")

@@ -1,7 +1,7 @@
 """Send an import to a server, in batches that each fit a request. Running it again resumes it."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +10,10 @@ from loreboard.client.channel import Channel
 from loreboard.client.import_sources import Source, project_folder
 from loreboard.client.project import checkout_of
 from loreboard.errors import Invalid, LoreError
+from loreboard.graph.writes.credentials import refuse_credentials
 from loreboard.importers.conversion import Conversion
 from loreboard.importers.naming import TRACKERS, Earlier
+from loreboard.importers.record import ParsedSource, Problem, Record
 from loreboard.model.api.imports import (
     IMPORT_FILES,
     IMPORT_RECORDS,
@@ -31,7 +33,9 @@ BATCH_ITEMS = 500
 Item = tuple[str, dict[str, Any]]
 
 
-def converted(source: Source, project: str, get_imported: Callable[[dict[str, Any]], object]) -> Iterator[SourceRecord]:
+def converted(
+    source: Source, project: str, get_imported: Callable[[dict[str, Any]], object], kept: Mapping[str, str]
+) -> Iterator[SourceRecord]:
     """Return a source's records as nodes. `get_imported` runs that operation, so that stored records keep their ids."""
     assert source.reading
     earlier = Earlier({})
@@ -39,13 +43,33 @@ def converted(source: Source, project: str, get_imported: Callable[[dict[str, An
         origins = ImportedIds.model_validate(get_imported({"project": project})).origins
         checkout = checkout_of(project_folder(source.path))
         earlier = Earlier(origins, lambda folder: checkout is None or (checkout.root / folder).is_dir())
-    return Conversion(source.reading, project, source.scope, earlier).records()
+    return Conversion(source.reading, project, source.scope, earlier._replace(kept=kept)).records()
+
+
+def drop_credentials(reading: ParsedSource) -> None:
+    """Drop records that hold a credential. Do it before any text is cut, since half of one is not recognised."""
+
+    def is_clean(record: Record) -> bool:
+        try:
+            refuse_credentials(f"{record.body}\n{record.key} {record.title} {record.summary} {record.fields}")
+        except Invalid as error:
+            cause = error.details[0].partition(" holds ")[2]
+            reading.problems.append(Problem(record.origin, f"it holds {cause}", True))
+            return False
+        return True
+
+    reading.records = list(filter(is_clean, reading.records))
 
 
 def send_records(channel: Channel, records: Iterable[SourceRecord], choices: Choices) -> Iterator[Result]:
+    return send_batches(channel, IMPORT_RECORDS.route, choices.model_dump(), records)
+
+
+def send_batches(
+    channel: Channel, route: str, fields: dict[str, Any], records: Iterable[SourceRecord]
+) -> Iterator[Result]:
     items = ((record.origin, record.model_dump(exclude_defaults=True)) for record in records)
-    fields = choices.model_dump()
-    return _send(items, lambda batch: channel.send(IMPORT_RECORDS.route, {**fields, "records": batch}))
+    return _send(items, lambda batch: channel.send(route, {**fields, "records": batch}))
 
 
 def send_files(channel: Channel, path: Path, files: Iterable[SourceFile], choices: Choices) -> Iterator[Result]:

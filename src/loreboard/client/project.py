@@ -184,6 +184,11 @@ def without_filters(folder: Path) -> list[str]:
 
 def ask_git(folder: Path, *arguments: str, seconds: float = 30, stdin: str = "", allow: int = 0) -> str:
     """Run git in a repository that may be untrusted, and return its output. Raises `OSError`, such as `GitRefused`."""
+    return git_output(folder, *arguments, seconds=seconds, stdin=stdin, allow=allow).decode(errors="replace")
+
+
+def git_output(folder: Path, *arguments: str, seconds: float = 30, stdin: str = "", allow: int = 0) -> bytes:
+    """Do as `ask_git`, without decoding."""
     # Most of a hook's runs start no program.
     import subprocess
 
@@ -195,4 +200,4 @@ def ask_git(folder: Path, *arguments: str, seconds: float = 30, stdin: str = "",
         raise TimeoutError(f"git {arguments[0]} took more than {seconds:.1f} s") from None
     if done.returncode not in (0, allow):
         raise GitRefused(f"git {arguments[0]}: {done.stderr.decode(errors='replace').strip()}")
-    return done.stdout.decode(errors="replace")
+    return done.stdout

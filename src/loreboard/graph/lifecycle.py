@@ -6,7 +6,7 @@ from typing import NamedTuple
 from loreboard.graph.graph import ONLY_FOR, PENDING, GraphView
 from loreboard.graph.importing.provenance import is_undecided, whole_of
 from loreboard.model.api.nodes import Retraction
-from loreboard.model.node import Node, file_order
+from loreboard.model.node import SOURCE_REMOVED, Node, file_order
 
 TERMINAL = frozenset("done resolved superseded rejected closed completed abandoned answered merged".split())
 NON_RESOLVING = frozenset({"rejected", "abandoned"})
@@ -23,7 +23,7 @@ class Resolution(NamedTuple):
 
 
 def is_terminal(graph: GraphView, node: Node) -> bool:
-    if node.retracted:
+    if node.retracted or SOURCE_REMOVED in node.extra:
         return True
     return node.status in TERMINAL or node.status in graph.registry.node_type(node.type).status.terminal
 

@@ -44,6 +44,8 @@ class Conversion:
     def __init__(self, parsed: ParsedSource, project: str, scope: str, earlier: Earlier) -> None:
         self._parsed, self._project, self._scope = parsed, project, scope
         self._records: dict[str, Record] = {}
+        self._kept = earlier.kept
+        taken = {one.partition("-")[2] for one in self._kept.values()}
         names = decision_names(parsed.records, project, earlier)
         stored = tracker_names(parsed, project, earlier)
         for record in (*parsed.records, *(one for one in parsed.left_out if one.key in stored)):
@@ -51,11 +53,17 @@ class Conversion:
             # A record that came in as a note stays one, since an id's prefix must match its type.
             record.type, stem = name or Name(record.type, self._stem(record.key))
             stem = stored[record.key].stem if record.key in stored else stem
+            if record.key in self._kept:
+                stem = self._kept[record.key].partition("-")[2]
+            elif stem in taken:
+                # A note that had this path has since moved.
+                stem = self._stem(f"/{record.key}")
             first = self._records.setdefault(stem, record)
             if first is not record:
                 parsed.problems.append(Problem(record.origin, f"it has the same id as {first.origin}", True))
         self._ids = {record.key: node_id(record.type, stem) for stem, record in self._records.items()}
         self._ids |= {key: name.id for key, name in stored.items()}
+        self._ids |= self._kept
         self._present = set(self._ids.values())
         self._implied: dict[str, dict[tuple[str, str], None]] = defaultdict(dict)
         self._superseded: set[str] = set()
@@ -108,6 +116,7 @@ class Conversion:
             inbound=inbound[:INBOUND_EDGES],
             implied=list(self._implied.get(record.key, ()))[: limits.EDGES],
             elsewhere=sorted({other for _, other in own + inbound} - self._present),
+            has_moved=record.key in self._kept,
             has_unresolved_links=record.has_unresolved_links,
             earlier_ids=self._earlier_ids(record),
         )

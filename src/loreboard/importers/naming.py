@@ -32,6 +32,8 @@ class Earlier(NamedTuple):
     origins: Mapping[str, Origin]
     # Whether the repository still has a folder.
     has_folder: Callable[[str], bool] = bool
+    # By key, the ids that records are known to have, though their files may have been renamed.
+    kept: Mapping[str, str] = {}
 
 
 class Name(NamedTuple):
@@ -98,10 +100,13 @@ def _as_names(stored_id: str) -> list[Name]:
 class _Names:
     def __init__(self, project: str, earlier: Earlier) -> None:
         self._project = project
-        self._known, self._exists = earlier
+        self._known, self._exists, kept = earlier
         self._by_file = {origin.file: one for one, origin in self._known.items() if origin.file}
-        self._used: set[str] = set()
-        self.given: dict[str, Name] = {}
+        self._used = set(kept.values())
+        self.given = {
+            key: Name("decision" if one.startswith("dec-") else "artifact", one.partition("-")[2])
+            for key, one in kept.items()
+        }
 
     def of_file(self, record: Record) -> list[Name]:
         found = self._by_file.get(str(record.fields.get("source_file")), "")

@@ -26,6 +26,8 @@ CHILD_OF = "child-of"
 ON_HOLD = "on_hold"
 # When an imported record last changed in its source, in UTC.
 SOURCE_UPDATED = "source_updated"
+# The commit at which a sync found that the default branch no longer has an imported record.
+SOURCE_REMOVED = "source_removed"
 
 
 @dataclass(slots=True)

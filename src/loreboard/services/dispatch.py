@@ -18,7 +18,7 @@ MODULES = """
     digests.query digests.repos queue.ranking queue.leases auth.identity nodes.reads nodes.writes nodes.search
     capture.operations queue.inbox queue.claim_next history.operations history.agent_writes
     nodes.browsing nodes.exports digests.explanations lenses.operations workflows.runs jobs.gardener
-    auth.people auth.tickets auth.tokens imports.node_files imports.records
+    auth.people auth.tickets auth.tokens imports.node_files imports.records imports.sources
     code.scans code.governing code.drift redaction.operations
     boards.overview boards.cards boards.card_drafts boards.inspection boards.actions boards.view_models
     boards.attachments boards.preflight boards.recording boards.chat.operations boards.sources.callbacks

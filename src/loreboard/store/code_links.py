@@ -63,6 +63,24 @@ def set_scan(connection: Connection, project: str, state: Scan, *, has_changed: 
     connection.execute(insert(scans), {"key": _hash(project), "revision": now, "state": orjson.dumps(list(state))})
 
 
+def sources(connection: Connection, project: str) -> tuple[str, bytes]:
+    """Return the revision and the JSON of what is known of a repository's imported sources."""
+    row = connection.execute(select(scans.c.revision, scans.c.state).filter_by(key=_sources_key(project))).first()
+    return (row.revision, row.state) if row else ("", b"{}")
+
+
+def set_sources(connection: Connection, project: str, state: bytes) -> str:
+    """Return the new revision."""
+    row = {"key": _sources_key(project), "revision": os.urandom(8).hex(), "state": state}
+    connection.execute(delete(scans).filter_by(key=row["key"]))
+    connection.execute(insert(scans), row)
+    return str(row["revision"])
+
+
+def _sources_key(project: str) -> str:
+    return _hash(f"{project}\0sources")
+
+
 def first_scanned(connection: Connection, projects: Sequence[str]) -> str | None:
     """Return the first of these names under which a scan is stored."""
     has_row = select(scans.c.key).where(scans.c.key == bindparam("key"))

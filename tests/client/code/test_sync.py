@@ -289,11 +289,10 @@ def through(repo, answer):
     return stand_in(lambda request: answer(request) or passed_on(repo.server, request))
 
 
-def test_nothing_of_a_file_or_of_a_message_s_body_is_sent(repo):
+def test_nothing_of_a_file_that_was_not_imported_or_of_a_message_s_body_is_sent(repo):
     repo.start()
     text = "# walrus ADR-1 dec-walrus-plan walrus/path.py\n"
-    files = {"fares.py": text, "docs/adr/0002-utc.md": adr("UTC", f"{text} fares.py")}
-    repo.commit(f"Fares, ADR-1\n\n{text}", files)
+    repo.commit(f"Fares, ADR-1\n\n{text}", {"fares.py": text, "docs/utc.md": adr("UTC", f"{text} fares.py")})
     repo.commit("The walrus cites nothing", {"walrus.py": "x"})
     sent = []
     with through(repo, lambda request: sent.append(f"{request.path} {request.headers} {request.json}")) as recorder:

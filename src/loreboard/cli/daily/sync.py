@@ -9,24 +9,31 @@ from loreboard.cli.caller import Caller, counted, daily
 from loreboard.client.channel import Channel
 from loreboard.client.project import checkout_of, is_user_home
 from loreboard.client.workspace import Workspace
-from loreboard.errors import Invalid
+from loreboard.errors import Invalid, some
 
 _LISTED = 10
+_NAMED = 3
+_CHANGES = {"created": "added", "updated": "updated", "removed": "marked as removed"}
 
 
 @click.command()
-@click.option("--full", is_flag=True, help="Scan everything again, and replace what earlier scans found.")
+@click.option("--full", is_flag=True, help="Read and scan everything again, and replace what earlier scans found.")
 @daily
 def sync(caller: Caller, full: bool) -> None:
-    """Find where this repository's files and commits cite nodes, so that agents are told what governs a file.
+    """Take changes to imported sources, and find where this repository's files and commits cite nodes.
 
-    It scans the default branch, from the last commit that the graph has seen. It sends paths and the subjects of
-    citing commits, and never a file's contents. Hooks run it in the background.
+    It reads the default branch, from the last commit that the graph has seen. Apart from imported sources, it sends
+    paths and the subjects of citing commits, and never a file's contents. Hooks run it in the background.
     """
     caller.workspace.registers = True
-    result = scan_checkout(caller.channel, caller.workspace, caller.workspace.project, whole=full)
+    result = scan_checkout(caller.channel, caller.workspace, caller.workspace.project, whole=full, with_sources=True)
     drifted = caller.fetch("GET /v1/drift", project=result["project"])["nodes"]
     caller.show(result | {"drifted": drifted}, lambda one: click.echo(described(one)))
+    for change, told in _CHANGES.items():
+        if ids := result["sources"][change]:
+            caller.note(f"{counted(len(ids), 'imported record')} {told}: {some(ids, _NAMED)}")
+    for problem in result["sources"]["problems"]:
+        caller.note(f"warning: {problem}")
     for node_id in result["repointed"]:
         caller.note(f"The paths of {node_id} followed a rename.")
     for node in drifted[:_LISTED]:
@@ -37,8 +44,11 @@ def sync(caller: Caller, full: bool) -> None:
         )
 
 
-def scan_checkout(channel: Channel, workspace: Workspace, project: str, *, whole: bool = False) -> dict[str, Any]:
+def scan_checkout(
+    channel: Channel, workspace: Workspace, project: str, *, whole: bool = False, with_sources: bool = False
+) -> dict[str, Any]:
     from loreboard.client.code import drift, scan
+    from loreboard.client.following import sync as following
 
     checkout = checkout_of(workspace.folder)
     if checkout is None:
@@ -46,13 +56,14 @@ def scan_checkout(channel: Channel, workspace: Workspace, project: str, *, whole
     if is_user_home(checkout.root):
         raise Invalid(f"{checkout.root} holds your home folder, so it is no project and is not scanned")
     try:
+        changes = following.sync(channel, checkout.root, project, whole=whole) if with_sources else None
         done = scan.sync(channel, checkout.root, project, whole=whole)
         drift.remember_renames(workspace, done.head)
     except OSError as error:
         raise Invalid(f"{checkout.root} could not be scanned: {error}") from None
     found = Counter(one["kind"] for one in done.citations or () if one["nodes"])
     counts: dict[str, Any] = {"files": found["file"], "commits": found["commit"], "skipped": done.skipped}
-    counts |= {"repointed": list(done.repointed)}
+    counts |= {"repointed": list(done.repointed), "sources": changes and changes._asdict()}
     return {"project": project, "head": done.head, "since": done.base, "scanned": done.citations is not None, **counts}
 
 

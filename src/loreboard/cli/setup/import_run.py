@@ -1,11 +1,11 @@
 """The work of `loreboard import`: send a source to the server, or store it in the local home."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
@@ -13,14 +13,15 @@ from loreboard import memory
 from loreboard.cli.terminal import progress
 from loreboard.client import import_upload
 from loreboard.client.channel import open_channel
-from loreboard.client.import_sources import Source, project_folder
+from loreboard.client.following.by_hand import FOLLOWED_KINDS, HandImport
+from loreboard.client.import_sources import STDIN, Source, project_folder
 from loreboard.client.project import checkout_of, project_of
 from loreboard.client.target import Target
 from loreboard.client.workspace import Workspace
-from loreboard.errors import Invalid
-from loreboard.graph.writes.credentials import refuse_credentials, withheld
-from loreboard.importers.record import ParsedSource, Problem, Record
-from loreboard.model.api.imports import GET_IMPORTED, Choices, GetImported, Result
+from loreboard.errors import NotFound
+from loreboard.graph.writes.credentials import withheld
+from loreboard.importers.record import ParsedSource, Problem
+from loreboard.model.api.imports import GET_IMPORTED, Choices, GetImported, Result, SourceRecord
 from loreboard.model.node import kebab
 from loreboard.paths import has_database
 from loreboard.store.files.node_files import read_source
@@ -57,14 +58,25 @@ def project_for(source: Source, given: str | None, workspace: Workspace) -> str:
     return project
 
 
+def is_own(source: Source, workspace: Workspace, project: str) -> bool:
+    """Return whether a source is in the repository of the project that it is imported into."""
+    if source.reading is None:
+        return False
+    folder = project_folder(source.path)
+    is_here = checkout_of(folder) == checkout_of(workspace.folder)
+    return project == (workspace.project if is_here else project_of(folder))
+
+
 @memory.long_lived()
-def run(target: Target, source: Source, project: str, choices: Choices) -> tuple[list[Result], list[Notice]]:
+def run(
+    target: Target, source: Source, project: str, choices: Choices, *, is_own: bool = True
+) -> tuple[list[Result], list[Notice]]:
+    """Import a source. `is_own` says that it is in the project's own repository, if it is in one."""
     problems: list[Problem] = []
     if source.reading is None:
         results = _graph(target, source, choices)
     else:
-        _drop_credentials(source.reading)
-        results = _records(target, source, project, choices)
+        results = _read_records(target, source, source.reading, project, choices, is_own=is_own)
         problems = [Problem(withheld(one.origin), withheld(one.cause), one.is_error) for one in source.reading.problems]
     # An unchanged record's warnings were shown when it was imported.
     unchanged = {result.origin for result in results if result.outcome == "unchanged"}
@@ -87,34 +99,41 @@ def _renamed(results: list[Result]) -> Iterator[Notice]:
                 yield Notice(result.origin, f"{cause} `loreboard retract {other}`")
 
 
-def _drop_credentials(reading: ParsedSource) -> None:
-    """Drop records that hold a credential. Do it before any text is cut, since half of one is not recognised."""
+def _read_records(
+    target: Target, source: Source, reading: ParsedSource, project: str, choices: Choices, *, is_own: bool
+) -> list[Result]:
+    """Import a source's records. If it is in a checkout, also have sync follow it."""
+    import_upload.drop_credentials(reading)
+    checkout = checkout_of(source.path) if source.kind in FOLLOWED_KINDS and source.path != STDIN else None
+    hand, kept, older = None, {}, set()
+    if checkout and (target.server or not choices.dry_run or has_database(target.home)):
+        # An older server follows no sources, and git may refuse a checkout.
+        with closing(open_channel(target)) as channel, suppress(NotFound, OSError):
+            hand = HandImport(channel, checkout, source, reading, project)
+            kept, older = hand.kept_ids(), hand.older_origins()
 
-    def is_clean(record: Record) -> bool:
-        try:
-            refuse_credentials(f"{record.body}\n{record.key} {record.title} {record.summary} {record.fields}")
-        except Invalid as error:
-            cause = error.details[0].partition(" holds ")[2]
-            reading.problems.append(Problem(record.origin, f"it holds {cause}", True))
-            return False
-        return True
+    def converted(get_imported: Callable[[dict[str, Any]], object]) -> list[SourceRecord]:
+        records = import_upload.converted(source, project, get_imported, kept)
+        return [record.model_copy(update={"is_older": record.origin in older}) for record in records]
 
-    reading.records = list(filter(is_clean, reading.records))
+    results = _records(target, converted, choices)
+    if hand and not choices.dry_run:
+        with closing(open_channel(target)) as channel:
+            hand.register(channel, results, is_own=is_own)
+    return results
 
 
-def _records(target: Target, source: Source, project: str, choices: Choices) -> list[Result]:
+def _records(target: Target, converted: Callable[..., list[SourceRecord]], choices: Choices) -> list[Result]:
     if target.server:
         with closing(open_channel(target)) as channel:
-            records = import_upload.converted(source, project, partial(channel.send, GET_IMPORTED.route))
+            records = converted(partial(channel.send, GET_IMPORTED.route))
             return list(import_upload.send_records(channel, records, choices))
     from loreboard.services.imports.node_files import IMPORTER
     from loreboard.services.imports.records import get_imported, import_records
 
     with _home(target, choices) as core:
-        records = import_upload.converted(
-            source, project, lambda fields: get_imported(core, IMPORTER, GetImported(**fields))
-        )
-        return import_records(core, IMPORTER, list(records), choices).results
+        records = converted(lambda fields: get_imported(core, IMPORTER, GetImported(**fields)))
+        return import_records(core, IMPORTER, records, choices).results
 
 
 def _graph(target: Target, source: Source, choices: Choices) -> list[Result]:

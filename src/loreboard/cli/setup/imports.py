@@ -80,7 +80,9 @@ def import_(
         echo_plain(f"Found {_KINDS[source.kind]} in {source.path}; {verb}{where}", err=True)
         for other in import_sources.kinds_in(path).keys() - {source.kind} if path.is_dir() and not kind else ():
             echo_plain(f"There are also {_KINDS[other]}; import them with --kind {other}", err=True)
-    results, warnings = import_run.run(target, source, project, choices)
+    results, warnings = import_run.run(
+        target, source, project, choices, is_own=import_run.is_own(source, workspace, project)
+    )
     found = Counter(result.outcome for result in results)
     counts = {outcome: found[outcome] for outcome in get_args(Verdict)}
     if as_json:

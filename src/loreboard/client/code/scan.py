@@ -21,6 +21,7 @@ from loreboard.client.project import GitRefused, ask_git
 from loreboard.model.code_paths import with_folders
 from loreboard.model.header import clip
 
+USUAL_BRANCHES = ("main", "master", "trunk", "develop")
 # Past this many changed files, searching all files is no slower than naming each.
 _NAMED_FILES = 500
 _GIT_SECONDS = 600
@@ -90,18 +91,22 @@ def _scan(channel: Channel, root: Path, project: str, head: str, committed: int,
 
 def default_branch_commit(root: Path) -> str:
     """Return the newest commit of the default branch that HEAD contains, or "" if there is no commit yet."""
+    tips = default_branch_tips(root)
+    with suppress(GitRefused):
+        return _git(root, *(("merge-base", "HEAD", *tips) if tips else ("rev-parse", "--verify", "HEAD"))).strip()
+    return ""
+
+
+def default_branch_tips(root: Path) -> list[str]:
+    """Return the local and the remote ref of the default branch, as far as this clone has them."""
     listed = _git(root, "for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes/origin")
     refs = dict(line.partition(" ")[::2] for line in listed.splitlines())
     named = refs.get("refs/remotes/origin/HEAD", "").removeprefix("refs/remotes/origin/")
-    for name in (named, "main", "master", "trunk", "develop"):
+    for name in (named, *USUAL_BRANCHES):
         tips = [ref for ref in (f"refs/heads/{name}", f"refs/remotes/origin/{name}") if ref in refs]
         if tips:
-            with suppress(GitRefused):
-                return _git(root, "merge-base", "HEAD", *tips).strip()
-            return ""
-    with suppress(GitRefused):
-        return _git(root, "rev-parse", "--verify", "HEAD").strip()
-    return ""
+            return tips
+    return []
 
 
 def _in_files(root: Path, base: str, head: str, names: Citations) -> Iterator[Citation]:

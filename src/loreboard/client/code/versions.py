@@ -51,7 +51,7 @@ class Version:
 
     def text(self, path: str) -> str | None:
         """Return a file's text, or None for anything else."""
-        return self._blob(self.commit, path) if self.objects.get(path, "").startswith("blob") else None
+        return self.blob(self.commit, path) if self.objects.get(path, "").startswith("blob") else None
 
     def commit_at(self, time: float) -> str:
         """Return the commit that this branch was at by a time, to the second, or ""."""
@@ -112,10 +112,10 @@ class Version:
         return self.git(*listed, *filter(None, [path])).split()
 
     def sketch(self, commit: str, path: str) -> str | None:
-        text = self._blob(commit, path) if commit else None
+        text = self.blob(commit, path) if commit else None
         return None if text is None else sketch_of(text)
 
-    def _blob(self, commit: str, path: str) -> str | None:
+    def blob(self, commit: str, path: str) -> str | None:
         with suppress(GitRefused):
             return self.git("cat-file", "blob", f"{commit}:{path}")
         return None

@@ -20,5 +20,5 @@ def start_if_due(call: HookCall) -> None:
         from loreboard.client import upkeep
 
         home = "" if call.target.server else str(call.target.home)
-        if upkeep.detach("loreboard.client.code.background", [str(call.folder), home], call.target.home / "sync.lock"):
+        if upkeep.detach("loreboard.client.background_sync", [str(call.folder), home], call.target.home / "sync.lock"):
             worktree.update(synced=[stamp, time.time()])

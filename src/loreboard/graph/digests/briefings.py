@@ -13,7 +13,7 @@ from loreboard.graph.importing.provenance import is_undecided, source_date, whol
 from loreboard.graph.lifecycle import NON_RESOLVING, Replacements, is_live
 from loreboard.graph.projects import is_automatic_repo
 from loreboard.model.code_paths import PATHS
-from loreboard.model.node import KEBAB, Node
+from loreboard.model.node import KEBAB, SOURCE_REMOVED, Node
 
 # A shorter title or summary could be there by chance.
 _MIN_QUOTE_CHARS = 12
@@ -96,11 +96,13 @@ def _is_in_force(graph: Graph, node: Node) -> bool:
 
 
 def withdrawn(graph: Graph, node_ids: Iterable[str]) -> dict[str, str]:
-    """Return, by id, which of these nodes are retracted or superseded."""
+    """Return, by id, which of these nodes are retracted, superseded or removed from their source."""
     found, replacements = {}, Replacements(graph)
     for node in filter(None, map(graph.nodes.get, node_ids)):
         if node.retracted:
             found[node.id] = "retracted"
         elif newer := replacements.current(node.id):
             found[node.id] = f"superseded by {newer}"
+        elif SOURCE_REMOVED in node.extra:
+            found[node.id] = "removed from its source"
     return found

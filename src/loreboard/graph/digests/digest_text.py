@@ -13,7 +13,7 @@ from loreboard.graph.lifecycle import NON_RESOLVING, NOT_ADOPTED, is_terminal, l
 from loreboard.model import drift
 from loreboard.model.drift import Marks
 from loreboard.model.header import clip, one_line
-from loreboard.model.node import Node
+from loreboard.model.node import SOURCE_REMOVED, Node
 
 _HEADER = "From the team's graph, most relevant first. Read a node in full by its id.\n"
 _PUSHED_HEADER = "From the team's graph; get_node has each in full:"
@@ -120,6 +120,8 @@ def _warning(result: Compilation, node: Node) -> str:
         return f" ⚠ SUPERSEDED by {newer} — history only, do not follow it"
     if node.status == "superseded":
         return " ⚠ SUPERSEDED — history only, do not follow it"
+    if SOURCE_REMOVED in node.extra:
+        return " ⚠ REMOVED from its source — history only, do not follow it"
     pairs = result.audience.conflicts(node)
     if later := [new.id for new, old in pairs if old is node]:
         return f" ⚠ CONTRADICTED by the newer {some(later, MAX_CONFLICTS)} — probably outdated"

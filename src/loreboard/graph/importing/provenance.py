@@ -10,7 +10,7 @@ from hashlib import blake2s
 from loreboard.graph.graph import GraphView
 from loreboard.model.api.imports import SourceNode
 from loreboard.model.header import Edge, Value, edge_line, field_line, one_line
-from loreboard.model.node import SOURCE_UPDATED, Node
+from loreboard.model.node import SOURCE_REMOVED, SOURCE_UPDATED, Node
 from loreboard.model.nodefile import NodeFile
 
 # A `short_hash` of each thing that the source last said.
@@ -105,8 +105,13 @@ def created(source: SourceNode, more_fields: dict[str, Value], more_edges: list[
     return NodeFile("\n".join(["---", *lines, "---", *(["", source.body] if source.body else []), ""]))
 
 
-def merged(graph: GraphView, file: NodeFile, source: SourceNode) -> tuple[NodeFile, list[str]]:
-    """Return the file with the source's changes, and the names of what both sides have changed."""
+def merged(
+    graph: GraphView, file: NodeFile, source: SourceNode, *, keep_edits: bool = False
+) -> tuple[NodeFile, list[str]]:
+    """Return the file with the source's changes, and the names of what both sides have changed.
+
+    With `keep_edits` those stay as they are, and so does their base: a later merge finds the same conflicts.
+    """
     tokens = set(file.get(BASE).split())
     base = dict(token.split("=", 1) for token in tokens if "=" in token)
     ours, theirs = _field_hashes(file.fields, file.body), _field_hashes(source.fields, source.body)
@@ -114,8 +119,12 @@ def merged(graph: GraphView, file: NodeFile, source: SourceNode) -> tuple[NodeFi
     # The importer settles a date that the source lacked.
     excused = (LINKS, PARTS, *(["date"] if base and "date" not in base else []))
     conflicts = sorted(key for key in changed if ours.get(key) != base.get(key) and key not in excused)
+    kept = conflicts if keep_edits else []
+    changed = [key for key in changed if key not in kept]
+    hashes = [token for token in base_of(source).split() if token.partition("=")[0] not in kept]
+    hashes += [f"{key}={base[key]}" for key in kept if key in base]
     fields = {key: source.fields.get(key) for key in changed if key not in (_BODY, "id")}
-    file = file.with_fields({**fields, BASE: base_of(source)})
+    file = file.with_fields({**fields, BASE: " ".join(hashes), SOURCE_REMOVED: None})
     if _BODY in changed:
         file = file.with_body(source.body)
 

@@ -18,7 +18,7 @@ from loreboard.model.api.imports import Choices, Result, SourceNode, SourceRecor
 from loreboard.model.api.nodes import AddEdge, NameEdge
 from loreboard.model.dates import timestamp
 from loreboard.model.header import Value, split_items
-from loreboard.model.node import RETRACTION_FIELDS, Node
+from loreboard.model.node import RETRACTION_FIELDS, SOURCE_REMOVED, Node
 from loreboard.model.nodefile import NodeFile
 from loreboard.model.problems import raise_if_any
 
@@ -31,17 +31,22 @@ _NOT_FIELDS = frozenset({"id", "edges", BASE, LINKS, PARTS})
 
 
 class Importer:
-    """Stages one batch of records on a draft, and caches the look-ups that the batch needs."""
+    """Stages one batch of records on a draft, and caches the look-ups that the batch needs.
 
-    def __init__(self, draft: Draft, choices: Choices, batch: Iterable[SourceRecord]) -> None:
-        self._draft, self._choices = draft, choices
+    Nobody watches a sync, so it keeps each node's author, and merges all of a record but the fields in conflict.
+    """
+
+    def __init__(self, draft: Draft, choices: Choices, batch: Iterable[SourceRecord], *, is_sync: bool = False) -> None:
+        self._draft, self._choices, self._is_sync = draft, choices, is_sync
+        self._conflicts: list[str] = []
         self._batch = {record.nodes[0].id for record in batch}
 
     def take(self, record: SourceRecord) -> Result:
         warnings: list[str] = []
         outcome: Verdict
+        self._conflicts = []
         try:
-            outcome, cause = self._take(record, warnings), ""
+            outcome, cause = self._take(record, warnings), "; ".join(self._conflicts)
         except LoreError as error:
             outcome = "broken" if isinstance(error, Invalid) else "refused"
             cause = withheld("; ".join(error.details or [error.message]))
@@ -52,18 +57,31 @@ class Importer:
             result.namesakes = self._titled.get((node.project, node.title), [])[:_NAMESAKES]
         return result
 
+    def mark_removed(self, node_id: str, commit: str) -> Result:
+        """Mark an imported record and its parts as no longer in their source."""
+        draft, node = self._draft, self._draft.nodes.get(node_id)
+        if node is None or SOURCE_REMOVED in node.extra or not self._began_as_record(node):
+            return Result(origin=node_id, id=node_id, outcome="unchanged")
+        mark = {SOURCE_REMOVED: commit[:12]}
+        main, *parts = (draft.file(one.id).with_fields(mark) for one in (node, *provenance.parts_of(draft, node)))
+        try:
+            stage(draft, main, parts, summary=f"Mark {node_id} as removed")
+        except LoreError as error:
+            return Result(origin=node_id, id=node_id, outcome="refused", cause=error.message)
+        return Result(origin=node_id, id=node_id, outcome="updated")
+
     def _take(self, record: SourceRecord, warnings: list[str]) -> Verdict:
         draft, nodes = self._draft, self._completed(record)
         old = draft.nodes.get(nodes[0].id)
         if old and all(self._is_current(node) for node in nodes):
             return "unchanged"
         place = nodes[0].fields.get(PLACE)
-        if old and place and old.text(PLACE) not in ("", place) and not self._choices.force:
+        if old and place and old.text(PLACE) not in ("", place) and not self._choices.force and not record.has_moved:
             raise Conflict(
                 f"{old.id} came from {old.text(PLACE)}; give this source its own --project, "
                 "or use --update --force if it has moved"
             )
-        if old and provenance.is_older(nodes[0], old) and not self._choices.force:
+        if old and (record.is_older or provenance.is_older(nodes[0], old)) and not self._choices.force:
             warnings.append(f"{old.id} is from a later version, and is kept; --update --force takes this one")
             return "unchanged"
         if old and not self._choices.update:
@@ -71,7 +89,11 @@ class Importer:
         files = [self._file(node, record, old, warnings) for node in nodes if not self._is_current(node)]
         files += self._retired(old, nodes)
         check_status = old is not None and old.status != files[0].get("status") and not self._began_as_record(old)
-        stage(draft, files[0], files[1:], summary=f"Import {nodes[0].id}", check_status=check_status)
+        if old and all(one.get("id") in draft.nodes and one.text == draft.file(one.get("id")).text for one in files):
+            return "unchanged"
+        is_authored = old and self._is_sync and files[0].get("id") == old.id and self._began_as_record(old)
+        earlier = draft.file(nodes[0].id) if is_authored else None
+        stage(draft, files[0], files[1:], summary=f"Import {nodes[0].id}", check_status=check_status, text_from=earlier)
         self._link_inbound(nodes[0].id, stated_inbound(old), warnings)
         absent = (other for other in record.elsewhere if other not in draft.nodes)
         warnings += [f"it is linked with {other}, which is not imported yet" for other in absent]
@@ -123,7 +145,7 @@ class Importer:
 
     def _is_current(self, source: SourceNode) -> bool:
         stored = self._draft.nodes.get(source.id)
-        if stored is None or stored.text(BASE) != provenance.base_of(source):
+        if stored is None or SOURCE_REMOVED in stored.extra or stored.text(BASE) != provenance.base_of(source):
             return False
         return not _is_retired(stored) and not self._has_import_day(stored)
 
@@ -147,8 +169,13 @@ class Importer:
         if stored is None:
             file = self._new_file(source, record, main, warnings)
         else:
-            file, conflicts = provenance.merged(draft, draft.file(source.id), source)
-            if conflicts and not self._choices.force:
+            file, conflicts = provenance.merged(draft, draft.file(source.id), source, keep_edits=self._is_sync)
+            if conflicts and self._is_sync:
+                self._conflicts.append(
+                    f"{source.id} keeps its edited {', '.join(conflicts)}, which the source has changed too; "
+                    "`loreboard import --update --force` takes the source's"
+                )
+            elif conflicts and not self._choices.force:
                 raise Conflict(
                     f"{source.id} has changed both here and in the source ({', '.join(conflicts)}); "
                     "--force takes the source's"

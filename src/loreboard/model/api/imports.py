@@ -29,6 +29,8 @@ class SourceRecord(Request):
     elsewhere: list[Slug] = Field(default=[], description="Linked nodes that are not part of this import")
     has_unresolved_links: bool = Field(default=False, description="If so, links with records outside this batch stay")
     earlier_ids: list[Slug] = Field(default=[], max_length=10, description="Ids that it may have had, if redacted")
+    has_moved: bool = Field(default=False, description="Its file is the stored record's, so its folder may differ")
+    is_older: bool = Field(default=False, description="The graph may have a later version, which is kept unless forced")
 
 
 class GetImported(Request):

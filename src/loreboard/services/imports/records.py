@@ -51,16 +51,21 @@ def import_batch(core: Core, actor: Actor, request: ImportRecords) -> Imported:
 
 def import_records(core: Core, actor: Actor, records: Sequence[SourceRecord], choices: Choices) -> Imported:
     def change(draft: Draft) -> Imported:
-        with core.database.reading() as connection:
-            renamed = [] if choices.force else renamed_nodes.find(connection, draft.base)
-        importer = Importer(draft, choices, records)
-        results = [_refusal(draft, record, renamed) or importer.take(record) for record in records]
+        results = take_records(core, draft, Importer(draft, choices, records), records, force=choices.force)
         if choices.dry_run:
             draft.files.clear()
         draft.summaries[:] = [f"Import {len(draft.files)} node{'' if len(draft.files) == 1 else 's'}"]
         return Imported(results=results)
 
     return core.edit(actor, change, also=lambda connection, _: mark_imported(connection, "records"))
+
+
+def take_records(
+    core: Core, draft: Draft, importer: Importer, records: Sequence[SourceRecord], *, force: bool = False
+) -> list[Result]:
+    with core.database.reading() as connection:
+        renamed = [] if force else renamed_nodes.find(connection, draft.base)
+    return [_refusal(draft, record, renamed) or importer.take(record) for record in records]
 
 
 def _refusal(draft: Draft, record: SourceRecord, renamed: list[Node]) -> Result | None:

@@ -1,4 +1,4 @@
-"""The detached process in which a hook has a checkout scanned. Its arguments are a folder, and a local home or ""."""
+"""The detached process in which a hook has a checkout synced. Its arguments are a folder, and a local home or ""."""
 
 import os
 import sys
@@ -9,6 +9,7 @@ from loreboard import memory
 from loreboard.client import journal
 from loreboard.client.channel import open_channel
 from loreboard.client.code import drift, scan
+from loreboard.client.following import sync as following
 from loreboard.client.project import checkout_of
 from loreboard.client.workspace import Workspace
 from loreboard.errors import Conflict, Forbidden, LoreError, NotFound
@@ -19,6 +20,7 @@ def _sync(workspace: Workspace) -> None:
     try:
         with closing(open_channel(workspace.target)) as channel:
             if checkout:
+                following.sync(channel, checkout.root, workspace.project, is_background=True)
                 drift.remember_renames(workspace, scan.sync(channel, checkout.root, workspace.project).head)
     except (Conflict, Forbidden, NotFound):
         # A teammate's scan came first, the token is read-only, or the server keeps no links.

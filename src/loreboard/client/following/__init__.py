@@ -1,0 +1,1 @@
+"""Keeping imported records as they are on their repository's default branch."""

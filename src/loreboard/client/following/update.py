@@ -1,0 +1,195 @@
+"""Read the sources that have changed on the default branch, and send their records and removals."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from loreboard.client import import_upload
+from loreboard.client.channel import Channel
+from loreboard.client.following import identity, inference, state
+from loreboard.client.following.branch import Branch, is_within
+from loreboard.client.following.changes import Changes
+from loreboard.client.following.files import DOCUMENTS, file_of, is_needed_for, is_part_of
+from loreboard.client.import_dates import add_git_dates
+from loreboard.client.import_sources import Source, open_source
+from loreboard.errors import Invalid, NotFound, TooLarge
+from loreboard.graph.writes.credentials import withheld
+from loreboard.importers.conversion import Conversion
+from loreboard.importers.naming import Earlier
+from loreboard.importers.record import ParsedSource, Record
+from loreboard.model.api.imported_sources import SYNC_RECORDS, FollowedSource, StoredRecord
+from loreboard.model.api.imports import GET_IMPORTED, Imported, ImportedIds, SourceRecord
+from loreboard.model.code_paths import record_number
+
+_KEPT_PROBLEMS = 50
+_ISSUE_ID = re.compile(r'"id"\s*:\s*"([^"]+)"')
+# The kinds of stored record that each kind of source gives.
+_GIVES = {"adr": ["document"], "notes": ["document"], "backlog": ["document", "issue"], "rules": ["rule"]}
+
+
+class Update:
+    """One sync of a project's sources. It adds what it does to `changes`."""
+
+    def __init__(self, channel: Channel, branch: Branch, project: str, changes: Changes) -> None:
+        self._channel, self._branch, self._project, self._changes = channel, branch, project, changes
+        self._known = state.fetch(channel, project)
+        self._state = self._known.state
+
+    def run(self, version: int, *, whole: bool, is_background: bool) -> None:
+        branch, known = self._branch, self._state
+        if not (branch.stands_for(known.branch) or (whole and branch.name)):
+            self._changes.problems.append(
+                f"imported sources follow {known.branch}, which is not this clone's default branch; "
+                "if the default has changed, run `loreboard sync --full`"
+            )
+            return
+        before = known.model_copy(deep=True)
+        if whole or known.version != version:
+            identity.locate(self._known.records, branch, self._project)
+            inference.adopt(self._known, branch)
+            for source in known.sources:
+                source.is_read = False
+        known.version, known.branch = version, branch.name
+        own = [one for one in known.sources if not one.is_foreign and not branch.is_behind(one.commit, one.time)]
+        due = [
+            (source, source.commit, source.is_read) for source in own if not source.is_read or self._has_changed(source)
+        ]
+        for source in own:
+            source.commit, source.time = branch.commit, branch.time
+        for source, _, _ in due:
+            source.is_read = False
+        if due:
+            # From here on an older clone's sync is refused, and so is a read-only token before any work.
+            state.store(self._channel, self._project, self._known)
+            identity.locate(self._known.records, branch, self._project)
+        for source, since, was_read in due:
+            self._take(source, since, was_read=was_read)
+        problems = list(dict.fromkeys([*known.unreported, *self._changes.problems]))
+        known.unreported, self._changes.problems[:] = problems[-_KEPT_PROBLEMS:] if is_background else [], problems
+        if due or known != before:
+            state.store(self._channel, self._project, self._known)
+
+    def _has_changed(self, source: FollowedSource) -> bool:
+        branch = self._branch
+        changed = branch.changed_since(source.commit) if source.commit else None
+        if changed is not None and source.kind == "reverts":
+            return bool(branch.git("rev-list", "-1", "-i", "--grep=revert", branch.commit, f"^{source.commit}", "--"))
+        return changed is None or any(is_part_of(file, source) for file in changed)
+
+    def _take(self, source: FollowedSource, since: str, *, was_read: bool) -> None:
+        former = source.path
+        if source.path != "." and not self._branch.has(source.path):
+            removal = self._branch.removal(source.path)
+            source.path = (removal and removal.moved_to) or source.path
+        try:
+            opened = self._open(source)
+        except (Invalid, NotFound, TooLarge, OSError) as error:
+            self._changes.problems.append(f"{source.path} was not read: {withheld(str(error))}")
+            # Another clone may have what this one lacks.
+            source.is_read = not isinstance(error, OSError)
+            return
+        reading = opened.reading or ParsedSource("adr")
+        import_upload.drop_credentials(reading)
+        kept = identity.kept_ids(reading, self._known.records, self._branch) if source.kind in DOCUMENTS else {}
+        self._add_dates(reading, kept, since if was_read else "")
+        converted = Conversion(reading, self._project, opened.scope, self._earlier(kept)).records()
+        records = list(self._wanted(source, reading, list(converted), is_first=not since))
+        errors = [one for one in reading.problems if one.is_error]
+        self._changes.problems.extend(withheld(f"{one.origin}: {one.cause}") for one in errors)
+        present = {record.nodes[0].id for record in records}
+        absent = [one for one in self._known.records if one.id not in present and not one.is_removed]
+        if source.kind == "beads":
+            removed = [] if errors else self._removed_issues(source, since, absent)
+        else:
+            mine = [one for one in absent if one.kind in _GIVES.get(source.kind, ()) and is_within(one.file, former)]
+            unread = {problem.origin for problem in reading.problems}
+            removed = [one.id for one in mine if self._is_removed(one, is_read=one.file not in unread)]
+        self._send(records, removed)
+        merged = [file for file in self._state.unmerged if is_part_of(file, source) and not self._is_unmerged(file)]
+        for file in merged:
+            del self._state.unmerged[file]
+        source.is_read = True
+
+    def _open(self, source: FollowedSource) -> Source:
+        if source.kind == "reverts":
+            return open_source(self._branch.root, source.kind)
+        if not any(is_part_of(file, source) for file in self._branch.blobs):
+            return Source(source.kind, self._branch.root / source.path)
+        with self._branch.copy_of(partial(is_needed_for, source=source), with_links=source.kind == "rules") as root:
+            return open_source(root / source.path, source.kind, include_ignored=True, git_dates=False)
+
+    def _earlier(self, kept: dict[str, str]) -> Earlier:
+        imported = ImportedIds.model_validate(self._channel.send(GET_IMPORTED.route, {"project": self._project}))
+        return Earlier(imported.origins, lambda folder: folder == "." or self._branch.has(folder), kept)
+
+    def _add_dates(self, reading: ParsedSource, kept: dict[str, str], since: str) -> None:
+        """Date undated records by git. Those read at `since` keep their dates, so older history is not needed."""
+        branch = self._branch
+        if not since or branch.changed_since(since) is None:
+            add_git_dates(reading, branch.root, branch.commit)
+            return
+        stored = {one.file for one in self._known.records}
+        new = [one for one in reading.records if one.key not in kept and file_of(one) not in stored]
+        add_git_dates(ParsedSource(reading.kind, new), branch.root, f"{since}..{branch.commit}")
+
+    def _is_unmerged(self, file: str) -> bool:
+        """Return whether a file was imported from elsewhere, and the default branch has not changed it since."""
+        return self._state.unmerged.get(file) == self._branch.blobs.get(file, "")
+
+    def _wanted(
+        self, source: FollowedSource, reading: ParsedSource, records: list[SourceRecord], *, is_first: bool
+    ) -> Iterator[SourceRecord]:
+        """Yield the records to send. Those that the graph has in a later version are flagged as older."""
+        stored = {one.id: one for one in self._known.records}
+        folders = [one.folder for one in stored.values() if one.folder]
+        read = {record.origin: record for record in reading.records}
+        for converted in records:
+            old, record = stored.get(converted.nodes[0].id), read.get(converted.origin)
+            if record is None:
+                continue
+            if not old and source.is_inferred and source.kind == "adr" and not _joins_log(record, folders):
+                continue
+            converted.is_older = self._is_unmerged(file_of(record) or source.path)
+            # Nothing says which commit such a record came from, but decisions seldom come back into force.
+            if is_first and old and old.ended_as and record.status != "superseded":
+                converted.is_older |= record.fields.get("source_status") != old.ended_as
+            yield converted
+
+    def _is_removed(self, record: StoredRecord, *, is_read: bool) -> bool:
+        """Return whether the branch has dropped a record that the reading lacks. Its file may still be there."""
+        if not record.file or self._is_unmerged(record.file):
+            return False
+        if record.file in self._branch.blobs:
+            return is_read and record.kind == "rule"
+        return self._branch.removal(record.file) is not None
+
+    def _removed_issues(self, source: FollowedSource, since: str, absent: list[StoredRecord]) -> list[str]:
+        """Return the issues that the export has held, and no longer gives."""
+        if self._is_unmerged(source.path):
+            return []
+        texts = (self._branch.blob(commit, source.path) or "" for commit in (since, self._branch.commit) if commit)
+        held = {name.lower() for text in texts for name in _ISSUE_ID.findall(text)}
+        return [one.id for one in absent if one.kind == "issue" and not one.file and one.name in held]
+
+    def _send(self, records: list[SourceRecord], removed: list[str]) -> None:
+        changes = self._changes
+        fields = {"project": self._project, "revision": self._known.revision, "commit": self._branch.commit}
+        older = {record.origin for record in records if record.is_older}
+        for result in import_upload.send_batches(self._channel, SYNC_RECORDS.route, fields, records):
+            if result.outcome in ("created", "updated"):
+                getattr(changes, result.outcome).append(result.id)
+            if result.cause and result.origin not in older:
+                changes.problems.append(f"{result.origin}: {result.cause}")
+        for start in range(0, len(removed), import_upload.BATCH_ITEMS):
+            batch = {**fields, "removed": removed[start : start + import_upload.BATCH_ITEMS]}
+            for result in Imported.model_validate(self._channel.send(SYNC_RECORDS.route, batch)).results:
+                if result.cause:
+                    changes.problems.append(f"{result.id}: {result.cause}")
+                elif result.outcome == "updated":
+                    changes.removed.append(result.id)
+
+
+def _joins_log(record: Record, folders: list[str]) -> bool:
+    """Return whether a new file belongs with the records imported from its folder, which may hold other pages too."""
+    siblings = folders.count(str(record.fields.get("imported_from")))
+    return siblings > 1 or (siblings == 1 and record_number(file_of(record)) is not None)
