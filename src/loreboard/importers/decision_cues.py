@@ -10,17 +10,18 @@ def _any(*patterns: str) -> re.Pattern[str]:
 # Headings are matched in lower case, without punctuation.
 DECISION_HEADING = _any(
     r"(?:the |key |architectur\w+ |design )?decisions?$",
-    r"decision (?:statement|and \w+|\d+)\b",
-    r"what (?:we decided|was decided)|(?:the )?(?:resolution|ruling|verdict)$",
+    r"decision (?:and \w+|\d+)\b|.{0,8}decision statement",
+    r"what (?:we decided|was decided)",
     r"(?:chosen|selected) (?:approach|design|option|solution|alternative)",
 )
 PROPOSAL_HEADING = _any(
-    r"(?:the |our )?(?:proposal|solution|recommendation|what|outcome|conclusion)$",
+    r"(?:the |our )?(?:proposal|solution|recommendation|what|outcome|conclusion|resolution|ruling|verdict)$",
+    r"decision details?$|what this decides",
     r"proposal\b|what (?:was|is|we) propose|(?:proposed|recommended) (?:solution|change|design|approach|architecture)",
 )
-SUMMARY_HEADING = _any(r"(?:executive )?summary$|abstract$|tl ?dr\b|synopsis$|in short$|what this decides|y statement$")
+SUMMARY_HEADING = _any(r"(?:executive )?summary$|abstract$|tl ?dr\b|synopsis$|in short$|y statement$")
 DESIGN_HEADING = _any(
-    r"(?:detailed |high level |technical )?(?:design|architecture|specification|implementation|overview|approach)$",
+    r"(?:detailed |high level |technical )?(?:design|architecture|specification|implementation|overview|approach|how)$",
     r"(?:guide|reference) level explanation",
 )
 OPTIONS_HEADING = _any(
@@ -31,10 +32,13 @@ NEVER_HEADING = _any(
     r"change ?log|(?:revision |version |change )?history$|definitions$|terminology|glossary|conventions$|todo$",
     r"(?:table of )?contents$|(?:\w+ )?consequences|positive$|negative$|neutral$|drawbacks|risks$|prior art|appendix",
     r"(?:decision )?drivers|rejected|non goals|out of scope|(?:open|unresolved) questions",
-    r"future (?:work|\w+s$)|why not|authors?\b",
+    r"addendum|amendments?\b|future (?:work|\w+s$)|why not|authors?\b",
     r"what (?:\w+ ){1,3}not\b",
 )
 CHOSEN = _any(r"\s*[(\[—–-]\s*\**(?:chosen|selected|accepted|recommended|preferred)\**[)\]]?\W*$")
+OPTION_NUMBER = _any(r"^(?:option|alternative) \w{1,2}\W+")
+# What comes before the choice in a one-sentence record: "In the context of A, facing B, we decided for C".
+PREAMBLE = _any(r"^in the context of .*?(?=we decided)")
 BOLD_STATEMENT = re.compile(r"\*\*(?:[^\s*]+\s+){4}")
 
 ORDINALS = ["first", "second", "third", "fourth", "fifth"]
@@ -68,6 +72,8 @@ _PRESCRIBES = _any(
 )
 _VERB = _any(r"\b(?:is|are|has|have|not|no|only|as|via|stays?|[a-z]+s (?:the|an?|its|in|on|to|from))\b")
 _BACKGROUND = _any(
+    r"^(?:in the context of|facing)\b|^(?:[^\s(]+ ){1,3}(?:today|already)\b",
+    r"^this (?:\w+ ){1,2}(?:documents|focuses|describes|outlines|presents|discusses|is about)\b(?!.*decision to)",
     r"^(?:[\w'’-]+ ){1,4}(?:was|were|had|used to)\b(?! \w+ed\b)|^(?!we )\w+ needs?\b",
     r"^(?:currently|previously|today|at present|at the moment|historically|originally|until now|note\b|for example)",
     r"^(?:[\w-]+ ){1,3}(?:currently|previously)\b|\bthe (?:problem|question|rationale) (?:is|behind|of)\b",
@@ -76,6 +82,7 @@ _BACKGROUND = _any(
 )
 _REJECTS = _any(
     r"\b(?:was|were) (?:\w+ )?(?:rejected|considered|discounted|dismissed|ruled out)\b|\bwe rejected\b|^rejected\b",
+    r"^(?:and )?(?:neglected|discarded|against)\b",
     r"\bdecided against (?:this|it|that)\b",
 )
 _WEIGHS_OPTION = re.compile(r"(?:Option|Alternative|Approach) \w{1,2} (?!is (?:adopted|accepted))[a-z]")
@@ -93,6 +100,7 @@ _BOILERPLATE = _any(
     r"(?:see|refer to|cf|discussed in|tracked in|tracking (?:issue|ticket))\b|\(.*\)\.?$",
     r"(?:this|the following|the next) section\b|the following is a summary",
     r"(?:the decision has |the )?\w+ (?:sub-)?(?:decisions|components|parts)(?:\.$|,? (?:\w+ )?below)|specifics follow",
+    r"(?:pros|cons):|pending (?:\w+ )?review",
     # Instructions that were left in from CometBFT's and Nygard's templates.
     r"it (?:should also describe|is best to record)|this aids in|if the proposed change will be large|\(?e\.g\.",
     r".{0,60}(?:superseded|amended|replaced) by (?:adr|rfc)|a (?:separate|future|later) (?:adr|rfc)\b",
@@ -124,7 +132,10 @@ def topic_words(text: str) -> set[str]:
 
 
 def is_metadata(text: str) -> bool:
-    """Return whether a block is a labelled fact, such as `Tracking issue: #41`."""
+    """Return whether a block is a labelled fact, such as `Tracking issue: #41`, or a table of them."""
+    if text.startswith("|"):
+        labels = re.findall(r"^\|([^|\n]{1,30})\|", text[:2000], re.MULTILINE)
+        return sum(bool(_FACT_NAME.search(label)) for label in labels) > 1
     found = _FACT.match(text)
     return bool(found and len(found[1].split()) <= 3 and _FACT_NAME.search(found[1]))
 

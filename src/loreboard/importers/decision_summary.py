@@ -72,6 +72,9 @@ def decision_summary(document: Document, title: str) -> str:
         if section.kind > (Kind.DECISION if stated else Kind.SUMMARY if is_settled else Kind.OTHER):
             break
         score, summary = reader.best_in(section)
+        # A summary section often opens with the problem.
+        if is_settled and section.kind == Kind.SUMMARY and not cues.chooses(summary[:160]):
+            continue
         if summary and score >= _MIN_SCORE[section.kind]:
             if score >= _SURE and section.kind <= Kind.SUMMARY:
                 return summary
@@ -104,26 +107,31 @@ def _sections(document: Document) -> list[_Section]:
             open_ones = [section for section in open_ones if section.level < block.level]
             kind, above = _kind_of(block.text), open_ones[-1].kind if open_ones else None
             if above in (None, Kind.OPTIONS) and cues.CHOSEN.search(block.text):
-                kind, rest = Kind.PROPOSAL, cues.CHOSEN.sub("", block.text)
+                kind, rest = Kind.PROPOSAL, cues.OPTION_NUMBER.sub("", cues.CHOSEN.sub("", block.text))
             elif above is not None and not _stands_apart(kind, above):
                 open_ones[-1].blocks.append(block)
                 continue
             section = _Section(Kind.OTHER if kind is None else kind, block.level, name_of(block.text) == "context")
-            if section.kind <= Kind.PROPOSAL and len(rest.split()) > 2:
+            if section.kind <= Kind.PROPOSAL and len(rest.split()) > 1:
                 section.blocks.append(block._replace(text=f"{rest.strip()}.", level=0))
             sections.append(section)
             open_ones.append(section)
         elif words is not block.text and (kind := _label_kind(words, open_ones[-1])) is not None:
             # A label such as `**Decision:** …` serves as a heading, until the next.
-            _, rest = labelled(block.text) or ("", "")
-            text = (rest + "\n" + block.text.partition("\n")[2]).strip()
-            sections.append(_Section(kind, 7, blocks=[block._replace(text=text)]))
+            sections.append(_Section(kind, 7, blocks=[_without_label(block)]))
             open_ones = [*(section for section in open_ones if section.level < 7), sections[-1]]
         else:
             open_ones[-1].blocks.append(block)
     if any(section.kind == Kind.OTHER and section.is_context for section in sections):
         opening.kind = Kind.OTHER
     return [section for section in sections if section.blocks]
+
+
+def _without_label(block: Block) -> Block:
+    words, rest = labelled(block.text) or ("", "")
+    # The bold may go on past the label, as in `**Decision: use queues.**`.
+    is_open = words.count("**") == 1 and not block.text.startswith(f"{words}:**")
+    return block._replace(text=("**" * is_open + rest + "\n" + block.text.partition("\n")[2]).strip())
 
 
 def _stands_apart(kind: Kind | None, above: Kind) -> bool:
@@ -168,7 +176,8 @@ class _Reader:
             score = cues.score(sentences[0], self.topic) + bonus + head_start
             if place and self.topic.isdisjoint(cues.topic_words(sentences[0])):
                 score -= 0.5
-            if score > best[0]:
+            # A later sentence must be clearly better than a plausible first.
+            if score > best[0] + (best[0] >= _PLAUSIBLE) / 2:
                 best = score, sentences
             if score >= _SURE:
                 break
@@ -185,7 +194,7 @@ class _Reader:
         for (block, written), (below, more) in pairwise(chain(read, [(Block("", 1, 0, 0), [])])):
             if block.level:
                 continue
-            named = (self._with_option(sentence, block) for sentence in written)
+            named = (self._with_option(cues.PREAMBLE.sub("", sentence), block) for sentence in written)
             sentences = [sentence for sentence in named if not cues.says_nothing(sentence)]
             if block.is_item and len(written) == 1 and sentences:
                 sentences += self._next_items(block, blocks)
