@@ -33,6 +33,8 @@ def read(text, title="Seat holds"):
         ("TBD\n\n## Detailed Design\n\nSeats are held in memory.", "Seats are held in memory."),
         ("Build it as the next section describes.\n\n## Design\n\nA table holds seats.", "A table holds seats."),
         ("### 1. Holds are rows\n\nText.\n\n### 2. Use one timer\n\nText.", "Holds are rows; Use one timer."),
+        ("In the context of sales, facing rushes, we decided for short holds.", "we decided for short holds."),
+        ("**Storage.** Holds live in one table.", "Storage: Holds live in one table."),
         ("座席は十分間保持する。", "座席は十分間保持する。"),
     ],
 )
@@ -48,6 +50,7 @@ def test_the_summary_is_the_sentence_that_states_the_choice(decision, summary):
         f"{HEAD}## Proposal\n\nThe key words MUST and MAY are as in RFC 2119.\n\nWe push.",
         f"{HEAD}## Alternatives\n\nWe will poll seat holds.\n\n## Decision\n\nWe push.",
         "- Start Date: 2017-05-01\n\n## Summary\n[summary]: #summary\n\nWe push.\n\n## Motivation\n\nPolls lag.",
+        "| Field | Value |\n|-|-|\n| Status | Accepted |\n| Author | Ana |\n\nWe push.",
         "Architecture issue: #252\n\nWe push.",
     ],
 )
@@ -55,9 +58,18 @@ def test_the_choice_is_found_in_any_section(text):
     assert read(text) == ("We push.", [])
 
 
-def test_a_chosen_option_is_given_by_its_own_text():
-    summary, _ = read(f"{HEAD}{OPTIONS}## Decision Outcome\n\nChosen option: Option 2, because it is quick.")
-    assert summary == 'Chosen option: "Push over a socket", because it is quick.'
+@pytest.mark.parametrize(
+    ("decision", "summary"),
+    [
+        ("Chosen option: Option 2, because it is quick.", 'Chosen option: "Push over a socket", because it is quick.'),
+        ("We chose (2).", 'We chose "Push over a socket".'),
+        ("Option 2 is preferred.", '"Push over a socket" is preferred.'),
+        ("We chose sockets for seats over Option 1.", "We chose sockets for seats over Option 1."),
+        ("Chosen option: **B — push**.\n\nOption 1 keeps seat holds simple.", "Chosen option: B — push."),
+    ],
+)
+def test_only_the_chosen_option_is_given_by_its_own_text(decision, summary):
+    assert read(f"{HEAD}{OPTIONS}## Decision Outcome\n\n{decision}")[0] == summary
 
 
 @pytest.mark.parametrize("decision", ["TBD", "See ADR-7.", "Chosen option: Option 9", "~~We will poll.~~"])

@@ -12,10 +12,10 @@ DECISION_HEADING = _any(
     r"(?:the |key |architectur\w+ |design )?decisions?$",
     r"decision (?:and \w+|\d+)\b|.{0,8}decision statement",
     r"what (?:we decided|was decided)",
-    r"(?:chosen|selected) (?:approach|design|option|solution|alternative)",
+    r"(?:chosen|selected|preferred) (?:approach|design|option|solution|alternative)",
 )
 PROPOSAL_HEADING = _any(
-    r"(?:the |our )?(?:proposal|solution|recommendation|what|outcome|conclusion|resolution|ruling|verdict)$",
+    r"(?:the |our )?(?:proposal|solution|recommendation|what|outcomes?|conclusion|resolution|ruling|verdict)$",
     r"decision details?$|what this decides",
     r"proposal\b|what (?:was|is|we) propose|(?:proposed|recommended) (?:solution|change|design|approach|architecture)",
 )
@@ -36,6 +36,7 @@ NEVER_HEADING = _any(
     r"what (?:\w+ ){1,3}not\b",
 )
 CHOSEN = _any(r"\s*[(\[—–-]\s*\**(?:chosen|selected|accepted|recommended|preferred)\**[)\]]?\W*$")
+BEFORE_OTHER_OPTION = _any(r"\boption \w{1,2}\b|\(|\b(?:over|than|not|of|unlike|against) $")
 OPTION_NUMBER = _any(r"^(?:option|alternative) \w{1,2}\W+")
 # What comes before the choice in a one-sentence record: "In the context of A, facing B, we decided for C".
 PREAMBLE = _any(r"^in the context of .*?(?=we decided)")
@@ -44,9 +45,11 @@ BOLD_STATEMENT = re.compile(r"\*\*(?:[^\s*]+\s+){4}")
 ORDINALS = ["first", "second", "third", "fourth", "fifth"]
 # An option that is named only by its number or letter.
 OPTION_REFERENCE = _any(
-    r"[\"“]?\b(?:(?:(?:option|alternative|approach|solution) #?|(?<=option: ))(?P<name>\d{1,2}|(?-i:[A-H]))\b"
-    rf"|the (?P<ordinal>{'|'.join(ORDINALS)})(?: (?:option|alternative|approach|solution)\b|(?: one)?(?=\.$)))"
-    r"(?![\"”]?(?: ?[:(—–+]| -| of\b|\.\d|['’]s))[\"”]?"
+    r"[\"“]?(?:(?:\b(?:option|alternative|approach|solution) #?|(?<=option: )"
+    r"|(?:(?<=choose )|(?<=chose )|(?<=adopt ))(?=\(?\w\)))"
+    r"(?:\((?=\w\)))?(?P<name>\d{1,2}|(?-i:[A-H])|[a-h](?=\)))\b\)?+"
+    rf"|\bthe (?P<ordinal>{'|'.join(ORDINALS)})(?: (?:option|alternative|approach|solution)\b|(?: one)?(?=\.$)))"
+    r"(?![\"”]?(?: ?[:(—–+]| -| of\b|\.\d|\. \w|['’]s))[\"”]?"
 )
 
 _VERBS = (
@@ -57,8 +60,8 @@ _VERBS = (
 )
 _ANNOUNCES = _any(
     r"\bwe(?: have|['’]ve)? (?:\w+ly )?(?:decided?|chosen?|choose|agreed?|selected|opted|propose)\b",
-    r"\b(?:was|is|has been|has) (?:decided|chosen|selected|agreed)\b(?!-)",
-    r"^(?:chosen|selected)\b|\bdecision (?:is|was made) to",
+    r"\b(?:was|is|has been|has) (?:the )?(?:decided|chosen|selected|agreed|picked|preferred)\b(?!-)",
+    r"^(?:choo?sen?|selected|preferred option)\b|\bdecision (?:is|was made) to",
     r"(?<!what )\b(?:this|the) (?:adr|rfc|doc|document|proposal|record) (?:\w+ )?"
     r"(?:propos|introduc|add|defin|establish|adopt|suggest|recommend|decid|allow|extend)",
     r"\b(?:proposal|solution|idea) is to\b|\bit is proposed\b|\blike to (?:suggest|propose)",
@@ -76,7 +79,7 @@ _BACKGROUND = _any(
     r"^this (?:\w+ ){1,2}(?:documents|focuses|describes|outlines|presents|discusses|is about)\b(?!.*decision to)",
     r"^(?:[\w'’-]+ ){1,4}(?:was|were|had|used to)\b(?! \w+ed\b)|^(?!we )\w+ needs?\b",
     r"^(?:currently|previously|today|at present|at the moment|historically|originally|until now|note\b|for example)",
-    r"^(?:[\w-]+ ){1,3}(?:currently|previously)\b|\bthe (?:problem|question|rationale) (?:is|behind|of)\b",
+    r"^(?:[\w-]+ ){1,3}(?:currently|previously)\b|\bthe (?:problem|issue|question|rationale)s? (?:is|behind|of|with)\b",
     r"\bwe(?: have|['’]ve)? (?:considered|discussed|looked|evaluated|tested|tried|explored|compared|outlined)\b",
     r"\bthere (?:are|were) (?:\w+ ){1,2}(?:options|approaches|ways|alternatives)",
 )
@@ -101,6 +104,8 @@ _BOILERPLATE = _any(
     r"(?:this|the following|the next) section\b|the following is a summary",
     r"(?:the decision has |the )?\w+ (?:sub-)?(?:decisions|components|parts)(?:\.$|,? (?:\w+ )?below)|specifics follow",
     r"(?:pros|cons):|pending (?:\w+ )?review",
+    r".{0,90}\bthis (?:entire )?(?:decision )?section (?:de|is)|accepting (?:this|the) (?:adr|rfc)|(?-i:TODO)\b",
+    r"(?:the )?reasons (?:are|for)\b|the following decisions? (?:holds?|appl)",
     # Instructions that were left in from CometBFT's and Nygard's templates.
     r"it (?:should also describe|is best to record)|this aids in|if the proposed change will be large|\(?e\.g\.",
     r".{0,60}(?:superseded|amended|replaced) by (?:adr|rfc)|a (?:separate|future|later) (?:adr|rfc)\b",

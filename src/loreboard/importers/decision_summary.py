@@ -24,6 +24,7 @@ _PLAUSIBLE = 2
 _SURE = 3.5
 # A shorter summary goes on into the next paragraph.
 _SHORT_CHARS = 70
+_NO_BLOCK = Block("", 1, 0, 0)
 
 
 class Kind(IntEnum):
@@ -108,6 +109,9 @@ def _sections(document: Document) -> list[_Section]:
             kind, above = _kind_of(block.text), open_ones[-1].kind if open_ones else None
             if above in (None, Kind.OPTIONS) and cues.CHOSEN.search(block.text):
                 kind, rest = Kind.PROPOSAL, cues.OPTION_NUMBER.sub("", cues.CHOSEN.sub("", block.text))
+                if above is not None:
+                    # The Decision may name it by its number.
+                    open_ones[-1].blocks.append(block)
             elif above is not None and not _stands_apart(kind, above):
                 open_ones[-1].blocks.append(block)
                 continue
@@ -191,7 +195,7 @@ class _Reader:
         blocks = [block for block in section.blocks[:200] if not cues.is_metadata(block.text)]
         is_stated = section.kind <= Kind.PROPOSAL
         read = islice(paragraphs(blocks, self.lines), _PARAGRAPHS_READ)
-        for (block, written), (below, more) in pairwise(chain(read, [(Block("", 1, 0, 0), [])])):
+        for (block, written), (below, more) in pairwise(chain(read, [(_NO_BLOCK, [])])):
             if block.level:
                 continue
             named = (self._with_option(cues.PREAMBLE.sub("", sentence), block) for sentence in written)
@@ -218,35 +222,31 @@ class _Reader:
 
     def _with_option(self, sentence: str, block: Block) -> str:
         """Replace a bare "Option 2" or "the second" with that option's own text."""
-        found = cues.OPTION_REFERENCE.search(sentence)
-        text = (
-            found
-            and cues.chooses(sentence)
-            and self._option(found["name"] or "", (found["ordinal"] or "").lower(), block)
-        )
-        if not found or not text or len(cues.topic_words(text) & cues.topic_words(sentence)) > 1:
+        choice = sentence.partition("because")[0]
+        found = cues.OPTION_REFERENCE.search(choice)
+        # An option that is named after another, or in brackets, is usually one that lost.
+        if not found or not cues.chooses(choice) or cues.BEFORE_OTHER_OPTION.search(choice[: found.start()]):
+            return sentence
+        name = found["name"] or str(cues.ORDINALS.index(found["ordinal"].lower()) + 1)
+        text = cues.CHOSEN.sub("", next(iter(split(plain(self._option(name, block)).replace("**", ""))), ""))
+        if not text or len(cues.topic_words(text) & cues.topic_words(choice)) > 1:
             return sentence
         return f'{sentence[: found.start()]}"{text.rstrip(".:")}"{sentence[found.end() :]}'
 
-    def _option(self, name: str, ordinal: str, block: Block) -> str:
-        number = (
-            cues.ORDINALS.index(ordinal) + 1 if ordinal else int(name) if name.isdigit() else ord(name.upper()) - 64
-        )
-        start = re.compile(
-            rf"[*_\[]*(?:(?:option|alternative|approach|solution) #?{name or number}\b|{name or number}[.):])[\W_]*",
-            re.I,
-        )
+    def _option(self, name: str, block: Block) -> str:
+        """Return the text of the option that has this number or letter, or else that place in a list."""
+        start = re.compile(rf"(?i)[*_\[]*(?:(option|alternative|approach|solution) #?{name}\b|\(?{name}[.):])[\W_]*")
         near = [one for one in self.sections if one.kind == Kind.OPTIONS or block in one.blocks]
         for section in [*near, *self.sections]:
-            for index, one in enumerate(section.blocks):
+            for one, below in pairwise([*section.blocks, _NO_BLOCK]):
                 found = start.match(one.text)
-                if found and one is not block and (section in near or not found[0][0].isdigit()):
-                    texts = [one.text[found.end() :], *(below.text for below in section.blocks[index + 1 : index + 2])]
-                    return next((first for text in texts for first in split(plain(text).replace("**", ""))), "")
+                if found and one is not block and (found[1] or section in near):
+                    return one.text[found.end() :] or below.text
+        number = int(name) if name.isdigit() else ord(name.upper()) - ord("A") + 1
         for section in near:
             # Options that are listed after the decision are usually only the rejected ones.
             above = [one for one in section.blocks if one.start < block.start]
             options = [one for one in above if one.level] or [one for one in above if one.is_item and one.depth <= 3]
-            if 0 < number <= len(options):
-                return next(iter(split(plain(options[number - 1].text))), "")
+            if 0 < number <= len(options) and not any(cues.OPTION_NUMBER.match(one.text) for one in options):
+                return options[number - 1].text
         return ""

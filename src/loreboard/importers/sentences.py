@@ -50,7 +50,7 @@ def joined(sentences: Iterable[str]) -> str:
         text = f"{_closed(text)} {sentence}" if text else sentence
     if len(text) > MAX_CHARS:
         text = _ASIDE.sub("", text)
-    return clip(text.rstrip(":："), MAX_CHARS)
+    return clip(text.rstrip(":：").removesuffix(", because"), MAX_CHARS)
 
 
 def listed(lead: str, items: Iterable[str]) -> str:
