@@ -154,9 +154,15 @@ def test_init_finds_every_decision_log_and_a_backlog_but_no_product_docs(tmp_pat
         "backlog/config.yml": "project_name: Shop\n",
         "backlog/tasks/task-1 - Sell.md": task,
     }
-    user_of(tmp_path, files, server, "mono").run("init", "--yes")
+    user = user_of(tmp_path, files, server, "mono")
+    user.run("init", "--yes")
     assert {"Hold seats for five minutes", "Hold seats for six minutes", "Sell seats"} <= titles(server)
     assert not {"Installing", "Using"} & titles(server)
+
+    add_files(user.cwd, {"services/pay/adr/0001-hold.md": ADR.replace("ten", "nine")}, "Hold longer")
+    assert "1 imported record updated" in user.run("init", "--yes").stdout
+    assert "Hold seats for nine minutes" in titles(server)
+    assert not {"Hold seats for six minutes", "Installing", "Using"} & titles(server)
 
 
 def test_outside_a_repository_init_says_what_to_use(tmp_path):

@@ -1,6 +1,7 @@
 """`loreboard sync`."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 import click
@@ -29,11 +30,8 @@ def sync(caller: Caller, full: bool) -> None:
     result = scan_checkout(caller.channel, caller.workspace, caller.workspace.project, whole=full, with_sources=True)
     drifted = caller.fetch("GET /v1/drift", project=result["project"])["nodes"]
     caller.show(result | {"drifted": drifted}, lambda one: click.echo(described(one)))
-    for change, told in _CHANGES.items():
-        if ids := result["sources"][change]:
-            caller.note(f"{counted(len(ids), 'imported record')} {told}: {some(ids, _NAMED)}")
-    for problem in result["sources"]["problems"]:
-        caller.note(f"warning: {problem}")
+    for line in source_changes(result):
+        caller.note(line)
     for node_id in result["repointed"]:
         caller.note(f"The paths of {node_id} followed a rename.")
     for node in drifted[:_LISTED]:
@@ -65,6 +63,14 @@ def scan_checkout(
     counts: dict[str, Any] = {"files": found["file"], "commits": found["commit"], "skipped": done.skipped}
     counts |= {"repointed": list(done.repointed), "sources": changes and changes._asdict()}
     return {"project": project, "head": done.head, "since": done.base, "scanned": done.citations is not None, **counts}
+
+
+def source_changes(result: dict[str, Any]) -> Iterator[str]:
+    for change, told in _CHANGES.items():
+        ids = result["sources"][change]
+        if ids:
+            yield f"{counted(len(ids), 'imported record')} {told}: {some(ids, _NAMED)}"
+    yield from (f"warning: {problem}" for problem in result["sources"]["problems"])
 
 
 def described(result: dict[str, Any]) -> str:

@@ -43,7 +43,9 @@ def carry_out(plan: Plan) -> bool:
             _connect(plan, key)
     with _step(plan, "the graph"), closing(open_channel(workspace.target)) as channel:
         with _step(plan, "linking the code"):
-            echo_plain(sync.described(sync.scan_checkout(channel, workspace, workspace.project)))
+            result = sync.scan_checkout(channel, workspace, workspace.project, with_sources=True)
+            for line in (*sync.source_changes(result), sync.described(result)):
+                echo_plain(line)
         _show_digest(plan, channel)
     return not plan.has_errors
 
@@ -52,6 +54,8 @@ def carry_out(plan: Plan) -> bool:
 def _step(plan: Plan, name: str) -> Iterator[None]:
     try:
         yield
+    except BrokenPipeError:
+        raise
     except (LoreError, OSError) as error:
         echo_plain(f"error: {name}: {error}", err=True)
         plan.has_errors = True
