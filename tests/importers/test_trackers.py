@@ -35,7 +35,7 @@ def task(key, status, more=""):
 
 
 def take(server, folder, project, kind="", **choices):
-    found = converted(open_source(folder, kind), project, lambda _: server.get(f"/v1/import/ids?project={project}"))
+    found = converted(open_source(folder, kind), project, lambda _: server.get(f"/v1/import/ids?project={project}"), {})
     records = [one.model_dump() for one in found]
     return server.post("/v1/import/records", {"records": records, **choices})["results"]
 
