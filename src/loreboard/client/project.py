@@ -53,6 +53,15 @@ def checkout_of(folder: Path) -> Checkout | None:
     return None
 
 
+def other_worktree(checkout: Checkout | None, file: Path) -> Path | None:
+    """Return the root of the worktree that holds a file, if that is another one of this checkout's repository."""
+    with suppress(OSError, ValueError):
+        around = checkout_of(file.parent)
+        if checkout and around and around.common == checkout.common and around.root != checkout.root:
+            return around.root
+    return None
+
+
 def is_user_home(folder: Path) -> bool:
     """Return whether a folder is the user's home or above it, and so no project."""
     return Path.home().resolve().is_relative_to(folder)

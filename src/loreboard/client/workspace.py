@@ -15,6 +15,7 @@ from loreboard.client.project import (
     identity_stamp,
     is_user_home,
     marked_project,
+    other_worktree,
     project_of,
     project_root,
     root_commits,
@@ -120,10 +121,8 @@ class Workspace:
         """Return a path from `code_root`, or from another worktree of the repository. None if it is in neither."""
         root = self.code_root
         path = Path(os.path.realpath(self.folder / given)) if given.isprintable() else root
-        with suppress(OSError):
-            around = checkout_of(path.parent)
-            if around and self._checkout and around.common == self._checkout.common and path != root:
-                root = around.root
+        if path != root:
+            root = other_worktree(self._checkout, path) or root
         return path.relative_to(root).as_posix() if root in path.parents else None
 
     def refresh(self) -> None:

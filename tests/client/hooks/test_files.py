@@ -54,9 +54,12 @@ def test_a_conversation_keeps_each_repositorys_files_apart(terminal, server, tmp
     assert "norm-yen" in opens(agent, kiosk / "billing/fares.py", cwd=str(kiosk))
 
 
-def test_a_file_in_another_worktree_is_told_its_rules(terminal):
+def test_a_file_in_another_worktree_is_told_its_rules_as_they_stand_there(terminal, server):
+    put(server, node("norm-new", project="shop", paths="[new.py]"))
     git(terminal.cwd, "worktree", "add", "--detach", "trees/one")
-    assert "norm-fare" in opens(Agent(terminal, "five"), "trees/one/billing/fares.py")
+    (terminal.cwd / "trees/one/new.py").touch()
+    told = opens(Agent(terminal, "five"), "trees/one/new.py")
+    assert ("norm-new" in told, "⚠" in told) == (True, False)
 
 
 def test_a_hosts_own_message_gets_nothing_but_a_prompt_after_one_does(terminal):

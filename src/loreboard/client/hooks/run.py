@@ -16,6 +16,7 @@ from loreboard.client.channel import Opener, open_channel
 from loreboard.client.hooks import captures, claims, commits, digest, files, reminder, scanning, start
 from loreboard.client.hooks.call import HookCall
 from loreboard.client.hooks.tools import ToolUse
+from loreboard.client.project import checkout_of, other_worktree
 from loreboard.client.target import find_target
 from loreboard.client.workspace import Workspace
 from loreboard.paths import default_home, has_database
@@ -81,6 +82,10 @@ class Hook:
 
     def workspace_of(self, event: dict[str, Any]) -> Workspace:
         folder, home = Path(event["cwd"] if isinstance(event.get("cwd"), str) else "."), _home_in(self._arguments)
+        file = Path(ToolUse.of(event.get("tool_name"), event.get("tool_input")).file())
+        if file.is_absolute():
+            # Drift is judged in the worktree where the file was opened.
+            folder = other_worktree(checkout_of(folder), file) or folder
         return Workspace(folder, home, registers=True, unasked=True, seconds=self.seconds / 4, opener=self._opener)
 
     def _run_and_log(self) -> None:
