@@ -35,16 +35,19 @@ def carry_out(plan: Plan) -> bool:
     workspace.refresh()
     plan.workspace = workspace
     echo_plain("")
+    outcomes: set[str] = set()
     for name, source in plan.sources:
         with _step(plan, name):
-            _import(plan, name, source)
+            outcomes |= _import(plan, name, source)
     for key in plan.hosts:
         with _step(plan, host_name(key)):
             _connect(plan, key)
     with _step(plan, "the graph"), closing(open_channel(workspace.target)) as channel:
         with _step(plan, "linking the code"):
-            result = sync.scan_checkout(channel, workspace, workspace.project, with_sources=True)
-            for line in (*sync.source_changes(result), sync.described(result)):
+            # A first run has just read every source.
+            is_rerun = not outcomes.isdisjoint(("unchanged", "differs"))
+            result = sync.scan_checkout(channel, workspace, workspace.project, with_sources=is_rerun)
+            for line in (*(sync.source_changes(result) if is_rerun else ()), sync.described(result)):
                 echo_plain(line)
         _show_digest(plan, channel)
     return not plan.has_errors
@@ -61,7 +64,8 @@ def _step(plan: Plan, name: str) -> Iterator[None]:
         plan.has_errors = True
 
 
-def _import(plan: Plan, name: str, source: Source) -> None:
+def _import(plan: Plan, name: str, source: Source) -> set[str]:
+    """Import a source, say how it went, and return the outcomes that its records had."""
     results, warnings = import_run.run(plan.workspace.target, source, plan.workspace.project, Choices())
     counts = Counter(_OUTCOMES.get(result.outcome, result.outcome) for result in results)
     told = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items())
@@ -80,6 +84,7 @@ def _import(plan: Plan, name: str, source: Source) -> None:
         lines.append(f"and {counted(len(doubts) - _LISTED, 'more warning')}")
     for line in lines:
         echo_plain(f"  {line}", err=True)
+    return {result.outcome for result in results}
 
 
 def _connect(plan: Plan, key: str) -> None:
