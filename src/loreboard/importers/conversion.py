@@ -10,7 +10,6 @@ from loreboard.importers.naming import (
     TRACKERS,
     USUAL_TYPES,
     Earlier,
-    Name,
     decision_names,
     earlier_names,
     node_id,
@@ -50,8 +49,7 @@ class Conversion:
         stored = tracker_names(parsed, project, earlier)
         for record in (*parsed.records, *(one for one in parsed.left_out if one.key in stored)):
             name = names.get(record.key) if record.naming else None
-            # A record that came in as a note stays one, since an id's prefix must match its type.
-            record.type, stem = name or Name(record.type, self._stem(record.key))
+            stem = name.stem if name else self._stem(record.key)
             stem = stored[record.key].stem if record.key in stored else stem
             if record.key in self._kept:
                 stem = self._kept[record.key].partition("-")[2]
@@ -63,6 +61,8 @@ class Conversion:
                 parsed.problems.append(Problem(record.origin, f"it has the same id as {first.origin}", True))
         self._ids = {record.key: node_id(record.type, stem) for stem, record in self._records.items()}
         self._ids |= {key: name.id for key, name in stored.items()}
+        # A decision record that came in as a note keeps that id.
+        self._ids |= {key: name.id for key, name in names.items() if key in self._ids}
         self._ids |= self._kept
         self._present = set(self._ids.values())
         self._implied: dict[str, dict[tuple[str, str], None]] = defaultdict(dict)

@@ -165,7 +165,7 @@ def test_records_of_the_last_release_are_read_again_without_duplicates(repo, ser
 
     def released(node_id, title, **more):
         fields = {"project": repo.project, "title": title, "summary": "TBD", "type": "artifact", **more}
-        return {"origin": node_id, "nodes": [{"id": node_id, "fields": fields, "body": "Old."}]}
+        return {"origin": node_id, "nodes": [{"id": node_id, "fields": fields, "body": "## Decision"}]}
 
     titles = {cents: "Keep fares in cents", utc: "Store UTC", unmerged: "On a branch"}
     records = [released(one, title, type="decision", imported_from="docs/adr") for one, title in titles.items()]
@@ -177,7 +177,7 @@ def test_records_of_the_last_release_are_read_again_without_duplicates(repo, ser
         "We will keep fares in cents.",
         "p1",
     )
-    assert (file(repo, tax).get("status"), file(repo, tax).get("date")) == ("active", "2025-06-15")
+    assert [file(repo, tax).get(key) for key in ("type", "status", "date")] == ["decision", "active", "2025-06-15"]
     assert repo.terminal.json("import", "log")["counts"]["created"] == 0
 
 
@@ -208,3 +208,20 @@ def test_a_hook_s_sync_keeps_its_conflicts_for_the_next_command_and_a_reader_s_i
     assert not list(repo.terminal.home.rglob("*.log"))
     assert "keeps its edited title" in repo.terminal.run("sync").stderr
     assert synced(repo) == {}
+
+
+def test_an_older_clone_that_syncs_first_after_an_upgrade_rolls_nothing_back(repo, server):
+    repo.commit("Start", {".spor": f"repo: {repo.project}\n", CENTS: adr("Keep fares in cents", "We use cents.")})
+    cents = f"dec-{repo.project}-adr-1"
+    fields = {"project": repo.project, "type": "decision", "title": "Keep fares in cents", "summary": "TBD"}
+    node = {"id": cents, "fields": fields | {"imported_from": "docs/adr"}, "body": "We use pence."}
+    server.post("/v1/import/records", {"records": [{"origin": CENTS, "nodes": [node]}]})
+    assert list(synced(repo)) == ["problems"]
+    repo.commit("Pull", {CENTS: adr("Keep fares in cents", "We use pence.")})
+    assert synced(repo) == {"updated": [cents]}
+
+
+def test_a_shallow_clone_takes_edits_and_removals(repo, tmp_path):
+    cents, utc = repo.start()
+    repo.commit("Edit", {CENTS: adr("Use pence"), UTC: None})
+    assert synced(clone(repo, tmp_path, "--depth=1")) == {"updated": [cents], "removed": [utc]}

@@ -57,6 +57,10 @@ class Branch(Version):
     def _is_link(self, file: str) -> bool:
         return self._entries[file][0] == "120000"
 
+    @property
+    def is_shallow(self) -> bool:
+        return (self._checkout.common / "shallow").exists()
+
     def is_behind(self, commit: str, committed: int) -> bool:
         """Return whether a commit is newer than this one. Time decides only where history cannot."""
         if commit in ("", self.commit):

@@ -6,6 +6,7 @@ from loreboard.client.channel import Channel
 from loreboard.client.following import identity, state
 from loreboard.client.following.branch import Branch
 from loreboard.client.following.files import DOCUMENTS, file_of, is_part_of
+from loreboard.client.following.sync import IMPORTERS_VERSION
 from loreboard.client.import_sources import Source, logs_in
 from loreboard.client.project import Checkout
 from loreboard.importers.record import ParsedSource
@@ -70,6 +71,8 @@ class HandImport:
                 if is_own and state.overlaps(one, source) and not self._newer and one.commit != source.commit:
                     one.commit, one.time, one.is_read = source.commit, source.time, False
             known.state.sources = state.with_source(known.state.sources, source)
+        if not self._known.records:
+            known.state.version = IMPORTERS_VERSION
         if is_own:
             known.state.unmerged = self._unmerged_now(known.state.unmerged, results)
             known.state.branch = known.state.branch or self._branch.name

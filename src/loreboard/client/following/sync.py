@@ -1,15 +1,18 @@
 """Take the default branch's changes to a project's imported sources."""
 
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from loreboard.client.channel import Channel
 from loreboard.client.following.branch import Branch
 from loreboard.client.following.changes import Changes
+from loreboard.client.following.files import has_changed
 from loreboard.client.project import checkout_of
 
 # Raise this when an importer reads the same files better. Each project's next sync then reads its sources again.
 IMPORTERS_VERSION = 1
+_ROUTE = "/v1/import/{project}/sources"
 
 
 def sync(channel: Channel, root: Path, project: str, *, whole: bool = False, is_background: bool = False) -> Changes:
@@ -17,16 +20,18 @@ def sync(channel: Channel, root: Path, project: str, *, whole: bool = False, is_
     changes, checkout = Changes([], [], [], []), checkout_of(root)
     if checkout is None:
         return changes
-    known = channel.send("GET /v1/import/{project}/sources", {"project": project})["state"]
+    reply = channel.send(f"GET {_ROUTE}", {"project": project})
+    known = reply["state"]
     if known["version"] > IMPORTERS_VERSION:
         # These importers would undo the work of a teammate's newer ones.
         return changes
-    if not known["sources"]:
-        asked = {"project": project, "records": True}
-        if not channel.send("GET /v1/import/{project}/sources", asked)["records"]:
-            return changes
+    is_outdated = whole or known["version"] < IMPORTERS_VERSION
+    if not known["sources"] and not (is_outdated and _has_records(channel, project)):
+        return changes
     branch = Branch(checkout)
-    if branch.commit and (whole or not _is_current(known, branch.commit, is_background=is_background)):
+    if not branch.commit:
+        return changes
+    if is_outdated or (known["unreported"] and not is_background) or not _advance(channel, project, reply, branch):
         # The importers are slow to load, and most syncs need none.
         from loreboard.client.following.update import Update
 
@@ -34,7 +39,19 @@ def sync(channel: Channel, root: Path, project: str, *, whole: bool = False, is_
     return changes
 
 
-def _is_current(known: dict[str, Any], head: str, *, is_background: bool) -> bool:
-    if known["version"] != IMPORTERS_VERSION or (known["unreported"] and not is_background):
+def _has_records(channel: Channel, project: str) -> bool:
+    return bool(channel.send(f"GET {_ROUTE}", {"project": project, "records": True})["records"])
+
+
+def _advance(channel: Channel, project: str, reply: dict[str, Any], branch: Branch) -> bool:
+    """Note the branch's commit if no source has changed up to it. Return whether that is all there is to do."""
+    known = reply["state"]
+    own = [one for one in known["sources"] if not (one["is_foreign"] or branch.is_behind(one["commit"], one["time"]))]
+    passed = [one for one in own if one["commit"] != branch.commit]
+    if not all(one["is_read"] for one in own) or any(has_changed(SimpleNamespace(**one), branch) for one in passed):
         return False
-    return all(one["is_foreign"] or (one["commit"] == head and one["is_read"]) for one in known["sources"])
+    if passed and branch.stands_for(known["branch"]):
+        for one in passed:
+            one.update(commit=branch.commit, time=branch.time)
+        channel.send(f"POST {_ROUTE}", {"project": project, "revision": reply["revision"], "state": known})
+    return True

@@ -9,7 +9,8 @@ from loreboard.client.channel import Channel
 from loreboard.client.following import identity, inference, state
 from loreboard.client.following.branch import Branch, is_within
 from loreboard.client.following.changes import Changes
-from loreboard.client.following.files import DOCUMENTS, file_of, is_needed_for, is_part_of
+from loreboard.client.following.descent import is_from_elsewhere
+from loreboard.client.following.files import DOCUMENTS, file_of, has_changed, is_needed_for, is_part_of
 from loreboard.client.import_dates import add_git_dates
 from loreboard.client.import_sources import Source, open_source
 from loreboard.errors import Invalid, NotFound, TooLarge
@@ -51,9 +52,7 @@ class Update:
                 source.is_read = False
         known.version, known.branch = version, branch.name
         own = [one for one in known.sources if not one.is_foreign and not branch.is_behind(one.commit, one.time)]
-        due = [
-            (source, source.commit, source.is_read) for source in own if not source.is_read or self._has_changed(source)
-        ]
+        due = [(one, one.commit, one.is_read) for one in own if not one.is_read or has_changed(one, branch)]
         for source in own:
             source.commit, source.time = branch.commit, branch.time
         for source, _, _ in due:
@@ -68,13 +67,6 @@ class Update:
         known.unreported, self._changes.problems[:] = problems[-_KEPT_PROBLEMS:] if is_background else [], problems
         if due or known != before:
             state.store(self._channel, self._project, self._known)
-
-    def _has_changed(self, source: FollowedSource) -> bool:
-        branch = self._branch
-        changed = branch.changed_since(source.commit) if source.commit else None
-        if changed is not None and source.kind == "reverts":
-            return bool(branch.git("rev-list", "-1", "-i", "--grep=revert", branch.commit, f"^{source.commit}", "--"))
-        return changed is None or any(is_part_of(file, source) for file in changed)
 
     def _take(self, source: FollowedSource, since: str, *, was_read: bool) -> None:
         former = source.path
@@ -103,7 +95,7 @@ class Update:
         else:
             mine = [one for one in absent if one.kind in _GIVES.get(source.kind, ()) and is_within(one.file, former)]
             unread = {problem.origin for problem in reading.problems}
-            removed = [one.id for one in mine if self._is_removed(one, is_read=one.file not in unread)]
+            removed = [one.id for one in mine if self._is_removed(one, source, is_read=one.file not in unread)]
         self._send(records, removed)
         merged = [file for file in self._state.unmerged if is_part_of(file, source) and not self._is_unmerged(file)]
         for file in merged:
@@ -149,19 +141,28 @@ class Update:
                 continue
             if not old and source.is_inferred and source.kind == "adr" and not _joins_log(record, folders):
                 continue
-            converted.is_older = self._is_unmerged(file_of(record) or source.path)
-            # Nothing says which commit such a record came from, but decisions seldom come back into force.
-            if is_first and old and old.ended_as and record.status != "superseded":
-                converted.is_older |= record.fields.get("source_status") != old.ended_as
+            file = file_of(record) or source.path
+            if is_first and old and source.kind in DOCUMENTS and not self._is_unmerged(file):
+                self._hold_if_from_elsewhere(old, converted, file)
+            converted.is_older = self._is_unmerged(file)
             yield converted
 
-    def _is_removed(self, record: StoredRecord, *, is_read: bool) -> bool:
+    def _hold_if_from_elsewhere(self, stored: StoredRecord, read: SourceRecord, file: str) -> None:
+        if is_from_elsewhere(self._channel, self._branch, stored, read.nodes[0], file):
+            self._state.unmerged[file] = self._branch.blobs[file]
+            self._changes.problems.append(
+                f"{stored.id} is kept, as it was imported from a version of {file} that the default branch here "
+                "has never had; `loreboard import --update` takes this one"
+            )
+
+    def _is_removed(self, record: StoredRecord, source: FollowedSource, *, is_read: bool) -> bool:
         """Return whether the branch has dropped a record that the reading lacks. Its file may still be there."""
         if not record.file or self._is_unmerged(record.file):
             return False
         if record.file in self._branch.blobs:
             return is_read and record.kind == "rule"
-        return self._branch.removal(record.file) is not None
+        # A shallow clone lacks the removal, but an import that registers its source also names its unmerged files.
+        return (self._branch.is_shallow and not source.is_inferred) or self._branch.removal(record.file) is not None
 
     def _removed_issues(self, source: FollowedSource, since: str, absent: list[StoredRecord]) -> list[str]:
         """Return the issues that the export has held, and no longer gives."""

@@ -44,7 +44,7 @@ class StoredRecord(Reply):
     name: str = Field(description="What its source calls it, such as adr-12 or bd-x7")
     file: str
     folder: str
-    ended_as: str = Field(description="The status that its source gave it, if that superseded it")
+    base: str = Field(description="Its `import_base`")
     is_removed: bool
 
 

@@ -6,7 +6,7 @@ from sqlalchemy import Connection
 
 from loreboard.errors import Conflict
 from loreboard.graph.code.records import as_record
-from loreboard.graph.importing.provenance import BASE, is_part_id, is_status_imported
+from loreboard.graph.importing.provenance import BASE, is_part_id
 from loreboard.graph.importing.records import Importer
 from loreboard.graph.writes.draft import Draft
 from loreboard.model.api import imported_sources as api
@@ -46,7 +46,7 @@ def _stored(node: Node) -> api.StoredRecord:
         **dict(record),
         kind=next((kind for field, kind in _KINDS.items() if node.text(field)), "document"),
         title=node.title,
-        ended_as=node.text("source_status") if node.status == "superseded" and is_status_imported(node) else "",
+        base=node.text(BASE),
         is_removed=SOURCE_REMOVED in node.extra,
     )
 
