@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from loreboard.client.code.scan import USUAL_BRANCHES, default_branch_commit, default_branch_tips
-from loreboard.client.code.versions import Version
+from loreboard.client.code.versions import Removal, Version
 from loreboard.client.project import Checkout, GitRefused, git_output
 
 _GIT_SECONDS = 600
@@ -76,6 +76,13 @@ class Branch(Version):
                 listed = self.git("diff-tree", "-r", "-z", "--name-only", "--no-renames", commit, self.commit, "--")
                 self._changed[commit] = listed.split("\0")[:-1]
         return self._changed[commit]
+
+    def removal(self, pattern: str) -> Removal | None:
+        try:
+            return super().removal(pattern)
+        except GitRefused:
+            # A partial clone lacks the old files that would show a rename.
+            return Removal(0) if self.git("rev-list", "-1", self.commit, "--", pattern) else None
 
     def deleted_in(self, path: str) -> list[str]:
         """Return the files at or below a path that the branch once had, the latest to go first."""

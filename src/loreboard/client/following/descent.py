@@ -4,6 +4,7 @@ import re
 
 from loreboard.client.channel import Channel
 from loreboard.client.following.branch import Branch
+from loreboard.client.project import GitRefused
 from loreboard.graph.importing.provenance import base_of, short_hash
 from loreboard.model.api.imported_sources import StoredRecord
 from loreboard.model.api.imports import SourceNode
@@ -11,7 +12,7 @@ from loreboard.model.nodefile import NodeFile
 
 _WORD = re.compile(r"[^\W_]+")
 # What an import adds to a file's own words.
-_ADDED = re.compile(r"^Continued in .*|^(?:- )?\*\*[^*\n]*:\*\*|\((?:proposed|on hold)\)$", re.MULTILINE)
+_ADDED = re.compile(r"^Continued in .*|^Properties:$|^(?:- )?\*\*[^*\n]*:\*\*|\((?:proposed|on hold)\)$", re.MULTILINE)
 _COMPARED = ("body", "title", "source_status")
 
 
@@ -38,7 +39,11 @@ def is_from_elsewhere(channel: Channel, branch: Branch, stored: StoredRecord, re
         "--no-textconv",
         "--no-color",
     )
-    return bool(unknown - _words(branch.git("log", *options, branch.commit, "--", file)))
+    try:
+        return bool(unknown - _words(branch.git("log", *options, branch.commit, "--", file)))
+    except GitRefused:
+        # A partial clone lacks the old versions.
+        return False
 
 
 def _words(text: str) -> set[str]:
