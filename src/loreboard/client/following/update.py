@@ -134,7 +134,7 @@ class Update:
         """Yield the records to send. Those that the graph has in a later version are flagged as older."""
         stored = {one.id: one for one in self._known.records}
         folders = [one.folder for one in stored.values() if one.folder]
-        read = {record.origin: record for record in reading.records}
+        read = {record.origin: record for record in (*reading.records, *reading.left_out)}
         for converted in records:
             old, record = stored.get(converted.nodes[0].id), read.get(converted.origin)
             if record is None:
@@ -166,11 +166,17 @@ class Update:
 
     def _removed_issues(self, source: FollowedSource, since: str, absent: list[StoredRecord]) -> list[str]:
         """Return the issues that the export has held, and no longer gives."""
-        if self._is_unmerged(source.path):
+        branch, absent = self._branch, [one for one in absent if one.kind == "issue" and not one.file]
+        if not absent or self._is_unmerged(source.path):
             return []
-        texts = (self._branch.blob(commit, source.path) or "" for commit in (since, self._branch.commit) if commit)
+        commits = [since]
+        if not since:
+            # An export has too many versions to read them all, so look ever further back.
+            history = branch.git("rev-list", "--first-parent", branch.commit, "--", source.path).split()
+            commits = [commit for age, commit in enumerate(history) if age.bit_count() == 1]
+        texts = (branch.blob(commit, source.path) or "" for commit in (*commits, branch.commit))
         held = {name.lower() for text in texts for name in _ISSUE_ID.findall(text)}
-        return [one.id for one in absent if one.kind == "issue" and not one.file and one.name in held]
+        return [one.id for one in absent if one.name in held]
 
     def _send(self, records: list[SourceRecord], removed: list[str]) -> None:
         changes = self._changes
