@@ -21,7 +21,17 @@ SAVE_AFTER_CHANGES = 50
 # A commit costs a whole tree, so on a larger graph the mirror is fed in the background.
 MAX_NODES_MIRRORED_AT_ONCE = 2000
 # Hooks send these automatically, so they do not create the user's person node.
-_AUTOMATIC = ("renew", "reserve", "release", "link_commit", "register_repo", "put_scan", "put_drift")
+_AUTOMATIC = (
+    "renew",
+    "reserve",
+    "release",
+    "link_commit",
+    "register_repo",
+    "put_scan",
+    "put_drift",
+    "put_imported_sources",
+    "sync_records",
+)
 
 
 class Session:

@@ -28,6 +28,7 @@ def test_a_files_rules_are_told_once_to_each_agent_and_inform_a_follow_up(termin
     assert opens(agent, "billing/fares.py").count("- **norm-fare") == 2
     assert opens(agent, "billing/fares.py", "Edit") == opens(agent, "../elsewhere/billing/fares.py") == ""
     assert opens(agent, "billing/fares.py", agent_id="helper").count("- **norm-fare") == 2
+    assert agent.prompt("update the readme title") == ""
     follow_up = agent.prompt("ok, now fix it")
     assert [name in follow_up for name in ("norm-fare-0", "norm-fare-2")] == [False, True]
 

@@ -28,6 +28,8 @@ _NAMED_FILES = 3
 _ASKED_PER_FILE = 5
 _PATH = re.compile(r"[\w@.\[\]-]++(?:/[\w@.$\[\]-]++)++|[\w-]++\.\w++")
 _PATH_SEARCH_CHARS = 2000
+_FOLLOW_UP_CHARS = 120
+_POINTS_BACK = re.compile(r"\b(?:it|its|this|that|them|these|those|there|here|same|again|too|rest)\b", re.IGNORECASE)
 
 
 class Choice(NamedTuple):
@@ -87,7 +89,15 @@ def can_govern(audience: Audience, node: Node) -> bool:
     return audience.may_be_told(node) and not is_done_work and node.status not in NON_RESOLVING
 
 
-def pushed_for_prompt(audience: Audience, links: FoundLinks, evidence: PromptEvidence, paths: Sequence[str]) -> Choice:
+def is_follow_up(prompt: str) -> bool:
+    """Return whether a prompt is short and points back at the work in hand, as "ok, now fix it" does."""
+    return len(prompt) <= _FOLLOW_UP_CHARS and bool(_POINTS_BACK.search(prompt))
+
+
+def pushed_for_prompt(
+    audience: Audience, links: FoundLinks, evidence: PromptEvidence, paths: Sequence[str], recent: Sequence[str] = ()
+) -> Choice:
+    """Choose for a prompt that is about `paths`. Other `recent` files only strengthen what the prompt suggests."""
     graph = audience.graph
     chances = relevance.chances("prompt", relevance.prompt_features(graph, links, evidence))
     leads = relevance.strongest(
@@ -100,7 +110,10 @@ def pushed_for_prompt(audience: Audience, links: FoundLinks, evidence: PromptEvi
         for target in graph.nodes[node_id].targets("constrained-by", "governed-by")
         if graph.traversable(target)
     }
-    ids = pushing.for_prompt(relevance.strongest(by_prompt, constraints), by_files(audience, links, paths, leads))
+    echoed = {one: chance for one, chance in by_files(audience, links, recent, leads).items() if one in leads}
+    ids = pushing.for_prompt(
+        relevance.strongest(by_prompt, constraints, echoed), by_files(audience, links, paths, leads)
+    )
     return Choice(ids, Leads(prompt=_kept(leads), lines=len(ids)))
 
 

@@ -38,7 +38,7 @@ class QueryGraph(Request):
     root_id: str = Field(
         default="",
         validation_alias=AliasChoices("root_id", "root"),
-        description="Compile around this node instead of a query",
+        description="Start from this node instead",
     )
     files: list[FilePath] = Field(
         default=[], max_length=limits.DIGEST_FILES, description="Paths from the repo's root; adds what governs them"
@@ -46,7 +46,7 @@ class QueryGraph(Request):
     mode: Literal["digest", "full"] = Field(
         default="digest", description="digest: a line per node; full: bodies and norms"
     )
-    project: ProjectName = Field(default="", description="The slug of the repo you work in; favours its nodes")
+    project: ProjectName = Field(default="", description="Your repo's slug; favours its nodes")
     scope: ProjectScope = "all"
     min_sim: float = Field(default=0.08, ge=0, le=1, description="The relevance gate; lower it to see weaker matches")
     # These are for hooks, so they take no room in the tool's schema.
@@ -84,9 +84,9 @@ QUERY_GRAPH = Operation(
     "query_graph",
     QueryGraph,
     Digest,
-    "Find what the team already knows: decisions, tasks, norms and notes, with what replaced or constrains them. "
-    "Give query before you start work or make a design choice; give root_id to go deeper from one node. "
-    "found: false means that nothing is relevant, and is no error.",
+    "Find what the team already knows: decisions, tasks, norms and notes. "
+    "Give query or files before you start work or make a design choice, or root_id to go deeper. "
+    "found: false is no error.",
     route="POST /v1/digest",
     tool=True,
 )

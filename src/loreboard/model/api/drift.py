@@ -123,4 +123,5 @@ PUT_DRIFT = Operation(
     "Store what a client found of nodes' files, and make their paths follow renames.",
     route="POST /v1/code/{project}/drift",
     writes=True,
+    stores_reply=True,
 )

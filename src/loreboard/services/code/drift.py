@@ -12,6 +12,7 @@ from loreboard.model.api import drift as api
 from loreboard.model.api.nodes import Written
 from loreboard.model.drift import Mark
 from loreboard.model.node import Actor, Node
+from loreboard.runtime import idempotency
 from loreboard.runtime.core import Core
 from loreboard.services.handlers import Handlers
 from loreboard.store import drift as stored
@@ -98,7 +99,8 @@ def put_drift(core: Core, actor: Actor, request: api.PutDrift) -> api.DriftStore
     with core.database.reading() as connection:
         later = {key for key, one in stored.of_nodes(connection, node_ids).items() if one["time"] > request.time}
     moved = [checked[node_id] for node_id in node_ids if checked[node_id].moved and node_id not in later]
-    repointed = core.edit(actor, lambda draft: drift.follow_renames(draft, moved))
+    with idempotency.unkeyed():
+        repointed = core.edit(actor, lambda draft: drift.follow_renames(draft, moved))
     nodes = _own_nodes(core, request.project, node_ids)
 
     def change(connection: Connection) -> api.DriftStored:

@@ -105,11 +105,11 @@ def _root(graph: Graph, node_id: str) -> Node:
 
 
 def _choose(audience: Audience, links: RepositoryLinks, request: QueryGraph, evidence: PromptEvidence | None) -> Choice:
-    paths = list(
-        dict.fromkeys([*choosing.named_files(audience, links, request.query), *map(normalized, request.files)])
-    )
+    named, given = choosing.named_files(audience, links, request.query), list(map(normalized, request.files))
+    paths = list(dict.fromkeys([*named, *given]))
     if request.pushed and evidence:
-        return choosing.pushed_for_prompt(audience, links, evidence, paths)
+        about, recent = (paths, []) if choosing.is_follow_up(request.query) else (named, given)
+        return choosing.pushed_for_prompt(audience, links, evidence, about, recent)
     if request.pushed:
         return choosing.pushed_for_files(audience, links, paths, request.leads, set(request.known))
     is_open = evidence is not None and gate.top_sim(evidence.strength) >= request.min_sim
