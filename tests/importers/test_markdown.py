@@ -294,3 +294,8 @@ def test_a_documents_folder_imports_with_its_decisions_and_again_changes_nothing
     assert re.search(r"supersedes\W+(to: )?dec-shop-[\w-]*3", terminal.run("get", newer).stdout)
     terminal.run("import", ".", "--update")
     assert terminal.run("get", "art-shop-note-guide").stdout == guide
+
+
+def test_among_rfcs_alone_an_adrs_number_means_none_of_them():
+    files = {"rfc-001-a.md": nygard(1, "A", "Accepted"), "rfc-002-b.md": nygard(2, "B", "Accepted", "See ADR-1.")}
+    assert edges(adr.read(encoded(files))) == set()

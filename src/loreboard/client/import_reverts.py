@@ -7,7 +7,7 @@ from pathlib import Path
 from loreboard import limits
 from loreboard.client.code.scan import default_branch_commit
 from loreboard.client.project import GitRefused, ask_git
-from loreboard.importers import reverts
+from loreboard.importers import formats, reverts
 from loreboard.importers.record import ParsedSource, Problem, Record
 from loreboard.importers.reverts import Commit
 
@@ -26,7 +26,7 @@ def read(root: Path, head: str = "") -> ParsedSource:
 
 
 def _notes(root: Path, head: str, problems: list[Problem]) -> Iterator[Record]:
-    entries = _log(root, head, "%H%n%cs%n%s%n%b", "-i", "-E", f"--grep={reverts.WORDS}")
+    entries = _log(root, head, "%H%n%cs%n%s%n%b", "-i", "-E", f"--grep={formats.REVERT_WORDS}")
     commits = [Commit(*entry.split("\n", 3)) for entry in entries]
     explained = [one for one in commits if reverts.is_revert(one) and reverts.reason(one)][:_EXAMINED]
     if not explained:

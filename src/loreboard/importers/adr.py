@@ -153,9 +153,9 @@ def _number(document: Document) -> int | None:
 
 def entries(documents: list[Document], pages: Pages, problems: list[Problem], place: str) -> dict[str, Entry]:
     numbers = {document.path: number for document in documents if (number := _number(document)) is not None}
-    # Among ADRs, "ADR 12" does not mean RFC 12.
+    # "ADR 12" does not mean RFC 12.
     plain = {one.path: numbers[one.path] for one in documents if one.path in numbers and not _series(one)}
-    targets = Targets(plain or numbers, pages)
+    targets = Targets(plain or numbers, pages, are_adrs=any(_series(one) != "rfc" for one in documents))
     found = {document.path: _entry(document, targets, problems, place) for document in documents}
 
     owners: dict[str, str] = {}

@@ -42,8 +42,8 @@ class _Target(NamedTuple):
 class Targets:
     """Finds records by link or by number. A number means the record in the same folder, else the only one."""
 
-    def __init__(self, numbers: Mapping[str, int], pages: Pages) -> None:
-        self._pages = pages
+    def __init__(self, numbers: Mapping[str, int], pages: Pages, *, are_adrs: bool) -> None:
+        self._pages, self._are_adrs = pages, are_adrs
         self._numbered: dict[tuple[str | None, int], list[str]] = defaultdict(list)
         for path, number in numbers.items():
             self._numbered[path.rpartition("/")[0], number].append(path)
@@ -88,7 +88,7 @@ class Targets:
                 paths = self._pages.find(reference._replace(target=reference.target.rpartition("/")[2]), document)
             # A renamed file leaves stale links, whose numbers still hold.
             if not paths and (number := _number_in(reference.target, reference.text)) is not None:
-                paths = self._by_number(number, document)
+                paths = self._by_number(number, document, f"{reference.target} {reference.text}")
             links.append(_Target(paths, reference.target))
             parts += [line[done : reference.start], _MARK]
             done = reference.end
@@ -96,7 +96,7 @@ class Targets:
 
         def mark(found: re.Match[str]) -> str:
             if digits := found["named"] or found["bare"]:
-                paths = self._by_number(int(digits.partition("-")[0]), document)
+                paths = self._by_number(int(digits.partition("-")[0]), document, found[0])
                 targets.append(_Target(paths, found[0], not found["named"]))
                 return _MARK
             marks = found[0].count(_MARK)
@@ -105,7 +105,9 @@ class Targets:
 
         return _NUMBER.sub(mark, DATE.sub("", "".join(parts) + line[done:])), targets
 
-    def _by_number(self, number: int, document: Document) -> list[str]:
+    def _by_number(self, number: int, document: Document, written: str) -> list[str]:
+        if not self._are_adrs and _MENTION.search(written):
+            return []
         return self._numbered.get((document.folder, number)) or self._numbered.get((None, number), [])
 
 

@@ -3,6 +3,8 @@
 from loreboard.importers import asciidoc
 
 SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".asciidoc")
+# An extended regular expression, for git, that the message of any revert matches.
+REVERT_WORDS = "revert|roll(ed|ing)? back|back(ed|ing)? out"
 
 
 def is_readable(name: str) -> bool:

@@ -12,7 +12,6 @@ from loreboard.model.header import clip, one_line
 
 KIND = "revert"
 # An extended regular expression for `git log --grep`, which finds at least what `is_revert` accepts.
-WORDS = "revert|roll(ed|ing)? back|back(ed|ing)? out"
 _KEY_CHARS = 12
 _MESSAGE_CHARS = 6000
 _SUMMARY_CHARS = 300

@@ -22,7 +22,8 @@ def has_changed(source: Followed, branch: Branch) -> bool:
     """Return whether a source may say something else on the branch than at the commit where it was last read."""
     changed = branch.changed_since(source.commit) if source.commit else None
     if changed is not None and source.kind == "reverts":
-        return bool(branch.git("rev-list", "-1", "-i", "--grep=revert", branch.commit, f"^{source.commit}", "--"))
+        grep = f"--grep={formats.REVERT_WORDS}"
+        return bool(branch.git("rev-list", "-1", "-i", "-E", grep, branch.commit, f"^{source.commit}", "--"))
     return changed is None or any(is_part_of(file, source) for file in changed)
 
 
