@@ -104,3 +104,52 @@ def test_an_issue_form_gives_the_problem(body):
     issues = [{"number": 1, "title": "Money", "body": body}, {"number": 2, "title": "Map", "body": "### OS\n\nLinux"}]
     records = github.read("issues.json", json.dumps(issues).encode()).records
     assert [record.summary for record in records] == ["Refunds fail.", "Map"]
+
+
+@pytest.mark.parametrize(
+    ("decision", "summary"),
+    [
+        ("Seat holds expire often. Buyers complain.\n\nWe will renew holds.", "We will renew holds."),
+        (
+            "Two shops were left. A decision by the board was made to use Ace.",
+            "A decision by the board was made to use Ace.",
+        ),
+        (
+            "Although polling was considered, sockets will be used.",
+            "Although polling was considered, sockets will be used.",
+        ),
+        ("### Speed\n\nSeat holds are slow.\n\n### Verdict\n\nOne table is enough.", "One table is enough."),
+        ('Chosen option: "Sockets", because comes out best (see below).', 'Chosen option: "Sockets".'),
+    ],
+)
+def test_a_discussion_is_summarised_by_its_conclusion(decision, summary):
+    assert read(f"{HEAD}## Decision\n\n{decision}")[0] == summary
+
+
+@pytest.mark.parametrize(
+    ("decision", "summary"),
+    [
+        ("Packages would ease upgrades.", "Publish packages. Packages would ease upgrades."),
+        ("We will publish one for each tool.", "We will publish one for each tool."),
+        ("That would not be worth the work.", "That would not be worth the work."),
+    ],
+)
+def test_a_title_that_states_the_choice_leads_a_text_that_only_gives_reasons(decision, summary):
+    assert read(f"{HEAD}## Decision\n\n{decision}", "Publish packages")[0] == summary
+
+
+@pytest.mark.parametrize(
+    ("heading", "title"),
+    [("ADR 2022-10-27: Seat holds", "Seat holds"), ("2022-10-27 outage rules", "2022-10-27 outage rules")],
+)
+def test_a_date_in_a_title_is_dropped_or_kept_whole(heading, title):
+    text = f"# {heading}\n\n{HEAD}## Decision\n\nWe push."
+    assert adr.read({"2022-10-27-holds.md": text.encode()}).records[0].title == title
+
+
+def test_an_implementable_record_is_in_force_and_a_lightweight_template_is_skipped():
+    text = b"# 1. Holds\n\n## Status\n\nImplementable\n\n## Decision\n\nWe push."
+    records = adr.read({"0001-holds.md": text, "0000-ladr-template.md": text}).records
+    assert [(record.origin, record.status, record.summary) for record in records] == [
+        ("0001-holds.md", "active", "We push.")
+    ]

@@ -36,6 +36,8 @@ _NUMBERED = re.compile(
 _TITLE_NUMBER = re.compile(
     r"\[?((?:[a-z]{2,12}-)?m?adr|rfc|decision(?: record)?)?[-_ #:]{0,3}(\d{1,6})\b\]?(\s?[.:：)—–|·-](?!\d))?\s*", re.I
 )
+# A date that serves as the record's number.
+_TITLE_DATE = re.compile(r"\[?(?:(?:m?adr|rfc)[-_ #:]{0,3})?\d{4}-\d\d-\d\d\]?(?:\s?[:：—–|·]|\s-|$)\s*", re.I)
 _HEADING = r"^(?:#{{1,4}} |\*\*)?[^\w\n]{{0,6}}(?:\d[\d.]{{0,4}} )?(?:{})[^\w\n]{{0,6}}(?:$|[:：])"
 _HAS_DECISION = re.compile(_HEADING.format(DECISION), re.IGNORECASE | re.MULTILINE)
 _HAS_CONTEXT = re.compile(_HEADING.format(f"{CONTEXT}|{STATUS}"), re.IGNORECASE | re.MULTILINE)
@@ -233,7 +235,10 @@ def _is_unusual(folder: str) -> bool:
 
 def _title(document: Document) -> str:
     name, title = _name(document)[1], document.title
-    if found := _TITLE_NUMBER.match(title):
+    dated = _TITLE_DATE.match(title)
+    if dated:
+        title = title[dated.end() :]
+    elif (found := _TITLE_NUMBER.match(title)) and not DATE.match(title, found.start(2)):
         # "12 factor apps" and "3-tier design" keep their numbers.
         is_own = int(found[2]) == _number(document) and (found[3] or found[2].startswith("0"))
         if found[1] or is_own or (found[3] and found[0].endswith(" ")):

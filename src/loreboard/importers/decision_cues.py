@@ -17,7 +17,9 @@ DECISION_HEADING = _any(
 PROPOSAL_HEADING = _any(
     r"(?:the |our )?(?:proposal|solution|recommendation|what|outcomes?|conclusion|resolution|ruling|verdict)$",
     r"decision details?$|what this decides",
-    r"proposal\b|what (?:was|is|we) propose|(?:proposed|recommended) (?:solution|change|design|approach|architecture)",
+    r"proposal\b|what ?(?:was|is|s|we) propose",
+    r"(?:proposed|recommended) (?:solution|change|design|approach|architecture)",
+    r"(?:possible|suggested) solution$",
 )
 SUMMARY_HEADING = _any(r"(?:executive )?summary$|abstract$|tl ?dr\b|synopsis$|in short$|y statement$")
 DESIGN_HEADING = _any(
@@ -40,6 +42,10 @@ BEFORE_OTHER_OPTION = _any(r"\boption \w{1,2}\b|\(|\b(?:over|than|not|of|unlike|
 OPTION_NUMBER = _any(r"^(?:option|alternative) \w{1,2}\W+")
 # What comes before the choice in a one-sentence record: "In the context of A, facing B, we decided for C".
 PREAMBLE = _any(r"^in the context of .*?(?=we decided)")
+# MADR's stock reason, and pointers into the record, which mean nothing outside it.
+EMPTY_REASON = _any(r",? because (?:it )?comes out \w+(?: \(see below\))?(?=\.?$)| \(see (?:below|above)\)")
+# A subheading that closes a discussion.
+VERDICT_HEADING = _any(r"(?:final )?(?:decision|verdict|conclusion)$")
 BOLD_STATEMENT = re.compile(r"\*\*(?:[^\s*]+\s+){4}")
 
 ORDINALS = ["first", "second", "third", "fourth", "fifth"]
@@ -57,28 +63,40 @@ _VERBS = (
     "|emit|enable|enforce|establish|expose|extend|extract|give|implement|include|integrate|introduce|keep|make|merge"
     "|migrate|model|move|permit|provide|publish|put|refactor|reject|remove|rename|replace|require|restructure|retire"
     "|rewrite|run|separate|ship|split|stabili[sz]e|standardi[sz]e|stop|store|support|switch|treat|unify|update|use"
+    "|accept|automate|avoid|centrali[sz]e|complete|continue|decouple|deduplicate|deploy|eliminate|follow|generate|limit"
+    "|maintain|pin|prefer|restrict|simplify|transition|upgrade|write"
 )
 _ANNOUNCES = _any(
-    r"\bwe(?: have|['’]ve)? (?:\w+ly )?(?:decided?|chosen?|choose|agreed?|selected|opted|propose)\b",
+    r"\b(?:we|team)(?: ha(?:ve|s)|['’]ve)? (?:\w+ly )?(?:decided?|chosen?|choose|agreed?|selected|opted|propose)\b",
+    r"\bwe(?: have|['’]ve)? (?:settled on|went with|picked|recommend)\b|\bproposed solution (?!is\b)\w+s\b",
     r"\b(?:was|is|has been|has) (?:the )?(?:decided|chosen|selected|agreed|picked|preferred)\b(?!-)",
-    r"^(?:choo?sen?|selected|preferred option)\b|\bdecision (?:is|was made) to",
-    r"(?<!what )\b(?:this|the) (?:adr|rfc|doc|document|proposal|record) (?:\w+ )?"
+    r"^(?:choo?sen?|selected|preferred option)\b|\bdecisions? (?:\w+ ){0,4}(?:is|made) to\b",
+    r"(?<!what )\b(?:this|the) (?:adr|rfc|doc|document|proposal|record) (?!also)(?:\w+ )?"
     r"(?:propos|introduc|add|defin|establish|adopt|suggest|recommend|decid|allow|extend)",
-    r"\b(?:proposal|solution|idea) is to\b|\bit is proposed\b|\blike to (?:suggest|propose)",
+    r"\b(?:proposal|solution|idea) is to\b|\bit is proposed\b|\blike to (?:suggest|propose)|\bdecided to\b",
 )
 _COMMITS = _any(
     rf"\bwe(?:['’]ll| will| shall| should| are going to| are \w+ing| plan| (?:now |can )?(?:{_VERBS}))\b",
+    r"\b(?:will|shall) (?:be (?:used|adopted|replaced)|use|adopt)\b",
     rf"^(?:[^,:]{{1,60}}[,:] )?(?:to )?(?:{_VERBS}|do not|never) (?!of\b|is\b|are\b)",
 )
+_DECIDER = _any(r"\bwe\b(?! can)|\b(?:made to|decided to|propos\w+|chosen|selected)\b")
+_NEGATES = _any(r"\b(?:not?|never|against|instead|enough)\b|n['’]t\b")
+# A reason or a concession that comes before the main clause.
+_OPENING_CLAUSE = _any(
+    r"^(?:even though|although|though|while|after|given|due to|because|since|based on|in order to|having|despite)\b"
+    r"[^,]{1,200}, (?=.{15})"
+)
 _PRESCRIBES = _any(
-    r"\b(?:will|must|shall|should|becomes?|(?<= )now|no longer|never|instead of|rather than|replaces?)\b"
+    r"\b(?:will|must|shall|should|required|becomes?|(?<= )now|no longer|never|instead of|rather than|replaces?)\b"
 )
 _VERB = _any(r"\b(?:is|are|has|have|not|no|only|as|via|stays?|[a-z]+s (?:the|an?|its|in|on|to|from))\b")
 _BACKGROUND = _any(
     r"^(?:in the context of|facing)\b|^(?:[^\s(]+ ){1,3}(?:today|already)\b",
     r"^this (?:\w+ ){1,2}(?:documents|focuses|describes|outlines|presents|discusses|is about)\b(?!.*decision to)",
     r"^(?:[\w'’-]+ ){1,4}(?:was|were|had|used to)\b(?! \w+ed\b)|^(?!we )\w+ needs?\b",
-    r"^(?:currently|previously|today|at present|at the moment|historically|originally|until now|note\b|for example)",
+    r"^(?:currently|previously|today|at present|at the (?:moment|time)|historically|originally|until now)",
+    r"^(?:note\b|for example)|\bwe are (?:evaluating|considering)\b|\b(?:outlined|described|mentioned) above\b",
     r"^(?:[\w-]+ ){1,3}(?:currently|previously)\b|\bthe (?:problem|issue|question|rationale)s? (?:is|behind|of|with)\b",
     r"\bwe(?: have|['’]ve)? (?:considered|discussed|looked|evaluated|tested|tried|explored|compared|outlined)\b",
     r"\bthere (?:are|were) (?:\w+ ){1,2}(?:options|approaches|ways|alternatives)",
@@ -93,14 +111,14 @@ _HEDGES = _any(r"\b(?:would|could|might|seems?)\b(?! like)")
 _UNCHANGED = _any(r"\b(?:stays?|remains?) (?:as|the same|unchanged)|\bnot change\b|\b(?:is|are) unchanged")
 _LEANS_BACK = _any(
     r"(?:it|this(?! (?:adr|rfc|doc|proposal))|these|that|they)\b",
-    r"(?:also|however|but|and|additionally|secondly|notice)\b",
+    r"(?:also|however|but|and|additionally|secondly|notice|then|in particular|in addition|furthermore)\b",
 )
 
 _BOILERPLATE = _any(
     r"\W*(?:tbd|tbc|tba|todo|n/a|wip|pending|none|undecided|to be (?:decided|determined|done))(?:\W*$|\s?[:(.—–-])",
     r"\W*(?:accepted|proposed|approved|rejected|implemented|draft)\W*(?:$|(?:on|by)\b|\d)",
     r".*(?:\brfc[ -]?2119\b|\bkey ?words\b.{0,20}must)|.*\?$|\{.*\}\W*$|\W*\d{4}-\d\d-\d\d",
-    r"(?:see|refer to|cf|discussed in|tracked in|tracking (?:issue|ticket))\b|\(.*\)\.?$",
+    r"(?:see|refer to|related to|cf|discussed in|tracked in|tracking (?:issue|ticket))\b|\(.*\)\.?$",
     r"(?:this|the following|the next) section\b|the following is a summary",
     r"(?:the decision has |the )?\w+ (?:sub-)?(?:decisions|components|parts)(?:\.$|,? (?:\w+ )?below)|specifics follow",
     r"(?:pros|cons):|pending (?:\w+ )?review",
@@ -166,11 +184,41 @@ def is_statement(heading: str) -> bool:
     return bool(has_verb) and len(heading.split()) > 2 and not re.match(r"(?i)what|why|how|where|when", heading)
 
 
+def is_neutral(sentence: str) -> bool:
+    """Return whether a sentence has no wording of a choice, so that it may as well be a reason or a fact."""
+    return not _wording(_main_clause(sentence)) and not _wording(sentence[160:])
+
+
+def is_explicit(sentence: str) -> bool:
+    """Return whether a sentence says outright that its writers chose something."""
+    start = _main_clause(sentence)
+    if _LEANS_BACK.match(sentence) or _NEGATES.search(start[:60]):
+        return False
+    return _wording(start) >= 2 and bool(_DECIDER.search(start))
+
+
+def needs_title(summary: str, title: str) -> bool:
+    """Return whether the title orders something that the summary only gives reasons or details for."""
+    if not _COMMITS.match(title) or _NEGATES.search(summary) or chooses(summary) or OPTION_NUMBER.match(summary):
+        return False
+    topic = topic_words(title)
+    return bool(_HEDGES.search(summary[:160])) or 2 * len(topic & topic_words(summary)) < len(topic)
+
+
+def _main_clause(sentence: str) -> str:
+    rest = _OPENING_CLAUSE.sub("", sentence)[:160]
+    return rest if _wording(rest) >= max(_wording(sentence[:160]), 1) else sentence[:160]
+
+
+def _wording(text: str) -> int:
+    return 3 if _ANNOUNCES.search(text) else 2 if _COMMITS.search(text) else 1 if _PRESCRIBES.search(text) else 0
+
+
 def score(sentence: str, topic: set[str]) -> float:
     """Return how surely a sentence states a choice about the topic, up to 5. Below 0, it is about something else."""
-    start = sentence[:160]
+    start = _main_clause(sentence)
     shared = len(topic_words(sentence) & topic)
-    wording = 3 if _ANNOUNCES.search(start) else 2 if _COMMITS.search(start) else 1 if _PRESCRIBES.search(start) else 0
+    wording = _wording(start)
     total = wording + 2 * min(shared / min(len(topic), 3), 1) if topic else wording
     if wording < 3 and (_BACKGROUND.search(start[:90]) or (not shared and _UNCHANGED.search(start))):
         total -= 3

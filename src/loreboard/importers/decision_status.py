@@ -33,7 +33,7 @@ _WORDS = {
     "|предложено|提案中?|提议|제안됨?",
     Stage.ON_HOLD: "on hold|postponed",
     Stage.ACCEPTED: "accepted|approved|adopted|active|decided|agreed|implemented|final|done|completed?|amended"
-    "|released|ready for release|recommended|published|committed|provisional|extended"
+    "|released|ready for release|recommended|published|committed|provisional|extended|implementable"
     "|(?:partially|partly) (?:accepted|implemented)"
     "|akzeptiert|angenommen|acceptée?|aceptad[oa]|aceit[oa]|принято?|承認(?:済み?)?|採用|已?接受|已?采纳|승인됨?",
     Stage.REJECTED: "rejected|declined|withdrawn|abandoned|cancell?ed|dropped|not (?:accepted|adopted|approved)"

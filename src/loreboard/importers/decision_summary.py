@@ -19,6 +19,8 @@ from loreboard.importers.sentences import joined, listed, paragraphs, split, sub
 
 _PARAGRAPHS_READ = 8
 _SECTIONS_READ = 12
+# How many sentences of reasons may come before the choice.
+_REASONS_READ = 5
 # The score of a section's first sentence that shows nothing either way, and the score that ends the search.
 _PLAUSIBLE = 2
 _SURE = 3.5
@@ -50,7 +52,7 @@ _HEADINGS = {
     Kind.DESIGN: cues.DESIGN_HEADING,
 }
 # The less a heading promises, the more a sentence must show.
-_MIN_SCORE = {Kind.DECISION: 0, Kind.PROPOSAL: 0, Kind.SUMMARY: 0, Kind.OPENING: 0, Kind.DESIGN: 2.5, Kind.OTHER: 3.5}
+_MIN_SCORE = {Kind.DECISION: 0, Kind.PROPOSAL: 0, Kind.SUMMARY: 0, Kind.OPENING: 0, Kind.DESIGN: 2.5, Kind.OTHER: 3}
 
 
 @dataclass
@@ -64,6 +66,13 @@ class _Section:
 
 def decision_summary(document: Document, title: str) -> str:
     """Return the sentence that states the choice and those that follow it, or "" if the record has none."""
+    summary = _best_summary(document, title)
+    if summary and not summary.startswith(title) and cues.needs_title(summary, title):
+        return joined([title, *split(summary)])
+    return summary
+
+
+def _best_summary(document: Document, title: str) -> str:
     sections = _sections(document)
     reader = _Reader(document.text.split("\n"), sections, title, cues.topic_words(title))
     stated = joined(split(plain(document.value("decision", "summary", "description"))))
@@ -76,7 +85,7 @@ def decision_summary(document: Document, title: str) -> str:
         # A summary section often opens with the problem.
         if is_settled and section.kind == Kind.SUMMARY and not cues.chooses(summary[:160]):
             continue
-        if summary and score >= _MIN_SCORE[section.kind]:
+        if summary and score >= _MIN_SCORE[section.kind] + section.is_context / 2:
             if score >= _SURE and section.kind <= Kind.SUMMARY:
                 return summary
             found.append((score - 0.7 * section.kind, summary))
@@ -138,6 +147,10 @@ def _without_label(block: Block) -> Block:
     return block._replace(text=("**" * is_open + rest + "\n" + block.text.partition("\n")[2]).strip())
 
 
+def _trimmed(sentence: str) -> str:
+    return cues.EMPTY_REASON.sub("", cues.PREAMBLE.sub("", sentence))
+
+
 def _stands_apart(kind: Kind | None, above: Kind) -> bool:
     if kind is None:
         return False
@@ -170,20 +183,35 @@ class _Reader:
 
         A decision that opens with a subheading has several parts, and their headings may say it best.
         """
+        for index, block in enumerate(section.blocks[:-1]):
+            if block.level and section.blocks[0].level and cues.VERDICT_HEADING.match(block.text):
+                verdict = self._best_sentence(_Section(section.kind, block.level, blocks=section.blocks[index + 1 :]))
+                if verdict[0] >= _PLAUSIBLE:
+                    return verdict
+                break
+        return self._best_sentence(section)
+
+    def _best_sentence(self, section: _Section) -> tuple[float, str]:
         best: tuple[float, list[str]] = (-1, [])
         parts = subheadings(section.blocks) if section.kind <= Kind.PROPOSAL and section.blocks[0].level else []
         statements = [part for part in parts if cues.is_statement(part)]
         if statements and statements[0] == parts[0]:
             return _SURE - 0.1, listed("", statements)
+        may_be_reason = False
         for place, (bonus, sentences) in enumerate(self._candidates(section)):
             head_start = 0 if section.kind == Kind.OTHER else _PLAUSIBLE if place == 0 else -min(place / 8, 1.5)
             score = cues.score(sentences[0], self.topic) + bonus + head_start
             if place and self.topic.isdisjoint(cues.topic_words(sentences[0])):
                 score -= 0.5
-            # A later sentence must be clearly better than a plausible first.
-            if score > best[0] + (best[0] >= _PLAUSIBLE) / 2:
-                best = score, sentences
-            if score >= _SURE:
+            # A discussion gives its reasons first, and then says outright what was chosen.
+            concludes = (
+                may_be_reason and place <= _REASONS_READ and score >= _PLAUSIBLE and cues.is_explicit(sentences[0])
+            )
+            # Any other later sentence must be clearly better than a plausible first.
+            if concludes or (best[0] < _SURE and score > best[0] + (best[0] >= _PLAUSIBLE) / 2):
+                best = max(score, best[0]), sentences
+                may_be_reason = bonus <= 0 and section.kind <= Kind.PROPOSAL and cues.is_neutral(sentences[0])
+            if best[0] >= _SURE and not may_be_reason:
                 break
         if parts[1:] and (best[0] < _PLAUSIBLE or (best[0] < 3 and cues.is_statement(self.title))):
             # The title says more than a detail of the first part does.
@@ -198,7 +226,7 @@ class _Reader:
         for (block, written), (below, more) in pairwise(chain(read, [(_NO_BLOCK, [])])):
             if block.level:
                 continue
-            named = (self._with_option(cues.PREAMBLE.sub("", sentence), block) for sentence in written)
+            named = (self._with_option(_trimmed(sentence), block) for sentence in written)
             sentences = [sentence for sentence in named if not cues.says_nothing(sentence)]
             if block.is_item and len(written) == 1 and sentences:
                 sentences += self._next_items(block, blocks)

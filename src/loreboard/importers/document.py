@@ -29,7 +29,7 @@ DATE = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _TEMPLATE = re.compile(
-    r"(?:^|/)[\d\W_]{0,8}templates?/|(?:^|/)(?:(?:(?:[a-z]{2,12}[-_])?(?:m?adr|rfc)|decision|record|x+|n+|y+mmdd)?"
+    r"(?:^|/)[\d\W_]{0,8}templates?/|(?:^|/)(?:(?:(?:[a-z]{2,12}[-_])?(?:[lm]?adr|rfc)|decision|record|x+|n+|y+mmdd)?"
     r"[\d\W_]{0,8}){1,2}template(?:[-_.](?:bare|minimal|short|full|m?adr|rfc))*\.\w+$"
     r"|\.template\.\w+$",
     re.IGNORECASE,
