@@ -109,7 +109,8 @@ def test_an_issue_form_gives_the_problem(body):
 @pytest.mark.parametrize(
     ("decision", "summary"),
     [
-        ("Seat holds expire often. Buyers complain.\n\nWe will renew holds.", "We will renew holds."),
+        ("Seat holds expire often. Buyers complain.\n\n**We will renew all holds.**", "We will renew all holds."),
+        ("Seat holds expire often. We decided to renew them.", "We decided to renew them."),
         (
             "Two shops were left. A decision by the board was made to use Ace.",
             "A decision by the board was made to use Ace.",
@@ -153,3 +154,8 @@ def test_an_implementable_record_is_in_force_and_a_lightweight_template_is_skipp
     assert [(record.origin, record.status, record.summary) for record in records] == [
         ("0001-holds.md", "active", "We push.")
     ]
+
+
+def test_a_later_detail_does_not_displace_the_opening():
+    decision = "We would keep seat holds in a table.\n\nOnce that is stable, we will move seat maps too."
+    assert read(f"{HEAD}## Decision\n\n{decision}")[0].startswith("We would keep seat holds in a table.")

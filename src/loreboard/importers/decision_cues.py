@@ -64,7 +64,7 @@ _VERBS = (
     "|migrate|model|move|permit|provide|publish|put|refactor|reject|remove|rename|replace|require|restructure|retire"
     "|rewrite|run|separate|ship|split|stabili[sz]e|standardi[sz]e|stop|store|support|switch|treat|unify|update|use"
     "|accept|automate|avoid|centrali[sz]e|complete|continue|decouple|deduplicate|deploy|eliminate|follow|generate|limit"
-    "|maintain|pin|prefer|restrict|simplify|transition|upgrade|write"
+    "|maintain|pin|prefer|rely|restrict|simplify|transition|upgrade|write"
 )
 _ANNOUNCES = _any(
     r"\b(?:we|team)(?: ha(?:ve|s)|['’]ve)? (?:\w+ly )?(?:decided?|chosen?|choose|agreed?|selected|opted|propose)\b",
@@ -111,7 +111,7 @@ _HEDGES = _any(r"\b(?:would|could|might|seems?)\b(?! like)")
 _UNCHANGED = _any(r"\b(?:stays?|remains?) (?:as|the same|unchanged)|\bnot change\b|\b(?:is|are) unchanged")
 _LEANS_BACK = _any(
     r"(?:it|this(?! (?:adr|rfc|doc|proposal))|these|that|they)\b",
-    r"(?:also|however|but|and|additionally|secondly|notice|then|in particular|in addition|furthermore)\b",
+    r"(?:also|however|but|and|similarly|additionally|secondly|notice|then|in particular|in addition|furthermore)\b",
 )
 
 _BOILERPLATE = _any(
@@ -189,12 +189,12 @@ def is_neutral(sentence: str) -> bool:
     return not _wording(_main_clause(sentence)) and not _wording(sentence[160:])
 
 
-def is_explicit(sentence: str) -> bool:
-    """Return whether a sentence says outright that its writers chose something."""
+def is_explicit(sentence: str, *, is_bold: bool) -> bool:
+    """Return whether a sentence says outright that its writers chose something. A plain "we will" may be a detail."""
     start = _main_clause(sentence)
     if _LEANS_BACK.match(sentence) or _NEGATES.search(start[:60]):
         return False
-    return _wording(start) >= 2 and bool(_DECIDER.search(start))
+    return _wording(start) >= (2 if is_bold else 3) and bool(_DECIDER.search(start))
 
 
 def needs_title(summary: str, title: str) -> bool:

@@ -204,9 +204,8 @@ class _Reader:
             if place and self.topic.isdisjoint(cues.topic_words(sentences[0])):
                 score -= 0.5
             # A discussion gives its reasons first, and then says outright what was chosen.
-            concludes = (
-                may_be_reason and place <= _REASONS_READ and score >= _PLAUSIBLE and cues.is_explicit(sentences[0])
-            )
+            follows_reasons = may_be_reason and place <= _REASONS_READ and score >= _PLAUSIBLE
+            concludes = follows_reasons and cues.is_explicit(sentences[0], is_bold=bonus > 0)
             # Any other later sentence must be clearly better than a plausible first.
             if concludes or (best[0] < _SURE and score > best[0] + (best[0] >= _PLAUSIBLE) / 2):
                 best = max(score, best[0]), sentences
