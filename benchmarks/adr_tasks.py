@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,7 +34,7 @@ def git(folder, *arguments):
 
 def cut_and_tasks(repo, folder, until="HEAD"):
     """Return the commit that is 55% of the way through those that cite an ADR, and the tasks after it."""
-    options = ["--first-parent", "--reverse", "-m", "--name-only", "--format=%x01%H%x02%s%x02%b%x02"]
+    options = ["--first-parent", "--reverse", "-m", "--name-only", "--no-renames", "--format=%x01%H%x02%s%x02%b%x02"]
     commits = []
     for entry in git(repo, "log", *options, until).split("\x01")[1:]:
         sha, subject, body, names = entry.split("\x02")
@@ -63,7 +64,11 @@ def check_out(repo, commit, checkout):
     git(checkout, "init", "-q", "-b", "main")
     objects = git(repo, "rev-parse", "--path-format=absolute", "--git-path", "objects")
     (checkout / ".git" / "objects" / "info" / "alternates").write_text(objects, encoding="utf-8")
-    git(checkout, "reset", "-q", "--hard", commit)
+    git(checkout, "update-ref", "HEAD", commit)
+    git(checkout, "read-tree", "HEAD")
+    # A partial clone lacks its largest files, and the rest are enough.
+    with suppress(subprocess.CalledProcessError):
+        git(checkout, "checkout-index", "--all", "--index")
 
 
 def adr_number(node_id):

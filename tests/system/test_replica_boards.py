@@ -130,10 +130,15 @@ def test_any_replica_subscribes_and_replaces_a_stream_that_another_holds(shared)
     assert subscribe(a) == 404
     with b.events("one") as events:
         assert subscribe(a) == subscribe(a, "/watch-channel/news/subscribe-sse") == 200
-        assert events.until(kind="card_chats")["messages"] == []
+        messages = events.until(kind="card_chats")["messages"]
+        assert messages == []
         for board, text in [(a, "from a"), (b, "from b")]:
             board.request("POST", "/cards/plan/chats", {"text": text})
-            assert events.until(kind="card_chats")["messages"][-1]["text"] == text
+            # Each event holds the whole chat, and a replica may send the same one twice.
+            before = messages
+            while messages == before:
+                messages = events.until(kind="card_chats")["messages"]
+            assert messages[-1]["text"] == text
         assert subscribe(a, "/cards/plan/chats/unsubscribe-sse") == 200
         b.request("POST", "/cards/plan/chats", {"text": "unheard"})
         a.upsert({"id": "marker"})
