@@ -25,7 +25,7 @@ _REASONS_READ = 5
 _PLAUSIBLE = 2
 _SURE = 3.5
 # A shorter summary goes on into the next paragraph.
-_SHORT_CHARS = 70
+_SHORT_CHARS = 160
 _NO_BLOCK = Block("", 1, 0, 0)
 
 

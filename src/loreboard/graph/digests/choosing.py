@@ -19,6 +19,8 @@ from loreboard.model.node import Node
 STATED_CHANCE = 0.9
 # Of a digest that was asked for: the least chance of a hit, times the squared chance that the query is on topic.
 MIN_ASKED_CHANCE = 0.008
+# The first hits are kept however unlikely, since whoever asked can judge a few lines.
+_ASKED_HEAD = 3
 # A query that is this sure to be on topic keeps all its hits, which also spares scoring them.
 SURE_TOPIC = 0.85
 # What constrains a node is this likely to matter, if the node does.
@@ -137,7 +139,11 @@ def asked_for(audience: Audience, links: FoundLinks, evidence: PromptEvidence | 
         if topic >= SURE_TOPIC and not paths:
             return Choice(list(wholes))
         chances = relevance.chances("prompt", relevance.prompt_features(graph, links, evidence))
-        hits = {one: chances[one] for one in wholes if chances[one] * topic**2 >= MIN_ASKED_CHANCE}
+        hits = {
+            one: chances[one]
+            for place, one in enumerate(wholes)
+            if place < _ASKED_HEAD or chances[one] * topic**2 >= MIN_ASKED_CHANCE
+        }
     if not paths:
         return Choice(list(hits))
     governing = by_files(audience, links, paths, None if chances is None else relevance.strongest(chances))
