@@ -177,7 +177,8 @@ def test_records_of_the_last_release_are_read_again_without_duplicates(repo, ser
         "We will keep fares in cents.",
         "p1",
     )
-    assert [file(repo, tax).get(key) for key in ("type", "status", "date")] == ["decision", "active", "2025-06-15"]
+    added = repo.git("log", "-1", "--format=%as", "--", "log/0001-tax.md").strip()
+    assert [file(repo, tax).get(key) for key in ("type", "status", "date")] == ["decision", "active", added]
     assert repo.terminal.json("import", "log")["counts"]["created"] == 0
 
 
