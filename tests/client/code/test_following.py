@@ -226,3 +226,14 @@ def test_a_shallow_clone_takes_edits_and_removals(repo, tmp_path):
     cents, utc = repo.start()
     repo.commit("Edit", {CENTS: adr("Use pence"), UTC: None})
     assert synced(clone(repo, tmp_path, "--depth=1")) == {"updated": [cents], "removed": [utc]}
+
+
+def test_an_import_into_another_project_does_not_scan_this_checkout_as_that_one(repo, server, tmp_path):
+    other = Repo(tmp_path, server)
+    cents, _ = other.start({"fares.py": "# See ADR-0001\n"})
+    repo.start({"unrelated.py": f"# See {cents}\n"})
+    other.commit("Decide more", {"docs/adr/0003-euros.md": adr("Pay in euros")})
+    before = other.files()
+    repo.terminal.run("import", str(other.root / "docs/adr"), "--project", other.project)
+    assert "fares.py" in before
+    assert other.files() == before

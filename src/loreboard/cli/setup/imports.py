@@ -107,6 +107,7 @@ def import_(
         and not choices.dry_run
         and (found["created"] or found["updated"])
         and checkout_of(workspace.folder)
+        and project == workspace.project
     ):
         _link_to_code(workspace, project, quiet=as_json)
     sys.exit(1 if found["broken"] or found["refused"] else 0)
