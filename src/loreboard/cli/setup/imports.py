@@ -18,7 +18,6 @@ from loreboard.client.workspace import Workspace
 from loreboard.errors import LoreError
 
 if TYPE_CHECKING:
-    from loreboard.client.import_sources import Source
     from loreboard.model.api.imports import Result
 
 _KINDS = {
@@ -91,13 +90,8 @@ def import_(
         skipped = [one._asdict() for one in source.skipped]
         echo_json({**report, "results": listed, "skipped": skipped, "warnings": [one._asdict() for one in warnings]})
     else:
-        _tell_skipped(source)
-        lines = warning_lines(warnings)
-        for line in lines[:_WARNINGS_SHOWN]:
-            echo_plain(line, err=True)
-        if len(lines) > _WARNINGS_SHOWN:
-            lister = "`loreboard validate`" if source.kind == "graph" else "--json"
-            click.echo(f"{len(lines) - _WARNINGS_SHOWN} more warnings; {lister} lists all", err=True)
+        _tell_first([f"skipped: {name}: {cause}" for name, cause in source.skipped], "skipped", "--json")
+        _tell_first(warning_lines(warnings), "warnings", "`loreboard validate`" if source.kind == "graph" else "--json")
         _list(results, dry_run=choices.dry_run)
         noun = "files" if source.kind == "graph" else "record" if len(results) == 1 else "records"
         told = ", ".join(f"{count} {outcome}" for outcome, count in counts.items() if count) or "nothing to import"
@@ -125,11 +119,12 @@ def _link_to_code(workspace: Workspace, project: str, *, quiet: bool) -> None:
         echo_plain(note, err=True)
 
 
-def _tell_skipped(source: "Source") -> None:
-    for name, cause in source.skipped[:_WARNINGS_SHOWN]:
-        echo_plain(f"skipped: {name}: {cause}", err=True)
-    if len(source.skipped) > _WARNINGS_SHOWN:
-        click.echo(f"{len(source.skipped) - _WARNINGS_SHOWN} more skipped; --json lists all", err=True)
+def _tell_first(lines: list[str], noun: str, lister: str) -> None:
+    """Print the first lines, then how many more there are and what lists them all."""
+    for line in lines[:_WARNINGS_SHOWN]:
+        echo_plain(line, err=True)
+    if len(lines) > _WARNINGS_SHOWN:
+        click.echo(f"{len(lines) - _WARNINGS_SHOWN} more {noun}; {lister} lists all", err=True)
 
 
 def _list(results: "list[Result]", *, dry_run: bool) -> None:
