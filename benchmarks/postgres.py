@@ -3,12 +3,13 @@
 import importlib.util
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 from functools import cached_property
 from itertools import count
 from pathlib import Path
+
+from benchmarks.ports import free_port
 
 # PostgreSQL refuses to run as root.
 _USER = "nobody" if os.geteuid() == 0 else None
@@ -48,11 +49,10 @@ class Cluster:
             cwd="/",
             start_new_session=True,
         )
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
         self._run("initdb", "--no-sync", "--auth=trust", "--username=loreboard", "--encoding=UTF8", "--locale=C")
         rules = "host all loreboard 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n"
         (self._folder / "data" / "pg_hba.conf").write_text(rules)
+        self.port = free_port()
         self.start()
 
     def __enter__(self):
@@ -63,7 +63,12 @@ class Cluster:
 
     def start(self):
         options = f"-p {self.port} -c " + " -c ".join(self._settings)
-        self._run("pg_ctl", "start", "--wait", "--log", self._folder / "log", "--options", options)
+        log = self._folder / "log"
+        try:
+            self._run("pg_ctl", "start", "--wait", "--log", log, "--options", options)
+        except subprocess.CalledProcessError as error:
+            error.add_note(log.read_text())
+            raise
 
     def stop(self, mode="fast"):
         """The mode "immediate" is a crash."""

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 import pytest
 
 from benchmarks.harness import COMMAND
+from benchmarks.ports import free_port
 from tests.support import new_member
 from tests.support.forked import Forked
 from tests.support.servers import ForkedServer, ThreadServer
@@ -183,14 +184,19 @@ def test_one_sigterm_lets_the_step_finish_and_a_second_kills_it(server, bo, tmp_
 
 
 def test_a_verdict_outlasts_a_server_restart(home, tmp_path):
-    with ForkedServer(home) as first, Worker(tmp_path, first, ci={"argv": PYTHON}) as patient, rendezvous() as meeting:
+    port = ["--port", str(free_port())]
+    with (
+        ForkedServer(home, options=port) as first,
+        Worker(tmp_path, first, ci={"argv": PYTHON}) as patient,
+        rendezvous() as meeting,
+    ):
         connect, accept = meeting
         steps = python("a", connect + "link.recv(1); print(7)"), python("b", "print(8)", "a")
         run = Run.of(first, new_member(first, "bo"), "wf-outage", *steps)
         with accept():
             first.stop(signal.SIGKILL)
         patient.until("No service")
-        with ThreadServer(home, options=["--port", first.port]):
+        with ThreadServer(home, options=port):
             entries = finished(patient, run, "b")
     assert [(entry["generation"], entry["result"]) for entry in entries.values()] == [(1, 7), (2, 8)]
 

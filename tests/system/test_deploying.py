@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import socket
 import ssl
 import subprocess
 import sys
@@ -12,6 +11,7 @@ import httpx2
 import pytest
 
 from benchmarks.board_client import BoardClient
+from benchmarks.ports import free_port
 from tests.support import ROOT, node
 from tests.support.certificates import self_signed
 from tests.support.monitoring import eventually, serve
@@ -37,8 +37,7 @@ def test_systemd_finds_no_fault_in_the_unit(tmp_path):
 
 def test_nginx_passes_writes_tools_streams_and_large_bodies_and_logs_no_secret(home, tmp_path):
     nginx, (certificate, _) = program("nginx"), self_signed(tmp_path)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     trusting = ssl.create_default_context(cafile=certificate)
     with serve(home, public_url="https://kb.example.com") as server:
         site = shown("nginx").replace("8377", str(server.port)).replace("listen 443", f"listen 127.0.0.1:{port}")

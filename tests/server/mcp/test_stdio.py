@@ -3,7 +3,6 @@
 import asyncio
 import json
 import re
-import socket
 import subprocess
 from contextlib import asynccontextmanager
 
@@ -11,6 +10,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
+from benchmarks.ports import free_port
 from loreboard.client import onboarding
 from loreboard.client.doctor.probes import INITIALIZE
 from loreboard.client.target import load_login, save_login
@@ -126,8 +126,7 @@ def test_remote_calls_are_forwarded_and_a_refused_token_says_what_to_do(tmp_path
 def test_writes_made_while_the_server_is_down_arrive_when_it_is_back(tmp_path):
     terminal, home = Terminal(tmp_path), tmp_path / "served"
     token = terminal.run("token", "mint", "--person", "person-ops", "--admin", "--home", home).stdout.strip()
-    with socket.create_server(("127.0.0.1", 0)) as reserved:
-        port = reserved.getsockname()[1]
+    port = free_port()
 
     async def session():
         async with host(terminal, LOREBOARD_SERVER=f"http://127.0.0.1:{port}", LOREBOARD_TOKEN=token) as client:

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from playwright.sync_api import expect
 
+from benchmarks.ports import free_port
 from loreboard.server.web.elements import draw_view
 from tests.support import node, put
 from tests.support.browser import MARKUP, PHONE, assert_inert, assert_usable, signed_in
@@ -263,7 +264,8 @@ def test_a_graph_write_appears_as_a_link_to_its_node(server, page):
 
 
 def test_a_long_board_arrives_whole_pauses_while_hidden_and_outlives_a_restart(browser, home):
-    with ThreadServer(home) as first:
+    port = ["--port", str(free_port())]
+    with ThreadServer(home, options=port) as first:
         board = Board(first, *(card(f"c{n}", {"v": n}, element("todo", "none"), element("metric")) for n in range(60)))
         person = first.get("/v1/me")["person"]
         with signed_in(browser, first, mint(home, person, "--read-only")) as page:
@@ -278,7 +280,7 @@ def test_a_long_board_arrives_whole_pauses_while_hidden_and_outlives_a_restart(b
                 expect(page.locator("#link")).to_have_text(state)
             first.stop()
             expect(page.locator("#link")).to_have_text("Offline")
-            with ThreadServer(home, first.token, options=["--port", str(first.port)]) as board.server:
+            with ThreadServer(home, first.token, options=port) as board.server:
                 board.patch("c0", card_data={"v": 77})
                 expect(at("c0").locator(".figure")).to_have_text("77")
                 expect(page.locator("#offline")).to_be_hidden()
