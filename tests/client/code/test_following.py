@@ -8,6 +8,7 @@ import pytest
 
 from loreboard.importers.naming import stem_of
 from loreboard.model.nodefile import NodeFile
+from tests.support.hooks import git
 from tests.support.scans import Repo, adr
 
 CENTS, UTC = "docs/adr/0001-cents.md", "docs/adr/0002-utc.md"
@@ -237,3 +238,15 @@ def test_an_import_into_another_project_does_not_scan_this_checkout_as_that_one(
     repo.terminal.run("import", str(other.root / "docs/adr"), "--project", other.project)
     assert "fares.py" in before
     assert other.files() == before
+
+
+def test_another_repository_of_the_same_name_is_not_taken_for_the_projects_own(repo, tmp_path):
+    repo.start()
+    other = tmp_path / "elsewhere" / repo.project
+    (other / "log").mkdir(parents=True)
+    (other / "log/0007-euros.md").write_text(adr("Pay in euros"))
+    for words in (["init"], ["add", "-A"], ["commit", "-m", "Decide"]):
+        git(other, *words)
+    repo.terminal.run("import", str(other / "log"), "--project", repo.project)
+    sources = repo.server.get(f"/v1/import/{repo.project}/sources")["state"]["sources"]
+    assert {one["path"]: one["is_foreign"] for one in sources} == {"docs/adr": False, "log": True}

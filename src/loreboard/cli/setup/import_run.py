@@ -7,64 +7,28 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import click
-
 from loreboard import memory
 from loreboard.cli.terminal import progress
 from loreboard.client import import_upload
 from loreboard.client.channel import open_channel
 from loreboard.client.following.by_hand import FOLLOWED_KINDS, HandImport
-from loreboard.client.import_sources import STDIN, Source, project_folder
-from loreboard.client.project import checkout_of, project_of
+from loreboard.client.import_sources import STDIN, Source
+from loreboard.client.project import checkout_of
 from loreboard.client.target import Target
-from loreboard.client.workspace import Workspace
 from loreboard.errors import NotFound
 from loreboard.graph.writes.credentials import withheld
 from loreboard.importers.record import ParsedSource, Problem
 from loreboard.model.api.imports import GET_IMPORTED, Choices, GetImported, Result, SourceRecord
-from loreboard.model.node import kebab
 from loreboard.paths import has_database
 from loreboard.store.files.node_files import read_source
 
 if TYPE_CHECKING:
     from loreboard.runtime.core import Core
 
-PROJECT_CHARS = 200
-
 
 class Notice(NamedTuple):
     origin: str
     cause: str
-
-
-def workspace_for(source: Source, given: str | None, home: Path | None, *, dry_run: bool) -> Workspace:
-    """Return the workspace whose graph takes the import: that of the source's repository, if it names the project."""
-    folder = project_folder(source.path)
-    is_own = source.reading is not None and given is None and checkout_of(folder)
-    return Workspace(folder if is_own else Path.cwd(), home, registers=not dry_run)
-
-
-def project_for(source: Source, given: str | None, workspace: Workspace) -> str:
-    if source.reading is None:
-        if given:
-            raise click.UsageError("--project does not go with a graph, whose files name their own")
-        return ""
-    if given is None:
-        folder = project_folder(source.path)
-        given = workspace.project if folder == workspace.folder else project_of(folder)
-    project = kebab(given).strip("-")
-    if not 0 < len(project) <= PROJECT_CHARS:
-        raise click.UsageError(f"name the project with --project, in up to {PROJECT_CHARS} letters a-z and digits")
-    return project
-
-
-def is_own(source: Source, workspace: Workspace, project: str) -> bool:
-    """Return whether a source is in the repository of the project that it is imported into."""
-    if source.reading is None:
-        return False
-    folder = project_folder(source.path)
-    is_here = checkout_of(folder) == checkout_of(workspace.folder)
-    return project == (workspace.project if is_here else project_of(folder))
 
 
 @memory.long_lived()
