@@ -49,6 +49,10 @@ def test_only_explained_reverts_that_still_hold_on_the_default_branch_give_notes
     change(folder, f'Revert "Revert "Undone""\n\nThis reverts commit {undone}.\n\n{WHY}', other="elsewhere = True")
     try_and_revert(folder, "Same subject", "subject")
     change(folder, "Same subject (#40)", other="elsewhere = False")
+    for name, again in (("reland", 'Reland "{}"'), ("retry", "{} (take 2)")):
+        try_and_revert(folder, f"Cache {name}", name)
+        change(folder, again.format(f"Cache {name}"), other=f"elsewhere = {name}")
+    change(folder, "Say why Kept failed", other="elsewhere = None")
     try_and_revert(folder, "Same lines", "lines")
     change(folder, "Try again", lines="fares = fetch()\nfares = cached()")
     try_and_revert(folder, "Rewritten", "rewritten")
@@ -57,6 +61,31 @@ def test_only_explained_reverts_that_still_hold_on_the_default_branch_give_notes
     try_and_revert(folder, "Unmerged", "unmerged")
     notes = import_reverts.read(folder).records
     assert [(note.title, note.fields["paths"]) for note in notes] == [("Tried and reverted: Kept", "kept.py")]
+
+
+def test_sync_ends_the_note_of_a_change_that_lands_again_and_keeps_those_that_it_no_longer_reads(
+    server, tmp_path, monkeypatch
+):
+    terminal = Terminal(tmp_path, server)
+    change(repository(terminal.cwd), "Start", start="started = True")
+    terminal.run("init", "--yes")
+    old, new = (try_and_revert(terminal.cwd, f"Cache {name}", name)[:12] for name in ("seats", "fares"))
+    assert len(terminal.json("sync")["sources"]["created"]) == 2
+    monkeypatch.setattr(limits, "REVERT_NOTES", 1)
+    try_and_revert(terminal.cwd, "Cache taxes", "taxes")
+    assert terminal.json("sync")["sources"]["removed"] == []
+    change(terminal.cwd, "Speed up the fare table", fares="fares = cached()")
+    assert [one[-12:] for one in terminal.json("sync")["sources"]["removed"]] == [new]
+    agent = Agent(terminal)
+    assert new not in (agent.context("PostToolUse", tool_name="Read", tool_input={"file_path": "fares.py"}) or "")
+    assert old in agent.context("PostToolUse", tool_name="Read", tool_input={"file_path": "seats.py"})
+
+
+def test_a_shallow_clone_ends_no_note_whose_revert_it_cannot_read(tmp_path):
+    (tmp_path / "whole").mkdir()
+    sha = try_and_revert(repository(tmp_path / "whole"), "Cache fares", "fares")
+    git(tmp_path, "clone", "--depth=1", (tmp_path / "whole").as_uri(), "shallow")
+    assert list(import_reverts.lapsed(tmp_path / "shallow", sha, {sha})) == []
 
 
 def test_the_newest_reverts_are_taken(tmp_path, monkeypatch):
@@ -75,6 +104,8 @@ def test_the_newest_reverts_are_taken(tmp_path, monkeypatch):
         ('Revert "Retry because it drops keys"', "This reverts commit 1234abcd.", ""),
         ("revert: mempool", "---\n#### PR checklist\n\n- [ ] This does not break the tests", ""),
         ("Revert the renumbering", "It was accidental, and broke the links.", ""),
+        ('Revert "Temporarily drop the alert"', "It can return without causing errors.", ""),
+        ("Temporarily revert the cache", WHY, WHY),
         ("fix: roll back the write on failure", WHY, ""),
         ("Add a cache", f'* Revert "Tidy"\n\nThis reverts commit 1234abcd.\n\n{WHY}', ""),
     ],

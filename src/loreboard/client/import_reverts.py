@@ -1,7 +1,9 @@
 """Read the reverts that still hold from the history of a repository's default branch."""
 
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from functools import cached_property
+from itertools import islice, takewhile
 from pathlib import Path
 
 from loreboard import limits
@@ -25,42 +27,44 @@ def read(root: Path, head: str = "") -> ParsedSource:
     return parsed
 
 
-def _notes(root: Path, head: str, problems: list[Problem]) -> Iterator[Record]:
-    entries = _log(root, head, "%H%n%cs%n%s%n%b", "-i", "-E", f"--grep={formats.REVERT_WORDS}")
-    commits = [Commit(*entry.split("\n", 3)) for entry in entries]
-    explained = [one for one in commits if reverts.is_revert(one) and reverts.reason(one)][:_EXAMINED]
-    if not explained:
-        return
-    undone = tuple(sha for commit in commits for sha in reverts.reverted_commits(commit))
+def lapsed(root: Path, head: str, shas: Collection[str]) -> Iterator[str]:
+    """Yield those of the given reverts that no longer hold. One that this clone cannot judge is left out."""
     history = _History(root, head)
-    seen = set()
-    for commit in explained:
+    for commit in history.reverts:
+        if commit.sha in shas:
+            with suppress(GitRefused):
+                if not history.standing_paths(commit):
+                    yield commit.sha
+
+
+def _notes(root: Path, head: str, problems: list[Problem]) -> Iterator[Record]:
+    history, seen = _History(root, head), set()
+    for commit in islice(filter(reverts.reason, history.reverts), _EXAMINED):
         tried = history.tried_before(commit)
         # A backport repeats its original's message.
         gist = tried or reverts.bare_subject(commit.subject), reverts.reason(commit)
-        if commit.sha.startswith(undone) or gist in seen or history.has_after(commit, tried):
+        if gist in seen:
             continue
-        seen.add(gist)
         try:
-            paths = _standing_paths(root, head, commit.sha, history.files)
+            paths = history.standing_paths(commit)
         except GitRefused as error:
-            # A partial clone lacks old versions of files.
+            # A partial or shallow clone lacks old versions of files.
             problems.append(Problem(f"commit {commit.sha[:12]}", f"skipped, as it cannot be read: {error}", False))
             continue
         if paths:
+            seen.add(gist)
             yield reverts.record(commit, tried, paths)
 
 
 class _History:
-    """A branch's files, and the subjects of its commits."""
+    """A branch's reverts, newest first, and what has happened since each."""
 
     def __init__(self, root: Path, head: str) -> None:
-        self.files = set(_git(root, "ls-tree", "-r", "-z", "--name-only", head).split("\0"))
-        entries = (entry.partition(" ") for entry in _log(root, head, "%H %s"))
-        self._subjects = {sha: reverts.bare_subject(subject) for sha, _, subject in entries}
-        # Counted from the newest commit.
-        self._places = {sha: place for place, sha in enumerate(self._subjects)}
-        self._last_used = {subject: self._places[sha] for sha, subject in reversed(self._subjects.items())}
+        self._root, self._head = root, head
+        entries = _log(root, head, "%H%n%cs%n%s%n%b", "-i", "-E", f"--grep={formats.REVERT_WORDS}")
+        commits = [Commit(*entry.split("\n", 3)) for entry in entries]
+        self.reverts = list(filter(reverts.is_revert, commits))
+        self._undone = tuple(sha for commit in commits for sha in reverts.reverted_commits(commit))
 
     def tried_before(self, revert: Commit) -> str:
         """Return the subject of the commit that a revert undid, or "" if it names none or several."""
@@ -69,15 +73,31 @@ class _History:
             return quoted
         return next((subject for sha, subject in self._subjects.items() if sha.startswith(named[0])), "")
 
-    def has_after(self, commit: Commit, subject: str) -> bool:
-        place = self._places[commit.sha]
-        return bool(subject) and self._last_used.get(subject, place) < place
+    def standing_paths(self, revert: Commit) -> list[str]:
+        """Return the files on which a revert still holds. There are none if its change has landed again."""
+        if revert.sha.startswith(self._undone) or self._has_landed_since(revert):
+            return []
+        return _standing_paths(self._root, self._head, revert.sha, self._files)
+
+    def _has_landed_since(self, revert: Commit) -> bool:
+        tried = self.tried_before(revert)
+        later = (subject for _, subject in takewhile(lambda entry: entry[0] != revert.sha, self._subjects.items()))
+        return bool(tried) and any(reverts.lands(subject, tried) for subject in later)
+
+    @cached_property
+    def _subjects(self) -> dict[str, str]:
+        entries = (entry.partition(" ") for entry in _log(self._root, self._head, "%H %s"))
+        return {sha: reverts.bare_subject(subject) for sha, _, subject in entries}
+
+    @cached_property
+    def _files(self) -> set[str]:
+        return set(_git(self._root, "ls-tree", "-r", "-z", "--name-only", self._head).split("\0"))
 
 
 def _standing_paths(root: Path, head: str, sha: str, files: set[str]) -> list[str]:
     """Return a revert's files that still exist; or none if it was a sweep, or the code has since moved on."""
     diff = ("diff-tree", "-r", "--no-commit-id", "--no-renames")
-    changed = list(filter(None, _git(root, *diff, "-z", "--name-only", sha).split("\0")))
+    changed = list(filter(None, _git(root, *diff, "-z", "--name-only", f"{sha}^", sha).split("\0")))
     linked = list(filter(reverts.worth_linking, changed))
     paths = [path for path in linked if path in files]
     if not paths or len(linked) > limits.REVERT_FILES:

@@ -11,7 +11,6 @@ from loreboard.model.code_paths import PATHS, header_value, is_glob, path_fault
 from loreboard.model.header import clip, one_line
 
 KIND = "revert"
-# An extended regular expression for `git log --grep`, which finds at least what `is_revert` accepts.
 _KEY_CHARS = 12
 _MESSAGE_CHARS = 6000
 _SUMMARY_CHARS = 300
@@ -27,6 +26,7 @@ _SUBJECT = re.compile(
     rf"{_VERB}|(?:\[[^\]]*\]|[\w/.-]+(?:\([^)]*\))?!?:) *revert(?:ing)? (?!\w+s (?:the|an?|its) )", re.IGNORECASE
 )
 _RELANDING = re.compile(rf"{_VERB}\W*(?:the )?revert|\bundo(?:es)? (?:the )?revert|\bre-?(?:appl|land)", re.IGNORECASE)
+_SECOND_TRY = re.compile(r"\b(?:take|attempt|try) (?:#?\d|two)|\b(?:second|2nd) (?:attempt|try)|\bagain\b", re.I)
 _QUOTED = re.compile(rf'{_VERB}:? "(.+)"', re.IGNORECASE)
 _NAMED_COMMIT = re.compile(r"^(?:this )?reverts (?:commit |\S+/commit/)?([0-9a-f]{7,64})\b", re.I | re.MULTILINE)
 # A squashed branch lists its commits' messages, and one of those may have been a revert.
@@ -56,6 +56,7 @@ _NO_LESSON = re.compile(
     r"|\b(?:needed|required|need (?:it|this|these|them)) any ?more|\bwas (?:only |just )?(?:a )?temporary",
     re.IGNORECASE,
 )
+_TEMPORARY = re.compile(rf"{_VERB}\W+(?:the )?(?:\w+(?:\([^)]*\))?: )?\W?temporar", re.IGNORECASE)
 # Nearly every change touches these, so a note on them would be told for no reason.
 _BOOKKEEPING = re.compile(
     r"(?:^|/)(?:\.?change(?:log|s|set)[^/]*(?:/|$)|go\.sum$)|[.-]lock(?:\.json|\.yaml|\.hcl)?$", re.IGNORECASE
@@ -74,6 +75,14 @@ def is_revert(commit: Commit) -> bool:
     """Return whether a commit undoes a change. One that undoes a revert brings a change back, and is none."""
     names_one = bool(_NAMED_COMMIT.search(_SQUASHED.split(commit.body, maxsplit=1)[0]))
     return (names_one or bool(_SUBJECT.match(commit.subject))) and not _RELANDING.search(commit.subject)
+
+
+def lands(subject: str, tried: str) -> bool:
+    """Return whether a later commit's subject says that it makes the change that was tried."""
+    if tried not in subject:
+        return False
+    rest = subject.replace(tried, "", 1)
+    return not rest or bool(_RELANDING.search(rest) or (_SECOND_TRY.search(rest) and not _SUBJECT.match(subject)))
 
 
 def reverted_commits(commit: Commit) -> list[str]:
@@ -95,7 +104,7 @@ def reason(commit: Commit) -> str:
     prose = _NOT_PROSE.sub("\n\n", _explanation(commit))
     sentences = [one_line(one) for one in _SENTENCE_END.split(prose) if len(one.split()) >= _REASON_WORDS]
     own_words = _QUOTED.sub("", bare_subject(commit.subject[:_MESSAGE_CHARS]))
-    if _NO_LESSON.search(" ".join([own_words, *sentences[:3]])):
+    if _NO_LESSON.search(" ".join([own_words, *sentences[:3]])) or _TEMPORARY.match(commit.subject):
         return ""
     first = next((place for place, one in enumerate(sentences) if _CAUSE.search(one)), None)
     if first is None and len(" ".join(sentences).split()) < _EXPLANATION_WORDS:

@@ -89,6 +89,10 @@ def _add_sources(plan: Plan) -> None:
         if source.reading and (source.reading.records or any(one.is_error for one in source.reading.problems)):
             plan.sources.append((name, source))
             plan.steps.append(("Import", f"{counted(len(source.reading.records), _NOUNS[kind])} from {name}"))
+        elif kind == "reverts":
+            # Importing none still has sync follow the history.
+            plan.sources.append((name, source))
+            plan.steps.append(("Follow", f"{name}, for reverts that state a reason"))
         if kind == "beads" and import_trackers.stale_export(path):
             plan.steps.append(("", f"It is older than its database; `{import_trackers.BEADS_EXPORT}` renews it"))
     missing = import_trackers.missing_export(plan.root)

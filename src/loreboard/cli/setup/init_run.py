@@ -69,7 +69,8 @@ def _import(plan: Plan, name: str, source: Source) -> set[str]:
     results, warnings = import_run.run(plan.workspace.target, source, plan.workspace.project, Choices())
     counts = Counter(_OUTCOMES.get(result.outcome, result.outcome) for result in results)
     told = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items())
-    echo_plain(f"{name}: {told}")
+    if told:
+        echo_plain(f"{name}: {told}")
     errors = [f"error: {one.origin}: {one.cause}" for one in results if one.outcome in ("broken", "refused")]
     plan.has_errors |= bool(errors)
     skipped = [one.name for one in source.skipped] + [one.origin for one in warnings if one.cause.startswith("skipped")]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from loreboard.client.channel import Channel
 from loreboard.client.following import identity, state
 from loreboard.client.following.branch import Branch
-from loreboard.client.following.files import DOCUMENTS, file_of, is_part_of
+from loreboard.client.following.files import DOCUMENTS, file_of, is_part_of, watched_for
 from loreboard.client.following.sync import IMPORTERS_VERSION
 from loreboard.client.import_sources import Source, logs_in
 from loreboard.client.project import Checkout
@@ -30,7 +30,7 @@ class HandImport:
         # Each log is followed on its own, so that a change to any other page costs nothing.
         logs = logs_in(source.path) if source.kind == "adr" and source.path.is_dir() else []
         paths = [log.resolve().relative_to(checkout.root).as_posix() for log in logs] or [self._path]
-        self._sources = [FollowedSource(kind=source.kind, path=path) for path in paths]
+        self._sources = [FollowedSource(kind=source.kind, path=path, watched=watched_for(reading)) for path in paths]
         known = self._known.state
         alike = [one for one in known.sources if any(state.overlaps(one, own) for own in self._sources)]
         is_default = branch.stands_for(known.branch)

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from loreboard.client import import_upload
+from loreboard.client import import_reverts, import_upload
 from loreboard.client.channel import Channel
 from loreboard.client.following import identity, inference, state
 from loreboard.client.following.branch import Branch, is_within
 from loreboard.client.following.changes import Changes
 from loreboard.client.following.descent import is_from_elsewhere
-from loreboard.client.following.files import DOCUMENTS, file_of, has_changed, is_needed_for, is_part_of
+from loreboard.client.following.files import DOCUMENTS, file_of, has_changed, is_needed_for, is_part_of, watched_for
 from loreboard.client.import_dates import add_git_dates
 from loreboard.client.import_sources import Source, open_source
 from loreboard.errors import Invalid, NotFound, TooLarge
@@ -92,6 +92,9 @@ class Update:
         absent = [one for one in self._known.records if one.id not in present and not one.is_removed]
         if source.kind == "beads":
             removed = [] if errors else self._removed_issues(source, since, absent)
+        elif source.kind == "reverts":
+            removed = self._lapsed_reverts(absent)
+            source.watched = sorted(self._branch.blobs.keys() & {*source.watched, *watched_for(reading)})
         else:
             mine = [one for one in absent if one.kind in _GIVES.get(source.kind, ()) and is_within(one.file, former)]
             unread = {problem.origin for problem in reading.problems}
@@ -163,6 +166,11 @@ class Update:
             return is_read and record.kind == "rule"
         # A shallow clone lacks the removal, but an import that registers its source also names its unmerged files.
         return (self._branch.is_shallow and not source.is_inferred) or self._branch.removal(record.file) is not None
+
+    def _lapsed_reverts(self, absent: list[StoredRecord]) -> list[str]:
+        """Return the notes that no longer hold. Absence alone says nothing, since only the newest are read."""
+        ids = {one.name: one.id for one in absent if one.kind == "revert"}
+        return [ids[sha] for sha in import_reverts.lapsed(self._branch.root, self._branch.commit, ids)] if ids else []
 
     def _removed_issues(self, source: FollowedSource, since: str, absent: list[StoredRecord]) -> list[str]:
         """Return the issues that the export has held, and no longer gives."""

@@ -20,6 +20,7 @@ class FollowedSource(Request):
     is_read: bool = Field(default=False, description="Whether the graph has all that it said at that commit")
     is_inferred: bool = Field(default=False, description="No import named it: it was worked out from its records")
     is_foreign: bool = Field(default=False, description="It is in another repository, so sync leaves it alone")
+    watched: list[FilePath] = Field(default=[], description="Other files whose change may end one of its records")
 
 
 class SourcesState(Request):
@@ -41,7 +42,7 @@ class StoredRecord(Reply):
     id: str
     kind: RecordKind
     title: str
-    name: str = Field(description="What its source calls it, such as adr-12 or bd-x7")
+    name: str = Field(description="What its source calls it, such as adr-12, bd-x7 or a revert's commit")
     file: str
     folder: str
     base: str = Field(description="Its `import_base`")

@@ -41,7 +41,7 @@ def get_sources(core: Core, _actor: Actor, request: api.GetSources) -> api.Sourc
 
 def _stored(node: Node) -> api.StoredRecord:
     file, folder = node.text("rule_file"), node.text("imported_from")
-    record = as_record(node) or ImportedRecord(id=node.id, name="", file=file, folder=folder)
+    record = as_record(node) or ImportedRecord(id=node.id, name=node.text("source_commit"), file=file, folder=folder)
     return api.StoredRecord(
         **dict(record),
         kind=next((kind for field, kind in _KINDS.items() if node.text(field)), "document"),
