@@ -96,7 +96,51 @@ def test_claude_code_loads_what_its_files_import_or_link_to(tmp_path):
     files = {"CLAUDE.md": "See @docs/more.md, and `@GEMINI.md`.", "docs/more.md": "@../AGENTS.md"}
     files |= {"AGENTS.md": "Use A.", "GEMINI.md": "Use B.", "api/AGENTS.md": "Use C.", "web/CLAUDE.md": "@../GEMINI.md"}
     (checkout(tmp_path, files) / "api" / "CLAUDE.md").symlink_to("AGENTS.md")
-    assert fields(tmp_path, "loaded_by") == {"Use A.": "claude", "Use B.": "", "Use C.": "claude"}
+    assert fields(tmp_path, "loaded_by") == {
+        "Use A.": "claude, codex, cursor",
+        "Use B.": "gemini",
+        "Use C.": "claude, cursor",
+    }
+
+
+def test_a_file_that_an_agent_must_ask_for_is_loaded_by_no_host(tmp_path):
+    files = {
+        ".cursor/rules/a.mdc": "---\ndescription: Fares\nglobs:\nalwaysApply: false\n---\n- Use A.",
+        ".cursor/rules/b.mdc": "---\nglobs: *.go\n---\n- Use B.",
+        ".github/instructions/c.instructions.md": "- Use C.",
+        ".github/copilot-instructions.md": "Use D.",
+        ".github/workflows/CLAUDE.md": "Use E.",
+    }
+    assert fields(checkout(tmp_path, files), "loaded_by") == {
+        "Use A.": "",
+        "Use B.": "cursor",
+        "Use C.": "",
+        "Use D.": "vscode",
+        "Use E.": "claude",
+    }
+
+
+def test_a_quoted_manual_and_a_list_of_options_give_no_rules_and_a_procedure_gives_one(tmp_path):
+    text = """\
+<shop_docs>
+
+Create a `.env` file with the key.
+
+</shop_docs>
+
+- `vision` (default: `True`): Use `False` for the text alone
+- `done` - Complete the task (always available)
+- `make reset` - Never run this in production
+
+## Adding a channel
+
+1. Create a folder for it
+2. Register it in `apps.py`
+"""
+    assert list(fields(checkout(tmp_path, {"AGENTS.md": text}), "paths")) == [
+        "`make reset` - Never run this in production",
+        "Create a folder for it; Register it in `apps.py`",
+    ]
 
 
 def test_hooks_tell_only_the_rules_that_their_host_does_not_load(server, tmp_path):

@@ -132,6 +132,22 @@ def host_key(spelling: str) -> str | None:
     return _SPELLINGS.get(re.sub(r"[\W_]", "", spelling.casefold()).removesuffix("cli"))
 
 
+# How the name that each host gives in MCP's handshake starts.
+_CLIENT_NAMES = {
+    "claude-code": "claude",
+    "codex": "codex",
+    "cursor": "cursor",
+    "gemini-cli": "gemini",
+    "visual-studio-code": "vscode",
+}
+
+
+def host_of_client(name: str) -> str:
+    """Return the key of the host that an MCP client says it is, or ""."""
+    spelt = name.casefold().replace(" ", "-")
+    return next((key for start, key in _CLIENT_NAMES.items() if spelt.startswith(start)), "")
+
+
 class HookEvent(NamedTuple):
     # A regular expression over tool names. Empty for every occurrence of the event.
     matcher: str

@@ -1,4 +1,4 @@
-"""Find a repository's rule files for agents, and work out which of them Claude Code loads by itself."""
+"""Find a repository's rule files for agents, and work out which hosts load each by themselves."""
 
 import os
 import re
@@ -7,18 +7,28 @@ from pathlib import Path
 
 from loreboard import limits
 from loreboard.client.connect.blocks import without_block
-from loreboard.client.hosts import HOOK_HOST
 from loreboard.client.project import ask_git
 from loreboard.importers import markdown, rules
 from loreboard.importers.record import ParsedSource, Problem
 from loreboard.model.nodefile import with_lf
 
 _IMPORT_HOPS = 4
-_CLAUDE_FILE = re.compile(r"(?:^|/)(?:CLAUDE\.md|\.claude/rules/.+)$")
+# The files that each host loads. Codex reads none below the folder where it starts.
+_LOADS = {
+    "claude": re.compile(r"(?:^|/)(?:CLAUDE\.md|\.claude/rules/.+)$"),
+    "codex": re.compile(r"^AGENTS(?:\.override)?\.md$"),
+    "cursor": re.compile(r"(?:^|/)(?:AGENTS\.md|\.cursor/rules/.+)$"),
+    "gemini": re.compile(r"(?:^|/)GEMINI\.md$"),
+    "vscode": re.compile(r"^\.github/(?:copilot-instructions\.md|instructions/.+)$"),
+}
+_FOLLOW_IMPORTS = ("claude", "gemini")
+# Such a file is loaded unasked only if its header says for which files.
+_NEEDS_GLOBS = (".mdc", ".instructions.md")
 _IMPORT = re.compile(r"(?<!\S)@(\S*[^\s.,;:!?)])")
 # Rule files below these are another project's, or are made to be copied into one.
 _NOT_OURS = re.compile(
-    r"(?:^|/)(?:\.[^/]+|node_modules|vendor|third[-_]party|templates?|scaffolds?|(?:__)?fixtures(?:__)?|testdata)(?:/|$)"
+    r"(?:^|/)(?:\.(?!github(?:/|$))[^/]+|node_modules|vendor|third[-_]party|templates?|scaffolds?"
+    r"|(?:__)?fixtures(?:__)?|testdata)(?:/|$)"
 )
 
 
@@ -39,15 +49,26 @@ def read(root: Path) -> ParsedSource:
                 texts[path] = without_block(files.text(path))
             except (OSError, ValueError) as error:
                 problems.append(Problem(path, str(error), True))
-    loaded = {path for path in texts if _CLAUDE_FILE.search(path)}
-    # A nested file is loaded only for its own folder, so it cannot stand in for rules that reach further.
-    loaded |= {one for path in loaded for one in files.imported_by(path) if _is_in(one, folders[path])}
+    loaded = {host: _loaded_by(host, texts, files) for host in _LOADS}
     parsed = rules.read(
-        rules.RuleFile(path, _without_comments(text), HOOK_HOST if {path, files.target(path)} & loaded else "")
+        rules.RuleFile(
+            path, _without_comments(text), [host for host in _LOADS if {path, files.target(path)} & loaded[host]]
+        )
         for path, text in texts.items()
     )
     parsed.problems += problems
     return parsed
+
+
+def _loaded_by(host: str, texts: dict[str, str], files: "_Files") -> set[str]:
+    """Return the files that a host reads by itself, and those that they link to or import."""
+    own = {path for path in texts if _LOADS[host].search(path)}
+    own -= {path for path in own if path.endswith(_NEEDS_GLOBS) and not rules.names_its_files(texts[path])}
+    if host == "codex" and "AGENTS.override.md" in own:
+        own.discard("AGENTS.md")
+    read = {path: files.imported_by(path) if host in _FOLLOW_IMPORTS else {files.target(path)} for path in own}
+    # A nested file is loaded only for its own folder, so it cannot stand in for rules that reach further.
+    return own | {one for path in own for one in read[path] if _is_in(one, rules.folder_of(path) or "")}
 
 
 def _is_in(path: str, folder: str) -> bool:
@@ -83,7 +104,7 @@ class _Files:
         return unicodedata.normalize("NFC", with_lf(text)).replace("\xa0", " ")
 
     def imported_by(self, path: str) -> set[str]:
-        """Return the files that Claude Code reads for this one: what it links to, and its `@path` imports."""
+        """Return the files that a host reads for this one: what it links to, and its `@path` imports."""
         found = {self.target(path)}
         newest = {path}
         for _ in range(_IMPORT_HOPS):

@@ -3,7 +3,8 @@
 import hashlib
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
@@ -42,6 +43,7 @@ _RULES_HEADING = re.compile(
     r"|gotchas|requirements|policy|do|always|must)\b",
     re.IGNORECASE,
 )
+_TASK_HEADING = re.compile(r"(?:\w+ing (?:an?|new|the) |how to |steps\b)", re.IGNORECASE)
 # Alone, an item below one of these would say the opposite.
 _NEGATIVE_HEADING = re.compile(
     r"\b(?:don['\u2019]?ts?|not to|do not|never|avoid|forbidden|prohibited|banned|anti-?patterns?|bad|wrong)\b", re.I
@@ -55,17 +57,24 @@ _DIRECTIVE = re.compile(
 )
 _ENGLISH = re.compile(r"\b(?:the|and|for|with|use|of|is|to)\b", re.IGNORECASE)
 # An entry in a list of commands, files or links: "`make test` - Run the tests".
-_ENTRY = re.compile(r"\**(?:`[^`\n]+`|\[[^\]\n]+\]\([^)\n]*\))\**(?:\s*$|\s*[:#]|\s+[-\u2013\u2014]+ )|@\S+\s*$")
+_ENTRY = re.compile(
+    r"\**(?:`[^`\n]+`|\[[^\]\n]+\]\([^)\n]*\))\**(?: \([^)\n]*\))?(?:\s*$|\s*[:#]|\s+[-\u2013\u2014]+ )|@\S+\s*$"
+)
 _POINTER = re.compile(r"(?:[^:.\n]{1,60}:\**\s+|See\s+)\[[^\]\n]+\]\(")
-_STRONG = re.compile(r"\b(?:must|never|always|do not|don['\u2019]t)\b", re.IGNORECASE)
+# An order, where "always available" and "`False` never sends one" describe.
+_STRONG = re.compile(
+    r"\b(?:must|(?:never|always)\b(?! (?:\w+[^\Ws]s|\w+able)\b)|do not|don['\u2019]t)\b", re.IGNORECASE
+)
+# Some files hold a manual or samples between tags, and those instruct the product's users.
+_QUOTED_TAG = re.compile(r"[ \t]*<(/?)((?:\w+[-_])*(?:docs|documentation|examples?))(?: [^<>\n]*)?>\s*", re.I)
 
 
 class RuleFile(NamedTuple):
     # From the repository's root.
     path: str
     text: str
-    # The key of a host with hooks that loads it by itself, or "".
-    loaded_by: str = ""
+    # The keys of the hosts that load it by themselves.
+    loaded_by: Collection[str] = ()
 
 
 class _Passage(NamedTuple):
@@ -90,19 +99,35 @@ def folder_of(path: str) -> str | None:
     return path[: found.start()] if found else None
 
 
+def names_its_files(text: str) -> bool:
+    """Return whether a rule file's header applies it to all files or to some, and not just when an agent asks."""
+    properties, _ = frontmatter.split(text)
+    return _is_always(properties) or any(map(str.strip, _stated_globs(properties)))
+
+
+def _is_always(properties: frontmatter.Properties) -> bool:
+    return [value.lower() for value in properties.get("alwaysapply", ())] == ["true"]
+
+
+def _stated_globs(properties: frontmatter.Properties) -> list[str]:
+    return [value for key in ("paths", "globs", "applyto") for value in properties.get(key, ())]
+
+
 def read(files: Iterable[RuleFile]) -> ParsedSource:
     """Return a norm for each rule. One that several files state for the same paths gives one norm."""
     parsed = ParsedSource(KIND)
     found: dict[tuple[str, str], Record] = {}
     keys: set[str] = set()
+    hosts = defaultdict[str, set[str]](set)
     for file in files:
         for record in _records(file, parsed.problems):
             same = record.summary.casefold(), str(record.fields[PATHS])
             first = found.setdefault(same, record)
-            first.fields[LOADED_BY] = first.fields[LOADED_BY] or file.loaded_by
             if first is record and (not record.key or record.key in keys):
                 record.key = f"{record.key}-{hashlib.sha256(repr(same).encode()).hexdigest()[:6]}".lstrip("-")
             keys.add(first.key)
+            hosts[first.key].update(file.loaded_by)
+            first.fields[LOADED_BY] = ", ".join(sorted(hosts[first.key]))
     parsed.records = list(found.values())
     return parsed
 
@@ -117,7 +142,7 @@ def _records(file: RuleFile, problems: list[Problem]) -> Iterator[Record]:
     lines_above = file.text.count("\n") - text.count("\n")
     # Our phrases cannot tell a rule from a description in another language.
     is_english = len(_ENGLISH.findall(text)) * 50 >= len(text.split())
-    for passage in _passages(text):
+    for passage in _passages(_without_quoted(text)):
         words = _words(passage.text)
         is_label = len(passage.heading.split()) <= _LABEL_WORDS
         is_negated = passage.is_item and is_label and bool(_NEGATIVE_HEADING.search(passage.heading))
@@ -136,7 +161,7 @@ def _records(file: RuleFile, problems: list[Problem]) -> Iterator[Record]:
             body=f"{context}\n\n{passage.text}",
             origin=f"{file.path}:{lines_above + passage.line + 1}",
             summary=clip(whole, limits.SUMMARY_CHARS),
-            fields={PATHS: paths, "rule_file": file.path, LOADED_BY: file.loaded_by},
+            fields={PATHS: paths, "rule_file": file.path},
         )
 
 
@@ -152,10 +177,10 @@ def _is_rule(text: str, words: str, *, is_presumed: bool) -> bool:
 def _paths(path: str, properties: frontmatter.Properties) -> str:
     """Return the `paths` of a file's rules. Raises `ValueError` where leaving them out would widen the rules."""
     folder = folder_of(path) or ""
-    stated = expanded(value for key in ("paths", "globs", "applyto") for value in properties.get(key, ()))
+    stated = expanded(_stated_globs(properties))
     globs = [normalized(one.strip("\"'[] ") if "*" in one else one) for value in stated for one in value.split(",")]
     globs = list(filter(None, globs))
-    is_always = [value.lower() for value in properties.get("alwaysapply", ())] == ["true"]
+    is_always = _is_always(properties)
     if path.endswith(".mdc") and not (is_always or globs or properties.get("description")):
         raise ValueError("Cursor applies it only when someone names it")
     if is_always or not globs or _EVERY_FILE.intersection(globs):
@@ -167,6 +192,19 @@ def _paths(path: str, properties: frontmatter.Properties) -> str:
     if faults or len(value.encode()) > FIELD_BYTES:
         raise ValueError(faults[0] if faults else f"its globs take more than {FIELD_BYTES} bytes")
     return value
+
+
+def _without_quoted(text: str) -> str:
+    """Blank out what lies between tags such as `<docs>` and `</docs>`, and keep the lines' numbers."""
+    lines, opened = text.split("\n"), dict[str, int]()
+    for number, line in enumerate(lines):
+        tag = _QUOTED_TAG.fullmatch(line)
+        if tag and not tag[1]:
+            opened.setdefault(tag[2], number)
+        elif tag and tag[2] in opened:
+            start = opened.pop(tag[2])
+            lines[start : number + 1] = [""] * (number + 1 - start)
+    return "\n".join(lines)
 
 
 def _passages(text: str) -> Iterator[_Passage]:
@@ -185,11 +223,17 @@ def _passages(text: str) -> Iterator[_Passage]:
             yield from (_Passage(heading, item.text, True, item.line, last) for item in block.items)
         elif lead_in:
             yield _Passage(heading, f"{lead_in.text}\n\n{block.text}", bool(block.items), lead_in.line)
-        elif block.kind in ("paragraph", "blockquote"):
+        elif block.kind in ("paragraph", "blockquote") or _is_procedure(heading, block):
             yield _Passage(heading, block.text, False, block.line)
         else:
             yield from (_Passage(heading, item.text, True, item.line) for item in block.items)
         lead_in = None
+
+
+def _is_procedure(heading: str, block: _Block) -> bool:
+    """Return whether a list gives the steps of one task, none of which is a rule on its own."""
+    is_numbered = block.kind == "ordered_list" and len(block.text) <= limits.SUMMARY_CHARS
+    return is_numbered and bool(_TASK_HEADING.match(heading)) and not _RULES_HEADING.search(heading)
 
 
 def _blocks(text: str) -> list[_Block]:

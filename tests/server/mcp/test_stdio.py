@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager
 import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
+from mcp_types import Implementation
 
 from benchmarks.ports import free_port
 from loreboard.client import onboarding
@@ -16,6 +17,7 @@ from loreboard.client.doctor.probes import INITIALIZE
 from loreboard.client.target import load_login, save_login
 from loreboard.server.mcp import protocol
 from tests.support import forked, mcp_client, node, put, read
+from tests.support.hooks import repository
 from tests.support.servers import ThreadServer
 from tests.support.terminal import Terminal
 
@@ -23,11 +25,13 @@ DECISION = "We decided to keep sessions in Redis, because it survives a restart 
 
 
 @asynccontextmanager
-async def host(terminal, mode="legacy", **env):
+async def host(terminal, mode="legacy", name="test", **env):
     program, *arguments = forked.command("mcp")
     command = StdioServerParameters(command=program, args=arguments, env=terminal.env | env, cwd=terminal.cwd)
     with (terminal.user / "stderr").open("a") as errors:
-        async with Client(stdio_client(command, errors), mode=mode) as client:
+        async with Client(
+            stdio_client(command, errors), mode=mode, client_info=Implementation(name=name, version="1")
+        ) as client:
             yield client
 
 
@@ -175,3 +179,19 @@ def test_half_an_emoji_is_repaired(tmp_path, server):
         print(*map(json.dumps, messages), sep="\n", file=process.stdin, flush=True)
         assert all("result" in json.loads(process.stdout.readline()) for _ in range(2))
     assert read(server, "dec-cut")["frontmatter"]["title"] == "Cut \ufffd"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "mode"), [("codex-mcp-client", "legacy"), ("cursor-vscode", "auto")])
+def test_a_host_that_asks_is_not_told_the_rules_that_it_has_loaded(tmp_path, name, mode):
+    terminal = Terminal(tmp_path)
+    (repository(terminal.cwd) / "AGENTS.md").write_text("Never log a ferry fare.")
+    (terminal.cwd / "CLAUDE.md").write_text("Never round a ferry fare.")
+    loaded, other = (one["id"] for one in terminal.json("import", ".", "--kind", "rules")["results"])
+
+    async def session():
+        async with host(terminal, mode, name) as client:
+            assert (await called(client, "query_graph", query="round and log a ferry fare"))["node_ids"] == [other]
+            assert loaded in (await called(client, "query_graph", root_id=other))["node_ids"]
+
+    asyncio.run(session())

@@ -19,7 +19,7 @@ class Audience:
     own_project_only: bool = False
     # The agent did not ask, as with a hook.
     is_pushed: bool = False
-    # The program that the agent runs in, such as "claude", if a hook has said.
+    # The program that the agent runs in, such as "claude", if that is known.
     host: str = ""
 
     @cached_property

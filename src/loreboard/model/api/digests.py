@@ -15,7 +15,7 @@ KNOWN_IDS = 1000
 
 # For a client with a checkout of this project. It gets `watched` to check there, and not the default branch's drift.
 _Checkout = SkipJsonSchema[ProjectName]
-# The agent host that a hook runs in. It is not told the rules that it loads by itself.
+# The agent host that a hook or a stdio server runs in. It is not told the rules that it loads by itself.
 _Host = SkipJsonSchema[str]
 _Watched = Annotated[SkipJsonSchema[list[WatchedNode]], Field(exclude_if=lambda value: not value)]
 

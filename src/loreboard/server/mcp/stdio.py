@@ -16,6 +16,7 @@ from mcp.shared.message import SessionMessage
 from loreboard import limits
 from loreboard.client.channel import Channel
 from loreboard.client.code import warnings
+from loreboard.client.hosts import host_of_client
 from loreboard.client.project import is_user_home
 from loreboard.client.workspace import Workspace
 from loreboard.errors import LoreError
@@ -59,7 +60,7 @@ class _Session:
                 tool.input_schema = tool.input_schema | {"properties": fields | {"scope": fields["scope"] | scope}}
         return listed
 
-    async def call_tool(self, _context: protocol.Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+    async def call_tool(self, context: protocol.Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         tools = await self._tools()
         if isinstance(tools, LoreError):
             return protocol.failed(tools)
@@ -68,6 +69,8 @@ class _Session:
                 params.arguments = await asyncio.to_thread(self._completed, params.name, params.arguments or {})
         except LoreError as error:
             return protocol.failed(error)
+        if params.name == "query_graph":
+            params.arguments = _with_host(params.arguments or {}, context.session.client_params)
         if params.name not in checkout.TOOLS:
             return await tools.call(params)
         return await self._call_in_checkout(tools, params)
@@ -129,6 +132,12 @@ def _with_defaults(tool: str, arguments: dict[str, Any], project: str) -> dict[s
     # A digest only favours its project's nodes, where the other tools filter by it.
     default = project if scope == "project" or tool == "query_graph" else ""
     return arguments | {"scope": scope, "project": arguments.get("project") or default}
+
+
+def _with_host(arguments: dict[str, Any], client: types.InitializeRequestParams | None) -> dict[str, Any]:
+    """Name the host, so that it is not told the rules that it has loaded. A walk from a node leaves none out."""
+    host = host_of_client(client.client_info.name) if client else ""
+    return arguments | {"host": host} if host and not (arguments.get("root_id") or arguments.get("root")) else arguments
 
 
 def serve(workspace: Callable[[], Workspace], home: Path | None) -> None:
