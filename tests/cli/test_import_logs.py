@@ -188,3 +188,20 @@ def test_routine_warnings_are_one_line_and_skipped_files_are_named(terminal):
     assert "skipped: 0006-y.org" in told
     assert "error: 0007-z.rst: a line is longer" in told
     assert len(terminal.json("import", ".", "--dry-run", status=1)["warnings"]) == 5
+
+
+def test_a_page_that_only_includes_a_record_is_no_record():
+    pages = {"0002-b.rst": ".. include:: ../0001-a.rst\n   :start-line: 2\n", "0003-c.adoc": "include::a.adoc[]\n"}
+    parsed = read({"0001-a.md": record("tea"), **pages})
+    assert [one.origin for one in parsed.records] == ["0001-a.md"]
+    assert [one.origin for one in parsed.problems] == list(pages)
+
+
+def test_a_cross_reference_reads_as_its_section_s_title():
+    text = "= Mail\n\n[[option2]]\n=== One shared queue\n\nIt is simple.\n\n== Decision\n\nWe chose <<option2>>.\n"
+    assert "One shared queue" in read({"ADR001-mail.adoc": text}).records[0].summary
+
+
+def test_a_meta_section_is_no_title():
+    text = "# Meta\n\n- Status: Approved\n\n# Summary\n\nWe will list users.\n"
+    assert read({"0001-list-users.md": text}).records[0].title == "List users"

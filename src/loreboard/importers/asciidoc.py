@@ -21,11 +21,13 @@ _LINES: list[tuple[re.Pattern[str], Callable[[re.Match[str]], str]]] = [
     (re.compile(r"([^:`]{1,80})::( .*|)"), lambda found: f"- {found[1]}:{found[2]}"),
 ]
 _LINK = re.compile(r"\b(?:link:|xref:|(?=https?://))([^\s\[\]]{1,500})\[([^\[\]]*+)\]|<<([^\s,<>]++)(?:,([^<>]*+))?>>")
+_ANCHORED = re.compile(r"^\[(?:\[|#|id=\"?)([\w:-]++)[^\n]*+\n++={1,6} +([^\n\[\]]{1,200})$", re.MULTILINE)
 _STRUCK = re.compile(r"\[\.?line-through\](#{1,2}|\*)([^#*]++)\1")
 
 
 def as_markdown(text: str) -> str:
-    attributes: dict[str, str] = {}
+    # A cross-reference with no text of its own shows its section's title. No attribute's name starts with #.
+    attributes = {f"#{anchor}": title for anchor, title in _ANCHORED.findall(text)}
     found: list[str] = []
     lines = (line.rstrip() for line in text.split("\n"))
     for line in lines:
@@ -56,7 +58,7 @@ def _inline(text: str, attributes: dict[str, str]) -> str:
 
     def linked(link: re.Match[str]) -> str:
         target = link[1] or link[3]
-        return f"[{(link[2] or link[4] or target).strip()}]({target})"
+        return f"[{(link[2] or link[4] or attributes.get(f'#{target}', target)).strip()}]({target})"
 
     text = re.sub(r"\{([\w-]+)\}", filled, text).removesuffix(" +")
     return _LINK.sub(linked, _STRUCK.sub(r"~~\2~~", text))

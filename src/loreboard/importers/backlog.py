@@ -67,6 +67,21 @@ def read(files: Mapping[str, bytes], place: str, config: str) -> ParsedSource:
     return parsed
 
 
+def is_task(file: str, place: str) -> bool:
+    """Return whether a file is one of the tasks or drafts of the backlog in the folder `place`."""
+    return _is_in(file, place, TASK_FOLDERS)
+
+
+def is_record(file: str, place: str) -> bool:
+    """Return whether the backlog in the folder `place` reads a file as a record. Its docs are not."""
+    return _is_in(file, place, (*TASK_FOLDERS, "decisions"))
+
+
+def _is_in(file: str, place: str, folders: tuple[str, ...]) -> bool:
+    folder, name = posixpath.split(file if place == "." else file.removeprefix(f"{place}/"))
+    return (place == "." or file.startswith(f"{place}/")) and folder in folders and name.lower() != "readme.md"
+
+
 def settings_in(config: str) -> frontmatter.Properties:
     return frontmatter.split(f"---\n{config.removeprefix('---').strip()}\n---\n")[0]
 

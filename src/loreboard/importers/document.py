@@ -17,6 +17,11 @@ from loreboard.model.nodefile import with_lf
 
 SUMMARY_CHARS = 400
 
+# Why a file is no record, whatever is imported with it.
+_A_TEMPLATE, _A_DRAWING, _AN_INCLUDE = "a template", "an Excalidraw drawing", "it only includes another file"
+_PRIVATE, _EMPTY = "marked private", "empty"
+NO_RECORD = frozenset(f"skipped: {why}" for why in (_A_TEMPLATE, _A_DRAWING, _AN_INCLUDE, _PRIVATE, _EMPTY))
+
 # Under keys that may also list teams or services: one word, with a slash, a wildcard or an extension.
 _LIKE_A_PATH = re.compile(r"(?!@)(?=.*(?:[/*]|\.[a-z]{1,5}$))[^\s:]+")
 DATE = re.compile(
@@ -37,7 +42,10 @@ _TEMPLATE = re.compile(
 # Headings that open a section, at whatever level. None is a title.
 _SECTION = re.compile(
     r"summary|abstract|motivation|status|context(?: and problem statement)?|decision|change ?log|(?:table of )?contents"
+    r"|meta(?:data)?"
 )
+# A page that only shows another file in a documentation site.
+_ONLY_INCLUDES = re.compile(r"(?:\s*+(?:\.\. (?:md)?include:: .*+(?:\n +:.*+)*+|include::.*+))++\s*")
 _NOT_PROSE = re.compile(r"\||\[!\w+\]|\[toc\]|\$\$|\{[:%]|(?:#[^\s#]+\s*)+$|[\w -]{1,30}::", re.IGNORECASE)
 
 
@@ -107,7 +115,7 @@ def load(files: Mapping[str, bytes], problems: list[Problem]) -> list[Document]:
         if path in documents:
             problems.append(Problem(path, "another file's name differs only in how its accents are stored", True))
         elif _TEMPLATE.search(path):
-            problems.append(Problem(path, "skipped: a template", False))
+            problems.append(Problem(path, f"skipped: {_A_TEMPLATE}", False))
         elif document := _load(path, data, problems):
             documents[path] = document
     return list(documents.values())
@@ -122,6 +130,9 @@ def _load(path: str, data: bytes, problems: list[Problem]) -> Document | None:
         return None
     # After a `#` or `-`, a no-break space would undo the heading or the list.
     text = unicodedata.normalize("NFC", with_lf(text)).replace("\xa0", " ")
+    if _ONLY_INCLUDES.fullmatch(text):
+        problems.append(Problem(path, f"skipped: {_AN_INCLUDE}", False))
+        return None
     try:
         text = formats.as_markdown(path, text)
     except Invalid as error:
@@ -140,10 +151,10 @@ def _load(path: str, data: bytes, problems: list[Problem]) -> Document | None:
 
 def _reason_to_skip(document: Document) -> str:
     if document.stem.lower().endswith(".excalidraw") or "excalidraw plugin" in document.properties:
-        return "an Excalidraw drawing"
+        return _A_DRAWING
     if document.value("private").lower() in ("true", "yes"):
-        return "marked private"
-    return "" if document.text.strip() or any(document.properties.values()) else "empty"
+        return _PRIVATE
+    return "" if document.text.strip() or any(document.properties.values()) else _EMPTY
 
 
 def summary_of(blocks: Iterable[Block]) -> str:

@@ -250,3 +250,42 @@ def test_another_repository_of_the_same_name_is_not_taken_for_the_projects_own(r
     repo.terminal.run("import", str(other / "log"), "--project", repo.project)
     sources = repo.server.get(f"/v1/import/{repo.project}/sources")["state"]["sources"]
     assert {one["path"]: one["is_foreign"] for one in sources} == {"docs/adr": False, "log": True}
+
+
+def test_a_backlog_that_was_taken_for_notes_gets_its_statuses_and_keeps_them(repo):
+    task = "---\nid: TASK-{}\ntitle: {}\nstatus: {}\n---\n\nDo it.\n"
+    refunds, mail = "backlog/tasks/task-1 - Refunds.md", "backlog/tasks/task-2 - Mail.md"
+    files = {refunds: task.format(1, "Refunds", "To Do"), mail: task.format(2, "Mail", "To Do")}
+    files |= {"backlog/archive/tasks/task-3 - Fax.md": task.format(3, "Fax", "To Do"), "backlog/docs/a.md": "Guide"}
+    repo.commit("Start", {".spor": f"repo: {repo.project}\n", "backlog/config.yml": "project_name: x\n", **files})
+    ids = [f"art-{stem_of(repo.project, 'note', path[:-3].casefold())}" for path in files]
+    fields = [{"project": repo.project, "type": "artifact", "title": one, "summary": one} for one in ("Do it", "Guide")]
+    nodes = [{"id": one, "fields": fields[one == ids[-1]], "body": "Do it."} for one in ids[:-1]]
+    nodes.append({"id": ids[-1], "fields": fields[1], "body": "Guide"})
+    repo.server.post("/v1/import/records", {"records": [{"origin": one["id"], "nodes": [one]} for one in nodes]})
+    repo.commit("Mail", {mail: None, mail.replace("tasks", "completed"): task.format(2, "Mail", "Done")})
+    assert synced(repo).keys() == {"updated"}
+    assert [file(repo, one).get("status") for one in ids[:3]] == ["open", "done", "abandoned"]
+    repo.commit("Tea", {"backlog/tasks/task-4 - Tea.md": task.format(4, "Tea", "To Do"), "backlog/docs/a.md": "New"})
+    assert synced(repo) == {"created": [f"task-{repo.project}-backlog-4"], "updated": [ids[-1]]}
+
+
+def test_a_record_that_turns_private_or_empty_is_marked(repo):
+    cents, utc = repo.start({"docs/adr/0003-tea.md": adr("Serve tea")})
+    repo.commit("Hide", {CENTS: "---\nprivate: true\n---\n" + adr("Keep fares in cents"), UTC: ""})
+    assert synced(repo) == {"removed": [cents, utc]}
+
+
+def test_an_export_that_leaves_git_names_the_command_that_makes_one(repo):
+    repo.start({".beads/issues.jsonl": json.dumps({"id": "bd-1", "title": "Tea"})})
+    repo.terminal.run("import", ".", "--kind", "beads")
+    repo.commit("Keep issues in the database", {".beads/issues.jsonl": None})
+    assert "bd export" in synced(repo)["problems"][0]
+
+
+def test_code_cites_a_backlog_s_tasks_and_not_its_drafts(repo):
+    task = "---\nid: {}\ntitle: Refunds\nstatus: To Do\n---\n"
+    files = {"backlog/tasks/a.md": task.format("SHOP-1"), "backlog/drafts/b.md": task.format("DRAFT-1")}
+    repo.start({"backlog/config.yml": "project_name: x\n", "a.py": "# SHOP-1\n", "b.py": "save('draft-1')\n", **files})
+    repo.terminal.run("import", "backlog")
+    assert repo.files() == {"a.py": [f"task-{repo.project}-backlog-1"]}

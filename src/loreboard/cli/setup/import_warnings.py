@@ -13,6 +13,9 @@ _ROUTINE = {
     "not among the imported files": "with links to files outside the import",
     "which is not imported yet": "linked with records that are not imported",
     "it is long, so it is split": "split into parts",
+    "is ambiguous or unreadable": "with an unclear date",
+    "is not one clear day": "with an unclear date",
+    "so one id is by file name": "with another record's number",
     "as the header cannot hold it": "with a long field moved to the body",
 }
 

@@ -10,6 +10,7 @@ from loreboard.client.following.branch import Branch, is_within
 from loreboard.client.following.files import is_part_of
 from loreboard.client.following.identity import folder_of
 from loreboard.client.import_trackers import backlogs_in
+from loreboard.importers import backlog
 from loreboard.model.api.imported_sources import FollowedSource, Sources, StoredRecord
 
 _BEADS_FILES = (".beads/issues.jsonl", ".beads/beads.jsonl", "issues.jsonl")
@@ -20,7 +21,7 @@ _TITLE_CHARS = 30
 
 def adopt(known: Sources, branch: Branch) -> None:
     """Add the sources that the records seem to come from, if the branch's files bear that out."""
-    for kind, path, records in _candidates(known.records, branch):
+    for kind, path, records in _candidates(known, branch):
         source = FollowedSource(kind=kind, path=path, is_inferred=True)
         is_known = any(state.overlaps(one, source) and is_within(path, one.path) for one in known.state.sources)
         if not is_known and (kind in ("reverts", "rules") or _is_theirs(branch, path, records)):
@@ -30,11 +31,16 @@ def adopt(known: Sources, branch: Branch) -> None:
             known.state.unmerged |= {file: branch.blobs[file] for file in edited if (branch.root / file).exists()}
 
 
-def _candidates(records: Sequence[StoredRecord], branch: Branch) -> Iterator[tuple[str, str, list[StoredRecord]]]:
+def _candidates(known: Sources, branch: Branch) -> Iterator[tuple[str, str, list[StoredRecord]]]:
+    records = known.records
     issues = [one for one in records if one.kind == "issue"]
     backlogs = [folder.relative_to(branch.root).as_posix() for folder in backlogs_in(branch.root)]
+    chosen = [one.path for one in known.state.sources if one.kind == "notes" and not one.is_inferred]
     for folder in backlogs:
-        yield "backlog", folder, [one for one in issues if one.file and is_within(one.file, folder)]
+        # Before backlogs were a kind of source, an import took their tasks for notes.
+        tasks = [one for one in records if one.file and backlog.is_task(one.file, folder)]
+        as_notes = [one for one in tasks if not any(is_within(one.file, path) for path in chosen)]
+        yield "backlog", folder, as_notes if len(as_notes) > 1 else [one for one in tasks if one.kind == "issue"]
     for file in [file for file in _BEADS_FILES if file in branch.blobs][:1]:
         yield "beads", file, [one for one in issues if not one.file]
     documents = [one for one in records if one.kind == "document"]

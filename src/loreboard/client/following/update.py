@@ -1,8 +1,8 @@
 """Read the sources that have changed on the default branch, and send their records and removals."""
 
+import posixpath
 import re
 from collections.abc import Iterator
-from functools import partial
 
 from loreboard.client import import_reverts, import_upload
 from loreboard.client.channel import Channel
@@ -13,9 +13,12 @@ from loreboard.client.following.descent import is_from_elsewhere
 from loreboard.client.following.files import DOCUMENTS, file_of, has_changed, is_needed_for, is_part_of, watched_for
 from loreboard.client.import_dates import add_git_dates
 from loreboard.client.import_sources import Source, open_source
+from loreboard.client.import_trackers import BEADS_EXPORT
 from loreboard.errors import Invalid, NotFound, TooLarge
 from loreboard.graph.writes.credentials import withheld
+from loreboard.importers import backlog, formats
 from loreboard.importers.conversion import Conversion
+from loreboard.importers.document import NO_RECORD
 from loreboard.importers.naming import Earlier
 from loreboard.importers.record import ParsedSource, Record
 from loreboard.model.api.imported_sources import SYNC_RECORDS, FollowedSource, StoredRecord
@@ -92,13 +95,21 @@ class Update:
         absent = [one for one in self._known.records if one.id not in present and not one.is_removed]
         if source.kind == "beads":
             removed = [] if errors else self._removed_issues(source, since, absent)
+            if removed and source.path not in self._branch.blobs:
+                self._changes.problems.append(
+                    f"the default branch no longer has {source.path}, so its issues are marked as removed; "
+                    f"if beads still holds them, run `{BEADS_EXPORT}` and import it with --update"
+                )
         elif source.kind == "reverts":
             removed = self._lapsed_reverts(absent)
             source.watched = sorted(self._branch.blobs.keys() & {*source.watched, *watched_for(reading)})
         else:
             mine = [one for one in absent if one.kind in _GIVES.get(source.kind, ()) and is_within(one.file, former)]
+            mine = [one for one in mine if self._speaks_for(source, one.file, former)]
             unread = {problem.origin for problem in reading.problems}
             removed = [one.id for one in mine if self._is_removed(one, source, is_read=one.file not in unread)]
+            disowned = _no_records(reading, source)
+            removed += [one.id for one in mine if one.file in disowned and not self._is_unmerged(one.file)]
         self._send(records, removed)
         merged = [file for file in self._state.unmerged if is_part_of(file, source) and not self._is_unmerged(file)]
         for file in merged:
@@ -108,10 +119,20 @@ class Update:
     def _open(self, source: FollowedSource) -> Source:
         if source.kind == "reverts":
             return open_source(self._branch.root, source.kind)
-        if not any(is_part_of(file, source) for file in self._branch.blobs):
+        files = {file for file in self._branch.blobs if is_needed_for(file, source)}
+        if source.kind in DOCUMENTS:
+            files = {file for file in files if self._speaks_for(source, file, source.path)}
+        if not any(is_part_of(file, source) for file in files):
             return Source(source.kind, self._branch.root / source.path)
-        with self._branch.copy_of(partial(is_needed_for, source=source), with_links=source.kind == "rules") as root:
+        with self._branch.copy_of(files.__contains__, with_links=source.kind == "rules") as root:
             return open_source(root / source.path, source.kind, include_ignored=True, git_dates=False)
+
+    def _speaks_for(self, source: FollowedSource, file: str, path: str) -> bool:
+        """Return whether a file's record is this source's to keep, if a backlog and a folder of notes both hold it."""
+        if source.kind == "backlog":
+            return backlog.is_record(file, path)
+        backlogs = (one.path for one in self._state.sources if one.kind == "backlog" and not one.is_foreign)
+        return source.kind not in DOCUMENTS or not any(backlog.is_record(file, place) for place in backlogs)
 
     def _earlier(self, kept: dict[str, str]) -> Earlier:
         imported = ImportedIds.model_validate(self._channel.send(GET_IMPORTED.route, {"project": self._project}))
@@ -202,6 +223,13 @@ class Update:
                     changes.problems.append(f"{result.id}: {result.cause}")
                 elif result.outcome == "updated":
                     changes.removed.append(result.id)
+
+
+def _no_records(reading: ParsedSource, source: FollowedSource) -> set[str]:
+    """Return the files that are still there, but are templates, private or empty."""
+    origins = [one.origin for one in reading.problems if one.cause in NO_RECORD]
+    folder = posixpath.dirname(source.path) if formats.is_readable(source.path) else source.path
+    return {posixpath.normpath(posixpath.join(folder, origin)) for origin in origins}
 
 
 def _joins_log(record: Record, folders: list[str]) -> bool:

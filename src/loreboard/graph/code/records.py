@@ -10,6 +10,8 @@ from loreboard.model.node import Node
 SOURCE_FILE = "source_file"
 # An id that has a folder before the number ends in a hash. Without one, that is a name such as `use-http-2`.
 _NUMBER_IN_ID = re.compile(r"-adr-(?:.*-(?=\d+-[0-9a-f]{10}$))?(\d{1,6})(?:-[0-9a-f]{10})?")
+# Backlog.md gives a draft another id before work starts, so `draft-7` in code is an example or an IETF draft.
+_DRAFT = re.compile(r"draft-[\d.]+")
 
 
 def source_of(node: Node) -> str:
@@ -19,6 +21,8 @@ def source_of(node: Node) -> str:
 
 def as_record(node: Node) -> ImportedRecord | None:
     file, name = _inside(node.text(SOURCE_FILE)), node.text("source_id").lower()
+    if file and _DRAFT.fullmatch(name):
+        name = ""
     if node.type == "decision" and node.text("imported_from"):
         in_id = _NUMBER_IN_ID.fullmatch(node.id, max(node.id.find("-adr-"), 0))
         number = record_number(file) if file else int(in_id[1]) if in_id else None
