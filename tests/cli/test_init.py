@@ -167,3 +167,16 @@ def test_init_finds_every_decision_log_and_a_backlog_but_no_product_docs(tmp_pat
 
 def test_outside_a_repository_init_says_what_to_use(tmp_path):
     assert "git repository" in Terminal(tmp_path).run("init", "--yes", status=1).stderr
+
+
+def test_the_digest_shown_is_for_a_file_that_cites_its_record_and_not_a_busier_one(tmp_path, server):
+    user = user_of(tmp_path, {"docs/adr/0001-hold.md": ADR, "src/seats.py": "# See ADR-1.\n"}, server, "busy")
+    for number in range(3):
+        add_files(user.cwd, {"src/version.py": f"version = {number}\n"}, "Release what ADR-1 decided")
+    assert "An agent that opens src/seats.py is told" in user.run("init", "--yes").stdout
+
+
+def test_a_record_of_a_logs_own_series_is_imported_whatever_its_shape(tmp_path):
+    draft = "# ENG-002: Releases\n\n## Status\n\nProposal\n\n## Decisions\n\nWe release from a branch.\n"
+    user = user_of(tmp_path, {"records/ENG-001-hold.md": ADR, "records/ENG-002-releases.md": draft})
+    assert "Import   2 decision records from records" in user.run("init").stdout

@@ -105,6 +105,7 @@ def test_the_newest_reverts_are_taken(tmp_path, monkeypatch):
         ("revert: mempool", "---\n#### PR checklist\n\n- [ ] This does not break the tests", ""),
         ("Revert the renumbering", "It was accidental, and broke the links.", ""),
         ('Revert "Temporarily drop the alert"', "It can return without causing errors.", ""),
+        ("revert the debugging lines since they pass now", "", ""),
         ("Temporarily revert the cache", WHY, WHY),
         ("fix: roll back the write on failure", WHY, ""),
         ("Add a cache", f'* Revert "Tidy"\n\nThis reverts commit 1234abcd.\n\n{WHY}', ""),

@@ -105,7 +105,10 @@ def among(documents: list[Document], *, by_name: bool = True) -> list[Document]:
     for files in folders.values():
         shaped = {document.path for document in files if _looks_like_one(document, by_name)}
         if 2 * len(shaped) >= len(files):
-            found += [one for one in files if one.path in shaped or (_number(one) is not None and not _series(one))]
+            series = {"", *(_series(one) for one in files if one.path in shaped)}
+            found += [
+                one for one in files if one.path in shaped or (_number(one) is not None and _series(one) in series)
+            ]
     return found
 
 

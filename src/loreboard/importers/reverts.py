@@ -56,7 +56,7 @@ _NO_LESSON = re.compile(
     r"|\b(?:needed|required|need (?:it|this|these|them)) any ?more|\bwas (?:only |just )?(?:a )?temporary",
     re.IGNORECASE,
 )
-_TEMPORARY = re.compile(rf"{_VERB}\W+(?:the )?(?:\w+(?:\([^)]*\))?: )?\W?temporar", re.IGNORECASE)
+_TEMPORARY = re.compile(rf"{_VERB}\W+(?:the )?(?:\w+(?:\([^)]*\))?: )?\W?(?:temporar|debug)", re.IGNORECASE)
 # Nearly every change touches these, so a note on them would be told for no reason.
 _BOOKKEEPING = re.compile(
     r"(?:^|/)(?:\.?change(?:log|s|set)[^/]*(?:/|$)|go\.sum$)|[.-]lock(?:\.json|\.yaml|\.hcl)?$", re.IGNORECASE

@@ -80,9 +80,9 @@ def _import(plan: Plan, name: str, source: Source) -> set[str]:
         lines.append(f"{plan.command('import', source.path, '--kind', source.kind, '--dry-run')} lists them all")
     # The line that counts routine warnings asks nothing of the user.
     doubts = [line for line in warning_lines(others) if line.startswith("warning")]
-    lines += doubts[:_LISTED]
-    if len(doubts) > _LISTED:
-        lines.append(f"and {counted(len(doubts) - _LISTED, 'more warning')}")
+    lines += doubts[:_NAMED]
+    if len(doubts) > _NAMED:
+        lines.append(f"and {counted(len(doubts) - _NAMED, 'more warning')}")
     for line in lines:
         echo_plain(f"  {line}", err=True)
     return {result.outcome for result in results}

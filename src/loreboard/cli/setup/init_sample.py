@@ -6,12 +6,14 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
+from loreboard import limits
 from loreboard.client.channel import Channel
 from loreboard.client.code import warnings
 from loreboard.client.hooks import digest
 from loreboard.client.hooks.call import HookCall
 from loreboard.client.project import ask_git
 from loreboard.client.workspace import Workspace
+from loreboard.model.code_paths import path_fault
 
 _RECENT_COMMITS = 200
 # Of each kind of candidate.
@@ -25,7 +27,7 @@ def find(workspace: Workspace, channel: Channel, paths: Iterable[str], prompts: 
     """Return the first digest, under a line that says what brought it, or "". Without `hooks`, an agent must ask."""
     opens, is_given = ("opens", "is given the prompt") if hooks else ("calls query_graph for",) * 2
     answer = _pushed if hooks else _asked
-    for candidates in (_most_changed(workspace), paths):
+    for candidates in (_linked(workspace, channel), paths):
         present = (one for one in candidates if one.isprintable() and (workspace.code_root / one).is_file())
         for path in islice(present, _TRIED):
             text = answer(workspace, channel, {"files": [path]})
@@ -38,11 +40,18 @@ def find(workspace: Workspace, channel: Channel, paths: Iterable[str], prompts: 
     return ""
 
 
+def _linked(workspace: Workspace, channel: Channel) -> list[str]:
+    """Return the busy files that are firmly linked to a node. Those that only commits link come last."""
+    busy = list(islice(_most_changed(workspace), limits.REVIEW_BATCH))
+    found = channel.send("POST /v1/code/{project}/rules", {"project": workspace.project, "files": busy})["files"]
+    return sorted(found, key=lambda path: all(evidence[0]["kind"] == "commits" for evidence in found[path].values()))
+
+
 def _most_changed(workspace: Workspace) -> Iterator[str]:
     options = ("-z", "--format=", "--name-only", "--no-renames", "--no-merges", "--no-show-signature")
     listed = ask_git(workspace.code_root, "log", f"-{_RECENT_COMMITS}", *options, "--ignore-missing", "HEAD", "--")
     for path, _ in Counter(listed.split("\0")).most_common():
-        if not path.lower().endswith(_NOT_CODE):
+        if not (path.lower().endswith(_NOT_CODE) or path_fault(path)):
             yield path
 
 
