@@ -117,6 +117,11 @@ def test_with_no_adrs_init_imports_reverts_and_says_how_to_onboard(tmp_path, ser
     assert "onboard" in shown
     assert "stale prices" in shown.partition("An agent that opens fares.py is told:")[2]
 
+    add_files(user.cwd, {"fares.py": "cache = shared_fare_cache()\n"}, "Speed up fares")
+    again = user.run("init", "--yes").stdout
+    assert "removed" in again
+    assert "An agent that opens" not in again
+
 
 @pytest.mark.parametrize(
     ("files", "connected", "left"),

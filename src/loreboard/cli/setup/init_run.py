@@ -35,19 +35,16 @@ def carry_out(plan: Plan) -> bool:
     workspace.refresh()
     plan.workspace = workspace
     echo_plain("")
-    outcomes: set[str] = set()
     for name, source in plan.sources:
         with _step(plan, name):
-            outcomes |= _import(plan, name, source)
+            _import(plan, name, source)
     for key in plan.hosts:
         with _step(plan, host_name(key)):
             _connect(plan, key)
     with _step(plan, "the graph"), closing(open_channel(workspace.target)) as channel:
         with _step(plan, "linking the code"):
-            # A first run has just read every source.
-            is_rerun = not outcomes.isdisjoint(("unchanged", "differs"))
-            result = sync.scan_checkout(channel, workspace, workspace.project, with_sources=is_rerun)
-            for line in (*(sync.source_changes(result) if is_rerun else ()), sync.described(result)):
+            result = sync.scan_checkout(channel, workspace, workspace.project, with_sources=True)
+            for line in (*sync.source_changes(result), sync.described(result)):
                 echo_plain(line)
         _show_digest(plan, channel)
     return not plan.has_errors
@@ -64,8 +61,8 @@ def _step(plan: Plan, name: str) -> Iterator[None]:
         plan.has_errors = True
 
 
-def _import(plan: Plan, name: str, source: Source) -> set[str]:
-    """Import a source, say how it went, and return the outcomes that its records had."""
+def _import(plan: Plan, name: str, source: Source) -> None:
+    """Import a source, and say how it went."""
     results, warnings = import_run.run(plan.workspace.target, source, plan.workspace.project, Choices())
     counts = Counter(_OUTCOMES.get(result.outcome, result.outcome) for result in results)
     told = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items())
@@ -85,7 +82,6 @@ def _import(plan: Plan, name: str, source: Source) -> set[str]:
         lines.append(f"and {counted(len(doubts) - _NAMED, 'more warning')}")
     for line in lines:
         echo_plain(f"  {line}", err=True)
-    return {result.outcome for result in results}
 
 
 def _connect(plan: Plan, key: str) -> None:

@@ -33,6 +33,8 @@ class HandImport:
         self._sources = [FollowedSource(kind=source.kind, path=path, watched=watched_for(reading)) for path in paths]
         known = self._known.state
         alike = [one for one in known.sources if any(state.overlaps(one, own) for own in self._sources)]
+        # An import removes nothing, so a source that was followed before is left for sync to read.
+        self._is_new = not alike
         is_default = branch.stands_for(known.branch)
         newer = (one for one in alike if not is_default or branch.is_behind(one.commit, one.time))
         self._newer = next((one for one in newer if one.commit and not one.is_foreign), None)
@@ -63,7 +65,7 @@ class HandImport:
         """Have sync follow the source, and leave alone the files that the default branch does not have yet."""
         known, seen = state.fetch(channel, self._project), self._newer or self._branch
         before = known.state.model_copy(deep=True)
-        is_read = not self._newer and all(result.outcome in ("created", "broken") for result in results)
+        is_read = self._is_new and all(result.outcome in ("created", "broken") for result in results)
         for source in self._sources:
             source.commit, source.time, source.is_read, source.is_foreign = seen.commit, seen.time, is_read, not is_own
             for one in known.state.sources:
