@@ -243,13 +243,15 @@ def test_an_import_into_another_project_does_not_scan_this_checkout_as_that_one(
 def test_another_repository_of_the_same_name_is_not_taken_for_the_projects_own(repo, tmp_path):
     repo.start()
     other = tmp_path / "elsewhere" / repo.project
-    (other / "log").mkdir(parents=True)
-    (other / "log/0007-euros.md").write_text(adr("Pay in euros"))
+    (other / "docs/adr").mkdir(parents=True)
+    (other / "docs/adr/0007-euros.md").write_text(adr("Pay in euros"))
     for words in (["init"], ["add", "-A"], ["commit", "-m", "Decide"]):
         git(other, *words)
-    repo.terminal.run("import", str(other / "log"), "--project", repo.project)
+    repo.terminal.run("import", str(other / "docs/adr"), "--project", repo.project)
     sources = repo.server.get(f"/v1/import/{repo.project}/sources")["state"]["sources"]
-    assert {one["path"]: one["is_foreign"] for one in sources} == {"docs/adr": False, "log": True}
+    assert [(one["path"], one["is_foreign"]) for one in sources] == [("docs/adr", False), ("docs/adr", True)]
+    repo.commit("Decide more", {"docs/adr/0003-pence.md": adr("Use pence")})
+    assert synced(clone(repo, tmp_path, "--depth=1")) == {"created": [f"dec-{repo.project}-adr-3"]}
 
 
 def test_a_backlog_that_was_taken_for_notes_gets_its_statuses_and_keeps_them(repo):

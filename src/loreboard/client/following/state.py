@@ -23,7 +23,8 @@ def overlaps(one: FollowedSource, other: FollowedSource) -> bool:
 
 
 def with_source(sources: list[FollowedSource], new: FollowedSource) -> list[FollowedSource]:
-    """Return the sources and a new one, less any that another holds whole."""
-    others = [one for one in sources if not (overlaps(one, new) and is_within(one.path, new.path))]
-    wider = [one for one in others if overlaps(one, new) and not (one.is_inferred or one.is_foreign)]
+    """Return the sources and a new one, less any that another of the same repository holds whole."""
+    alike = [one for one in sources if overlaps(one, new) and (one.is_foreign == new.is_foreign or one.is_inferred)]
+    others = [one for one in sources if not (one in alike and is_within(one.path, new.path))]
+    wider = [one for one in others if one in alike and not (one.is_inferred or one.is_foreign)]
     return others if wider else [*others, new]

@@ -186,7 +186,9 @@ class Update:
         if record.file in self._branch.blobs:
             return is_read and record.kind == "rule"
         # A shallow clone lacks the removal, but an import that registers its source also names its unmerged files.
-        return (self._branch.is_shallow and not source.is_inferred) or self._branch.removal(record.file) is not None
+        is_mixed = any(one.is_foreign and state.overlaps(one, source) for one in self._state.sources)
+        is_all_ours = not (source.is_inferred or is_mixed)
+        return (self._branch.is_shallow and is_all_ours) or self._branch.removal(record.file) is not None
 
     def _lapsed_reverts(self, absent: list[StoredRecord]) -> list[str]:
         """Return the notes that no longer hold. Absence alone says nothing, since only the newest are read."""
