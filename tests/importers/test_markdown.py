@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from loreboard.importers import adr, notes
+from loreboard.importers.markdown import plain
 from tests.support.terminal import Terminal
 
 SEEDED = settings(max_examples=60, derandomize=True, database=None, deadline=None)
@@ -299,3 +300,24 @@ def test_a_documents_folder_imports_with_its_decisions_and_again_changes_nothing
 def test_among_rfcs_alone_an_adrs_number_means_none_of_them():
     files = {"rfc-001-a.md": nygard(1, "A", "Accepted"), "rfc-002-b.md": nygard(2, "B", "Accepted", "See ADR-1.")}
     assert edges(adr.read(encoded(files))) == set()
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('<DEL datetime="2024">one hour</DEL> ten minutes', "ten minutes"),
+        ("Lint **/*.py and docs/**", "Lint **/*.py and docs/**"),
+        ("Serve **/api** and **docs/** only", "Serve /api and docs/ only"),
+        ("Keep __init__ empty, __always__", "Keep __init__ empty, always"),
+        ("Swap if a<b and c>d", "Swap if a<b and c>d"),
+    ],
+)
+def test_flattening_drops_struck_text_and_keeps_symbols(text, words):
+    assert plain(text) == words
+
+
+def test_a_relation_may_lead_in_to_a_list():
+    status = "Accepted\n\nSupersedes:\n\n- [One](0001-a.md)\n- Parts of ADR-2\n\nSee:\n\n- ADR-3"
+    texts = {f"000{number}-a.md": "Accepted" for number in (1, 2, 3)} | {"0004-a.md": status}
+    files = {name: f"# T\n\n## Status\n\n{text}\n\n## Decision\n\nUse it.\n".encode() for name, text in texts.items()}
+    assert [link.target for link in adr.read(files).records[-1].links if link.type == "supersedes"] == ["1"]

@@ -9,7 +9,7 @@ from loreboard.graph.graph import Graph
 from loreboard.model.api.browsing import EdgeGroup, Lineage, ViewNode
 from loreboard.model.api.search import NodeSummary
 from loreboard.model.header import clip
-from loreboard.model.node import Node
+from loreboard.model.node import SOURCE_REMOVED, Node
 
 INBOUND_SHOWN = 8
 INBOUND_PAGE = 100
@@ -28,6 +28,7 @@ def summarize(graph: Graph, node: Node) -> NodeSummary:
         summary=clip(node.summary, 2 * limits.SUMMARY_CHARS),
         status=node.status or None,
         project=node.project or None,
+        source_removed=SOURCE_REMOVED in node.extra or None,
         superseded_by=lifecycle.successor(graph, node.id),
         resolved_by=resolution.by.id if resolution else None,
         retracted=node.retracted,

@@ -61,11 +61,18 @@ def layout_of(document: Document) -> Layout:
             layout.facts[name] += values
             layout.used.add(key)
         layout.statements += [f"{key}: {value}" for value in values]
-    in_head = True
+    in_head, lead_in, section = True, "", ""
     for heading, name, level, block in _sections(document):
+        lead_in, section = lead_in if heading == section else "", heading
         in_head = in_head and name not in ("context", "decision")
         if name == "decision":
             continue
+        # A line such as `Supersedes:` says it of each item of the list below.
+        last_line = block.text.rpartition("\n")[2]
+        if block.is_item and lead_in and (in_head or name in ("status", "links")):
+            layout.statements.append(f"{lead_in}: {block.text}")
+        elif not block.is_item:
+            lead_in = label(last_line) if relation_of(last_line[:100]) else ""
         if relation_of(heading):
             layout.statements += [f"{heading}: {line}" for line in block.lines()]
         elif name == "links":

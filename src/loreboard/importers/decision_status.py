@@ -39,6 +39,7 @@ _WORDS = {
     Stage.REJECTED: "rejected|declined|withdrawn|abandoned|cancell?ed|dropped|not (?:accepted|adopted|approved)"
     "|abgelehnt|rejetée?|rechazad[oa]|rejeitad[oa]|отклонено|却下|已?拒绝|거부됨?",
     Stage.DEPRECATED: "deprecated|obsoleted?|retired|outdated|archived|reverted|revoked|dead|discontinued|moot"
+    "|reversed|overturned|rescinded|no longer (?:relevant|valid|applicable|applies|in use|used)"
     "|veraltet|dépréciée?|obsolète|obsolet[oa]|устарело|非推奨|廃止|已?废弃|폐기됨?",
     Stage.SUPERSEDED: f"{SUPERSEDE}d|replaced|ersetzt|remplacée?|reemplazad[oa]|substituíd[oa]|заменено|已?取代|대체됨",
 }

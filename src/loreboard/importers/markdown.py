@@ -28,17 +28,19 @@ _WIKI_LINK = re.compile(r"(!?)\[\[(?!\s)(?:[^\[\]|\n]*+\|)?([^\[\]\n]*+)\]\]")
 # The closing mark may lie beyond the part of a block that is read.
 _STRUCK = re.compile(
     r"(?<![\\~])~~(?=[^\s~]).*?(?:~~|CUT)|(?<![^\s(])~(?=[^\W\d])[^~]*+(?<=\S)~(?![\w~/])"
-    r"|<(del|s|strike)>.*?(?:</\1>|CUT)".replace("CUT", rf"\Z(?<=.{{{PLAIN_CHARS}}})"),
-    re.DOTALL,
+    r"|<(del|s|strike)(?: [\w-]+=[^<>]*+)?>.*?(?:</\1>|CUT)".replace("CUT", rf"\Z(?<=.{{{PLAIN_CHARS}}})"),
+    re.DOTALL | re.IGNORECASE,
 )
 # Markdown reads these as emphasis, but their writers meant `2*3*4`, `src/*.py` and `__init__`.
 _SYMBOLS = re.compile(
-    r"(?<=[A-Za-z0-9])\*(?=[A-Za-z0-9(])|(?<=\d)\*\*(?=\d)|(?<=/)\*\*?(?=[./][\w*])|(?<=\*/)\*|\b__[a-z]+__(?=\.py|\()"
+    r"(?<=[A-Za-z0-9])\*(?=[A-Za-z0-9(])|(?<=\d)\*\*(?=\d)|(?<=/)\*\*?(?=[./][\w*])|(?<=\*/)\*"
+    r"|(?<![^\s(\"'])\*\*(?=/[\w.-]*\*(?!\*))"
+    r"|\b__[a-z]+__(?=\.py|\(|/)|\b__(?:init|main|name|slots|tests|mocks|future|pycache)__"
 )
 # Any other word in angle brackets is a type or a placeholder, as in `Vec<u8>` and `<service>.internal`.
 _HTML_TAG = re.compile(
     r"<(?:[!?/]|[\w-]+\s[^>]*=|(?:a|b|br|center|code|details|div|em|h\d|hr|i|ins|kbd|li|mark|ol|p|pre|small|span"
-    r"|strong|sub|summary|sup|table|tbody|td|th|thead|tr|tt|u|ul)[\s/>])"
+    r"|strong|sub|summary|sup|table|tbody|td|th|thead|tr|tt|u|ul)(?: open)?\s*/?>)"
 )
 # Its target is defined elsewhere in the file, so the inline parser would keep the brackets.
 _REFERENCE_LINK = re.compile(r"(?<![\w\]!])\[([^\[\]]{2,}+)\]\[[^\[\]]*+\]")

@@ -276,6 +276,8 @@ def test_a_record_that_turns_private_or_empty_is_marked(repo):
     cents, utc = repo.start({"docs/adr/0003-tea.md": adr("Serve tea")})
     repo.commit("Hide", {CENTS: "---\nprivate: true\n---\n" + adr("Keep fares in cents"), UTC: ""})
     assert synced(repo) == {"removed": [cents, utc]}
+    assert " removed " in repo.terminal.run("search", "fares in cents").stdout
+    assert "removed from its source" in repo.terminal.run("get", cents).stderr
 
 
 def test_an_export_that_leaves_git_names_the_command_that_makes_one(repo):

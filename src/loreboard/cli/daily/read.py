@@ -50,6 +50,7 @@ def print_nodes(nodes: list[dict[str, Any]]) -> None:
 def _effective_status(node: dict[str, Any]) -> str:
     """Return a node's status, allowing for edges that supersede or resolve it."""
     ends = {"retracted": "retracted", "superseded_by": "superseded", "resolved_by": "resolved"}
+    ends["source_removed"] = "removed"
     return next((word for key, word in ends.items() if node.get(key)), node["status"] or "-")
 
 
@@ -111,6 +112,8 @@ def get(caller: Caller, node_id: str) -> None:
     warn_if_retracted(caller, node)
     if successor := node.get("superseded_by"):
         caller.warn([f"superseded by {successor}"])
+    if "source_removed" in node["frontmatter"]:
+        caller.warn(["removed from its source"])
     if resolution := node.get("resolution"):
         caller.warn(["{by} {edge} this; its status has not caught up".format_map(resolution)])
     caller.warn(f"open finding {one['id']}: {one['title']}" for one in node.get("open_findings", ()))

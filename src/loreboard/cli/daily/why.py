@@ -40,6 +40,8 @@ def _print_nodes(reply: dict[str, Any]) -> None:
         newer = f" by {node['superseded_by']}" if node["superseded_by"] else ""
         if newer or node["status"] == "superseded":
             echo_plain(f"  ⚠ superseded{newer}: history only")
+        elif node.get("source_removed"):
+            echo_plain("  ⚠ removed from its source: history only")
         for evidence in node["evidence"]:
             echo_plain(f"  - {evidence['text']}")
         if node["source"]:

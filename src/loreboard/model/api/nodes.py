@@ -58,6 +58,8 @@ class NodeReply(Reply):
             notes.append(self.retracted.as_text())
         if self.superseded_by:
             notes.append(f"⚠ SUPERSEDED by {self.superseded_by}")
+        if "source_removed" in self.frontmatter:
+            notes.append("⚠ REMOVED from its source")
         if self.resolution:
             notes.append(f"⚠ {self.resolution.by} {self.resolution.edge} this; its status has not caught up")
         notes += [f"⚠ open finding {finding.id}: {finding.title}" for finding in self.open_findings or ()]

@@ -31,6 +31,7 @@ class NodeSummary(Reply):
     superseded_by: str | None
     resolved_by: str | None = Field(description="The node whose edge resolves or answers this one")
     retracted: bool
+    source_removed: Omitted[bool] = Field(default=None, description="Set if its imported source no longer has it")
 
 
 class Hit(NodeSummary):
