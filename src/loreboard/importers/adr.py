@@ -246,8 +246,9 @@ def _title(document: Document) -> str:
         is_own = int(found[2]) == _number(document) and (found[3] or found[2].startswith("0"))
         if found[1] or is_own or (found[3] and found[0].endswith(" ")):
             title = title[found.end() :]
-    title = re.sub(r"(?i)^(?:adr|title)\s?[:—–]\s*", "", title)
-    if title:
+    title = re.sub(r"(?i)^(?:adr|title|architectur\w+ decision record)\s?[:—–]\s*", "", title)
+    # `adr new use-queues-for-mail` repeats the file's name, hyphens and all.
+    if title and not (title.count("-") > 1 and " " not in title and name.endswith(title)):
         return title
     start = DATE.match(name) or _NUMBERED.match(name)
     words = re.sub(r"[-_ ]+", " ", name[start.end() if start else 0 :]).strip()

@@ -1,6 +1,7 @@
 """The English wording that shows whether a heading or a sentence states a decision."""
 
 import re
+from collections.abc import Sequence
 
 
 def _any(*patterns: str) -> re.Pattern[str]:
@@ -80,6 +81,11 @@ _COMMITS = _any(
     r"\b(?:will|shall) (?:be (?:used|adopted|replaced)|use|adopt)\b",
     rf"^(?:[^,:]{{1,60}}[,:] )?(?:to )?(?:{_VERBS}|do not|never) (?!of\b|is\b|are\b)",
 )
+# A title such as "Use queues" or "Using queues".
+_ORDERS = _any(rf"(?:{_VERBS}|(?:{_VERBS.replace('e|', '|')})\w?ing) (?!of\b|is\b|are\b)")
+_UNNAMED_OPTION = _any(
+    r"^(?:\w+:? ){0,2}(?:(?:option|solution|approach) (?:number )?\w(?:[,.]|$)|(?-i:[A-Z] ?\+ ?[A-Z])\b)"
+)
 _DECIDER = _any(r"\bwe\b(?! can)|\b(?:made to|decided to|propos\w+|chosen|selected)\b")
 _NEGATES = _any(r"\b(?:not?|never|against|instead|enough)\b|n['’]t\b")
 # A reason or a concession that comes before the main clause.
@@ -96,13 +102,14 @@ _BACKGROUND = _any(
     r"^this (?:\w+ ){1,2}(?:documents|focuses|describes|outlines|presents|discusses|is about)\b(?!.*decision to)",
     r"^(?:[\w'’-]+ ){1,4}(?:was|were|had|used to)\b(?! \w+ed\b)|^(?!we )\w+ needs?\b",
     r"^(?:currently|previously|today|at present|at the (?:moment|time)|historically|originally|until now)",
+    r"^this (?:adr|record) (?:supersedes|amends|replaces)\b|^there (?:is|are|was|were) (?!no\b)",
     r"^(?:note\b|for example)|\bwe are (?:evaluating|considering)\b|\b(?:outlined|described|mentioned) above\b",
     r"^(?:[\w-]+ ){1,3}(?:currently|previously)\b|\bthe (?:problem|issue|question|rationale)s? (?:is|behind|of|with)\b",
     r"\bwe(?: have|['’]ve)? (?:considered|discussed|looked|evaluated|tested|tried|explored|compared|outlined)\b",
     r"\bthere (?:are|were) (?:\w+ ){1,2}(?:options|approaches|ways|alternatives)",
 )
 _REJECTS = _any(
-    r"\b(?:was|were) (?:\w+ )?(?:rejected|considered|discounted|dismissed|ruled out)\b|\bwe rejected\b|^rejected\b",
+    r"\b(?:was|were|been) (?:\w+ )?(?:rejected|considered|discounted|dismissed|ruled out)\b|\bwe rejected\b|^rejected\b",
     r"^(?:and )?(?:neglected|discarded|against)\b",
     r"\bdecided against (?:this|it|that)\b",
 )
@@ -197,12 +204,21 @@ def is_explicit(sentence: str, *, is_bold: bool) -> bool:
     return _wording(start) >= (2 if is_bold else 3) and bool(_DECIDER.search(start))
 
 
-def needs_title(summary: str, title: str) -> bool:
-    """Return whether the title orders something that the summary only gives reasons or details for."""
-    if not _COMMITS.match(title) or _NEGATES.search(summary) or chooses(summary) or OPTION_NUMBER.match(summary):
+def needs_title(sentences: Sequence[str], title: str, *, is_sure: bool) -> bool:
+    """Return whether the title says what was decided, where the summary's first sentence gives a part or a reason."""
+    opening, topic = sentences[0], topic_words(title)
+    covered = len(topic & topic_words(opening)) / (len(topic) or 1)
+    if _UNNAMED_OPTION.search(opening):
+        return covered < 1
+    if chooses(opening) or OPTION_NUMBER.match(opening):
         return False
-    topic = topic_words(title)
-    return bool(_HEDGES.search(summary[:160])) or 2 * len(topic & topic_words(summary)) < len(topic)
+    if not _ORDERS.match(title):
+        return is_statement(title) and not is_sure and covered < 1 / 3
+    # Such a title may be the question, and the text the refusal.
+    objections = [opening, *filter(_LEANS_BACK.match, sentences)]
+    if any(map(_NEGATES.search, objections)) or any(map(_REJECTS.search, sentences)):
+        return False
+    return bool(_HEDGES.search(opening[:160])) or covered < (1 / 2 if is_sure else 2 / 3)
 
 
 def _main_clause(sentence: str) -> str:

@@ -15,7 +15,7 @@ from loreboard.importers.adr_layout import labelled, name_of
 from loreboard.importers.document import Document
 from loreboard.importers.frontmatter import label
 from loreboard.importers.markdown import Block, plain, unstruck
-from loreboard.importers.sentences import joined, listed, paragraphs, split, subheadings
+from loreboard.importers.sentences import joined, listed, outline, paragraphs, split, subheadings
 
 _PARAGRAPHS_READ = 8
 _SECTIONS_READ = 12
@@ -66,13 +66,16 @@ class _Section:
 
 def decision_summary(document: Document, title: str) -> str:
     """Return the sentence that states the choice and those that follow it, or "" if the record has none."""
-    summary = _best_summary(document, title)
-    if summary and not summary.startswith(title) and cues.needs_title(summary, title):
-        return joined([title, *split(summary)])
+    score, summary = _best_summary(document, title)
+    sentences = split(summary)
+    if summary and not summary.startswith(title) and cues.needs_title(sentences, title, is_sure=score >= _SURE):
+        led = joined([title, *sentences])
+        # Agents see the title anyway, so it must not crowd out the text.
+        return led if led != title else summary
     return summary
 
 
-def _best_summary(document: Document, title: str) -> str:
+def _best_summary(document: Document, title: str) -> tuple[float, str]:
     sections = _sections(document)
     reader = _Reader(document.text.split("\n"), sections, title, cues.topic_words(title))
     stated = joined(split(plain(document.value("decision", "summary", "description"))))
@@ -87,9 +90,9 @@ def _best_summary(document: Document, title: str) -> str:
             continue
         if summary and score >= _MIN_SCORE[section.kind] + section.is_context / 2:
             if score >= _SURE and section.kind <= Kind.SUMMARY:
-                return summary
+                return score, summary
             found.append((score - 0.7 * section.kind, summary))
-    return max(found, key=lambda one: one[0], default=(0, ""))[1]
+    return max(found, key=lambda one: one[0], default=(0, ""))
 
 
 def _kind_of(heading: str) -> Kind | None:
@@ -212,9 +215,9 @@ class _Reader:
                 may_be_reason = bonus <= 0 and section.kind <= Kind.PROPOSAL and cues.is_neutral(sentences[0])
             if best[0] >= _SURE and not may_be_reason:
                 break
-        if parts[1:] and (best[0] < _PLAUSIBLE or (best[0] < 3 and cues.is_statement(self.title))):
-            # The title says more than a detail of the first part does.
-            return _PLAUSIBLE, listed(f"{self.title.rstrip('.')}:", parts)
+        if parts[1:] and best[0] < 3 and not (best[1] and cues.chooses(best[1][0])):
+            # An outline says more than a detail of one part does.
+            return max(best[0], _PLAUSIBLE), listed(f"{self.title.rstrip('.')}:", outline(section.blocks, self.lines))
         return best[0], joined(best[1])
 
     def _candidates(self, section: _Section) -> Iterator[tuple[float, list[str]]]:
@@ -227,12 +230,15 @@ class _Reader:
                 continue
             named = (self._with_option(_trimmed(sentence), block) for sentence in written)
             sentences = [sentence for sentence in named if not cues.says_nothing(sentence)]
-            if block.is_item and len(written) == 1 and sentences:
-                sentences += self._next_items(block, blocks)
+            is_bold = is_stated and bool(cues.BOLD_STATEMENT.match(block.text))
+            following = self._next_items(block, blocks) if block.is_item and sentences else []
+            if following and (is_bold or len(written) == 1):
+                # The other points of a list say more than the reasons for its first.
+                sentences, written = sentences[:1] + following, written[:1]
             elif not below.level and 0 < len(" ".join(sentences)) < _SHORT_CHARS:
                 sentences += takewhile(self._adds, more)
             for index in range(min(len(sentences), len(written))):
-                is_bold = index == 0 and is_stated and cues.BOLD_STATEMENT.match(block.text)
+                is_bold = is_bold and index == 0
                 is_quoted = self.lines[block.start].startswith(">") and not is_bold
                 yield (1 if is_bold else -1 if is_quoted else 0), sentences[index:]
 
@@ -242,6 +248,8 @@ class _Reader:
     def _next_items(self, item: Block, blocks: list[Block]) -> list[str]:
         following = []
         for block in blocks[blocks.index(item) + 1 :][:5]:
+            if block.depth > item.depth:
+                continue
             if not block.is_item or block.depth != item.depth:
                 break
             following += split(plain(block.text))[:1]
@@ -262,18 +270,19 @@ class _Reader:
 
     def _option(self, name: str, block: Block) -> str:
         """Return the text of the option that has this number or letter, or else that place in a list."""
-        start = re.compile(rf"(?i)[*_\[]*(?:(option|alternative|approach|solution) #?{name}\b|\(?{name}[.):])[\W_]*")
+        number = rf"(option|alternative|approach|solution) #?{name}\b(?: \(\w+\))?|\(?{name}[*_]*[.):]"
+        start = re.compile(rf"(?i)[*_\[]*(?:{number})[\s*_.:)\]—–-]*")
         near = [one for one in self.sections if one.kind == Kind.OPTIONS or block in one.blocks]
         for section in [*near, *self.sections]:
             for one, below in pairwise([*section.blocks, _NO_BLOCK]):
                 found = start.match(one.text)
                 if found and one is not block and (found[1] or section in near):
                     return one.text[found.end() :] or below.text
-        number = int(name) if name.isdigit() else ord(name.upper()) - ord("A") + 1
+        place = int(name) if name.isdigit() else ord(name.upper()) - ord("A") + 1
         for section in near:
             # Options that are listed after the decision are usually only the rejected ones.
             above = [one for one in section.blocks if one.start < block.start]
             options = [one for one in above if one.level] or [one for one in above if one.is_item and one.depth <= 3]
-            if 0 < number <= len(options) and not any(cues.OPTION_NUMBER.match(one.text) for one in options):
-                return options[number - 1].text
+            if 0 < place <= len(options) and not any(cues.OPTION_NUMBER.match(one.text) for one in options):
+                return options[place - 1].text
         return ""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 
-from loreboard.importers.decision_cues import is_statement
+from loreboard.importers.decision_cues import is_statement, says_nothing
 from loreboard.importers.markdown import Block, plain, table_rows
 from loreboard.model.header import clip, one_line
 
@@ -28,6 +28,7 @@ _FENCE = re.compile(r"\s*(?:```|~~~)")
 _DRAWING = re.compile(r"[─│┌└├▼]|[-+=]{4}|^[\s|v]*[|v]\s*$|^\s*```\s*(?:mermaid|plantuml)", re.MULTILINE)
 _CODE_CHARS = 160
 _ITEM_CHARS = 130
+_FIRST_PART_CHARS = 220
 
 
 def split(text: str) -> list[str]:
@@ -113,7 +114,7 @@ def _opened(lead: Block, below: Sequence[Block], lines: Sequence[str]) -> tuple[
         return [], 0
     first, has_colon = below[0], lead.text.rstrip("*_").endswith((":", "："))
     if first.level:
-        return subheadings(below) if has_colon or _FOLLOWING.search(lead.text) else [], 0
+        return outline(below, lines) if has_colon or _FOLLOWING.search(lead.text) else [], 0
     if rows := _rows(first):
         return rows, 1
     if first.is_item and first.depth > lead.depth:
@@ -128,6 +129,19 @@ def subheadings(blocks: Sequence[Block]) -> list[str]:
     below = takewhile(lambda block: not 0 < block.level < blocks[0].level, blocks)
     headings = [block for block in below if block.level == blocks[0].level][:8]
     return [_unnumbered(plain(heading.text)) for heading in headings]
+
+
+def outline(blocks: Sequence[Block], lines: Sequence[str]) -> list[str]:
+    """Return the subheadings. One that only names a topic gets its first sentence too, if that is short."""
+    starts = [index for index, block in enumerate(blocks) if block.level == blocks[0].level]
+    parts: list[str] = []
+    for heading, start in zip(subheadings(blocks), starts, strict=False):
+        below = list(takewhile(lambda block: not block.level, blocks[start + 1 : start + 10]))
+        gist = next((_ASIDE.sub("", sentences[0]) for _, sentences in paragraphs(below, lines)), "")
+        fits = len(gist) <= (_ITEM_CHARS if parts else _FIRST_PART_CHARS) and not gist.endswith((":", "："))
+        is_told = fits and not (is_statement(heading) or says_nothing(gist))
+        parts.append(f"{heading}: {gist}" if is_told else heading)
+    return parts
 
 
 def _unnumbered(text: str) -> str:

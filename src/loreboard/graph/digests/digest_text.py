@@ -74,11 +74,9 @@ def _digest_line(result: Compilation, pick: Pick) -> str:
         meta += ", matched on content only"
     # A node's own text must not pass for the end of its title, or for a warning of ours.
     title = clip(node.title, _TITLE_CHARS).replace("** (", "**(")
-    head, summary, warning = (
-        f"- **{node.id} — {title}** ({meta})",
-        clip(node.summary, _SUMMARY_CHARS),
-        _warning(result, node),
-    )
+    head, warning = f"- **{node.id} — {title}** ({meta})", _warning(result, node)
+    # An imported summary may open with the title, which the line has already.
+    summary = clip(node.summary.removeprefix(f"{title}. ").removeprefix(f"{title}: "), _SUMMARY_CHARS)
     if result.audience.is_pushed and pick.section != "norm":
         summary = "" if "SUPERSEDED" in warning else _shortened(node, summary, SHORT_LINE_CHARS - len(head))
         if not (summary or warning) and is_undecided(node):
