@@ -35,6 +35,21 @@ def read(text, title="Seat holds"):
         ("### 1. Holds are rows\n\nText.\n\n### 2. Use one timer\n\nText.", "Holds are rows; Use one timer."),
         ("In the context of sales, facing rushes, we decided for short holds.", "we decided for short holds."),
         ("**Storage.** Holds live in one table.", "Storage: Holds live in one table."),
+        (
+            "### Storage\n\nOne table.\n\n### Expiry\n\nA timer.",
+            "Seat holds: Storage: One table; Expiry: A timer.",
+        ),
+        (
+            "We adopt two phases.\n\n### Phase 1: Rows\n\nA.\n\n### Phase 2: Timers\n\nB.\n\n### Notes\n\nC.",
+            "We adopt two phases: Phase 1: Rows; Phase 2: Timers.",
+        ),
+        (
+            "- **Holds are rows of one table.** It is simple.\n- **One timer ends all holds.** It is cheap.",
+            "Holds are rows of one table. One timer ends all holds.",
+        ),
+        ("We will check:\n\n- For each seat\n  - One hold at most", "We will check: For each seat: One hold at most."),
+        (f"We will keep:\n\n- Seat maps: {'very ' * 70}long\n- Holds", "We will keep: Seat maps; Holds."),
+        ("Chosen: B + E.", "Seat holds. Chosen: B + E."),
         ("座席は十分間保持する。", "座席は十分間保持する。"),
     ],
 )
@@ -133,6 +148,7 @@ def test_a_discussion_is_summarised_by_its_conclusion(decision, summary):
         ("Packages would ease upgrades.", "Publish packages. Packages would ease upgrades."),
         ("We will publish one for each tool.", "We will publish one for each tool."),
         ("That would not be worth the work.", "That would not be worth the work."),
+        ("Upgrades are slow. But it is not worth it.", "Upgrades are slow. But it is not worth it."),
     ],
 )
 def test_a_title_that_states_the_choice_leads_a_text_that_only_gives_reasons(decision, summary):
@@ -141,11 +157,17 @@ def test_a_title_that_states_the_choice_leads_a_text_that_only_gives_reasons(dec
 
 @pytest.mark.parametrize(
     ("heading", "title"),
-    [("ADR 2022-10-27: Seat holds", "Seat holds"), ("2022-10-27 outage rules", "2022-10-27 outage rules")],
+    [
+        ("ADR 2022-10-27: Seat holds", "Seat holds"),
+        ("2022-10-27 outage rules", "2022-10-27 outage rules"),
+        ("Architecture Decision Record: Seat holds", "Seat holds"),
+        ("Meta", "Hold all seats"),
+        ("hold-all-seats", "Hold all seats"),
+    ],
 )
-def test_a_date_in_a_title_is_dropped_or_kept_whole(heading, title):
+def test_a_title_names_the_subject_and_nothing_else(heading, title):
     text = f"# {heading}\n\n{HEAD}## Decision\n\nWe push."
-    assert adr.read({"2022-10-27-holds.md": text.encode()}).records[0].title == title
+    assert adr.read({"2022-10-27-hold-all-seats.md": text.encode()}).records[0].title == title
 
 
 def test_an_implementable_record_is_in_force_and_a_lightweight_template_is_skipped():
@@ -154,6 +176,11 @@ def test_an_implementable_record_is_in_force_and_a_lightweight_template_is_skipp
     assert [(record.origin, record.status, record.summary) for record in records] == [
         ("0001-holds.md", "active", "We push.")
     ]
+
+
+def test_a_status_that_is_written_as_a_subheading_counts():
+    text = "## Status\n\n### Rejected April 2022\n\nToo costly.\n\n## Decision\n\nWe push."
+    assert read(text)[0] == "Rejected: We push."
 
 
 def test_a_later_detail_does_not_displace_the_opening():

@@ -91,7 +91,10 @@ def _sections(document: Document) -> Iterator[tuple[str, str, int, Block]]:
         words, rest = labelled(block.text) or (block.text[:100], "")
         # A label such as `**Decision:** ...` serves as a heading, until the next.
         is_label = not (block.level or block.is_item) and name != "decision" and name_of(words) == "decision"
-        if is_label or (block.level and not (name == "decision" and block.level > level and not name_of(words))):
+        if name == "status" and block.level > level and not name_of(words):
+            # The status itself may be a subheading.
+            yield heading, name, level, block._replace(level=0)
+        elif is_label or (block.level and not (name == "decision" and block.level > level and not name_of(words))):
             heading, name, level = words, name_of(words), block.level or 6
             if rest and (name or relation_of(words)):
                 yield heading, name, level, block._replace(text=rest + "\n" + block.text.partition("\n")[2], level=0)

@@ -25,6 +25,7 @@ PROPOSAL_HEADING = _any(
 SUMMARY_HEADING = _any(r"(?:executive )?summary$|abstract$|tl ?dr\b|synopsis$|in short$|y statement$")
 DESIGN_HEADING = _any(
     r"(?:detailed |high level |technical )?(?:design|architecture|specification|implementation|overview|approach|how)$",
+    r"what it is$|how it works$",
     r"(?:guide|reference) level explanation",
 )
 OPTIONS_HEADING = _any(
@@ -109,8 +110,8 @@ _BACKGROUND = _any(
     r"\bthere (?:are|were) (?:\w+ ){1,2}(?:options|approaches|ways|alternatives)",
 )
 _REJECTS = _any(
-    r"\b(?:was|were|been) (?:\w+ )?(?:rejected|considered|discounted|dismissed|ruled out)\b|\bwe rejected\b|^rejected\b",
-    r"^(?:and )?(?:neglected|discarded|against)\b",
+    r"\b(?:was|were|been) (?:\w+ )?(?:rejected|considered|discounted|dismissed|ruled out)\b",
+    r"\bwe rejected\b|^rejected\b|^(?:and )?(?:neglected|discarded|against)\b",
     r"\bdecided against (?:this|it|that)\b",
 )
 _WEIGHS_OPTION = re.compile(r"(?:Option|Alternative|Approach) \w{1,2} (?!is (?:adopted|accepted))[a-z]")
@@ -133,7 +134,7 @@ _BOILERPLATE = _any(
     r"(?:the )?reasons (?:are|for)\b|the following decisions? (?:holds?|appl)",
     # Instructions that were left in from CometBFT's and Nygard's templates.
     r"it (?:should also describe|is best to record)|this aids in|if the proposed change will be large|\(?e\.g\.",
-    r".{0,60}(?:superseded|amended|replaced) by (?:adr|rfc)|a (?:separate|future|later) (?:adr|rfc)\b",
+    r".{0,60}(?:superseded|amended|replaced) by (?:adr|rfc|\d)|a (?:separate|future|later) (?:adr|rfc)\b",
     r".{0,40}\bimplement (?:this (?:work|adr|proposal)|all \w+ (?:approaches|options))\b",
 )
 _POINTER = _any(

@@ -43,6 +43,7 @@ _TEMPLATE = re.compile(
 _SECTION = re.compile(
     r"summary|abstract|motivation|status|context(?: and problem statement)?|decision|change ?log|(?:table of )?contents"
     r"|meta(?:data)?"
+    r"|meta(?:data)?"
 )
 # A page that only shows another file in a documentation site.
 _ONLY_INCLUDES = re.compile(r"(?:\s*+(?:\.\. (?:md)?include:: .*+(?:\n +:.*+)*+|include::.*+))++\s*")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 
-from loreboard.importers.decision_cues import is_statement, says_nothing
+from loreboard.importers.decision_cues import is_statement, says_nothing, topic_words
 from loreboard.importers.markdown import Block, plain, table_rows
 from loreboard.model.header import clip, one_line
 
@@ -18,7 +18,9 @@ _NUMBER = re.compile(
     r"^(?:(?:Decision|Part|§) ?)?\(?(?:[A-Z]{0,2}-?\d[\d.]{0,5}[a-z]?|[A-Za-z](?=[.)]))(?:[.):]| [—–-]) +"
     r"|^\d\.[\d.]+ (?=[A-Z])"
 )
-_FOLLOWING = re.compile(r"\b(?:the following|as follows)\b")
+_FOLLOWING = re.compile(r"\b(?:the following|as follows|(?:described|outlined|listed|detailed) below)\b")
+_COUNTED = re.compile(r"\b(?:two|three|four|five|six|seven)[- ]((?:[\w-]+,? ?){1,3})")
+_LABELLED = re.compile(r"^((?:[^\s:(]+ ){1,8}[^\s:(]+): .*")
 # A few words in bold that head their paragraph.
 _RUN_IN = re.compile(r"\*\*(?:[^\s*]+ ){0,5}[^\s*]+(?:\.\*\*|\*\*\.) ")
 # Words in brackets, but not a condition in code.
@@ -28,7 +30,7 @@ _FENCE = re.compile(r"\s*(?:```|~~~)")
 _DRAWING = re.compile(r"[─│┌└├▼]|[-+=]{4}|^[\s|v]*[|v]\s*$|^\s*```\s*(?:mermaid|plantuml)", re.MULTILINE)
 _CODE_CHARS = 160
 _ITEM_CHARS = 130
-_FIRST_PART_CHARS = 220
+_LONG_ITEM_CHARS = 180
 
 
 def split(text: str) -> list[str]:
@@ -56,8 +58,11 @@ def joined(sentences: Iterable[str]) -> str:
 
 def listed(lead: str, items: Iterable[str]) -> str:
     """Return one sentence of a lead-in and the items that fit. It ends in … if some are left out."""
-    text, gap = lead, " " if lead else ""
-    for item in filter(None, items):
+    text, gap, items = lead, " " if lead else "", list(filter(None, items))
+    if items[1:] and len(lead) + len("; ".join(items)) > MAX_CHARS:
+        # One long item must not crowd out the others.
+        items = [_LABELLED.sub(r"\1", item) if len(item) > _LONG_ITEM_CHARS else item for item in items]
+    for item in items:
         if gap == "; " and len(text) + len(item) + 4 > MAX_CHARS:
             return f"{text}; …"
         text, gap = text + gap + item.rstrip(".,;:。；："), "; "
@@ -77,13 +82,24 @@ def paragraphs(blocks: Sequence[Block], lines: Sequence[str]) -> Iterator[tuple[
         sentences[0] = _unnumbered(sentences[0])
         if sentences[1:] and _RUN_IN.match(block.text) and not is_statement(sentences[0]):
             sentences[:2] = [f"{sentences[0].rstrip('.')}: {sentences[1]}"]
-        if not block.level and not rows and _leads_in(sentences[-1]):
-            below = blocks[index + 1 : index + 60]
+        below = blocks[index + 1 : index + 60]
+        if not block.level and (counted := _counted(sentences[0], below)):
+            sentences = [listed(sentences[0].rstrip(".:") + ":", counted)]
+        elif not block.level and not rows and _leads_in(sentences[-1]):
             items, count = _opened(block, below, lines)
             lead = sentences[-1] if sentences[-1].endswith((":", "：", "because")) else sentences[-1].rstrip(".") + ":"
             if items:
                 sentences[-1], taken = listed(lead, items), index + 1 + count
         yield block, sentences
+
+
+def _counted(sentence: str, below: Sequence[Block]) -> list[str]:
+    """Return the subheadings that a sentence counts, as "We adopt two phases" does "Phase 1" and "Phase 2"."""
+    found = _COUNTED.search(sentence)
+    if not (found and below and below[0].level):
+        return []
+    headings = [heading for heading in subheadings(below) if topic_words(heading.split(" ")[0]) & topic_words(found[1])]
+    return headings if headings[1:] else []
 
 
 def _closed(text: str) -> str:
@@ -102,6 +118,7 @@ def _leads_in(sentence: str) -> bool:
 def _rows(block: Block) -> list[str]:
     rows = [[plain(cell) for cell in row] for row in table_rows(block.text.split("\n")[:10])[1:]]
     rows = [[cell for cell in row if any(map(str.isalpha, cell)) or len(cell) > 2] for row in rows]
+    rows = [row[:2] if len(" ".join(row[:3])) > _ITEM_CHARS else row for row in rows]
     return [f"{row[0]}: {', '.join(row[1:3])}" if row[1:] else row[0] for row in rows if row]
 
 
@@ -120,6 +137,8 @@ def _opened(lead: Block, below: Sequence[Block], lines: Sequence[str]) -> tuple[
     if first.is_item and first.depth > lead.depth:
         inside = list(takewhile(lambda block: block.depth >= first.depth, below))
         items = [block for block in inside if block.is_item and block.depth == first.depth]
+        if not items[1:] and _leads_in(_words(first)) and (nested := _opened(first, inside[1:], lines)[0]):
+            return [listed(_words(first).rstrip(".:") + ":", nested)], len(inside)
         return [_gist(_words(item)) for item in items[:8]], len(inside)
     return split(_words(first))[:1] if has_colon else [], 0
 
@@ -138,8 +157,8 @@ def outline(blocks: Sequence[Block], lines: Sequence[str]) -> list[str]:
     for heading, start in zip(subheadings(blocks), starts, strict=False):
         below = list(takewhile(lambda block: not block.level, blocks[start + 1 : start + 10]))
         gist = next((_ASIDE.sub("", sentences[0]) for _, sentences in paragraphs(below, lines)), "")
-        fits = len(gist) <= (_ITEM_CHARS if parts else _FIRST_PART_CHARS) and not gist.endswith((":", "："))
-        is_told = fits and not (is_statement(heading) or says_nothing(gist))
+        fits = len(gist) <= (_ITEM_CHARS if parts else _LONG_ITEM_CHARS) and not gist.endswith((":", "："))
+        is_told = fits and len(heading.split()) <= 5 and not (is_statement(heading) or says_nothing(gist))
         parts.append(f"{heading}: {gist}" if is_told else heading)
     return parts
 
