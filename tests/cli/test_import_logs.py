@@ -204,4 +204,9 @@ def test_a_cross_reference_reads_as_its_section_s_title():
 
 def test_a_meta_section_is_no_title():
     text = "# Meta\n\n- Status: Approved\n\n# Summary\n\nWe will list users.\n"
-    assert read({"0001-list-users.md": text}).records[0].title == "List users"
+    named = "# Meta\n\n- **Name:** The API\n- Status: Approved\n\n## Summary\n\nWe will list all.\n"
+    records = read({"0001-list-users.md": text, "0002-x.md": named}).records
+    assert [(one.title, one.summary) for one in records] == [
+        ("List users", "We will list users."),
+        ("The API", "We will list all."),
+    ]

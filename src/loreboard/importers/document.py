@@ -34,7 +34,7 @@ DATE = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _TEMPLATE = re.compile(
-    r"(?:^|/)[\d\W_]{0,8}templates?/|(?:^|/)(?:(?:(?:[a-z]{2,12}[-_])?(?:[lm]?adr|rfc)|decision|record|x+|n+|y+mmdd)?"
+    r"(?:^|/)[\d\W_]{0,8}templates?/|(?:^|/)(?:(?:(?:[a-z]{2,12}[-_])?(?:[lm]?adr|rfc)|decision|record|proposal|x+|n+|y+mmdd)?"
     r"[\d\W_]{0,8}){1,2}template(?:[-_.](?:bare|minimal|short|full|m?adr|rfc))*\.\w+$"
     r"|\.template\.\w+$",
     re.IGNORECASE,
@@ -42,9 +42,8 @@ _TEMPLATE = re.compile(
 # Headings that open a section, at whatever level. None is a title.
 _SECTION = re.compile(
     r"summary|abstract|motivation|status|context(?: and problem statement)?|decision|change ?log|(?:table of )?contents"
-    r"|meta(?:data)?"
-    r"|meta(?:data)?"
 )
+_NAME_LINE = re.compile(r"(?:name|title): (.+)", re.IGNORECASE)
 # A page that only shows another file in a documentation site.
 _ONLY_INCLUDES = re.compile(r"(?:\s*+(?:\.\. (?:md)?include:: .*+(?:\n +:.*+)*+|include::.*+))++\s*")
 _NOT_PROSE = re.compile(r"\||\[!\w+\]|\[toc\]|\$\$|\{[:%]|(?:#[^\s#]+\s*)+$|[\w -]{1,30}::", re.IGNORECASE)
@@ -89,7 +88,12 @@ class Document:
     @cached_property
     def title(self) -> str:
         """The title that the file states, if any."""
-        return self.value("title") or (markdown.plain(self.heading.text) if self.heading else "")
+        heading = markdown.plain(self.heading.text) if self.heading else ""
+        # A common RFC template puts the whole text under "Meta", and the title in a label below it.
+        if frontmatter.label(heading) in ("meta", "metadata"):
+            names = (_NAME_LINE.match(markdown.plain(block.text)) for block in self.blocks[1:3])
+            heading = next((name[1] for name in names if name), "")
+        return self.value("title") or heading
 
     def values(self, *keys: str) -> list[str]:
         return [value for key in keys for value in self.properties.get(key, ())]
