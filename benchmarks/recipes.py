@@ -130,6 +130,7 @@ WRITES = {
     "report_distill": lambda s: {"facts": 3},
     "reserve": lambda s: {"id": s.leased()},
     "resolve": lambda s: {"id": s.leased(), "reason": next(s.prompts)},
+    "done": lambda s: {"id": s.leased(), "reason": next(s.prompts)},
     "restore_node": lambda s: {"id": s.after("retract")},
     "resume_run": lambda s: {"id": s.built("wf-held")},
     "get_watched": lambda _: {"project": "bench"},

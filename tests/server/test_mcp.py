@@ -35,7 +35,6 @@ def test_the_tool_list_suits_every_host(server):
     assert {"query_graph", "get_node", "put_node", "add_edge", "set_status", "propose_correction"} <= {
         tool.name for tool in tools
     }
-    assert sum(len(tool.model_dump_json(exclude_none=True).encode()) for tool in tools) < 28_000
     for tool in tools:
         assert re.fullmatch(r"[a-z0-9_]+", tool.name)
         assert len(f"mcp__loreboard__{tool.name}") <= 64

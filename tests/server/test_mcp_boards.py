@@ -67,9 +67,9 @@ def test_a_client_can_list_one_half_of_the_tools(server):
     assert {"list_boards", "create_board", *(re.sub("[.-]", "_", tool) for tool in CALLS)} <= boards
 
 
-def test_the_whole_tool_list_is_at_most_28_kb(server):
+def test_the_whole_tool_list_is_at_most_40_kb(server):
     tools = [tool.model_dump(mode="json", by_alias=True, exclude_none=True) for tool in listed(server)]
-    assert len(orjson.dumps(tools)) <= 28 * 1024
+    assert len(orjson.dumps(tools)) <= 40 * 1024
 
 
 def test_a_big_card_is_cut_on_mcp_alone_and_cannot_be_saved_so(server):

@@ -3,6 +3,7 @@
 from typing import Any
 
 from loreboard.model.api.base import Operation
+from loreboard.model.tool_sets import DAILY, ToolSet
 from loreboard.server.mcp.http import tool_list
 from loreboard.server.mcp.tools import TOOLS
 from loreboard.server.rest.boards import BOARD_TOOLS
@@ -24,7 +25,8 @@ Chat handlers, task executors and pages call these. An MCP host does not see the
 
 def page() -> str:
     graph, boards = (
-        {tool.name: TOOLS[tool.name] for tool in tool_list(None, half).tools} for half in ("graph", "boards")
+        {tool.name: TOOLS[tool.name] for tool in tool_list(None, ToolSet.parse(half)).tools}
+        for half in ("graph", "boards")
     )
     others = {name: operation for name, operation in sorted(BOARD_TOOLS.items()) if not operation.tool}
     parts = [_INTRODUCTION]
@@ -33,11 +35,18 @@ def page() -> str:
     return blocks(*parts)
 
 
+def _effect(operation: Operation[Any, Any]) -> str:
+    if not operation.writes:
+        return "Read-only."
+    return ("Destructive" if operation.destructive else "Additive") + (", open-world." if operation.open_world else ".")
+
+
 def _section(name: str, operation: Operation[Any, Any]) -> str:
     first, _, rest = operation.description.partition("\n")
     alias = getattr(operation, "board_tool", "")
     notes = [
-        "" if operation.writes else "Read-only.",
+        "In the daily set." if name in DAILY else "",
+        _effect(operation) if operation.tool or not operation.writes else "",
         f"On a board: `{alias}`." if alias not in ("", name) else "",
     ]
     fields = field_table(operation.input.model_json_schema(), skip=("board",))

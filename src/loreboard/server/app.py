@@ -58,7 +58,7 @@ def create_app(core: Core) -> Starlette:
         ],
         middleware=[Middleware(Observer, metrics, core.settings.slow_seconds), Middleware(Exposure, core.settings)],
         exception_handlers={HTTPException: _no_route},
-        lifespan=lambda _app: mcp.manager.run(),
+        lifespan=lambda _app: mcp.running(),
     )
     # Hooks do not follow redirects.
     app.router.redirect_slashes = False

@@ -15,6 +15,7 @@ from benchmarks.ports import free_port
 from loreboard.client import onboarding
 from loreboard.client.doctor.probes import INITIALIZE
 from loreboard.client.target import load_login, save_login
+from loreboard.model.tool_sets import ALL
 from loreboard.server.mcp import protocol
 from tests.support import forked, mcp_client, node, put, read
 from tests.support.hooks import repository
@@ -54,7 +55,7 @@ def test_local_hosts_and_a_server_share_one_home_and_its_boards(tmp_path):
     async def session():
         unset = {"LOREBOARD_SERVER": "$LOREBOARD_SERVER", "SPOR_SERVER": ""}
         async with host(terminal) as one, host(terminal, "auto", **unset) as two:
-            assert one.instructions == protocol.INSTRUCTIONS
+            assert one.instructions == protocol.instructions(ALL)
             assert "<script" in (await two.read_resource(protocol.WIDGET_URI)).contents[0].text
             assert (await two.get_prompt("onboard")).messages[0].content.text == onboarding.TEXT
             await two.list_tools()

@@ -203,6 +203,8 @@ def test_unsafe_or_oversized_registrations_are_refused(http):
         ({"response_type": "token"}, "unsupported_response_type"),
         ({"resource": f"{PUBLIC}.example.test/mcp"}, "invalid_target"),
         ({"resource": [PUBLIC, f"{PUBLIC}/v1"]}, "invalid_target"),
+        ({"resource": f"{PUBLIC}/v1?/mcp"}, "invalid_target"),
+        ({"resource": f"{PUBLIC}/mcp?tools=graph#part"}, "invalid_target"),
     ],
 )
 def test_a_bad_request_goes_back_to_a_local_client_but_to_no_site_unasked(http, fields, error):
@@ -213,6 +215,13 @@ def test_a_bad_request_goes_back_to_a_local_client_but_to_no_site_unasked(http, 
     page = http.get("/oauth/authorize", params=asking(client, redirect_uri=uri, **fields))
     assert page.status_code == 400
     assert f'href="{uri}?error={error}' in page.text
+
+
+@pytest.mark.parametrize("path", ["/mcp?tools=graph", "/mcp/?tools=daily,boards", "/mcp?tools=daily%2Cboards"])
+def test_an_address_that_chooses_tools_is_our_resource(http, token, path):
+    client, resource = register(http), f"{PUBLIC}{path}"
+    code = new_code(http, client, token, resource=resource)
+    assert works(http, exchange(http, client, code, resource=resource).json())
 
 
 def test_a_code_works_once_for_its_own_client_and_a_replay_ends_the_grant(http, token):

@@ -8,14 +8,16 @@ from pathlib import Path
 
 import click
 
-from loreboard.cli.options import home_option
+from loreboard.cli.options import home_option, tools_option
 from loreboard.client.hosts import MODE_VARIABLES
 from loreboard.client.workspace import Workspace
+from loreboard.model.tool_sets import ToolSet
 
 
 @click.command()
+@tools_option(default="all")
 @home_option
-def mcp(home: Path | None) -> None:
+def mcp(tools: ToolSet, home: Path | None) -> None:
     """Serve the tools to an agent over standard input and output."""
     from loreboard.server.mcp.stdio import serve
 
@@ -25,7 +27,7 @@ def mcp(home: Path | None) -> None:
             del os.environ[name]
     # Python would wait for the thread that reads standard input. Every acknowledged write is already durable.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    serve(partial(Workspace, Path.cwd(), home, registers=True), home)
+    serve(partial(Workspace, Path.cwd(), home, registers=True), home, tools)
 
 
 @click.command()

@@ -67,6 +67,8 @@ UPLOAD_FILE = BoardOperation(
     board_tool="manage.upload-card-file",
     tool=True,
     writes=True,
+    destructive=False,
+    open_world=True,
     board_token=True,
 )
 ADD_CHAT_FILE = BoardOperation(

@@ -91,11 +91,16 @@ class Operation(Generic[In, Out]):
     description: str
     # "METHOD /path". Fields that the path does not name come from the body of a POST, else the query string.
     route: str = ""
-    # Offered over MCP, under its name.
+    # Offered over MCP, under its name. `model/tool_sets.py` says in which sets.
     tool: bool = False
     success: int = 200
     admin: bool = False
     writes: bool = False
+    # A write that may overwrite or remove something, though history keeps it. Set False if it can only add.
+    # Hosts read this and `open_world` as MCP's hints, and may run a tool with neither without asking the user.
+    destructive: bool = True
+    # It may reach, or set off something that reaches, other systems: a card's sources, or a workflow's workers.
+    open_world: bool = False
     # A chat handler or task executor may call it with its board token, so it must reach nothing beyond that board.
     board_token: bool = False
     # Its reply is stored under the caller's idempotency key, for a retry to get. Not for replies that hold a secret.

@@ -50,7 +50,14 @@ class CreateBoard(Request):
 
 LIST_BOARDS = BoardOperation("list_boards", Nothing, Data, "List the boards.", route="GET /api/boards", tool=True)
 CREATE_BOARD = BoardOperation(
-    "create_board", CreateBoard, Data, "Create an empty board.", route="POST /api/boards", tool=True, writes=True
+    "create_board",
+    CreateBoard,
+    Data,
+    "Create an empty board.",
+    route="POST /api/boards",
+    tool=True,
+    writes=True,
+    destructive=False,
 )
 INIT_BOARD = BoardOperation(
     "init_board",

@@ -108,7 +108,9 @@ _DESCRIPTION = (
     "related ones. A plain statement becomes a note. Safe to repeat."
 )
 
-CAPTURE = Operation("capture", CaptureArguments, Captured, _DESCRIPTION, tool=True, writes=True, slow=True)
+CAPTURE = Operation(
+    "capture", CaptureArguments, Captured, _DESCRIPTION, tool=True, writes=True, destructive=False, slow=True
+)
 POST_CAPTURE = Operation(
     "post_capture", Capture, Captured, _DESCRIPTION, route="POST /v1/capture", writes=True, slow=True
 )

@@ -45,6 +45,7 @@ UPSERT_CARD = BoardOperation(
     board_tool="manage.upsert-card",
     tool=True,
     writes=True,
+    open_world=True,
     slow=True,
     board_token=True,
 )
@@ -58,6 +59,7 @@ PATCH_CARD = BoardOperation(
     board_tool="manage.patch-card",
     tool=True,
     writes=True,
+    open_world=True,
     slow=True,
     board_token=True,
 )
@@ -129,6 +131,7 @@ RESTORE_CARD = BoardOperation(
     board_tool="manage.restore-card",
     tool=True,
     writes=True,
+    open_world=True,
     slow=True,
     board_token=True,
 )

@@ -87,6 +87,8 @@ STAGE_REPLY = BoardOperation(
     board_tool="stage-ai-response-and-any-attachments",
     tool=True,
     writes=True,
+    destructive=False,
+    open_world=True,
     board_token=True,
 )
 ADD_ENTRY = BoardOperation(

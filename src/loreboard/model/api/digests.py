@@ -152,5 +152,6 @@ PROPOSE_CORRECTION = Operation(
     tool=True,
     success=201,
     writes=True,
+    destructive=False,
     stores_reply=True,
 )

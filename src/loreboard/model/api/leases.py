@@ -96,6 +96,7 @@ CLAIM = Operation(
     route="POST /v1/nodes/{id}/claim",
     tool=True,
     writes=True,
+    destructive=False,
     stores_reply=True,
 )
 

@@ -38,7 +38,16 @@ def _tool(name: str, request: type[In], description: str) -> BoardOperation[In, 
     # These store nothing, but a source may send a request with a secret, or run the executor.
     fetches = request in (CandidateSource, LiveSource, Cycle)
     return BoardOperation(
-        mcp_name, request, Data, description, board_tool=name, tool=True, slow=True, writes=fetches, board_token=True
+        mcp_name,
+        request,
+        Data,
+        description,
+        board_tool=name,
+        tool=True,
+        slow=True,
+        writes=fetches,
+        open_world=fetches,
+        board_token=True,
     )
 
 

@@ -41,5 +41,6 @@ ASK_QUESTION = Operation(
     tool=True,
     success=201,
     writes=True,
+    destructive=False,
     stores_reply=True,
 )

@@ -31,5 +31,6 @@ RECORD_CARD = BoardOperation(
     board_tool="manage.record-card",
     tool=True,
     writes=True,
+    destructive=False,
     stores_reply=True,
 )

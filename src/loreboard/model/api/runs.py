@@ -54,6 +54,7 @@ RUN_WORKFLOW = Operation(
     "Workers then claim the steps: this executes nothing itself.",
     tool=True,
     writes=True,
+    open_world=True,
 )
 
 

@@ -33,6 +33,16 @@ class NodeSummary(Reply):
     retracted: bool
     source_removed: Omitted[bool] = Field(default=None, description="Set if its imported source no longer has it")
 
+    def as_text(self) -> str:
+        facts = ", ".join(filter(None, [self.type, self.status, self.project]))
+        marks = [
+            self.superseded_by and f"SUPERSEDED by {self.superseded_by}",
+            self.resolved_by and f"resolved by {self.resolved_by}",
+            self.retracted and "RETRACTED",
+            self.source_removed and "removed from its source",
+        ]
+        return f"- {self.id} — {self.title} ({facts}): {self.summary}" + "".join(f" ⚠ {one}" for one in marks if one)
+
 
 class Hit(NodeSummary):
     score: float = Field(description="From 0 to 1, as a share of the best hit's; 0 for an empty query")
@@ -45,13 +55,18 @@ class Hits(Reply):
     path: Omitted[str] = Field(default=None, description="Set if `q` was read as a path")
     path_project: Omitted[str] = Field(default=None, description="The project that the path was looked up in")
 
+    def as_text(self) -> str:
+        lines = [hit.as_text() for hit in self.hits] or ["Nothing matches."]
+        return "\n".join(lines + (["More match; narrow the search."] if self.truncated else []))
+
 
 SEARCH = Operation(
     "search",
     Search,
     Hits,
-    "Find nodes by words, id or path, best first. Unlike a digest, it has no relevance gate.",
+    "Find nodes by words, id or path, best first. Weak matches are listed too.",
     route="GET /v1/search",
+    tool=True,
 )
 
 

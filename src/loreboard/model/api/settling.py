@@ -17,6 +17,11 @@ class Settled(Written):
     node_status: str = Field(description="The status that the node has now")
     note: Omitted[str] = Field(default=None, description="The node that resolves, answers or replaces it")
 
+    def as_text(self) -> str:
+        note = f"; its note is {self.note}" if self.note else ""
+        lines = [f"{self.id} is {self.node_status or 'resolved'}{note}"]
+        return "\n".join(lines + [f"warning: {warning}" for warning in self.warnings])
+
 
 RESOLVE = Operation(
     "resolve",
@@ -27,6 +32,9 @@ RESOLVE = Operation(
     writes=True,
     stores_reply=True,
 )
+
+
+DONE = Operation("done", Resolve, Settled, RESOLVE.description, tool=True, writes=True)
 
 
 class Triage(Request):

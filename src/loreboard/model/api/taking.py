@@ -15,6 +15,11 @@ class Taken(Reply):
     item: QueueItem | None = Field(description="As it was ranked, just before the claim")
     lease: LeaseView | None
 
+    def as_text(self) -> str:
+        if not (self.item and self.lease):
+            return "empty: no item is both ready and free."
+        return f"claimed: {self.lease.as_text()}\n{self.item.title} ({self.item.type}): {self.item.why}"
+
 
 CLAIM_NEXT = Operation(
     "claim_next",
@@ -22,7 +27,9 @@ CLAIM_NEXT = Operation(
     Taken,
     "Claim the top item of the queue that is ready to do and that nobody holds. No two calls get the same one.",
     route="POST /v1/queue/claim",
+    tool=True,
     writes=True,
+    destructive=False,
     stores_reply=True,
     slow=True,
 )

@@ -12,6 +12,7 @@ from loreboard.client import outbox
 from loreboard.client.channel import Channel, open_channel
 from loreboard.client.target import Target, find_target
 from loreboard.errors import LoreError, RateLimited, Unauthorized, Unreachable
+from loreboard.model.tool_sets import ALL, ToolSet
 from loreboard.server.mcp import protocol
 
 # Hosts give a server about ten seconds to start.
@@ -33,21 +34,22 @@ class ForwardedTools:
     def __init__(self, target: Target) -> None:
         self._target = target
 
-    async def list(self) -> types.ListToolsResult:
-        return await asyncio.to_thread(self._list)
+    async def list(self, tool_set: ToolSet) -> types.ListToolsResult:
+        return await asyncio.to_thread(self._list, tool_set)
 
     async def call(self, params: types.CallToolRequestParams) -> types.CallToolResult:
         return await asyncio.to_thread(self._call, params.name, params.arguments or {})
 
-    def _list(self) -> types.ListToolsResult:
+    def _list(self, tool_set: ToolSet) -> types.ListToolsResult:
+        query = "" if tool_set == ALL else f"?tools={tool_set}"
         try:
             with self.channel() as channel:
-                return types.ListToolsResult.model_validate(_rpc(channel, "tools/list", {}, PROBE_SECONDS))
-        except LoreError:
+                return types.ListToolsResult.model_validate(_rpc(channel, "tools/list", {}, PROBE_SECONDS, query))
+        except (LoreError, MCPError):
             # A host asks once. With no list, the agent could neither learn the cause nor carry on afterwards.
             from loreboard.server.mcp.http import tool_list
 
-            return tool_list(None)
+            return tool_list(None, tool_set)
 
     def _call(self, name: str, arguments: _Fields) -> types.CallToolResult:
         try:
@@ -106,8 +108,9 @@ def _is_reachable(channel: Channel) -> bool:
     return True
 
 
-def _rpc(channel: Channel, method: str, params: _Fields, seconds: float) -> Any:
-    match channel.send("POST /mcp", {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}, seconds=seconds):
+def _rpc(channel: Channel, method: str, params: _Fields, seconds: float, query: str = "") -> Any:
+    message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+    match channel.send(f"POST /mcp{query}", message, seconds=seconds):
         case {"result": result}:
             return result
         case {"error": {"code": int(code), "message": str(message)}}:

@@ -1,6 +1,7 @@
 """MCP over stateless Streamable HTTP, for clients of every protocol revision."""
 
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
 import mcp_types as types
@@ -16,6 +17,7 @@ from loreboard.model.api.base import Operation, Reply
 from loreboard.model.api.boards import BoardOperation, Data
 from loreboard.model.node import Actor
 from loreboard.model.problems import quoted
+from loreboard.model.tool_sets import ALL, DAILY, EVERY_CHOICE, ToolSet
 from loreboard.model.values import without_lone_surrogates
 from loreboard.runtime.core import Core
 from loreboard.server.admission import in_pool, in_thread
@@ -25,27 +27,38 @@ from loreboard.server.mcp import protocol, tools
 from loreboard.server.replies import coded, error_response
 from loreboard.services.dispatch import perform
 
-# For `?tools=`: whether a listed tool is a board's.
-_TOOL_SETS = {"": (False, True), "graph": (False,), "boards": (True,)}
-_ACTOR = "loreboard.actor"
+_ACTOR, _TOOL_SET = "loreboard.actor", "loreboard.tool_set"
 
 
 class McpEndpoint:
-    """The ASGI app at `/mcp`: authenticates, then hands over to the SDK. `manager.run()` must be open meanwhile."""
+    """The ASGI app at `/mcp`: authenticates, then hands over to the SDK. `running()` must be open meanwhile."""
 
     def __init__(self, core: Core) -> None:
         self._core = core
+        # One for each set, since the SDK fixes a server's instructions.
+        self._managers = {tool_set: self._manager(tool_set) for tool_set in EVERY_CHOICE}
+
+    def _manager(self, tool_set: ToolSet) -> StreamableHTTPSessionManager:
         server = protocol.make_server(
+            tool_set,
             self._list_tools,
             self._call_tool,
             lambda name: tools.input_schema(tools.TOOLS[name]) if name in tools.TOOLS else None,
         )
-        self.manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
+        return StreamableHTTPSessionManager(server, json_response=True, stateless=True)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with AsyncExitStack() as stack:
+            for manager in self._managers.values():
+                await stack.enter_async_context(manager.run())
+            yield
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
         try:
             scope[_ACTOR] = await in_pool(lambda: caller(self._core, request, "mcp"))
+            scope[_TOOL_SET] = ToolSet.parse(",".join(request.query_params.getlist("tools")))
             body = without_lone_surrogates(await capped_body(request))
             unread: list[Message] = [{"type": "http.request", "body": body}]
         except ClientDisconnect:
@@ -66,12 +79,11 @@ class McpEndpoint:
         async def replay() -> Message:
             return unread.pop() if unread else await receive()
 
-        await self.manager.handle_request(scope, replay, send)
+        await self._managers[scope[_TOOL_SET]].handle_request(scope, replay, send)
 
     async def _list_tools(self, context: protocol.Context, _params: object) -> types.ListToolsResult:
-        tool_set = context.request.query_params.get("tools", "") if context.request else ""
-        if tool_set not in _TOOL_SETS:
-            raise MCPError(types.INVALID_PARAMS, "?tools= must be graph or boards")
+        assert context.request
+        tool_set = context.request.scope[_TOOL_SET]
         return await in_thread(lambda: tool_list(registry_of(self._core), tool_set))
 
     async def _call_tool(self, context: protocol.Context, params: types.CallToolRequestParams) -> types.CallToolResult:
@@ -85,20 +97,23 @@ def registry_of(core: Core) -> Registry:
         return graph.registry
 
 
-def tool_list(registry: Registry | None, tool_set: str = "") -> types.ListToolsResult:
+def tool_list(registry: Registry | None, tool_set: ToolSet = ALL) -> types.ListToolsResult:
     """List the tools. Without a registry, descriptions name no node or edge types."""
+    brief = tool_set.graph == "daily"
     listed = [
         types.Tool(
             name=name,
-            description=tools.description(operation, registry) if registry else operation.description,
-            input_schema=tools.input_schema(operation),
+            description=tools.description(operation, registry, brief=brief) if registry else operation.description,
+            input_schema=tools.brief_schema(operation) if brief and name in DAILY else tools.input_schema(operation),
             _meta={"ui": {"resourceUri": protocol.WIDGET_URI}} if operation.widget else None,
             annotations=types.ToolAnnotations(
-                read_only_hint=not operation.writes, destructive_hint=False, open_world_hint=False
+                read_only_hint=not operation.writes,
+                destructive_hint=operation.writes and operation.destructive,
+                open_world_hint=operation.open_world,
             ),
         )
         for name, operation in tools.TOOLS.items()
-        if isinstance(operation, BoardOperation) in _TOOL_SETS[tool_set]
+        if tool_set.has(name, is_for_boards=isinstance(operation, BoardOperation))
     ]
     return types.ListToolsResult(tools=listed)
 

@@ -11,6 +11,7 @@ from loreboard.client.project import project_of
 from loreboard.model.api.base import Operation
 from loreboard.model.api.boards import BoardOperation
 from loreboard.model.node import Actor
+from loreboard.model.tool_sets import ToolSet
 from loreboard.runtime.leadership import Leadership, Rank
 from loreboard.server.admission import in_thread
 from loreboard.server.home_socket import prefix_of, sharing
@@ -39,8 +40,8 @@ class LocalTools:
                 return Session(self._core, LocalUser(self._core), fail_fast=True)
         return None
 
-    async def list(self) -> types.ListToolsResult:
-        return await in_thread(lambda: http.tool_list(http.registry_of(self._core)))
+    async def list(self, tool_set: ToolSet) -> types.ListToolsResult:
+        return await in_thread(lambda: http.tool_list(http.registry_of(self._core), tool_set))
 
     async def call(self, params: types.CallToolRequestParams) -> types.CallToolResult:
         return await http.call_tool(self._core, self._prepare, params)

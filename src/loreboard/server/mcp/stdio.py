@@ -20,6 +20,7 @@ from loreboard.client.hosts import host_of_client
 from loreboard.client.project import is_user_home
 from loreboard.client.workspace import Workspace
 from loreboard.errors import LoreError
+from loreboard.model.tool_sets import ToolSet
 from loreboard.model.values import without_lone_surrogates
 from loreboard.server.mcp import checkout, protocol
 from loreboard.server.mcp.arguments import TAKE_PATHS, with_paths
@@ -31,11 +32,11 @@ _PIECE_BYTES = 1024 * 1024
 # These make a node, and would otherwise leave it in no project.
 _TAKE_PROJECT = ("capture", "ask_question")
 # These see only the folder's project, its group and unstamped nodes, unless the call says `scope: all`.
-_SCOPED = ("query_graph", "my_queue", "recent_changes")
+_SCOPED = ("query_graph", "search", "my_queue", "claim_next", "recent_changes")
 
 
 class Tools(Protocol):
-    async def list(self) -> types.ListToolsResult: ...
+    async def list(self, tool_set: ToolSet) -> types.ListToolsResult: ...
 
     async def call(self, params: types.CallToolRequestParams) -> types.CallToolResult: ...
 
@@ -43,16 +44,18 @@ class Tools(Protocol):
 
 
 class _Session:
-    def __init__(self, workspace: Callable[[], Workspace], closing: ExitStack, home: Path | None) -> None:
+    def __init__(
+        self, workspace: Callable[[], Workspace], closing: ExitStack, home: Path | None, tool_set: ToolSet
+    ) -> None:
         self._workspace, self._closing, self._home = workspace, closing, home
-        self._server = ""
+        self._tool_set, self._server = tool_set, ""
         self._opening: asyncio.Future[Tools | LoreError] | None = None
 
     async def list_tools(self, _context: protocol.Context, _params: object) -> types.ListToolsResult:
         tools = await self._tools()
         if isinstance(tools, LoreError):
             raise MCPError(types.INTERNAL_ERROR, str(tools))
-        listed = await tools.list()
+        listed = await tools.list(self._tool_set)
         for tool in listed.tools:
             fields = tool.input_schema.get("properties", {})
             if tool.name in _SCOPED and "scope" in fields:
@@ -140,11 +143,11 @@ def _with_host(arguments: dict[str, Any], client: types.InitializeRequestParams 
     return arguments | {"host": host} if host and not (arguments.get("root_id") or arguments.get("root")) else arguments
 
 
-def serve(workspace: Callable[[], Workspace], home: Path | None) -> None:
+def serve(workspace: Callable[[], Workspace], home: Path | None, tool_set: ToolSet) -> None:
     """Answer until standard input closes. Meanwhile the SDK sends any stray output to standard error."""
 
     async def run(session: _Session) -> None:
-        server = protocol.make_server(session.list_tools, session.call_tool)
+        server = protocol.make_server(tool_set, session.list_tools, session.call_tool)
 
         async def refuse(cause: str) -> None:
             error = types.ErrorData(code=types.INVALID_REQUEST, message=cause)
@@ -156,7 +159,7 @@ def serve(workspace: Callable[[], Workspace], home: Path | None) -> None:
             await server.run(requests, replies, server.create_initialization_options())
 
     with ExitStack() as closing:
-        asyncio.run(run(_Session(workspace, closing, home)))
+        asyncio.run(run(_Session(workspace, closing, home, tool_set)))
 
 
 def take_stdin() -> BinaryIO:

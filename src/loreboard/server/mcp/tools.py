@@ -18,6 +18,8 @@ from loreboard.services.dispatch import operations
 TOOLS = {operation.name: operation for operation in operations() if operation.tool}
 
 _HUMP = re.compile("(?<=[a-z])(?=[A-Z])")
+_BRIEF_KEYS = ("type", "items", "enum", "default", "description")
+_RARELY_USED = ("attrs", "min_sim", "exclude_type", "exclude_types")
 
 
 @cache
@@ -33,6 +35,22 @@ def input_schema(operation: Operation[Any, Any]) -> dict[str, Any]:
         for name, field in schema["properties"].items()
     }
     return {"type": "object", "properties": properties, "required": schema.get("required", [])}
+
+
+@cache
+def brief_schema(operation: Operation[Any, Any]) -> dict[str, Any]:
+    """Return the schema without rarely used fields, and without bounds, which an error names when they matter."""
+    schema = input_schema(operation)
+    properties = {
+        name: {key: value for key, value in field.items() if key in _BRIEF_KEYS}
+        for name, field in schema["properties"].items()
+        if name not in _RARELY_USED
+    }
+    if "id" in properties:
+        properties["id"] = {"type": "string"}
+    return {"type": "object", "properties": properties} | (
+        {"required": schema["required"]} if schema["required"] else {}
+    )
 
 
 def snake_keys(fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -51,10 +69,12 @@ def decode_arguments(operation: Operation[Any, Any], arguments: Mapping[str, Any
     return decoded
 
 
-def description(operation: Operation[Any, Any], registry: Registry) -> str:
-    """Return the fullest description that a host will not cut."""
+def description(operation: Operation[Any, Any], registry: Registry, *, brief: bool) -> str:
+    """Return the fullest description that a host will not cut, or a `brief` one, which lists no types."""
     if not operation.lists_edges:
         return operation.description
+    if brief:
+        return f"{operation.description} Types include supersedes, blocks and relates-to; a wrong one lists all."
     for text in _descriptions(operation, registry):
         if len(text.encode()) <= limits.TOOL_DESCRIPTION_BYTES:
             return text

@@ -26,7 +26,7 @@ from loreboard.model.api.nodes import (
 )
 from loreboard.model.api.priority import SET_PRIORITY
 from loreboard.model.api.retraction import RESTORE, RETRACT, Restore, Retract
-from loreboard.model.api.settling import RESOLVE, REVIEW, TRIAGE
+from loreboard.model.api.settling import DONE, RESOLVE, REVIEW, TRIAGE
 from loreboard.model.node import SLUG, Actor
 from loreboard.runtime.core import Core
 from loreboard.services.handlers import Handlers
@@ -46,6 +46,7 @@ _offer(SET_PRIORITY, set_priority)
 _offer(LINK_COMMIT, edits.link_commit)
 _offer(PROPOSE_CORRECTION, propose_correction)
 _offer(RESOLVE, resolution.resolve)
+_offer(DONE, resolution.resolve)
 _offer(TRIAGE, resolution.triage)
 _offer(REVIEW, resolution.review)
 

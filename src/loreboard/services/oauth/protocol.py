@@ -49,5 +49,7 @@ def normal_url(text: str) -> AnyUrl | None:
 
 def check_resource(fields: Fields, base: str) -> None:
     for resource in fields.get("resource", "").split():
-        if str(normal_url(resource)).removesuffix("/") not in (base, f"{base}/mcp"):
+        # A host sends the address that it was given, whose query may choose a set of tools.
+        address = str(normal_url(resource)).partition("?")[0].removesuffix("/")
+        if "#" in resource or address not in (base, f"{base}/mcp"):
             raise OAuthError("invalid_target", f"this server issues tokens only for {base} and {base}/mcp")

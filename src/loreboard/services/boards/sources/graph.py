@@ -65,7 +65,7 @@ _GUIDE = {
     "results": {
         "queue": "{count, items: [{id, title, type, status, project, priority, score, suggest, why, blocked_by?, "
         "lease_by_name?}], counts_by_type, counts_by_suggest, questions, pending}",
-        "lens": "The view tree that render_lens gives: {title, count, progress?, children}",
+        "lens": "The view tree of a lens: {title, count, progress?, children}",
         "select": "[{id, type, title, summary, status, project, date, lifecycle, edges: [{type, to}], …other fields}]",
         "digest": "{found, text, node_ids}",
         "node": "{id, frontmatter, raw, revision, superseded_by?}",
