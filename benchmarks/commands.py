@@ -14,7 +14,8 @@ from benchmarks.harness import COMMAND, Server, agent_session, loreboard
 from benchmarks.timing import process_times, report_processes
 
 SHA = "0123456789abcdef0123456789abcdef01234567"
-# Each `{task}` is another open task, and each `{n}` another number. The rest repeat.
+PENDING = "---\nid: {0}\ntype: capture-pending\ntitle: Sort {0}\nsummary: Sort {0}\n---\n"
+# Each `{task}` is another open task, each `{pending}` another capture, and each `{n}` another number. The rest repeat.
 COMMANDS = [
     "--help",
     "whoami",
@@ -23,6 +24,15 @@ COMMANDS = [
     "brief why is the cache so slow",
     "get {linked}",
     "add TODO: weigh parcel {n}",
+    "add Pack parcel {n} --parent {linked} --blocked-by {task} --label bench",
+    "list --all",
+    "list --all --type any --status any --offset 500",
+    "edit {task} --label bench --assignee me",
+    "link {task} relates-to {linked}",
+    "unlink {task} relates-to {linked}",
+    "priority {task} p3",
+    "reopen {linked}",
+    "triage {pending} task",
     "next --all",
     "next --all --claim",
     "claim {task}",
@@ -67,13 +77,15 @@ def all_modes(folder, home, runs):
     env = {"PATH": os.environ["PATH"], "HOME": str(folder), "LANG": "C.UTF-8"}
     with Server(home) as server:
         # From far down the queue, where `next --claim` does not reach.
-        pages = (server.get(f"/v1/queue?type=task&offset={offset}&limit=100") for offset in (100, 200))
+        pages = (server.get(f"/v1/queue?type=task&offset={offset}&limit=100") for offset in range(100, 500, 100))
         tasks = [item["id"] for page in pages for item in page["items"]]
         linked = tasks.pop()
         server.post(f"/v1/nodes/{linked}/commits", {"repo": "ledger", "sha": SHA})
         # The history names commits, and would wait for the mirror to make the first.
         server.request("GET", "/v1/export")
-        names = {"task": iter(tasks), "n": count(), "linked": iter(lambda: linked, None)}
+        pending = [f"cap-bench-{number}" for number in range(3 * (runs + 2))]
+        server.post("/v1/nodes", {"nodes": [PENDING.format(node_id) for node_id in pending]})
+        names = {"task": iter(tasks), "pending": iter(pending), "n": count(), "linked": iter(lambda: linked, None)}
         login = {"LOREBOARD_HOME": str(folder / "client"), "LOREBOARD_SERVER": server.url}
         remote = measure(folder, env | login | {"LOREBOARD_TOKEN": server.token}, names, runs)
     env |= {"LOREBOARD_HOME": str(home)}

@@ -19,6 +19,8 @@ REQUEST_BYTES = 1024 * 1024
 BATCH_NODES = 10_000
 # A reply lists at most this many problems with one input.
 PROBLEMS = 100
+LISTED_NODES = 200
+TREE_NODES = 30
 
 # Writes. An import keeps files that are past these.
 BODY_BYTES = 8192
@@ -32,6 +34,8 @@ EDGES = 40
 COMMITS = 40
 FINGERPRINTS = 40
 MENTIONS = 30
+LABELS = 40
+LABEL_CHARS = 255
 # "nodes/<id>.md" has to fit the 100-byte name field of a tar header.
 ID_CHARS = 91
 

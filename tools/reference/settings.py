@@ -20,6 +20,8 @@ OTHER_VARIABLES = {
     "SSL_CERT_FILE": "A PEM file of the certificate authorities to trust, in place of the system's",
     "SSL_CERT_DIR": "A folder of them, as OpenSSL reads it",
     "XDG_DATA_HOME": "Where the default home, `loreboard`, is. By default the platform's data folder",
+    "VISUAL": "The editor that [`loreboard edit`](../guides/tracker.md#editing) opens",
+    "EDITOR": "Read if `VISUAL` is not set",
     "NO_COLOR": "Any value turns off bold headings, as `TERM=dumb` does",
 }
 _INTRODUCTION = """# Settings

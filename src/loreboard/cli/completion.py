@@ -65,6 +65,22 @@ def node_ids(target: Target, start: str) -> Iterable[str]:
     return (hit["id"] for hit in _fetch(target, "GET /v1/search", q=start, limit=MAX_OFFERED)["hits"])
 
 
+def person_ids(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
+    people = node_ids(context, parameter, start if start.startswith("person-") else "person-")
+    return [name for name in ("me", "none", *people) if name.startswith(start)]
+
+
+@_completer
+def node_types(target: Target, _start: str) -> Iterable[str]:
+    return (kind["type"] for kind in _fetch(target, "GET /v1/schema")["node_types"])
+
+
+@_completer
+def edge_types(target: Target, _start: str) -> Iterable[str]:
+    kinds = _fetch(target, "GET /v1/schema")["edge_types"]
+    return (name for kind in kinds for name in (kind["type"], kind.get("inverse_label")) if name)
+
+
 @_completer
 def lens_ids(target: Target, _start: str) -> Iterable[str]:
     return (lens["id"] for lens in _fetch(target, "GET /v1/lenses")["lenses"])

@@ -13,7 +13,9 @@ from loreboard.errors import Invalid, Unreachable
 from loreboard.model.api import capture, digests, leases, nodes, retraction, settling, tokens
 from loreboard.model.api.base import Download, Operation, Reply, Request
 from loreboard.model.api.boards import Data
+from loreboard.model.api.editing import EDIT_NODE
 from loreboard.model.api.history import HISTORY, History
+from loreboard.model.api.listing import LIST_NODES, NodeList
 from loreboard.model.api.questions import ASK_QUESTION, Asked
 from loreboard.model.api.queue import QUEUE, Queue
 from loreboard.model.api.search import SEARCH, Hits
@@ -80,6 +82,9 @@ class Client:
     def get(self, node_id: str) -> nodes.NodeReply:
         return self.call(nodes.GET_NODE, id=node_id)
 
+    def list_nodes(self, **filters: Any) -> NodeList:
+        return self.call(LIST_NODES, **filters)
+
     def history(self, node_id: str, **fields: Any) -> History:
         return self.call(HISTORY, id=node_id, **fields)
 
@@ -87,13 +92,19 @@ class Client:
         return self.call(QUEUE, **fields)
 
     def add(self, text: str, *, idempotency_key: str = "", **context: str | bool | Sequence[str]) -> capture.Captured:
-        """Capture a fact. `context`: `project`, `paths`, `during`, `blocks`, `needed_by`, `supersedes`, `personal`."""
+        """Capture a fact. `context` has the fields of `capture.Context`, such as `project`, `paths` and `parent`."""
         _refuse_unknown(capture.Context, context)
         return self.call(capture.POST_CAPTURE, text=text, context=context, idempotency_key=idempotency_key)
 
     def put(self, files: Sequence[str], **fields: Any) -> nodes.Batch:
         """Store whole node files. Each succeeds or fails alone, so look at every result's `ok`."""
         return self.call(nodes.PUT_NODES, nodes=files, **fields)
+
+    def edit(self, node_id: str, **fields: Any) -> nodes.Written:
+        return self.call(EDIT_NODE, id=node_id, **fields)
+
+    def unlink(self, node_id: str, kind: str, to: str, **fields: Any) -> nodes.Written:
+        return self.call(nodes.REMOVE_EDGE, id=node_id, type=kind, to=to, **fields)
 
     def link(self, node_id: str, kind: str, to: str, **fields: Any) -> nodes.Written:
         return self.call(nodes.ADD_EDGE, id=node_id, type=kind, to=to, **fields)

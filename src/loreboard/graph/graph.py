@@ -60,6 +60,7 @@ class Graph(GraphView):
         self._by_target: dict[str, set[str]] = {}
         self._by_path: dict[str, set[str]] = {}
         self._by_named: dict[str, set[str]] = {}
+        self._by_source: dict[str, set[str]] = {}
         self._registry: Registry | None = None
         self._projects: Projects | None = None
         # Told of each change, with the node as it was and as it is. For keeping derived data up to date.
@@ -112,6 +113,10 @@ class Graph(GraphView):
     def near_commit(self, sha: str) -> Collection[str]:
         """Return the nodes that link a commit which starts as this one does."""
         return self._by_commit.get(sha[:MIN_SHA_CHARS], ())
+
+    def imported_as(self, name: str) -> Collection[str]:
+        """Return the nodes of the records that have this name in their source."""
+        return self._by_source.get(name.lower(), ())
 
     def stating(self, path: str) -> list[tuple[Node, str]]:
         """Return the nodes whose `paths` cover a normalized path, each with its narrowest pattern that does."""
@@ -178,6 +183,8 @@ class Graph(GraphView):
         keys = [(self._by_commit, sha[:MIN_SHA_CHARS]) for _, sha in linked_commits(node)]
         if PATHS in node.extra:
             keys += [(self._by_path, anchor(normalized(pattern))) for pattern in node.items(PATHS)]
+        if "source_id" in node.extra:
+            keys.append((self._by_source, node.text("source_id").lower()))
         if node.type == "correction":
             keys.append((self._by_target, node.text("target")))
             keys += [(self._by_named, named) for named in (*node.items("pin"), *node.items("exclude"))]

@@ -132,6 +132,22 @@ def is_live(graph: GraphView, node: Node) -> bool:
     return not is_terminal(graph, node) and successor(graph, node.id) is None
 
 
+def is_open(graph: GraphView, node: Node) -> bool:
+    """Return whether a node is live, and no edge resolves it."""
+    return is_live(graph, node) and not any(resolutions(graph, node))
+
+
+def state(graph: GraphView, node: Node) -> str:
+    """Return a node's status, or what has ended it while its status says otherwise."""
+    if node.retracted:
+        return node.status
+    if successor(graph, node.id):
+        return "superseded"
+    if SOURCE_REMOVED in node.extra:
+        return "removed"
+    return "resolved" if not is_terminal(graph, node) and any(resolutions(graph, node)) else node.status
+
+
 def resolving_edges(target_type: str) -> tuple[str, ...]:
     return ("resolves", "answers") if target_type == "question" else ("resolves",)
 

@@ -22,6 +22,8 @@ _NOT_EXTRA = frozenset({"id", "type", "title", "summary", "status", "project", "
 RETRACTION_FIELDS = ("retracted", "retracted_by", "retracted_reason")
 # The edge from a piece of work to the larger one that it is part of.
 CHILD_OF = "child-of"
+# A list of words to filter by.
+LABELS = "labels"
 # Why work should not be started yet, such as "deferred".
 ON_HOLD = "on_hold"
 # When an imported record last changed in its source, in UTC.

@@ -16,7 +16,7 @@ from loreboard.services.handlers import Handler
 # Every module with handlers. They load on demand in this order, so what hooks need comes first.
 MODULES = """
     digests.query digests.repos queue.ranking queue.leases auth.identity nodes.reads nodes.writes nodes.search
-    capture.operations queue.inbox queue.claim_next history.operations history.agent_writes
+    nodes.listing capture.operations queue.inbox queue.claim_next history.operations history.agent_writes
     nodes.browsing nodes.exports digests.explanations lenses.operations workflows.runs jobs.gardener
     auth.people auth.tickets auth.tokens imports.node_files imports.records imports.sources
     code.scans code.governing code.drift redaction.operations

@@ -13,6 +13,7 @@ from loreboard.cli.terminal import echo_plain, echo_text
 from loreboard.client import outbox
 from loreboard.client.code import warnings
 from loreboard.errors import Invalid
+from loreboard.model.tree_text import branch_line
 
 _LIKE_AN_ID = re.compile(r"[a-z0-9]+-[a-z0-9-]+")
 
@@ -105,10 +106,12 @@ def _brief_project(caller: Caller, project: str) -> None:
 @node_argument
 @daily
 def get(caller: Caller, node_id: str) -> None:
-    """Print a node's file. Its revision, and any reason not to rely on it, go to standard error."""
+    """Print a node's file. Its revision, blockers, children and any reason not to rely on it, go to standard error."""
     node = caller.fetch("GET /v1/nodes/{id}", id=node_id)
     caller.show(node, lambda _: echo_text(node["raw"]))
     caller.note(f"revision: {node['revision']}")
+    for branch in node.get("tree", ()):
+        caller.note(branch_line(branch))
     warn_if_retracted(caller, node)
     if successor := node.get("superseded_by"):
         caller.warn([f"superseded by {successor}"])

@@ -1,4 +1,4 @@
-"""`loreboard add`, `link`, `ask`, `done`, `retract` and `revert`."""
+"""`loreboard add`, `ask`, `done`, `retract` and `revert`."""
 
 import os
 import sys
@@ -14,8 +14,6 @@ from loreboard.client.code.paths import Files
 from loreboard.errors import Conflict, Invalid
 from loreboard.model.code_paths import anchor, expanded
 
-_LINKS = ("during", "blocks", "needed_by", "supersedes", "personal", "paths")
-
 
 @click.command()
 @click.argument("words", metavar="[TEXT]", nargs=-1)
@@ -28,6 +26,12 @@ _LINKS = ("during", "blocks", "needed_by", "supersedes", "personal", "paths")
 )
 @click.option("--during", metavar="ID", shell_complete=node_ids, help="The node you were working on.")
 @click.option("--blocks", metavar="ID", shell_complete=node_ids, help="A node that waits for this work.")
+@click.option(
+    "--blocked-by", multiple=True, metavar="ID", shell_complete=node_ids, help="Work to do first. Repeatable."
+)
+@click.option("--parent", metavar="ID", shell_complete=node_ids, help="The work that it is part of.")
+@click.option("--label", "-l", "labels", multiple=True, help="A label. Repeatable.")
+@click.option("--priority", type=click.Choice(["p1", "p2", "p3"], case_sensitive=False), help="p1 is the highest.")
 @click.option("--needed-by", metavar="YYYY-MM-DD", help="A deadline.")
 @click.option("--supersedes", metavar="ID", shell_complete=node_ids, help="A node that this replaces.")
 @click.option("--me", "personal", is_flag=True, help="A preference: only your own agents are told it.")
@@ -42,8 +46,11 @@ def add(caller: Caller, words: tuple[str, ...], file: IO[bytes] | None, revision
     """
     if file:
         source = click.get_current_context().get_parameter_source("project")
-        if words or source is click.core.ParameterSource.COMMANDLINE or any(context[key] for key in _LINKS):
-            raise click.UsageError("--file takes no text, project, link, path, deadline or --me; put those in the file")
+        has_context = any(value for key, value in context.items() if key != "project")
+        if words or source is click.core.ParameterSource.COMMANDLINE or has_context:
+            raise click.UsageError(
+                "--file takes no text, project, link, label, path, deadline or --me; put those in the file"
+            )
         return _put(caller, read_text(file), revision)
     if revision:
         raise click.UsageError("--revision goes with --file")
@@ -90,32 +97,23 @@ def _print_captured(reply: dict[str, Any]) -> None:
 def _put(caller: Caller, text: str, revision: str) -> None:
     entry = {"node": text, "if_exists": "update" if revision else "error", "revision": revision}
     reply = caller.deliver("POST /v1/nodes", nodes=[entry])
-    [result] = reply["results"]
+    result = stored(caller, reply)
+    caller.show(reply, lambda _: echo_plain("{status} {id}".format_map(result)))
+    caller.warn(result["warnings"])
+
+
+def stored(caller: Caller, reply: dict[str, Any]) -> dict[str, Any]:
+    """Return the result of a batch of one node, or raise its refusal."""
+    result: dict[str, Any] = reply["results"][0]
     if result["ok"]:
         drift.record_sketches(caller.channel, caller.workspace, result)
-        caller.show(reply, lambda _: echo_plain("{status} {id}".format_map(result)))
-        caller.warn(result["warnings"])
-    elif result["code"] == Conflict.code:
+        return result
+    if result["code"] == Conflict.code:
         hint = "to replace it, pass the --revision that `loreboard get` shows"
         raise Conflict(result["message"], [hint], revision=result.get("revision"))
-    else:
-        refusal = Invalid(result["message"])
-        refusal.details, refusal.beside = result["details"], reply
-        raise refusal
-
-
-@click.command()
-@node_argument
-@click.argument("kind", metavar="TYPE")
-@click.argument("to", metavar="TARGET", shell_complete=node_ids)
-@click.option("--remove", is_flag=True, help="Remove the edge.")
-@daily
-def link(caller: Caller, node_id: str, kind: str, to: str, remove: bool) -> None:
-    """Add an edge from ID to TARGET, as in `loreboard link dec-new supersedes dec-old`."""
-    reply = caller.fetch(f"{'DELETE' if remove else 'POST'} /v1/nodes/{{id}}/edges", id=node_id, type=kind, to=to)
-    verb = "no change to" if reply["status"] == "skipped" else "removed" if remove else "linked"
-    caller.show(reply, lambda _: echo_plain(f"{verb} {node_id} {kind} {to}"))
-    caller.warn(reply["warnings"])
+    refusal = Invalid(result["message"])
+    refusal.details, refusal.beside = result["details"], reply
+    raise refusal
 
 
 @click.command()

@@ -28,7 +28,8 @@ class Intent(NamedTuple):
 
 
 def is_work(request: Capture) -> bool:
-    return bool(request.context.blocks or request.context.needed_by)
+    context = request.context
+    return any((context.blocks, context.blocked_by, context.parent, context.priority, context.needed_by))
 
 
 def intent_of(draft: Draft, request: Capture) -> Intent:

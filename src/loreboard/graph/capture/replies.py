@@ -91,7 +91,7 @@ def _edge_call(source: Node, kind: str, target: Node, *, remove: bool = False) -
         method="DELETE" if remove else "POST",
         path=f"/v1/nodes/{source.id}/edges",
         body=body,
-        command=shlex.join(["loreboard", "link", *(["--remove"] if remove else []), source.id, kind, target.id]),
+        command=shlex.join(["loreboard", "unlink" if remove else "link", source.id, kind, target.id]),
     )
 
 

@@ -12,7 +12,7 @@ from loreboard.graph.importing.provenance import whole_of
 from loreboard.graph.lifecycle import conflicts, is_live, lagging_resolution
 from loreboard.graph.writes.draft import Draft
 from loreboard.model.api.capture import Capture
-from loreboard.model.node import Node
+from loreboard.model.node import CHILD_OF, Node
 
 # Similarity runs from 0 to 1.
 RESEMBLES = 0.6
@@ -80,6 +80,7 @@ def find_similar(draft: Draft, request: Capture, found: SearchResults, intent: I
         body = draft.file(node.id).body
         wordings = dict.fromkeys([node.summary, body] if 0 < len(body) <= _MAX_STATEMENT_CHARS else [node.summary])
         can_duplicate = not same and node.type in types and _is_in_scope(draft, node, project, is_work(request))
+        can_duplicate = can_duplicate and not _has_other_parent(node, request.context.parent)
         if can_duplicate and words and any(_is_same_statement(wording, text, words) for wording in wordings):
             same = node
             # A reversal may still need a node of its own.
@@ -130,6 +131,12 @@ def _inherited_clashes(graph: GraphView, intent: Intent) -> Iterable[Resemblance
 def _is_same_statement(wording: str, text: str, words: list[str]) -> bool:
     # Lengths first, because splitting a long body into words is the slow part.
     return len(text) / 3 <= len(wording) <= len(text) * 3 and statement(wording) == words
+
+
+def _has_other_parent(node: Node, parent: str) -> bool:
+    """Two epics may each have a child called "Write the tests"."""
+    parents = node.targets(CHILD_OF)
+    return bool(parent and parents) and parent not in parents
 
 
 def _is_in_scope(graph: GraphView, node: Node, project: str, must_queue: bool) -> bool:

@@ -16,16 +16,19 @@ from loreboard.graph.capture.wording import slug_of
 from loreboard.graph.graph import ONLY_FOR, PENDING
 from loreboard.graph.lifecycle import CONTRADICTS, can_supersede
 from loreboard.graph.people import questions
+from loreboard.graph.queue.facts import BUMPS
 from loreboard.graph.writes import edits, validation
 from loreboard.graph.writes.credentials import refuse_credentials
 from loreboard.graph.writes.draft import Draft
+from loreboard.graph.writes.fields import edit_node
 from loreboard.graph.writes.staging import stage
 from loreboard.model.api.capture import Capture, Captured, Context
+from loreboard.model.api.editing import EditNode
 from loreboard.model.api.nodes import AddEdge, SetStatus
 from loreboard.model.code_paths import PATHS, expanded, header_value, normalized, path_fault, paths_errors
 from loreboard.model.dates import is_iso_date, read_date
 from loreboard.model.header import Edge, clip, printable
-from loreboard.model.node import SLUG, Node
+from loreboard.model.node import CHILD_OF, LABELS, SLUG, Node
 from loreboard.model.nodefile import NodeFile, with_lf
 from loreboard.model.problems import quoted, raise_if_any
 
@@ -42,8 +45,12 @@ def checked(request: Capture) -> Capture:
         problems.append(f"project: {quoted(context.project)} must be one word, such as a repository's name")
     if context.needed_by and not is_iso_date(context.needed_by):
         problems.append(f"needed_by: {quoted(context.needed_by)} must be a real day, written YYYY-MM-DD")
+    if context.priority and context.priority.lower() not in BUMPS:
+        problems.append(f"priority: {quoted(context.priority)} must be one of {', '.join(BUMPS)}")
     if context.personal and is_work(request):
-        problems.append("personal: a preference is not work, so it takes no blocks or needed_by")
+        problems.append(
+            "personal: a preference is not work, so it takes no blocks, blocked_by, parent, priority or needed_by"
+        )
     paths = expanded(context.paths)
     raise_if_any([*problems, *paths_errors(paths)])
     context = context.model_copy(update={"paths": list(dict.fromkeys(map(normalized, paths)))})
@@ -99,6 +106,7 @@ def stage_proposals(
         ids.append(node_id)
     if similar_nodes.same and similar_nodes.same.type == PENDING:
         _move_clashes(draft, similar_nodes.same, ids[0])
+        warnings += stage_planning(draft, _planning_of(draft, similar_nodes.same), ids[0])
         edits.set_status(draft, SetStatus(id=similar_nodes.same.id, status="merged"))
     return stored_reply(draft, request, ids, similar_nodes, warnings)
 
@@ -139,7 +147,30 @@ def stage_triaged(draft: Draft, pending: Node, node_type: str, title: str) -> st
     file = file.with_edges(validation.edges_that_fit([Edge("derived-from", pending.id), *edges]))
     _stage_checked(draft, _routed(draft, file) if node_type == "question" else file, request, source)
     _move_clashes(draft, pending, node_id)
+    stage_planning(draft, _planning_of(draft, pending), node_id)
     return node_id
+
+
+def stage_planning(draft: Draft, context: Context, node_id: str) -> list[str]:
+    """Give a capture's main node its parent, blockers, labels and priority. Return the warnings."""
+    # A capture only adds, so a node that it repeats keeps its priority.
+    held, asked = draft.nodes[node_id].text("priority").lower(), context.priority.lower()
+    warnings = [f"{node_id} keeps its priority, {held}"] if held and asked not in ("", held) else []
+    given = {"parent": context.parent, "priority": not held and asked, "add_labels": context.labels}
+    fields = {name: value for name, value in given.items() if value}
+    written = [edit_node(draft, EditNode.decode({"id": node_id, **fields}))] if fields else []
+    written += [edits.add_edge(draft, AddEdge(id=blocker, type="blocks", to=node_id)) for blocker in context.blocked_by]
+    return warnings + [warning for one in written for warning in one.warnings]
+
+
+def _planning_of(draft: Draft, pending: Node) -> Context:
+    priority = pending.text("priority").lower()
+    return Context.model_construct(
+        parent=next(filter(draft.exists, pending.targets(CHILD_OF)), ""),
+        priority=priority if priority in BUMPS else "",
+        labels=pending.items(LABELS),
+        blocked_by=sorted(draft.sources("blocks", pending.id)),
+    )
 
 
 def _move_clashes(draft: Draft, pending: Node, filed_id: str) -> None:

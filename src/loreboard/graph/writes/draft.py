@@ -122,4 +122,7 @@ def missing(graph: Graph, node_id: str) -> NotFound:
     if broken := graph.broken.get(node_id):
         return NotFound(f"{node_id}.md could not be imported: {broken.fault}")
     hint = "" if SLUG.fullmatch(node_id) else "; ids are lower-case letters, digits and hyphens"
+    imported = sorted(graph.imported_as(node_id))[:3]
+    if imported:
+        hint = f"; it was imported as {' or '.join(imported)}"
     return NotFound(f"there is no node {quoted(node_id)}{hint}")

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
+from loreboard import limits
 from loreboard.errors import Invalid
 from loreboard.model.node import project_name
 from loreboard.model.problems import describe
@@ -24,6 +25,9 @@ ProjectScope = Annotated[
 
 
 NodeId = Annotated[str, Field(description="A node id, such as dec-cache-ttl")]
+
+
+Labels = Annotated[list[Annotated[str, Field(max_length=limits.LABEL_CHARS)]], Field(max_length=limits.LABELS)]
 
 
 _T = TypeVar("_T")

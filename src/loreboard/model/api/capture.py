@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from loreboard.model.api.base import AS_PROJECT, Omitted, Operation, Reply, Request
+from loreboard import limits
+from loreboard.model.api.base import AS_PROJECT, Labels, Omitted, Operation, Reply, Request
 
 TEXT_CHARS = 4000
 LABEL_CHARS = 255
@@ -17,14 +18,21 @@ _Text = Annotated[
 # Clients send null for what they do not know, inside `context` too.
 _Label = Annotated[str, Field(max_length=LABEL_CHARS), BeforeValidator(lambda value: "" if value is None else value)]
 _Flag = Annotated[bool, BeforeValidator(lambda value: False if value is None else value)]
-_Paths = Annotated[list[str], BeforeValidator(lambda value: [] if value is None else value)]
+_NULL_AS_EMPTY = BeforeValidator(lambda value: [] if value is None else value)
+_Paths = Annotated[list[str], _NULL_AS_EMPTY]
+_Ids = Annotated[list[str], Field(max_length=limits.EDGES), _NULL_AS_EMPTY]
 _Count = Annotated[int, Field(ge=0, le=1_000_000)]
+_FLAT = ("supersedes", "personal", "paths", "parent", "blocked_by", "labels", "priority")
 
 
 class Context(Request):
     project: Annotated[_Label, AS_PROJECT] = Field(default="", description="The slug of the project it belongs to")
     during: _Label = Field(default="", description="The id of the node you were working on")
     blocks: _Label = Field(default="", description="The id of a node that waits for this work")
+    blocked_by: _Ids = Field(default=[], description="Ids of work to do first")
+    parent: _Label = Field(default="", description="The id of the work it is part of")
+    labels: Annotated[Labels, _NULL_AS_EMPTY] = Field(default=[])
+    priority: _Label = Field(default="", description="p1, p2 or p3")
     needed_by: _Label = Field(default="", description="A deadline, YYYY-MM-DD")
     supersedes: _Label = Field(default="", description="The id of a node that this replaces")
     personal: _Flag = Field(default=False, description="A preference, told only to your agents")
@@ -47,7 +55,7 @@ class Capture(Request):
         """Accept these beside `text`, as the tool does. Ignored, they would lose a link or publish a preference."""
         if not (isinstance(fields, dict) and isinstance(fields.get("context", {}), dict)):
             return fields
-        flat = {key: fields[key] for key in ("supersedes", "personal", "paths") if fields.get(key)}
+        flat = {key: fields[key] for key in _FLAT if fields.get(key)}
         return fields | {"context": fields.get("context", {}) | flat}
 
 

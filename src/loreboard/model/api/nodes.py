@@ -6,6 +6,7 @@ from pydantic import Field, WithJsonSchema
 
 from loreboard import limits
 from loreboard.model.api.base import Failure, NodeId, Omitted, Operation, Reply, Request, Slug
+from loreboard.model.tree_text import branch_line
 
 IfExists = Literal["error", "skip", "update"]
 
@@ -42,6 +43,17 @@ class Retraction(Reply):
         )
 
 
+class Branch(Reply):
+    """A line of the tree below a node. It belongs to the nearest line above it that is less deep."""
+
+    depth: int
+    relation: str = Field(description="blocker or child")
+    id: Omitted[str] = None
+    title: Omitted[str] = None
+    state: Omitted[str] = None
+    more: Omitted[int] = Field(default=None, description="In place of a node: how many more there are")
+
+
 class NodeReply(Reply):
     id: str
     raw: str
@@ -51,6 +63,7 @@ class NodeReply(Reply):
     superseded_by: Omitted[str] = None
     resolution: Omitted[Resolution] = None
     open_findings: Omitted[list[Finding]] = None
+    tree: Omitted[list[Branch]] = Field(default=None, description="Its blockers and children, and theirs")
 
     def as_text(self) -> str:
         notes = [f"revision: {self.revision}"]
@@ -63,6 +76,7 @@ class NodeReply(Reply):
         if self.resolution:
             notes.append(f"⚠ {self.resolution.by} {self.resolution.edge} this; its status has not caught up")
         notes += [f"⚠ open finding {finding.id}: {finding.title}" for finding in self.open_findings or ()]
+        notes += [branch_line(branch.model_dump()) for branch in self.tree or ()]
         return "\n".join([*notes, "", self.raw])
 
 

@@ -50,6 +50,7 @@ TRIAGE = Operation(
     Settled,
     "File a pending capture as a node of some type, or dismiss it.",
     route="POST /v1/nodes/{id}/triage",
+    tool=True,
     writes=True,
     stores_reply=True,
 )

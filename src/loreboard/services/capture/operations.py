@@ -130,11 +130,14 @@ class _Job:
         def change(draft: Draft) -> tuple[Captured | _T, bool]:
             if first := key.first_result(draft):
                 return first, True
-            if request.context.blocks:
-                require(draft.base, request.context.blocks)
+            context = request.context
+            for node_id in filter(None, (context.blocks, context.parent, *context.blocked_by)):
+                require(draft.base, node_id)
             similar_nodes = find_similar(draft, request, self._search(draft), intent_of(draft, request))
-            repeat = staging.stage_duplicate(draft, request, similar_nodes)
-            return repeat or file(draft, request, similar_nodes), False
+            result = staging.stage_duplicate(draft, request, similar_nodes) or file(draft, request, similar_nodes)
+            if isinstance(result, Captured):
+                result.warnings += staging.stage_planning(draft, context, result.ids[0])
+            return result, False
 
         def also(connection: Connection, outcome: tuple[Captured | _T, bool]) -> None:
             assert isinstance(outcome[0], Captured)

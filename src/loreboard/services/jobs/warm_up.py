@@ -9,7 +9,7 @@ from loreboard.errors import LoreError
 from loreboard.runtime.core import Core
 from loreboard.services.history import operations as history
 from loreboard.services.lenses import operations as lenses
-from loreboard.services.nodes import search
+from loreboard.services.nodes import listing, search
 from loreboard.services.queue import ranking
 
 logger = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ def start(core: Core) -> None:
 
 def _while_serving(core: Core) -> None:
     """Build the other indexes in the background. None holds the graph's lock for more than a moment."""
-    for warm_up in (search.warm_up, lenses.warm_up, history.warm_up):
+    for warm_up in (listing.warm_up, search.warm_up, lenses.warm_up, history.warm_up):
         if core.stopping.wait(_PAUSE_SECONDS):
             return
         _attempt(warm_up, core)

@@ -11,6 +11,7 @@ from loreboard.graph import catalogue, lifecycle
 from loreboard.graph.digests import briefings, digest_text
 from loreboard.graph.digests.audience import Audience
 from loreboard.graph.graph import linked_commits, same_commit
+from loreboard.graph.work_tree import work_tree
 from loreboard.graph.writes.draft import require
 from loreboard.model.api.catalogue import SCHEMA, Catalogue, GetSchema
 from loreboard.model.api.digests import BRIEFING, Briefing, GetBriefing, GraphStatus, StoredBriefing
@@ -126,6 +127,7 @@ def _read(core: Core, node_id: str) -> NodeReply:
         newer = lifecycle.successor(graph, node.id)
         resolved = lifecycle.lagging_resolution(graph, node)
         findings = lifecycle.open_findings(graph, node.id)
+        tree = work_tree(graph, node.id)
     file = core.archive.file(node)
     return NodeReply(
         id=node.id,
@@ -134,6 +136,7 @@ def _read(core: Core, node_id: str) -> NodeReply:
         revision=revision_of(file.text.encode()),
         retracted=lifecycle.retraction(node),
         superseded_by=newer,
+        tree=tree or None,
         resolution=_resolution(*resolved) if resolved else None,
         open_findings=[Finding(id=one.id, title=one.title, summary=one.summary) for one in findings] or None,
     )

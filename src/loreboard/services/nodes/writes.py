@@ -9,8 +9,10 @@ from loreboard.graph.digests.corrections import propose_correction
 from loreboard.graph.writes import edits, resolution, retraction
 from loreboard.graph.writes.draft import Draft
 from loreboard.graph.writes.edits import set_priority
+from loreboard.graph.writes.fields import edit_node
 from loreboard.model.api.base import In, Operation, Out
 from loreboard.model.api.digests import PROPOSE_CORRECTION
+from loreboard.model.api.editing import EDIT_NODE
 from loreboard.model.api.nodes import (
     ADD_EDGE,
     LINK_COMMIT,
@@ -40,6 +42,7 @@ def _offer(operation: Operation[In, Out], edit: Callable[[Draft, In], Out]) -> N
 
 
 _offer(PUT_NODE, edits.put_node)
+_offer(EDIT_NODE, edit_node)
 _offer(ADD_EDGE, edits.add_edge)
 _offer(REMOVE_EDGE, edits.remove_edge)
 _offer(SET_PRIORITY, set_priority)

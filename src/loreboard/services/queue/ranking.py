@@ -1,12 +1,14 @@
 """Ranks the open work for one viewer."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from loreboard.graph.graph import Graph
 from loreboard.graph.lenses.fields import Fields, Lifecycles
+from loreboard.graph.listing import Listing
 from loreboard.graph.queue.facts import in_days
 from loreboard.graph.queue.items import Item, items_at, note_leases, view_tree
 from loreboard.graph.queue.ranking import SUGGESTIONS, Ranking, counts
@@ -88,6 +90,15 @@ def warm_up(core: Core) -> None:
         updated().recent.activity("", core.cache.position.seq)
 
 
+@contextmanager
+def current_listing(core: Core) -> Iterator[Listing]:
+    """Yield the listing, which reads the queue's table, with that table up to date and locked."""
+    with core.derived(_QueueIndex).locked() as updated:
+        with core.read():
+            listing = updated().listing
+        yield listing
+
+
 def _wanted(actor: Actor, request: QueueFilters | MyQueue, types: Iterable[str], excluded: Iterable[str]) -> Wanted:
     viewer, assignee = actor.person or "", request.assignee.strip()
     only, without = ({name.strip().lower() for name in names} - {""} for names in (types, excluded))
@@ -152,7 +163,7 @@ class _QueueIndex:
     def __init__(self, core: Core, graph: Graph) -> None:
         self._core = core
         self.table, self.side_lists = Table(graph), SideLists()
-        self.recent = Recent(core, self.table)
+        self.recent, self.listing = Recent(core, self.table), Listing(self.table)
         # By the table's number for the node type.
         self._signals: dict[int, SignalsScript] = {}
         self._policy: PolicyScript | None = None
