@@ -35,6 +35,20 @@ def listening(prefix: str, answer: Answer) -> Iterator[None]:
         yield
 
 
+def is_listening(part: str) -> bool:
+    """Return whether a running process of this user has a socket with this in its name."""
+    for path in sockets.named(""):
+        if part in path:
+            with socket.socket(socket.AF_UNIX) as probe:
+                probe.setblocking(False)
+                with suppress(ConnectionRefusedError, FileNotFoundError):
+                    # One whose backlog is full is running too.
+                    with suppress(BlockingIOError):
+                        probe.connect(path)
+                    return True
+    return False
+
+
 @contextmanager
 def _bound(prefix: str) -> Iterator[socket.socket]:
     folder = Path(sockets.FOLDER)

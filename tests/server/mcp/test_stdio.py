@@ -26,8 +26,8 @@ DECISION = "We decided to keep sessions in Redis, because it survives a restart 
 
 
 @asynccontextmanager
-async def host(terminal, mode="legacy", name="test", **env):
-    program, *arguments = forked.command("mcp")
+async def host(terminal, mode="legacy", name="test", options=(), **env):
+    program, *arguments = forked.command("mcp", *options)
     command = StdioServerParameters(command=program, args=arguments, env=terminal.env | env, cwd=terminal.cwd)
     with (terminal.user / "stderr").open("a") as errors:
         async with Client(

@@ -12,8 +12,10 @@ TRANSCRIPT_BYTES = 2 * 1024 * 1024
 
 _EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _SHELLS = ("Bash", "PowerShell")
-_CAPTURE_TOOL = re.compile(r"mcp__.*(?:loreboard|spor|substrate).*__(?:capture|put_node|ask_question)", re.IGNORECASE)
-_CLAIM_TOOL = re.compile(r"mcp__.*__(?:claim|set_status)")
+_CAPTURE_TOOL = re.compile(
+    r"mcp__.*(?:loreboard|spor|substrate).*__(?:capture|put_node|ask_question|done)", re.IGNORECASE
+)
+_CLAIM_TOOL = re.compile(r"mcp__.*__(?:claim|claim_next|set_status)")
 _CAPTURE_COMMAND = re.compile(r"\b(?:loreboard|spor)[\"']? +(?:add|done|ask)\b(?! +(?:--help|-h)\b)")
 _CLAIM_COMMAND = re.compile(r"\bloreboard[\"']? +(?:claim\b|next\b[^\n;|&]{0,200}--claim)")
 _COMMIT_COMMAND = re.compile(r"\bgit +(?:-[Cc] +\S{1,500} +){0,5}commit\b")

@@ -168,7 +168,7 @@ def _running(lease: Lease, session: str, until: int) -> Lease:
 
 def _taken(kind: type[LoreError], draft: Draft, held: Lease) -> LoreError:
     view = _view(draft, held)
-    own = "; another of your sessions has it, so release it first if that one has stopped"
+    own = "; another of your sessions has it; only if that one has stopped, release it, giving that session"
     error = kind(view.as_text() + (own if held.person == draft.actor.person else ""), [f"holder: {held.person}"])
     error.beside = {"holder": view.model_dump()}
     return error

@@ -85,7 +85,8 @@ class StatusSet(nodes.Written):
     lease: Omitted[LeaseView | NotLeased] = None
 
     def as_text(self) -> str:
-        return super().as_text() + (f"\n{self.lease.as_text()}" if self.lease else "")
+        claimed = "claimed: " if isinstance(self.lease, LeaseView) else ""
+        return super().as_text() + (f"\n{claimed}{self.lease.as_text()}" if self.lease else "")
 
 
 CLAIM = Operation(

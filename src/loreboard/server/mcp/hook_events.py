@@ -21,8 +21,9 @@ class HookEvents:
         self._arguments, self._held = ["--home", str(home)] if home else [], held
         self._surroundings = relay.surroundings(self._arguments)
 
-    def listening(self) -> AbstractContextManager[None]:
-        return listening(relay.prefix_for(self._surroundings), self._answer)
+    def listening(self, session: str) -> AbstractContextManager[None]:
+        """Listen for hooks. The socket's name also tells other processes that this session is running."""
+        return listening(f"{relay.prefix_for(self._surroundings)}{session}-", self._answer)
 
     def _answer(self, connection: socket.socket) -> None:
         """Closing the connection before the answer leaves the event to the hook's own process."""

@@ -22,7 +22,7 @@ from loreboard.client.workspace import Workspace
 from loreboard.errors import LoreError
 from loreboard.model.tool_sets import ToolSet
 from loreboard.model.values import without_lone_surrogates
-from loreboard.server.mcp import checkout, protocol
+from loreboard.server.mcp import checkout, protocol, sessions
 from loreboard.server.mcp.arguments import TAKE_PATHS, with_paths
 from loreboard.server.mcp.hook_events import HookEvents
 
@@ -49,6 +49,7 @@ class _Session:
     ) -> None:
         self._workspace, self._closing, self._home = workspace, closing, home
         self._tool_set, self._server = tool_set, ""
+        self._name = sessions.new_session()
         self._opening: asyncio.Future[Tools | LoreError] | None = None
 
     async def list_tools(self, _context: protocol.Context, _params: object) -> types.ListToolsResult:
@@ -57,10 +58,12 @@ class _Session:
             raise MCPError(types.INTERNAL_ERROR, str(tools))
         listed = await tools.list(self._tool_set)
         for tool in listed.tools:
-            fields = tool.input_schema.get("properties", {})
+            fields = dict(tool.input_schema.get("properties", {}))
             if tool.name in _SCOPED and "scope" in fields:
-                scope = {"default": "project", "description": "all: other projects too"}
-                tool.input_schema = tool.input_schema | {"properties": fields | {"scope": fields["scope"] | scope}}
+                fields["scope"] = fields["scope"] | {"default": "project", "description": "all: other projects too"}
+            if tool.name in sessions.TOOLS and "session" in fields:
+                fields["session"] = fields["session"] | {"description": "Leave out: it is filled in for you"}
+            tool.input_schema = tool.input_schema | {"properties": fields}
         return listed
 
     async def call_tool(self, context: protocol.Context, params: types.CallToolRequestParams) -> types.CallToolResult:
@@ -68,6 +71,8 @@ class _Session:
         if isinstance(tools, LoreError):
             return protocol.failed(tools)
         try:
+            if params.name in sessions.TOOLS:
+                params.arguments = sessions.with_session(params.name, params.arguments or {}, self._name)
             if params.name in (*_TAKE_PROJECT, *_SCOPED, *TAKE_PATHS):
                 params.arguments = await asyncio.to_thread(self._completed, params.name, params.arguments or {})
         except LoreError as error:
@@ -114,7 +119,7 @@ class _Session:
         if target.server:
             from loreboard.server.mcp.forwarded import ForwardedTools
 
-            self._closing.enter_context(HookEvents(self._home, lambda: None).listening())
+            self._closing.enter_context(HookEvents(self._home, lambda: None).listening(self._name))
             return ForwardedTools(target)
         from loreboard.server.mcp.local import LocalTools
 
@@ -123,7 +128,7 @@ class _Session:
         except Exception as error:
             logger.exception("The home could not be opened")
             return LoreError(f"{target.home} could not be opened: {error}; `loreboard doctor` says more")
-        self._closing.enter_context(HookEvents(self._home, tools.hook_channel).listening())
+        self._closing.enter_context(HookEvents(self._home, tools.hook_channel).listening(self._name))
         return tools
 
 
