@@ -115,11 +115,6 @@ def test_a_backlog_task_that_was_imported_as_a_note_keeps_its_id_when_its_file_i
     assert (after["id"], ready(server, "noted")) == (before["id"], [])
 
 
-def test_a_cycle_of_open_blockers_is_named(tmp_path):
-    assert "a blocks b blocks a" in warnings(beads(tmp_path, issue("a", "blocks b"), issue("b", "blocks a")))
-    assert not warnings(beads(tmp_path, issue("a", "blocks b"), issue("b", "blocks a", status="closed")))
-
-
 def test_a_missing_or_stale_export_names_the_command(tmp_path):
     write(tmp_path, {".beads/embeddeddolt/shop/.dolt/noms/manifest": "", "README.md": "# Shop"})
     with pytest.raises(Invalid, match="bd export -o"):

@@ -9,7 +9,7 @@ from loreboard.importers.document import Document, load, summary_of
 from loreboard.importers.frontmatter import label
 from loreboard.importers.markdown import blocks
 from loreboard.importers.record import Link, ParsedSource, Problem, Record
-from loreboard.importers.trackers import day, instant, name_cycles
+from loreboard.importers.trackers import day, instant
 from loreboard.model.node import CHILD_OF, ON_HOLD, SOURCE_UPDATED
 
 # Backlog.md gives an archived task's number to the next new one, so the archive comes last.
@@ -56,7 +56,6 @@ def read(files: Mapping[str, bytes], place: str, config: str) -> ParsedSource:
         folders = dict.fromkeys((document.folder, *TASK_FOLDERS))
         record.note_paths = tuple(posixpath.normpath(posixpath.join(place, one, document.stem)) for one in folders)
         parsed.records.append(record)
-    name_cycles(parsed)
     decisions = adr.read(_within(files, "decisions"), place)
     for record in decisions.records:
         # Decision 1 is not task 1.

@@ -18,7 +18,6 @@ from loreboard.importers.trackers import (
     day,
     decoded,
     instant,
-    name_cycles,
     validation_problem,
     with_sections,
 )
@@ -103,7 +102,6 @@ def read(name: str, content: bytes) -> ParsedSource:
             parsed.problems.append(validation_problem(origin, error))
     _unlink_left_out(parsed)
     _unblock_decided(parsed)
-    name_cycles(parsed)
     return parsed
 
 

@@ -16,7 +16,6 @@ from loreboard.importers.trackers import (
     comment_heading,
     day,
     decoded,
-    name_cycles,
     validation_problem,
     with_sections,
 )
@@ -100,7 +99,6 @@ def read(name: str, content: bytes) -> ParsedSource:
         parsed.problems.append(Problem(name, "issues without a state are taken as open; add state to --json", False))
     numbers = {str(number) for _, number in issues}
     parsed.records = [_record(parsed, f"{name} #{issue.number}", issue, numbers) for issue in issues.values()]
-    name_cycles(parsed)
     return parsed
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
@@ -10,11 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, mo
 from loreboard.errors import Invalid
 from loreboard.importers.record import ParsedSource, Problem
 from loreboard.model.dates import read_date
-from loreboard.model.header import clip
 from loreboard.model.problems import describe, quoted
-
-_CYCLES_NAMED = 10
-_CYCLE_CHARS = 500
 
 # A word from a fixed set, in whatever case and with whatever joins it was written.
 Word = Annotated[str, BeforeValidator(lambda text: "-".join(str(text).lower().replace("_", " ").split()))]
@@ -73,24 +68,3 @@ def instant(text: str) -> str:
         return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).isoformat(timespec="microseconds")
     except (ValueError, OverflowError):
         return ""
-
-
-def name_cycles(parsed: ParsedSource) -> None:
-    """Warn of open tasks that block each other, since none of them can ever be ready."""
-    tasks = {record.key: record for record in parsed.records if record.status in ("open", "active")}
-    blockers: dict[str, list[str]] = {key: [] for key in tasks}
-    for record in tasks.values():
-        for source, kind, target in record.links:
-            if kind == "blocks" and source != target and target in tasks:
-                blockers[target].append(source)
-    for _ in range(_CYCLES_NAMED):
-        try:
-            TopologicalSorter(blockers).prepare()
-            return
-        except CycleError as error:
-            cycle: list[str] = error.args[1]
-        names = " blocks ".join(str(tasks[key].fields.get("source_id", key)) for key in cycle)
-        cause = f"a cycle keeps these tasks blocked until you remove one of its links: {clip(names, _CYCLE_CHARS)}"
-        parsed.problems.append(Problem(tasks[cycle[0]].origin, cause, False))
-        for key in cycle:
-            blockers.pop(key, None)

@@ -109,7 +109,9 @@ def _explain(caller: Caller, project: str, wanted: dict[str, str], queue: dict[s
 @daily
 def claim(caller: Caller, node_id: str, session: str) -> None:
     """Take a task for 45 minutes, so that nobody else starts it. Repeat to keep it."""
-    caller.show(caller.fetch("POST /v1/nodes/{id}/claim", id=node_id, session=session), _print_lease)
+    reply = caller.fetch("POST /v1/nodes/{id}/claim", id=node_id, session=session)
+    caller.show(reply, _print_lease)
+    caller.warn(reply.get("warnings", ()))
 
 
 @click.command()

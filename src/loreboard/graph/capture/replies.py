@@ -7,6 +7,7 @@ from typing import Any
 from loreboard.graph.capture.similar import Resemblance, SimilarNodes
 from loreboard.graph.graph import PENDING
 from loreboard.graph.lifecycle import CONTRADICTS, conflicts
+from loreboard.graph.queue.dependencies import closing_warnings
 from loreboard.graph.writes.draft import Draft
 from loreboard.model.api.capture import CAPTURE, Call, Capture, Captured, CapturedNode, Unsettled
 from loreboard.model.api.nodes import ADD_EDGE, REMOVE_EDGE
@@ -21,6 +22,7 @@ def stored_reply(
     nodes = [draft.nodes[node_id] for node_id in ids]
     main, resembled = nodes[0], similar_nodes.resembled
     warnings = [*notes, *similar_nodes.intent.warnings, *(_resemblance(main, other) for other in resembled)]
+    warnings += closing_warnings(draft.base, draft, nodes)
     during = request.context.during
     if during and during not in draft.nodes:
         warnings.append(f"during: there is no node {quoted(during)}, so it is not linked")

@@ -16,6 +16,7 @@ from loreboard.graph.capture.wording import slug_of
 from loreboard.graph.graph import ONLY_FOR, PENDING
 from loreboard.graph.lifecycle import CONTRADICTS, can_supersede
 from loreboard.graph.people import questions
+from loreboard.graph.queue.dependencies import closing_warnings
 from loreboard.graph.queue.facts import BUMPS
 from loreboard.graph.writes import edits, validation
 from loreboard.graph.writes.credentials import refuse_credentials
@@ -192,6 +193,7 @@ def stage_duplicate(draft: Draft, request: Capture, similar_nodes: SimilarNodes)
         return None
     context, reply = request.context, duplicate_reply(draft, draft.nodes[same.id])
     reply.supersedes = superseded or None
+    reply.warnings += closing_warnings(draft.base, draft, [draft.nodes[same.id]])
     try:
         reply.paths = _add_paths(draft, same, context.paths) or None
     except (Invalid, TransitionDenied) as error:

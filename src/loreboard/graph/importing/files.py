@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 from loreboard import limits
 from loreboard.errors import Invalid, LoreError
-from loreboard.graph.graph import Graph
+from loreboard.graph.graph import Graph, GraphView
 from loreboard.graph.people.actors import is_admin
+from loreboard.graph.queue import cycles
 from loreboard.graph.writes import validation
 from loreboard.graph.writes.authority import REVIEWED_TYPES
 from loreboard.graph.writes.credentials import refuse_credentials
@@ -88,6 +89,14 @@ def check_together(files: list[LoadedFile], stored: Iterable[Node], root_id: str
     for file in files:
         if file.node:
             file.warnings += validation.graph_warnings(file.node, graph, lambda to: to in graph.nodes or to == root_id)
+    name_cycles(graph, files)
+
+
+def name_cycles(graph: GraphView, files: list[LoadedFile]) -> None:
+    """Warn of each cycle of open work, on one of its files. The graph holds the files' nodes."""
+    by_id = {file.id: file for file in files if file.node and not file.errors}
+    for node_id, warning in cycles.name_stored(graph, by_id).items():
+        by_id[node_id].warnings.append(warning)
 
 
 def admit(draft: Draft, loaded: LoadedFile) -> None:

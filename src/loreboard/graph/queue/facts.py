@@ -42,8 +42,9 @@ class Facts(NamedTuple):
     bump: int = 0
     held: bool = False
     on_hold: bool = False
-    # In progress in the tracker that it was imported from, where no lease says so.
-    started_elsewhere: bool = False
+    started: bool = False
+    # Started, and by a member of the team.
+    started_here: bool = False
     routed: bool = False
     awaits_approval: bool = False
     in_flight: int = 0
@@ -86,7 +87,8 @@ def facts_of(
         bump=BUMPS.get(node.text("priority").lower(), 0),
         held=node.status == "held",
         on_hold=bool(hold_of(node)),
-        started_elsewhere=node.status == "active" and is_status_imported(node),
+        started=is_started(node),
+        started_here=node.status == "active" and bool(node.targets("assigned")),
         routed=kind in (QUESTION, FINDING, PENDING) and bool(node.targets("routed-to")),
         awaits_approval=run.awaits_approval if run else node.type in ("schema", "workflow"),
         in_flight=run.in_flight if run else 0,
@@ -102,6 +104,11 @@ def facts_of(
 def hold_of(node: Node) -> str:
     """Return why a node is on hold, or "". Starting the work ends a hold."""
     return "" if node.status == "active" else node.text(ON_HOLD)
+
+
+def is_started(node: Node) -> bool:
+    """Return whether someone has work in progress, lease or no lease: its assignee, or whoever another tracker says."""
+    return node.status == "active" and (bool(node.targets("assigned")) or is_status_imported(node))
 
 
 def is_queueable(graph: GraphView, node: Node) -> bool:

@@ -9,7 +9,8 @@ from loreboard.graph.graph import GraphView
 from loreboard.graph.lenses.display import Items
 from loreboard.graph.lenses.fields import Fields
 from loreboard.graph.people.actors import actor_for
-from loreboard.graph.queue.facts import day_of, hold_of
+from loreboard.graph.queue import dependencies
+from loreboard.graph.queue.facts import day_of
 from loreboard.graph.queue.ranking import BUILT_IN, SUGGESTIONS, Ranking, plain
 from loreboard.model.header import clip
 from loreboard.model.lease import Lease
@@ -33,7 +34,7 @@ def items_at(graph: GraphView, ranking: Ranking, places: list[int]) -> list[Item
     for place, node, score, signals in zip(*columns, strict=True):
         suggest = SUGGESTIONS[ranking.suggestions[place]]
         item = _item(graph, node, score, signals, sorted(blockers.get(place, ())), suggest, ranking.today)
-        waits = _waits(ranking, node, ranking.rows[place]) if ranking.unready[place] else ()
+        waits = _waits(graph, ranking, node, ranking.rows[place]) if ranking.unready[place] else ()
         item["why"] = "; ".join(filter(None, [*waits, item["why"]])) or f"open {node.type} with nothing pressing"
         items.append(item)
     return items
@@ -76,18 +77,10 @@ def _item(
     return item
 
 
-def _waits(ranking: Ranking, node: Node, row: int) -> Iterator[str]:
-    """Yield each reason, other than a blocker, why a node is not ready."""
+def _waits(graph: GraphView, ranking: Ranking, node: Node, row: int) -> list[str]:
     readiness = ranking.readiness
-    if hold_of(node):
-        yield f"on hold ({clip(hold_of(node), 100)})"
-    if readiness.elsewhere[row]:
-        people = node.text("assignees")
-        yield "already in progress" + (f" with {clip(people, 100)}" if people else "")
-    if parents := readiness.stopped_parents(row):
-        yield f"its parent {some(parents, _NAMED)} is blocked or put off"
-    if children := readiness.open_children(row):
-        yield f"waits for its open {'child' if len(children) == 1 else 'children'} {some(children, _NAMED)}"
+    stopped, children = readiness.stopped_parents(row), readiness.open_children(row)
+    return dependencies.waits(graph, node, is_elsewhere=readiness.elsewhere[row], stopped=stopped, children=children)
 
 
 def _approval(node: Node) -> str:

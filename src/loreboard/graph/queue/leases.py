@@ -8,7 +8,8 @@ from loreboard.graph import lifecycle
 from loreboard.graph.graph import GraphView
 from loreboard.graph.importing.provenance import parts_of
 from loreboard.graph.people.actors import actor_for, person_node, refuse_offboarded
-from loreboard.graph.queue.facts import is_queueable
+from loreboard.graph.queue.dependencies import why_not_ready
+from loreboard.graph.queue.facts import in_days, is_queueable
 from loreboard.graph.writes import edits
 from loreboard.graph.writes.credentials import refuse_credentials
 from loreboard.graph.writes.draft import Draft, require
@@ -33,15 +34,25 @@ RESERVATION_MS = MAX_MS = 48 * 60 * 60 * 1000
 
 def claim(draft: Draft, request: OnTask, held: Lease | None) -> tuple[Leased, Lease]:
     lease = _take(draft, request, held)
+    warnings = _readiness_warnings(draft, draft.nodes[request.id])
     edge = edits.add_edge(draft, AddEdge(id=request.id, type="assigned", to=lease.person))
-    return Leased(status="claimed", lease=_view(draft, lease), edge=edge.status), lease
+    return Leased(status="claimed", lease=_view(draft, lease), edge=edge.status, warnings=warnings or None), lease
 
 
 def claim_free(draft: Draft, request: OnTask, held: Lease | None) -> tuple[Leased, Lease]:
-    """Claim a task only if nobody holds it, not even the caller, who is asking for another task."""
+    """Claim a task only if it is ready and nobody holds it, not even the caller, who is asking for another task."""
     if held:
         raise _taken(Conflict, draft, held)
-    return claim(draft, request, None)
+    reply, lease = claim(draft, request, None)
+    if reply.warnings:
+        # It was ready when the queue was ranked.
+        raise Conflict(reply.warnings[0])
+    return reply, lease
+
+
+def _readiness_warnings(draft: Draft, node: Node) -> list[str]:
+    reasons = why_not_ready(draft, node, draft.actor.person or "", in_days(draft.now))
+    return [f"{node.id} is not ready: {'; '.join(reasons)}"] if reasons else []
 
 
 def _take(draft: Draft, request: OnTask, held: Lease | None) -> Lease:
@@ -103,6 +114,7 @@ def set_status(draft: Draft, request: SetStatusOnTask, held: Lease | None) -> tu
     held = None if why_closed(draft.base, draft.base.nodes[node.id]) else held
     if node.status != "active":
         return reply, held
+    reply.warnings += _readiness_warnings(draft, draft.base.nodes[node.id])
     try:
         lease = _take(draft, OnTask(id=node.id, session=request.session), held)
     except LoreError as error:

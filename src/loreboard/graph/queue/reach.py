@@ -2,11 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TypeVar
+
+_T = TypeVar("_T")
 
 
-def explore(starts: Iterable[str], step: Callable[[str], Sequence[str]]) -> dict[str, Sequence[str]]:
+def explore(starts: Iterable[_T], step: Callable[[_T], Sequence[_T]]) -> dict[_T, Sequence[_T]]:
     """Return the starts and all that they lead to, each with its next nodes."""
-    links: dict[str, Sequence[str]] = {}
+    links: dict[_T, Sequence[_T]] = {}
     waiting = list(starts)
     while waiting:
         node = waiting.pop()
@@ -22,7 +25,7 @@ def reach_counts(links: Mapping[str, Sequence[str]]) -> dict[str, int]:
     Cycles are folded into groups. What has only one way in can simply be added up, so chains, trees and rings
     take linear time. Only a group with several ways in could be counted twice, and it gets bits in a set.
     """
-    groups = list(_groups(links))
+    groups = list(components(links))
     group_of = {node: number for number, group in enumerate(groups) for node in group}
     below = [{group_of[to] for node in group for to in links[node]} - {number} for number, group in enumerate(groups)]
     ways_in = Counter(child for children in below for child in children)
@@ -48,11 +51,11 @@ def reach_counts(links: Mapping[str, Sequence[str]]) -> dict[str, int]:
     return counts
 
 
-def _groups(links: Mapping[str, Sequence[str]]) -> Iterator[list[str]]:
+def components(links: Mapping[_T, Sequence[_T]]) -> Iterator[list[_T]]:
     """Yield the strongly connected components, each after all that it reaches (Tarjan's, without recursion)."""
     finished = len(links)
-    low: dict[str, int] = {}
-    trail: list[str] = []
+    low: dict[_T, int] = {}
+    trail: list[_T] = []
     for root in links:
         if root in low:
             continue

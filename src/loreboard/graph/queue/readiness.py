@@ -11,7 +11,7 @@ MAX_DEPTH = 32
 
 
 class Readiness:
-    """Holds one request's answer, by row of the table. `own` marks the work that is assigned to the viewer."""
+    """Holds one request's answer, by row of the table. `own` marks the work that is not someone else's."""
 
     def __init__(self, table: Table, own: Array, today: float) -> None:
         facts, self._ids = table.facts, table.ids
@@ -19,7 +19,7 @@ class Readiness:
         children, parents = table.sources[edges], table.targets[edges]
         is_open = facts["queued"][children] & facts["open"][parents]
         self._children, self._parents = children[is_open], parents[is_open]
-        self.elsewhere: Array = facts["started_elsewhere"] & ~own
+        self.elsewhere: Array = facts["started"] & ~own
         self.unready: Array = facts["on_hold"] | self.elsewhere
         self._stopped = self._stopped_rows(table, today) if len(self._children) else self.unready
         self.unready[self._parents] = True
@@ -52,13 +52,26 @@ class Readiness:
         edges = np.flatnonzero(table.blocks)
         blockers, waiting = table.sources[edges], table.targets[edges]
         counted = table.marked(self._parents)[waiting] & table.facts["open"][blockers]
-        above, waiting = blockers[counted], waiting[counted]
-        parent_of = np.arange(len(table.facts))
-        parent_of[self._children] = self._parents
-        for _ in range(MAX_DEPTH):
-            higher = parent_of[above]
-            if (higher == above).all():
-                break
-            above, waiting = higher[higher != waiting], waiting[higher != waiting]
-        blocked: Array = waiting
+        blockers, waiting = blockers[counted], waiting[counted]
+        blocked: Array = waiting[~self._are_below(blockers, waiting, len(table.facts))]
         return blocked
+
+    def _are_below(self, lower: Array, upper: Array, size: int) -> Array:
+        """Mark the pairs in which the lower row descends from the upper, through any of its parents."""
+        is_below = np.zeros(len(lower), bool)
+        if not len(lower):
+            return is_below
+        parents = self._parents[np.argsort(self._children)]
+        counts = np.bincount(self._children, minlength=size)
+        ends = np.cumsum(counts)
+        # Each pair that is still undecided, once for each of its ancestors at this level.
+        pairs, rows = np.arange(len(lower)), lower
+        for _ in range(MAX_DEPTH):
+            fan = counts[rows]
+            places = np.repeat(ends[rows] - np.cumsum(fan), fan) + np.arange(fan.sum())
+            pairs, rows = np.repeat(pairs, fan), parents[places]
+            is_below[pairs[rows == upper[pairs]]] = True
+            pairs, rows = np.divmod(np.unique((pairs * size + rows)[~is_below[pairs]]), size)
+            if not len(pairs):
+                break
+        return is_below

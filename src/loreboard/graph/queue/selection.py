@@ -55,8 +55,11 @@ class Selection:
         # By row.
         self._muted_rows = self._marked(mutes)
         self._routed_here = self._marked(graph.sources("routed-to", viewer))
-        self.own = self._marked(graph.sources("assigned", viewer))
         self._assigned = self._marked(_work_of(graph, wanted.assignee, leases)) if wanted.assignee else None
+        # The work that does not count as someone else's. With no viewer, as on a shared card, no member's does.
+        person = wanted.assignee or viewer
+        held = (lease.node_id for lease in leases if lease.person == person)
+        self.own = self._marked([*graph.sources("assigned", person), *held]) if person else table.facts["started_here"]
         others = [] if wanted.assignee else [one for one in leases if one.excludes(viewer, wanted.session)]
         self._taken = {
             reason: self._marked(ids)

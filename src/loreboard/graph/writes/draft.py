@@ -4,6 +4,7 @@ from collections import ChainMap, Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from itertools import count
 from typing import NamedTuple, Protocol
 
@@ -110,6 +111,34 @@ class Draft(GraphView):
         if any(one and one.type == "schema" and in_force(one) for one in (old, node)):
             stored = (schema for schema in self.base.of_type("schema") if schema.id not in self.files)
             self._registry = Registry([*stored, *self._staged.of_type("schema")])
+
+
+class Preview(GraphView):
+    """A graph as it would be with a few nodes that are not staged yet, for checks that may still refuse them."""
+
+    def __init__(self, base: GraphView, nodes: Iterable[Node]) -> None:
+        self._base, self._written = base, list(nodes)
+        self.successors = {}
+
+    @cached_property
+    def _added(self) -> Graph:
+        return Graph(self._written)
+
+    @cached_property
+    def nodes(self) -> Mapping[str, Node]:
+        return ChainMap(self._added.nodes, self._base.nodes)  # type: ignore[arg-type]
+
+    @property
+    def registry(self) -> Registry:
+        return self._base.registry
+
+    @property
+    def projects(self) -> Projects:
+        return self._base.projects
+
+    def sources(self, edge_type: str, node_id: str) -> Sequence[str]:
+        kept = (source for source in self._base.sources(edge_type, node_id) if source not in self._added.nodes)
+        return [*kept, *self._added.sources(edge_type, node_id)]
 
 
 def require(graph: Graph, node_id: str) -> Node:

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from loreboard.graph.code.confirmation import confirmation_for
+from loreboard.graph.queue import cycles, dependencies
 from loreboard.graph.writes import authority, schema_code
-from loreboard.graph.writes.draft import Draft
+from loreboard.graph.writes.draft import Draft, Preview
 from loreboard.graph.writes.reversal import without_cycles
 from loreboard.model.api.nodes import Written
 from loreboard.model.code_paths import PATHS
@@ -61,6 +62,12 @@ def stage(
     for one, node in zip(files, nodes, strict=True):
         if run_schema_code and node.id in draft.nodes:
             schema_code.check_transition(draft, one, node)
+    warnings = [
+        review.value if node is nodes[0] else f"{node.id}: {review.value}"
+        for node, review in zip(nodes, reviews, strict=True)
+        if review
+    ]
+    warnings += _check_dependencies(draft, nodes)
 
     if others or old is None or files[0].text != draft.file(old.id).text:
         for one, node in zip(files, nodes, strict=True):
@@ -68,15 +75,17 @@ def stage(
         draft.summaries.append(summary)
     draft.counts.update("solo_approvals" for review in reviews if review is authority.Review.SOLO)
     return Written(
-        status="updated" if old else "created",
-        id=nodes[0].id,
-        revision=revision(files[0]),
-        warnings=[
-            review.value if node is nodes[0] else f"{node.id}: {review.value}"
-            for node, review in zip(nodes, reviews, strict=True)
-            if review
-        ],
+        status="updated" if old else "created", id=nodes[0].id, revision=revision(files[0]), warnings=warnings
     )
+
+
+def _check_dependencies(draft: Draft, nodes: list[Node]) -> list[str]:
+    """Refuse nodes that would form a cycle, and return the warnings about parents that they close."""
+    after = Preview(draft, nodes)
+    # An import keeps what its source says, and names the cycles afterwards.
+    if draft.actor.via != "import":
+        cycles.refuse_new(draft, after, nodes)
+    return list(dependencies.closing_warnings(draft, after, nodes))
 
 
 def stamp_for(draft: Draft, file: NodeFile) -> dict[str, Value | None]:

@@ -50,12 +50,14 @@ class Leased(Reply):
     status: Literal["claimed", "renewed", "reserved", "extended"]
     lease: LeaseView
     edge: Omitted[str] = Field(default=None, description="On a claim: skipped if the assigned edge was there")
+    warnings: Omitted[list[str]] = Field(default=None, description="On a claim: why the task is not ready")
     grace_window_ms: Omitted[int] = None
     capped_to_max: Omitted[bool] = None
     claim_ttl_max_ms: Omitted[int] = None
 
     def as_text(self) -> str:
-        return f"{self.status}: {self.lease.as_text()}"
+        warnings = (f"warning: {warning}" for warning in self.warnings or ())
+        return "\n".join([f"{self.status}: {self.lease.as_text()}", *warnings])
 
 
 class Released(Reply):

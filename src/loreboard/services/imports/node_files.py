@@ -10,7 +10,15 @@ from typing import TypeVar, cast
 from sqlalchemy import Connection
 
 from loreboard.graph.graph import Graph
-from loreboard.graph.importing.files import LoadedFile, admit, came_from, check_together, load_file, refuse_duplicates
+from loreboard.graph.importing.files import (
+    LoadedFile,
+    admit,
+    came_from,
+    check_together,
+    load_file,
+    name_cycles,
+    refuse_duplicates,
+)
 from loreboard.graph.queue.leases import closed_or_reopened
 from loreboard.graph.writes.authority import check_admin_left
 from loreboard.graph.writes.draft import Draft
@@ -89,6 +97,7 @@ def import_batch(core: Core, actor: Actor, request: ImportFiles) -> Imported:
         report = _sort(core, draft.base, files, request.source, log.Position.parse(request.checkout), request)
         for file in _taken(report):
             admit(draft, file)
+        name_cycles(draft, _taken(report))
         for outcome in (Outcome.CREATED, Outcome.UPDATED):
             report[Outcome.REFUSED] += [file for file in report[outcome] if file.errors]
             report[outcome] = [file for file in report[outcome] if not file.errors]

@@ -6,6 +6,8 @@ from dataclasses import replace
 from loreboard.graph.code.records import SOURCE_FILE
 from loreboard.graph.importing.provenance import BASE, is_part_id
 from loreboard.graph.importing.records import PLACE, Importer
+from loreboard.graph.queue import cycles
+from loreboard.graph.queue.dependencies import closing_warnings
 from loreboard.graph.writes.draft import Draft
 from loreboard.model.api.imports import (
     GET_IMPORTED,
@@ -65,7 +67,14 @@ def take_records(
 ) -> list[Result]:
     with core.database.reading() as connection:
         renamed = [] if force else renamed_nodes.find(connection, draft.base)
-    return [_refusal(draft, record, renamed) or importer.take(record) for record in records]
+    results = [_refusal(draft, record, renamed) or importer.take(record) for record in records]
+    # Judged on the whole batch, since a source may close a parent before its children.
+    stored = {result.id: result for result in results if result.id in draft.files}
+    for node_id, warning in cycles.name_stored(draft, stored).items():
+        stored[node_id].warnings.append(warning)
+    for node_id, result in stored.items():
+        result.warnings += closing_warnings(draft.base, draft, [draft.nodes[node_id]])
+    return results
 
 
 def _refusal(draft: Draft, record: SourceRecord, renamed: list[Node]) -> Result | None:
