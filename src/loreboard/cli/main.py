@@ -27,6 +27,7 @@ _COMMANDS = {
         "next": ("daily.queue:next_", "List the open work, or take the top of it."),
         "claim": ("daily.queue:claim", "Take a task, so that nobody else starts it."),
         "release": ("daily.queue:release", "Give a task back."),
+        "comment": ("daily.comment:comment", "Leave a progress note on a node, or list its comments."),
         "done": ("daily.write:done", "Finish a task or answer a question, with a note."),
         "reopen": ("daily.edit:reopen", "Put finished work back in the queue."),
         "ask": ("daily.write:ask", "File a question for whoever knows."),

@@ -24,6 +24,8 @@ RETRACTION_FIELDS = ("retracted", "retracted_by", "retracted_reason")
 CHILD_OF = "child-of"
 # A list of words to filter by.
 LABELS = "labels"
+# The type of a comment, and its edge to the node that it is about.
+COMMENT, COMMENTS_ON = "comment", "comments-on"
 # Why work should not be started yet, such as "deferred".
 ON_HOLD = "on_hold"
 # When an imported record last changed in its source, in UTC.

@@ -7,6 +7,7 @@ import click
 
 from loreboard.cli.caller import EXIT_NOTHING_TO_CLAIM, Caller, counted, daily, in_scope, limit_option
 from loreboard.cli.completion import node_argument
+from loreboard.cli.daily.comment import print_comments
 from loreboard.cli.tables import print_table
 from loreboard.cli.terminal import echo_plain
 
@@ -69,6 +70,7 @@ def _print_claimed(reply: dict[str, Any]) -> None:
     if item := reply["item"]:
         _print_lease(reply)
         echo_plain(f"{item['title']} ({item['why']})")
+        print_comments(item["id"], reply)
 
 
 def _print_lease(reply: dict[str, Any]) -> None:
@@ -111,6 +113,8 @@ def claim(caller: Caller, node_id: str, session: str) -> None:
     """Take a task for 45 minutes, so that nobody else starts it. Repeat to keep it."""
     reply = caller.fetch("POST /v1/nodes/{id}/claim", id=node_id, session=session)
     caller.show(reply, _print_lease)
+    if not caller.as_json:
+        print_comments(node_id, reply)
     caller.warn(reply.get("warnings", ()))
 
 

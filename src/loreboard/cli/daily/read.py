@@ -8,6 +8,7 @@ import click
 
 from loreboard.cli.caller import Caller, counted, daily, in_scope, limit_option, text_of, unjoined
 from loreboard.cli.completion import node_argument, node_ids
+from loreboard.cli.daily.comment import print_comments
 from loreboard.cli.tables import print_table
 from loreboard.cli.terminal import echo_plain, echo_text
 from loreboard.client import outbox
@@ -120,6 +121,8 @@ def get(caller: Caller, node_id: str) -> None:
     if resolution := node.get("resolution"):
         caller.warn(["{by} {edge} this; its status has not caught up".format_map(resolution)])
     caller.warn(f"open finding {one['id']}: {one['title']}" for one in node.get("open_findings", ()))
+    if not caller.as_json:
+        print_comments(node_id, node, err=True)
 
 
 def warn_if_retracted(caller: Caller, reply: dict[str, Any]) -> None:

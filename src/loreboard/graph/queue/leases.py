@@ -3,8 +3,10 @@
 Each rule gets the node's unexpired lease, if it has one, and returns a reply with the lease to store in its place.
 """
 
+from typing import Any
+
 from loreboard.errors import Conflict, LeaseLost, LoreError, NoPerson
-from loreboard.graph import lifecycle
+from loreboard.graph import comments, lifecycle
 from loreboard.graph.graph import GraphView
 from loreboard.graph.importing.provenance import parts_of
 from loreboard.graph.people.actors import actor_for, person_node, refuse_offboarded
@@ -36,7 +38,10 @@ def claim(draft: Draft, request: OnTask, held: Lease | None) -> tuple[Leased, Le
     lease = _take(draft, request, held)
     warnings = _readiness_warnings(draft, draft.nodes[request.id])
     edge = edits.add_edge(draft, AddEdge(id=request.id, type="assigned", to=lease.person))
-    return Leased(status="claimed", lease=_view(draft, lease), edge=edge.status, warnings=warnings or None), lease
+    said = _comments(draft, request.id)
+    return Leased(
+        status="claimed", lease=_view(draft, lease), edge=edge.status, warnings=warnings or None, **said
+    ), lease
 
 
 def claim_free(draft: Draft, request: OnTask, held: Lease | None) -> tuple[Leased, Lease]:
@@ -48,6 +53,10 @@ def claim_free(draft: Draft, request: OnTask, held: Lease | None) -> tuple[Lease
         # It was ready when the queue was ranked.
         raise Conflict(reply.warnings[0])
     return reply, lease
+
+
+def _comments(draft: Draft, node_id: str) -> dict[str, Any]:
+    return comments.latest(draft.archive, comments.on(draft.base, node_id))
 
 
 def _readiness_warnings(draft: Draft, node: Node) -> list[str]:
@@ -114,6 +123,7 @@ def set_status(draft: Draft, request: SetStatusOnTask, held: Lease | None) -> tu
     held = None if why_closed(draft.base, draft.base.nodes[node.id]) else held
     if node.status != "active":
         return reply, held
+    reply = reply.model_copy(update=_comments(draft, node.id))
     reply.warnings += _readiness_warnings(draft, draft.base.nodes[node.id])
     try:
         lease = _take(draft, OnTask(id=node.id, session=request.session), held)

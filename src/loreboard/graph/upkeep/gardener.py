@@ -9,7 +9,7 @@ from loreboard.graph.graph import Graph
 from loreboard.graph.lifecycle import is_live, is_terminal, lagging_resolution, successor
 from loreboard.graph.upkeep.findings import Fault, check_of
 from loreboard.model.dates import read_date
-from loreboard.model.node import Node
+from loreboard.model.node import COMMENT, Node
 
 COLD_DAYS = 14
 
@@ -44,7 +44,7 @@ def faults(graph: Graph, node: Node, evidence: Evidence) -> Iterator[Fault]:
 
 
 def _stale_anchors(graph: Graph, node: Node) -> Iterator[Fault]:
-    if graph.registry.node_type(node.type).queueable:
+    if graph.registry.node_type(node.type).queueable or node.type == COMMENT:
         return
     stale = {to: newer for kind, to in node.edges if kind != "supersedes" and (newer := successor(graph, to))}
     # A successor may well say where it came from.

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from loreboard.model.api import nodes
 from loreboard.model.api.base import NodeId, Omitted, Operation, Reply, Request
+from loreboard.model.api.comments import Commented
 from loreboard.model.lease import State
 
 SESSION_CHARS = 200
@@ -45,7 +46,7 @@ class LeaseView(Reply):
         return f"{self.node_id} is {verb} by {self.by_name}{session} until {self.expires_at}"
 
 
-class Leased(Reply):
+class Leased(Commented):
     ok: Literal[True] = True
     status: Literal["claimed", "renewed", "reserved", "extended"]
     lease: LeaseView
@@ -57,7 +58,7 @@ class Leased(Reply):
 
     def as_text(self) -> str:
         warnings = (f"warning: {warning}" for warning in self.warnings or ())
-        return "\n".join([f"{self.status}: {self.lease.as_text()}", *warnings])
+        return "\n".join([f"{self.status}: {self.lease.as_text()}", *warnings, *self.comment_lines(self.lease.node_id)])
 
 
 class Released(Reply):
@@ -83,12 +84,13 @@ class SetStatusOnTask(nodes.SetStatus):
     session: Session = ""
 
 
-class StatusSet(nodes.Written):
+class StatusSet(Commented, nodes.Written):
     lease: Omitted[LeaseView | NotLeased] = None
 
     def as_text(self) -> str:
         claimed = "claimed: " if isinstance(self.lease, LeaseView) else ""
-        return super().as_text() + (f"\n{claimed}{self.lease.as_text()}" if self.lease else "")
+        lease = [claimed + self.lease.as_text()] if self.lease else []
+        return "\n".join([super().as_text(), *lease, *self.comment_lines(self.id)])
 
 
 CLAIM = Operation(

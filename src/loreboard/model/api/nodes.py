@@ -6,6 +6,7 @@ from pydantic import Field, WithJsonSchema
 
 from loreboard import limits
 from loreboard.model.api.base import Failure, NodeId, Omitted, Operation, Reply, Request, Slug
+from loreboard.model.api.comments import Commented
 from loreboard.model.tree_text import branch_line
 
 IfExists = Literal["error", "skip", "update"]
@@ -54,7 +55,7 @@ class Branch(Reply):
     more: Omitted[int] = Field(default=None, description="In place of a node: how many more there are")
 
 
-class NodeReply(Reply):
+class NodeReply(Commented):
     id: str
     raw: str
     frontmatter: dict[str, Any]
@@ -77,7 +78,7 @@ class NodeReply(Reply):
             notes.append(f"⚠ {self.resolution.by} {self.resolution.edge} this; its status has not caught up")
         notes += [f"⚠ open finding {finding.id}: {finding.title}" for finding in self.open_findings or ()]
         notes += [branch_line(branch.model_dump()) for branch in self.tree or ()]
-        return "\n".join([*notes, "", self.raw])
+        return "\n".join([*notes, *self.comment_lines(self.id), "", self.raw])
 
 
 GET_NODE = Operation(

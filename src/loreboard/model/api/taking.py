@@ -4,12 +4,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from loreboard.model.api.base import Operation, Reply
+from loreboard.model.api.base import Operation
+from loreboard.model.api.comments import Commented
 from loreboard.model.api.leases import LeaseView
 from loreboard.model.api.queue import QueueFilters, QueueItem
 
 
-class Taken(Reply):
+class Taken(Commented):
     ok: Literal[True] = True
     status: Literal["claimed", "empty"] = Field(description="empty if no item is both ready and free")
     item: QueueItem | None = Field(description="As it was ranked, just before the claim")
@@ -18,7 +19,8 @@ class Taken(Reply):
     def as_text(self) -> str:
         if not (self.item and self.lease):
             return "empty: no item is both ready and free."
-        return f"claimed: {self.lease.as_text()}\n{self.item.title} ({self.item.type}): {self.item.why}"
+        lines = [f"claimed: {self.lease.as_text()}", f"{self.item.title} ({self.item.type}): {self.item.why}"]
+        return "\n".join([*lines, *self.comment_lines(self.item.id)])
 
 
 CLAIM_NEXT = Operation(

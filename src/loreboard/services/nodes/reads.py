@@ -7,7 +7,7 @@ from operator import attrgetter
 import orjson
 
 from loreboard.errors import Invalid
-from loreboard.graph import catalogue, lifecycle
+from loreboard.graph import catalogue, comments, lifecycle
 from loreboard.graph.digests import briefings, digest_text
 from loreboard.graph.digests.audience import Audience
 from loreboard.graph.graph import linked_commits, same_commit
@@ -30,7 +30,7 @@ from loreboard.model.api.nodes import (
     Resolution,
 )
 from loreboard.model.api.overview import STATUS, BrokenFile, GetStatus, MirrorState, Status
-from loreboard.model.node import Actor, Node, file_order
+from loreboard.model.node import COMMENT, Actor, Node, file_order
 from loreboard.model.nodefile import revision_of
 from loreboard.runtime.core import Core
 from loreboard.services.capture import operations as capture
@@ -75,7 +75,7 @@ def status(core: Core, _actor: Actor, request: GetStatus) -> Status:
         reply.titles = [
             {"id": node.id, "type": node.type, "project": node.project or None, "title": node.title}
             for node in sorted(nodes, key=attrgetter("change"), reverse=True)
-            if not node.retracted
+            if not node.retracted and node.type != COMMENT
         ]
     return reply
 
@@ -128,8 +128,10 @@ def _read(core: Core, node_id: str) -> NodeReply:
         resolved = lifecycle.lagging_resolution(graph, node)
         findings = lifecycle.open_findings(graph, node.id)
         tree = work_tree(graph, node.id)
+        said = comments.on(graph, node.id)
     file = core.archive.file(node)
     return NodeReply(
+        **comments.latest(core.archive, said),
         id=node.id,
         raw=file.text,
         frontmatter=file.frontmatter(),

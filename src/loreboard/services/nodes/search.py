@@ -11,7 +11,7 @@ from loreboard.graph.summaries import summarize
 from loreboard.model.api.base import Nothing
 from loreboard.model.api.governing import Evidence
 from loreboard.model.api.search import MAX_HITS, SEARCH, SEARCH_FILTERS, Filters, Hit, Hits, Search
-from loreboard.model.node import Actor, Node
+from loreboard.model.node import COMMENT, Actor, Node
 from loreboard.model.nodefile import body_of
 from loreboard.model.problems import quoted
 from loreboard.runtime.core import Core
@@ -103,7 +103,7 @@ def search(core: Core, actor: Actor, request: Search) -> Hits:
 
 
 def _is_bookkeeping(node: Node) -> bool:
-    return node.type == "workflow-run" or is_automatic_repo(node)
+    return node.type in ("workflow-run", COMMENT) or is_automatic_repo(node)
 
 
 def _hits(
@@ -123,7 +123,7 @@ def _hits(
 def _unindexed(graph: Graph, text: str, kind: str) -> Iterator[tuple[str, float]]:
     """Match by title the nodes that are kept from agents, such as lenses and corrections."""
     starts = [f" {word}" for word in words_of(text)]
-    for name in [kind] if kind else sorted(graph.registry.hidden_types - {"correction"}):
+    for name in [kind] if kind else sorted(graph.registry.hidden_types - {"correction", COMMENT}):
         for node in list(graph.of_type(name))[-UNINDEXED_SCANNED:]:
             if starts and not graph.searchable(node):
                 title = " ".join(["", *words_of(f"{node.id} {node.title}")])

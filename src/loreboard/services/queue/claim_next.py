@@ -45,4 +45,5 @@ def claim_next(core: Core, actor: Actor, request: QueueFilters) -> Taken:
 
 def _take(item: Item, draft: Draft, request: OnTask, held: Lease | None) -> tuple[Taken, Lease | None]:
     claimed, lease = rules.claim_free(draft, request, held)
-    return Taken(status="claimed", item=QueueItem(**item), lease=claimed.lease), lease
+    said = claimed.model_dump(include={"comments", "earlier_comments"})
+    return Taken(status="claimed", item=QueueItem(**item), lease=claimed.lease, **said), lease
