@@ -10,7 +10,7 @@ from pydantic_core import to_jsonable_python
 from loreboard.client.channel import open_channel
 from loreboard.client.workspace import Workspace
 from loreboard.errors import Invalid, Unreachable
-from loreboard.model.api import capture, digests, leases, nodes, retraction, settling, tokens
+from loreboard.model.api import capture, comments, digests, leases, nodes, retraction, settling, tokens
 from loreboard.model.api.base import Download, Operation, Reply, Request
 from loreboard.model.api.boards import Data
 from loreboard.model.api.editing import EDIT_NODE
@@ -117,6 +117,9 @@ class Client:
 
     def release(self, node_id: str, **fields: Any) -> leases.Released:
         return self.call(leases.RELEASE, id=node_id, **fields)
+
+    def comment(self, node_id: str, text: str, **fields: Any) -> comments.CommentAdded:
+        return self.call(comments.COMMENT, id=node_id, text=text, **fields)
 
     def done(self, node_id: str, reason: str, **fields: Any) -> settling.Settled:
         return self.call(settling.RESOLVE, id=node_id, reason=reason, **fields)

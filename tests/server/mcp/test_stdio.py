@@ -142,11 +142,13 @@ def test_writes_made_while_the_server_is_down_arrive_when_it_is_back(tmp_path):
                 ("capture", {"text": DECISION}),
                 ("put_node", {"node": node("dec-late")}),
                 ("add_edge", {"id": "dec-late", "type": "relates-to", "to": "person-ops"}),
+                ("comment", {"id": "dec-late", "text": "Said offline."}),
                 ("ask_question", {"text": "Who owns the Redis cluster?"}),
             ]:
                 assert (await called(client, name, **arguments))["status"] == "spooled"
             with ThreadServer(home, token, options=["--port", str(port)]) as server:
                 assert "person-ops" in str((await called(client, "get_node", id="dec-late"))["frontmatter"]["edges"])
+                assert server.get("/v1/nodes/dec-late")["comments"][0]["text"] == "Said offline."
                 assert server.get("/v1/status")["projects"] == {"shop": 2}
 
     asyncio.run(session())

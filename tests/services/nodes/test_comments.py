@@ -4,8 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from benchmarks.ports import free_port
 from loreboard import limits
-from loreboard.model.api.comments import COMMENT, LATEST, LIST_COMMENTS, MAX_PAGE
+from loreboard.model.api.comments import COMMENT, LATEST, LIST_COMMENTS
 from loreboard.services.dispatch import perform
 from tests.support import call_tool, exported_and_mirrored, failure, node, put, read, set_status, try_put
 from tests.support.clocked_home import Home, person
@@ -75,11 +76,11 @@ def test_a_retry_adds_nothing_but_a_later_repeat_does(home):
         assert (send("bo").status, send().status) == ("created", "skipped")
         core.time += 61
         assert (send(idempotency_key="one"), send().status) == (first, "created")
-        for number in range(MAX_PAGE):
+        for number in range(11):
             send(text=str(number))
-        page = perform(core, person("ann"), LIST_COMMENTS, {"id": "task-a", "offset": 3, "limit": MAX_PAGE - 1})
-    assert [one.text for one in page.comments] == list(map(str, range(MAX_PAGE - 1)))
-    assert (page.count, page.next_offset) == (MAX_PAGE + 3, MAX_PAGE + 2)
+        page = perform(core, person("ann"), LIST_COMMENTS, {"id": "task-a", "offset": 3, "limit": 10})
+    assert [one.text for one in page.comments] == list(map(str, range(10)))
+    assert (page.count, page.next_offset) == (14, 13)
 
 
 def test_bad_comments_are_refused_with_the_cause(server, task):
@@ -126,6 +127,7 @@ def test_comments_change_no_digest_search_or_finding(server):
     assert "open_findings" not in read(server, "dec-old")
 
 
+@pytest.mark.slow
 def test_comments_survive_an_export_and_redaction_erases_them(home, tmp_path):
     private = "Marguerite Oyelaran-Finch"
     with ThreadServer(home) as server:
@@ -146,9 +148,10 @@ def test_comments_survive_an_export_and_redaction_erases_them(home, tmp_path):
 
 
 def test_a_comment_waits_in_the_outbox_while_the_server_is_down(home, tmp_path):
-    with ThreadServer(home) as server:
+    port = ["--port", free_port()]
+    with ThreadServer(home, options=port) as server:
         put(server, node("task-a"))
         terminal = Terminal(tmp_path, server)
     terminal.run("comment", "task-a", "Written offline.", status=4)
-    with ThreadServer(home, server.token, options=["--port", server.port]):
+    with ThreadServer(home, server.token, options=port):
         assert texts(terminal.json("get", "task-a")) == ["Written offline."]

@@ -25,6 +25,7 @@ _SPOOLED: dict[str, tuple[str, Callable[[_Fields], _Fields]]] = {
     "capture": ("POST /v1/capture", lambda fields: {"text": fields.pop("text"), "context": fields}),
     "put_node": ("POST /v1/nodes", lambda fields: {"nodes": [fields]}),
     "add_edge": ("POST /v1/nodes/{id}/edges", dict),
+    "comment": ("POST /v1/nodes/{id}/comments", dict),
     "ask_question": ("POST /v1/questions", dict),
     "propose_correction": ("POST /v1/corrections", dict),
 }
