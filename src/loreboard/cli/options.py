@@ -16,20 +16,19 @@ home_option = click.option(
 )
 
 
-def tools_option(default: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def tools_option(default: str | None, shown: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     return click.option(
         "--tools",
         default=default,
-        show_default=True,
         metavar="SETS",
         callback=_tool_set,
-        help="The tools to list: daily, graph, boards or all. Join several with commas.",
+        help=f"The tools to offer: daily, graph, boards or all. Join several with commas.  [default: {shown}]",
     )
 
 
-def _tool_set(_context: click.Context, _parameter: click.Parameter, given: str) -> ToolSet:
+def _tool_set(_context: click.Context, _parameter: click.Parameter, given: str | None) -> ToolSet | None:
     try:
-        return ToolSet.parse(given)
+        return None if given is None else ToolSet.parse(given)
     except Invalid as error:
         raise click.BadParameter(error.message) from None
 

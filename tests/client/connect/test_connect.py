@@ -88,7 +88,7 @@ def test_connecting_twice_keeps_every_setting_and_removing_restores_every_byte(s
 
     for host in HOSTS.values():
         entry = load(host.file)[host.section]["loreboard"]
-        assert (entry["command"], entry["args"]) == ("loreboard", ["mcp"])
+        assert (entry["command"], entry["args"]) == ("loreboard", ["mcp", "--tools", "daily"])
     assert "LOREBOARD_TOKEN" in load(".codex/config.toml")["mcp_servers"]["loreboard"]["env_vars"]
     hooks = load(".claude/settings.json")["hooks"]
     assert hooks["Stop"][0] == THEIR_HOOK
@@ -159,7 +159,7 @@ def test_http_writes_the_address_and_never_the_token_and_keeps_what_the_user_add
     write({".gemini/settings.json": '{"mcpServers": {"loreboard": {"command": "old", "timeout": 9}}}'})
     for key, host in HOSTS.items():
         said = connect(key) + connect(key, "--http")
-        wanted = host.config("https://lore.example.test/mcp")
+        wanted = host.config("https://lore.example.test/mcp?tools=daily")
         wanted[host.section]["loreboard"] |= {"timeout": 9} if key == "gemini" else {}
         assert load(host.file) == wanted
         assert "spor_pat_secret" not in said + str(snapshot(shell.cwd))
@@ -209,7 +209,7 @@ def test_each_way_to_write_a_toml_table_survives(shell, text):
     write({".codex/config.toml": text})
     connect("codex")
     now = load(".codex/config.toml")
-    assert now["mcp_servers"].pop("loreboard")["args"] == ["mcp"]
+    assert now["mcp_servers"].pop("loreboard")["args"] == ["mcp", "--tools", "daily"]
     assert now == {"mcp_servers": {}} | tomllib.loads(text)
     connect("codex", "--remove")
     assert Path(".codex/config.toml").read_text() == text
@@ -253,3 +253,15 @@ def test_a_link_that_leads_out_of_the_project_is_refused(tmp_path, aim):
     assert "leads out of the project" in terminal.run("connect", "codex", status=1).stderr
     assert (terminal.cwd / aim).read_bytes() == before
     assert not (terminal.cwd / ".codex").exists()
+
+
+def test_connecting_says_how_to_add_boards_and_keeps_that_choice(shell):
+    assert "loreboard connect codex --tools daily,boards" in connect("codex")
+    assert "the sets are daily, graph" in connect("codex", "--tools", "bords", status=2)
+    connect("codex", "--tools", "boards, daily")
+    assert "--tools" not in connect("codex")
+    assert load(".codex/config.toml")["mcp_servers"]["loreboard"]["args"] == ["mcp", "--tools", "daily,boards"]
+    os.environ.update(LOREBOARD_SERVER="https://lore.example.test", LOREBOARD_TOKEN="spor_pat_secret")
+    for _ in range(2):
+        connect("codex", "--http")
+        assert load(".codex/config.toml")["mcp_servers"]["loreboard"]["url"].endswith("/mcp?tools=daily,boards")

@@ -38,7 +38,7 @@ def test_a_new_user_is_led_from_nothing_to_a_digest(tmp_path):
     os.close(keyboard)
     assert done.returncode == 0, shown
     assert 'the installed hook answered the prompt "Keep sessions in Redis"' in shown
-    assert "`loreboard mcp` lists" in shown
+    assert "`loreboard mcp --tools daily` lists" in shown
     assert not (terminal.home / "hooks").exists()
 
 

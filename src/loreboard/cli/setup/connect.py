@@ -6,15 +6,17 @@ from pathlib import Path
 
 import click
 
-from loreboard.cli.options import home_option
+from loreboard.cli.options import home_option, tools_option
 from loreboard.cli.terminal import echo_plain
 from loreboard.client import hosts
-from loreboard.client.connect import files
+from loreboard.client.connect import files, tool_choice
 from loreboard.client.connect.edits import edits_for
 from loreboard.client.connect.program import Invocation, this_program
+from loreboard.client.connect.settings import HostSettings, entry_in
 from loreboard.client.project import is_user_home, project_of, project_root
 from loreboard.client.workspace import Workspace
 from loreboard.errors import Invalid
+from loreboard.model.tool_sets import ToolSet
 
 _KEYS = (*hosts.HOSTS, hosts.GENERIC)
 
@@ -28,10 +30,13 @@ _KEYS = (*hosts.HOSTS, hosts.GENERIC)
     shell_complete=lambda _context, _parameter, typed: [key for key in _KEYS if key.startswith(typed)],
 )
 @click.option("--http", is_flag=True, help="Have the host call the server's URL, with a token from its environment.")
+@tools_option(None, shown="as connected before, else daily")
 @click.option("--print", "printing", is_flag=True, help="Show what would be written, and change nothing.")
 @click.option("--remove", "removing", is_flag=True, help="Take out what this command wrote.")
 @home_option
-def connect(words: tuple[str, ...], http: bool, printing: bool, removing: bool, home: Path | None) -> None:
+def connect(
+    words: tuple[str, ...], http: bool, tools: ToolSet | None, printing: bool, removing: bool, home: Path | None
+) -> None:
     """Connect a coding agent to this project.
 
     HOST is claude, cursor, vscode, codex or gemini; or agents, for any other that reads AGENTS.md.
@@ -48,14 +53,17 @@ def connect(words: tuple[str, ...], http: bool, printing: bool, removing: bool, 
         raise Invalid("--http needs a server, and this is local mode; run `loreboard login URL` first")
     run = Invocation(this_program(), target.home if home else None)
     url = f"{target.server}/mcp" if http else ""
+    chosen = str(tools or "")
     connects = not (printing or removing)
 
     try:
         project = workspace.project if printing else project_of(root)
-        changes = [files.plan(edit, removing=removing) for edit in edits_for(key, root, project, run, url)]
+        changes = [files.plan(edit, removing=removing) for edit in edits_for(key, root, project, run, url, chosen)]
         # Only once the files are known to take our edits. Joining reserves the slug that the rules name.
         if connects and workspace.join() != project:
-            changes = [files.plan(edit, removing=False) for edit in edits_for(key, root, workspace.project, run, url)]
+            changes = [
+                files.plan(edit, removing=False) for edit in edits_for(key, root, workspace.project, run, url, chosen)
+            ]
         if not printing:
             files.apply(changes, root)
     except Invalid as error:
@@ -64,7 +72,7 @@ def connect(words: tuple[str, ...], http: bool, printing: bool, removing: bool, 
         _report(change, root, printing=printing, removing=removing)
     if removing and all(change.before == change.after for change in changes):
         echo_plain(f"{key} is not connected in {root}, so there is nothing to remove.")
-    for line in _next_steps(key, root, workspace, run, url) if connects else ():
+    for line in _next_steps(key, root, workspace, run, url, chosen) if connects else ():
         echo_plain(line)
 
 
@@ -84,7 +92,11 @@ def _report(change: files.Change, root: Path, *, printing: bool, removing: bool)
             click.echo(ours)
 
 
-def _next_steps(key: str, root: Path, workspace: Workspace, run: Invocation, url: str) -> Iterator[str]:
+def _tools_of(host: hosts.Host, root: Path) -> str:
+    return tool_choice.chosen_in(entry_in(HostSettings(host.file, files.read_text(root / host.file)), host))
+
+
+def _next_steps(key: str, root: Path, workspace: Workspace, run: Invocation, url: str, tools: str) -> Iterator[str]:
     host, target = hosts.HOSTS.get(key), workspace.target
     yield ""
     yield f"The graph is {'on the server' if target.server else 'in the local home'} {target.server or target.home}."
@@ -92,14 +104,18 @@ def _next_steps(key: str, root: Path, workspace: Workspace, run: Invocation, url
     if host and not (url or run.is_portable):
         cure = "connect without --home" if run.home else "put loreboard on your PATH and connect again"
         yield f"{host.file} now names a path on this machine. Before you commit it for a team, {cure}."
+    tools = _tools_of(host, root) if host else tools or tool_choice.DEFAULT
     yield "Next:"
     if host is None:
-        server = url or f"the command `{shlex.join(run.argv('mcp'))}`"
+        server = f"{url}?tools={tools}" if url else f"the command `{shlex.join(tool_choice.command(run, tools))}`"
         yield f"  Add an MCP server named {hosts.SERVER_NAME} in your agent's settings, with {server}."
     else:
         if url and not host.inputs:
             yield f"  Set {hosts.TOKEN_VARIABLE} in the environment that {host.name} starts in."
         yield f"  Start {host.name} in {root}, or restart it. {host.note if url else host.approval}"
     home = f" --home {shlex.quote(str(run.home))}" if run.home else ""
+    if tools in ("daily", "graph"):
+        again = f"loreboard connect {key} --tools {tools},boards{' --http' if url else ''}{home}"
+        yield f"  The agent gets the {tools} tools. To add those for boards: {again}"
     yield f"  Bring in what the team already knows: loreboard import PATH{home}"
     yield f"  Check that it all works: loreboard doctor{home}"

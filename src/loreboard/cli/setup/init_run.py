@@ -41,6 +41,9 @@ def carry_out(plan: Plan) -> bool:
     for key in plan.hosts:
         with _step(plan, host_name(key)):
             _connect(plan, key)
+    if plan.hosts:
+        again = plan.command("connect", plan.hosts[0], "--tools", "daily,boards")
+        echo_plain(f"To give an agent the tools for boards too: {again}")
     with _step(plan, "the graph"), closing(open_channel(workspace.target)) as channel:
         with _step(plan, "linking the code"):
             result = sync.scan_checkout(channel, workspace, workspace.project, with_sources=True)
@@ -89,7 +92,8 @@ def _connect(plan: Plan, key: str) -> None:
     files.apply(changes_for(key, plan.workspace, plan.run), plan.root)
     host = hosts.HOSTS.get(key)
     if host is None:
-        echo_plain(f"{hosts.GENERIC_RULES} has the rules. Give your agent the MCP server {plan.command('mcp')}.")
+        server = plan.command("mcp", "--tools", "daily")
+        echo_plain(f"{hosts.GENERIC_RULES} has the rules. Give your agent the MCP server {server}.")
     else:
         local = "" if plan.run.is_portable else f" {host.file} names a path on this machine, so do not commit it."
         echo_plain(f"{host.name}: connected. Restart it. {host.approval}{local}")

@@ -15,7 +15,7 @@ from loreboard.model.tool_sets import ToolSet
 
 
 @click.command()
-@tools_option(default="all")
+@tools_option("all", shown="all")
 @home_option
 def mcp(tools: ToolSet, home: Path | None) -> None:
     """Serve the tools to an agent over standard input and output."""

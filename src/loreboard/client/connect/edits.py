@@ -6,13 +6,12 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from loreboard.client import onboarding
-from loreboard.client.connect import blocks
+from loreboard.client.connect import blocks, tool_choice
 from loreboard.client.connect.files import Edit
 from loreboard.client.connect.program import Invocation
-from loreboard.client.connect.settings import HostSettings, set_entry, set_hooks
+from loreboard.client.connect.settings import HostSettings, entry_in, set_entry, set_hooks
 from loreboard.client.hosts import GENERIC_RULES, HOOK_EVENTS, HOSTS, Host
 from loreboard.client.project import ask_git, checkout_of
 
@@ -22,11 +21,14 @@ _CURSOR_HEADER = "---\ndescription: When to read and write the team's memory\nal
 _SKILL_HEADER = f"---\nname: {onboarding.SKILL_NAME}\ndescription: {onboarding.DESCRIPTION}\n---\n"
 
 
-def edits_for(key: str, root: Path, project: str, run: Invocation, url: str = "") -> Iterator[Edit]:
-    """Yield the edits for a host. With a `url`, the host calls that MCP endpoint in place of `loreboard mcp`."""
+def edits_for(key: str, root: Path, project: str, run: Invocation, url: str = "", tools: str = "") -> Iterator[Edit]:
+    """Yield the edits for a host. With a `url`, the host calls that MCP endpoint in place of `loreboard mcp`.
+
+    Without `tools`, an entry keeps the sets that it names, or else gets the default.
+    """
     host = HOSTS.get(key)
     if host:
-        yield _entry(root, host, host.entry(url) if url else host.stdio_entry(run.argv("mcp")))
+        yield _entry(root, host, run, url, tools)
     if host and not host.rules:
         yield from _hooks(root, run)
     else:
@@ -37,8 +39,13 @@ def edits_for(key: str, root: Path, project: str, run: Invocation, url: str = ""
         yield _block(skill, "the onboarding skill", key, _SKILL_HEADER, onboarding.TEXT)
 
 
-def _entry(root: Path, host: Host, entry: dict[str, Any]) -> Edit:
-    add = _in_settings(host.file, lambda settings: set_entry(settings, host, entry))
+def _entry(root: Path, host: Host, run: Invocation, url: str, tools: str) -> Edit:
+    def put(settings: HostSettings) -> None:
+        chosen = tools or tool_choice.chosen_in(entry_in(settings, host)) or tool_choice.DEFAULT
+        entry = host.entry(f"{url}?tools={chosen}") if url else host.stdio_entry(tool_choice.command(run, chosen))
+        set_entry(settings, host, entry)
+
+    add = _in_settings(host.file, put)
     remove = _in_settings(host.file, lambda settings: set_entry(settings, host, None))
     return Edit(root / host.file, "the MCP server", add, remove)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from loreboard.client import hosts
-from loreboard.client.connect import blocks, program
+from loreboard.client.connect import blocks, program, tool_choice
 from loreboard.client.connect.edits import OWN_HOOKS, SHARED_HOOKS
 from loreboard.client.connect.files import naming_in_errors, read_text
 from loreboard.client.connect.program import Invocation
@@ -25,7 +25,7 @@ class HostChecks:
         self.home_option = f" --home {shlex.quote(str(own.home))}" if own.home else ""
         self._hook: Invocation | None = None
         # Hosts mostly share a command, which is then started once.
-        self._tried: dict[Invocation, int] = {}
+        self._tried: dict[str, int] = {}
 
     def checks(self) -> Iterator[Check]:
         found = [check for key in (*hosts.HOSTS, hosts.GENERIC) for check in self._host(key)]
@@ -87,15 +87,15 @@ class HostChecks:
         return Check(key, "ok", f"it calls {self._target.server}/mcp itself")
 
     def _stdio(self, key: str, host: hosts.Host, entry: Mapping[str, Any], fix: str) -> Check:
-        arguments = entry["args"] if isinstance(entry.get("args"), list) else []
-        run = program.parse([str(word) for word in (entry.get("command"), *arguments)], "mcp")
+        words, tools = tool_choice.split_command(entry)
+        run = program.parse(words, "mcp")
         if run is None:
             return Check(key, "note", f"{host.file} has a command that we did not write, so it was not tried", fix)
         for field in ("env", "env_vars"):
             needed = (name for name in host.stdio.get(field, ()) if os.environ.get(name))
             if lost := [name for name in needed if name not in str(entry.get(field))]:
                 return Check(key, "broken", f"{host.name} would not pass on {', '.join(lost)}", fix)
-        return self._reason_not_to_run(key, run, fix) or self._tools(key, run, fix)
+        return self._reason_not_to_run(key, run, fix) or self._tools(key, run, fix, tools)
 
     def _hooks(self, fix: str, *, connected: bool) -> Iterator[Check]:
         name = "claude hooks"
@@ -132,14 +132,15 @@ class HostChecks:
             return Check(name, "note", "it was connected without --home, so it may use another graph", fix)
         return None
 
-    def _tools(self, name: str, run: Invocation, fix: str) -> Check:
-        command = shlex.join(run.argv("mcp"))
+    def _tools(self, name: str, run: Invocation, fix: str, tools: str = "") -> Check:
+        argv = tool_choice.command(run, tools)
+        command = shlex.join(argv)
         try:
-            if run not in self._tried:
-                self._tried[run] = 0
-                self._tried[run] = probes.count_tools(run.argv("mcp"), self._root)
+            if command not in self._tried:
+                self._tried[command] = 0
+                self._tried[command] = probes.count_tools(argv, self._root)
         except (LoreError, OSError) as error:
             return Check(name, "broken", f"`{command}` failed: {error}", fix)
-        if not self._tried[run]:
+        if not self._tried[command]:
             return Check(name, "broken", f"`{command}` lists no tools", fix)
-        return Check(name, "ok", f"`{command}` lists {self._tried[run]} tools")
+        return Check(name, "ok", f"`{command}` lists {self._tried[command]} tools")
