@@ -80,6 +80,8 @@ def test_work_is_added_edited_finished_and_reopened(terminal):
         ["web ui"],
         None,
     ]
+    terminal.run("edit", task, "--hold", "until March")
+    assert "on hold" in terminal.run("list", "--parent", epic).stdout
     terminal.run("done", task, "Built.")
     assert ids(terminal, "--parent", epic) == []
     terminal.run("reopen", task)
@@ -88,11 +90,15 @@ def test_work_is_added_edited_finished_and_reopened(terminal):
 
 def test_triage_keeps_a_captures_labels_parent_and_blockers(terminal):
     terminal.run("edit", "cap-unsorted", "--parent", "task-elsewhere")
-    terminal.run("link", "cap-unsorted", "blocked-by", "task-schema")
+    assert terminal.run("link", "cap-unsorted", "blocked-by", "task-schema").stderr == ""
     terminal.run("triage", "cap-unsorted", status=2)
     filed = terminal.json("triage", "cap-unsorted", "issue")["note"]
     [listed] = terminal.json("list", "-l", "ops")["nodes"]
     assert (listed["id"], listed["parent"], listed["blocked"]) == (filed, "task-elsewhere", True)
+
+
+def test_a_beads_priority_is_not_taken_for_a_new_project(remote):
+    assert "use --priority" in remote.run("add", "Fix the login", "-p", "1", status=2).stderr
 
 
 def test_types_and_people_complete(remote):

@@ -21,6 +21,9 @@ EXIT_NOTHING_TO_CLAIM, EXIT_SPOOLED = 3, 4
 DRAIN_SECONDS = 1
 INPUT_BYTES = 1024 * 1024
 
+# To beads `-p 1` is a priority. Taken for a new project, it would hide the work from its own queue.
+_BEADS_PRIORITIES = frozenset("01234")
+
 Command = Callable[..., None]
 
 _project_option = click.option("--project", "-p", default="", metavar="SLUG", help="[default: this folder's project]")
@@ -123,6 +126,10 @@ def in_scope(command: Command) -> Command:
 def _scope(caller: Caller, project: str, everywhere: bool) -> dict[str, str]:
     if everywhere and project:
         raise click.UsageError("give either --project or --all")
+    if project in _BEADS_PRIORITIES and not caller.fetch("GET /v1/search", project=project, limit=1)["hits"]:
+        raise click.UsageError(
+            f"-p names a project, and there is none called {project}; for a priority, use --priority"
+        )
     if everywhere or project:
         return {"project": project.strip().lower(), "scope": "all"}
     return {"project": caller.workspace.project, "scope": "project"}

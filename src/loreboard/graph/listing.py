@@ -11,7 +11,7 @@ from loreboard.errors import Invalid
 from loreboard.graph import lifecycle
 from loreboard.graph.graph import Graph
 from loreboard.graph.people.actors import actor_for, person_node
-from loreboard.graph.queue.facts import BUMPS, day_of
+from loreboard.graph.queue.facts import BUMPS, day_of, hold_of
 from loreboard.graph.queue.table import Array, Table, grown
 from loreboard.graph.summaries import summarize
 from loreboard.graph.writes.draft import require
@@ -212,6 +212,7 @@ def _names_in(author: str) -> set[str]:
 
 def listed(graph: Graph, node: Node) -> Listed:
     blockers = (graph.nodes[one] for one in graph.sources("blocks", node.id) if one != node.id)
+    is_open = lifecycle.is_open(graph, node)
     return Listed(
         **dict(summarize(graph, node)),
         state=lifecycle.state(graph, node),
@@ -219,7 +220,8 @@ def listed(graph: Graph, node: Node) -> Listed:
         labels=node.items(LABELS),
         assignees=node.targets("assigned") or node.items("assignees"),
         parent=next(iter(node.targets(CHILD_OF)), None),
-        blocked=lifecycle.is_open(graph, node) and any(lifecycle.is_open(graph, one) for one in blockers),
+        blocked=is_open and any(lifecycle.is_open(graph, one) for one in blockers),
+        on_hold=hold_of(node) or None if is_open else None,
         author=author_of(node) or None,
         date=node.date or None,
     )

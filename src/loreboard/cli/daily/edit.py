@@ -61,7 +61,7 @@ def edit(caller: Caller, node_id: str, revision: str, **options: Any) -> None:
 def link(caller: Caller, node_id: str, kind: str, to: str) -> None:
     """Add an edge from ID to TARGET, as in `loreboard link task-launch blocked-by task-migrate`."""
     reply = caller.deliver("POST /v1/nodes/{id}/edges", id=node_id, type=kind, to=to)
-    _report(caller, reply, f"linked {node_id} {kind} {to}", f"already linked: {node_id} {kind} {to}")
+    _report_edge(caller, reply, kind, f"linked {node_id} {kind} {to}", f"already linked: {node_id} {kind} {to}")
 
 
 @click.command()
@@ -72,7 +72,7 @@ def link(caller: Caller, node_id: str, kind: str, to: str) -> None:
 def unlink(caller: Caller, node_id: str, kind: str, to: str) -> None:
     """Remove the edge from ID to TARGET."""
     reply = caller.deliver("DELETE /v1/nodes/{id}/edges", id=node_id, type=kind, to=to)
-    _report(caller, reply, f"unlinked {node_id} {kind} {to}", f"there was no link {node_id} {kind} {to}")
+    _report_edge(caller, reply, kind, f"unlinked {node_id} {kind} {to}", f"there was no link {node_id} {kind} {to}")
 
 
 @click.command()
@@ -106,6 +106,13 @@ def triage(caller: Caller, node_id: str, kind: str, title: str, dismiss: bool) -
 def reopen(caller: Caller, node_id: str) -> None:
     """Put finished work back in the queue. The note that closed it is kept."""
     _report(caller, caller.fetch("POST /v1/nodes/{id}/status", id=node_id, status="open"), f"{node_id} is open")
+
+
+def _report_edge(caller: Caller, reply: dict[str, Any], kind: str, done: str, skipped: str) -> None:
+    if not caller.as_json:
+        # Which file holds a `blocked-by` edge matters to a program that has read one, not to a person who links two.
+        reply["warnings"] = [one for one in reply["warnings"] if not one.startswith(f"the {kind} edge ")]
+    _report(caller, reply, done, skipped)
 
 
 def _report(caller: Caller, reply: dict[str, Any], done: str, skipped: str = "") -> None:

@@ -69,7 +69,7 @@ def _print_nodes(reply: dict[str, Any]) -> None:
         {
             "ID": node["id"],
             "PRI": node["priority"],
-            "STATUS": "blocked" if node["blocked"] else node["state"],
+            "STATUS": "blocked" if node["blocked"] else "on hold" if node["on_hold"] else node["state"],
             "ASSIGNEE": ", ".join(name.removeprefix("person-") for name in node["assignees"]),
             "LABELS": ", ".join(node["labels"]),
             "TITLE": node["title"],

@@ -34,11 +34,13 @@ class Listed(NodeSummary):
     assignees: list[str] = Field(description="Person ids, or else the names that its source gave")
     parent: str | None
     blocked: bool = Field(description="It is open, and so is a node that blocks it")
+    on_hold: str | None = Field(description="Why this open work should not be started")
     author: str | None
     date: str | None
 
     def as_text(self) -> str:
-        facts = [self.state, "blocked" if self.blocked else "", self.priority, *self.assignees, *self.labels]
+        marks = ["blocked" if self.blocked else "", self.on_hold and "on hold"]
+        facts = [self.state, *marks, self.priority, *self.assignees, *self.labels]
         return f"- {self.id} ({', '.join(filter(None, facts)) or self.type}): {self.title}"
 
 
