@@ -49,6 +49,10 @@ def read(text, title="Seat holds"):
         ),
         ("We will check:\n\n- For each seat\n  - One hold at most", "We will check: For each seat: One hold at most."),
         (f"We will keep:\n\n- Seat maps: {'very ' * 70}long\n- Holds", "We will keep: Seat maps; Holds."),
+        (
+            "We act in two ways.\n\n### 1. Rows\n\nA.\n\n### 2. Locks\n\nDELETED - slow.\n\n### 3. Timers\n\nB.",
+            "We act in two ways: Rows; Timers.",
+        ),
         ("Chosen: B + E.", "Seat holds. Chosen: B + E."),
         ("座席は十分間保持する。", "座席は十分間保持する。"),
     ],
@@ -91,7 +95,23 @@ def test_only_the_chosen_option_is_given_by_its_own_text(decision, summary):
 def test_a_record_that_states_no_choice_has_its_title_and_a_warning(decision):
     summary, warnings = read(f"{HEAD}{OPTIONS}## Decision\n\n{decision}")
     assert summary == "Seat holds"
-    assert "no sentence states the decision, so the summary is the title" in warnings
+    assert "no sentence states the decision, so the title stands for it" in warnings
+
+
+def test_an_essay_that_states_no_choice_has_its_title_its_headings_and_a_warning():
+    summary, warnings = read("From A Talk On Queues\n\n## Expiry\n\nTimers are cheap.\n\n## Holds are rows\n\nText.")
+    assert summary == "Seat holds: Expiry: Timers are cheap; Holds are rows."
+    assert "no sentence states the decision, so the title stands for it" in warnings
+
+
+def test_a_long_second_sentence_is_cut_rather_than_leave_a_short_first_one_alone():
+    summary, _ = read(f"{HEAD}## Decision\n\nWe adopt holds. A timer ends each {'very ' * 80}old one.")
+    assert summary.startswith("We adopt holds. A timer ends each very")
+
+
+def test_a_proposal_that_is_marked_as_favoured_beats_the_opening():
+    text = "This ADR proposes seat holds of an hour.\n\n## Proposal: Short holds (favored)\n\nTen minutes."
+    assert read(text)[0] == "Favored: Short holds. Ten minutes."
 
 
 def test_a_summary_ends_at_a_sentence():

@@ -182,8 +182,8 @@ def _entry(document: Document, targets: Targets, problems: list[Problem], place:
         problems.append(Problem(document.path, cause, False))
     title = _title(document)
     summary = decision_summary(document, title)
-    if not summary:
-        problems.append(Problem(document.path, "no sentence states the decision, so the summary is the title", False))
+    if not summary.states_choice:
+        problems.append(Problem(document.path, "no sentence states the decision, so the title stands for it", False))
     fields: dict[str, str | list[str]] = {
         "source_status": decision_status.written,
         **{name: names_in(layout.facts[name]) for name in ("deciders", "consulted", "informed", "authors")},
@@ -200,7 +200,7 @@ def _entry(document: Document, targets: Targets, problems: list[Problem], place:
         title=decision_status.titled(title),
         body=document.body({"title", *layout.used}),
         origin=document.path,
-        summary=decision_status.qualify(summary or title),
+        summary=decision_status.qualify(summary.text),
         status=decision_status.status,
         date=_date(document, layout, problems),
         fields={name: value for name, value in fields.items() if value},

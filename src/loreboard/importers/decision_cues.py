@@ -39,9 +39,10 @@ NEVER_HEADING = _any(
     r"addendum|amendments?\b|future (?:work|\w+s$)|why not|authors?\b",
     r"what (?:\w+ ){1,3}not\b",
 )
-CHOSEN = _any(r"\s*[(\[—–-]\s*\**(?:chosen|selected|accepted|recommended|preferred)\**[)\]]?\W*$")
+ASIDE_HEADING = _any(r"introduction|(?:\w+ and )?definitions|legend|examples?|requirements|goals|discussion|see also")
+CHOSEN = _any(r"\s*[(\[—–-]\s*\**(chosen|selected|accepted|recommended|preferred|favou?red)\**[)\]]?\W*$")
 BEFORE_OTHER_OPTION = _any(r"\boption \w{1,2}\b|\(|\b(?:over|than|not|of|unlike|against) $")
-OPTION_NUMBER = _any(r"^(?:option|alternative) \w{1,2}\W+")
+OPTION_NUMBER = _any(r"^(?:option|alternative) \w{1,2}\W+|^proposal: ")
 # What comes before the choice in a one-sentence record: "In the context of A, facing B, we decided for C".
 PREAMBLE = _any(r"^in the context of .*?(?=we decided)")
 # MADR's stock reason, and pointers into the record, which mean nothing outside it.
@@ -72,6 +73,7 @@ _ANNOUNCES = _any(
     r"\b(?:we|team)(?: ha(?:ve|s)|['’]ve)? (?:\w+ly )?(?:decided?|chosen?|choose|agreed?|selected|opted|propose)\b",
     r"\bwe(?: have|['’]ve)? (?:settled on|went with|picked|recommend)\b|\bproposed solution (?!is\b)\w+s\b",
     r"\b(?:was|is|has been|has) (?:the )?(?:decided|chosen|selected|agreed|picked|preferred)\b(?!-)",
+    r"^(?:accepted|recommended|preferred|favou?red): ",
     r"^(?:choo?sen?|selected|preferred option)\b|\bdecisions? (?:\w+ ){0,4}(?:is|made) to\b",
     r"(?<!what )\b(?:this|the) (?:adr|rfc|doc|document|proposal|record) (?!also)(?:\w+ )?"
     r"(?:propos|introduc|add|defin|establish|adopt|suggest|recommend|decid|allow|extend)",
@@ -79,11 +81,11 @@ _ANNOUNCES = _any(
 )
 _COMMITS = _any(
     rf"\bwe(?:['’]ll| will| shall| should| are going to| are \w+ing| plan| (?:now |can )?(?:{_VERBS}))\b",
-    r"\b(?:will|shall) (?:be (?:used|adopted|replaced)|use|adopt)\b",
+    r"\b(?:will|shall) (?:be (?:used|adopted|replaced)|use|adopt)\b|^let['’]s\b",
     rf"^(?:[^,:]{{1,60}}[,:] )?(?:to )?(?:{_VERBS}|do not|never) (?!of\b|is\b|are\b)",
 )
 # A title such as "Use queues" or "Using queues".
-_ORDERS = _any(rf"(?:{_VERBS}|(?:{_VERBS.replace('e|', '|')})\w?ing) (?!of\b|is\b|are\b)")
+_ORDERS = _any(rf"(?:do not|don['’]t|never|{_VERBS}|(?:{_VERBS.replace('e|', '|')})\w?ing) (?!of\b|is\b|are\b)")
 _UNNAMED_OPTION = _any(
     r"^(?:\w+:? ){0,2}(?:(?:option|solution|approach) (?:number )?\w(?:[,.]|$)|(?-i:[A-Z] ?\+ ?[A-Z])\b)"
 )
@@ -129,6 +131,7 @@ _BOILERPLATE = _any(
     r"(?:see|refer to|related to|cf|discussed in|tracked in|tracking (?:issue|ticket))\b|\(.*\)\.?$",
     r"(?:this|the following|the next) section\b|the following is a summary",
     r"(?:the decision has |the )?\w+ (?:sub-)?(?:decisions|components|parts)(?:\.$|,? (?:\w+ )?below)|specifics follow",
+    r"(?:from|via|source):? (?-i:[A-Z])[^.]{0,90}(?<!\.)$|super[sc]edes\b",
     r"(?:pros|cons):|pending (?:\w+ )?review",
     r".{0,90}\bthis (?:entire )?(?:decision )?section (?:de|is)|accepting (?:this|the) (?:adr|rfc)|(?-i:TODO)\b",
     r"(?:the )?reasons (?:are|for)\b|the following decisions? (?:holds?|appl)",
@@ -212,7 +215,8 @@ def needs_title(sentences: Sequence[str], title: str, *, is_sure: bool) -> bool:
     if _UNNAMED_OPTION.search(opening):
         return covered < 1
     if chooses(opening) or OPTION_NUMBER.match(opening):
-        return False
+        # "Deprecate and remove" does not say what.
+        return bool(_ORDERS.match(title)) and len(topic_words(" ".join(sentences))) < 3 and 0 < covered < 1 / 2
     if not _ORDERS.match(title):
         return is_statement(title) and not is_sure and covered < 1 / 3
     # Such a title may be the question, and the text the refusal.

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
 from itertools import chain, islice, pairwise, takewhile
+from typing import NamedTuple
 
 from loreboard.importers import decision_cues as cues
 from loreboard.importers.adr_layout import labelled, name_of
@@ -60,27 +61,37 @@ class _Section:
     kind: Kind
     level: int
     is_context: bool = False
+    heading: Block = _NO_BLOCK
     # With its subheadings.
     blocks: list[Block] = field(default_factory=list)
 
 
-def decision_summary(document: Document, title: str) -> str:
-    """Return the sentence that states the choice and those that follow it, or "" if the record has none."""
-    score, summary = _best_summary(document, title)
-    sentences = split(summary)
-    if summary and not summary.startswith(title) and cues.needs_title(sentences, title, is_sure=score >= _SURE):
-        led = joined([title, *sentences])
-        # Agents see the title anyway, so it must not crowd out the text.
-        return led if led != title else summary
-    return summary
+class Summary(NamedTuple):
+    text: str
+    states_choice: bool
 
 
-def _best_summary(document: Document, title: str) -> tuple[float, str]:
+def decision_summary(document: Document, title: str) -> Summary:
+    """Return the sentence that states the choice and those that follow it. Without one, the title must serve."""
     sections = _sections(document)
     reader = _Reader(document.text.split("\n"), sections, title, cues.topic_words(title))
     stated = joined(split(plain(document.value("decision", "summary", "description"))))
+    score, text = _best_summary(reader, stated)
+    is_essay = not stated and all(section.kind >= Kind.OPENING for section in sections)
+    if is_essay and score < _PLAUSIBLE - 1 and cues.is_neutral(text) and (parts := reader.essay_outline(text)):
+        return Summary(parts, False)
+    sentences = split(text)
+    if text and not text.startswith(title) and cues.needs_title(sentences, title, is_sure=score >= _SURE):
+        led = joined([title, *sentences])
+        # Agents see the title anyway, so it must not crowd out the text.
+        text = led if led != title else text
+    return Summary(text or title, bool(text))
+
+
+def _best_summary(reader: "_Reader", stated: str) -> tuple[float, str]:
+    """Return the best score in any section, and its summary. `stated` is the front matter's."""
     found = [(_PLAUSIBLE - 0.1, stated)] if stated else []
-    for section in sorted(sections, key=lambda section: section.kind)[:_SECTIONS_READ]:
+    for section in sorted(reader.sections, key=lambda section: section.kind)[:_SECTIONS_READ]:
         is_settled = any(score >= _PLAUSIBLE - 0.5 for score, _ in found)
         if section.kind > (Kind.DECISION if stated else Kind.SUMMARY if is_settled else Kind.OTHER):
             break
@@ -119,15 +130,18 @@ def _sections(document: Document) -> list[_Section]:
         if block.level:
             open_ones = [section for section in open_ones if section.level < block.level]
             kind, above = _kind_of(block.text), open_ones[-1].kind if open_ones else None
-            if above in (None, Kind.OPTIONS) and cues.CHOSEN.search(block.text):
-                kind, rest = Kind.PROPOSAL, cues.OPTION_NUMBER.sub("", cues.CHOSEN.sub("", block.text))
+            mark = cues.CHOSEN.search(block.text)
+            if mark and kind != Kind.DECISION and above in (None, Kind.OPTIONS):
+                option = cues.OPTION_NUMBER.sub("", block.text[: mark.start()])
+                kind, rest = Kind.PROPOSAL, f"{mark[1].capitalize()}: {option}"
                 if above is not None:
                     # The Decision may name it by its number.
                     open_ones[-1].blocks.append(block)
             elif above is not None and not _stands_apart(kind, above):
                 open_ones[-1].blocks.append(block)
                 continue
-            section = _Section(Kind.OTHER if kind is None else kind, block.level, name_of(block.text) == "context")
+            is_context = name_of(block.text) == "context"
+            section = _Section(Kind.OTHER if kind is None else kind, block.level, is_context, block)
             if section.kind <= Kind.PROPOSAL and len(rest.split()) > 1:
                 section.blocks.append(block._replace(text=f"{rest.strip()}.", level=0))
             sections.append(section)
@@ -194,13 +208,22 @@ class _Reader:
                 break
         return self._best_sentence(section)
 
+    def essay_outline(self, opening: str) -> str:
+        """Return the title and what each section says, for a record that follows no template."""
+        parts = [one for one in self.sections if one.kind == Kind.OTHER and one.heading.text and not one.is_context]
+        parts = [one for one in parts if not cues.ASIDE_HEADING.match(label(one.heading.text))]
+        if not parts or (self.sections[0].kind == Kind.OPENING and len(opening) > _SHORT_CHARS):
+            return ""
+        blocks = [block for one in parts for block in (one.heading._replace(level=1), *one.blocks)]
+        return listed(f"{self.title.rstrip('.')}:", outline(blocks, self.lines))
+
     def _best_sentence(self, section: _Section) -> tuple[float, str]:
         best: tuple[float, list[str]] = (-1, [])
         parts = subheadings(section.blocks) if section.kind <= Kind.PROPOSAL and section.blocks[0].level else []
         statements = [part for part in parts if cues.is_statement(part)]
         if statements and statements[0] == parts[0]:
             return _SURE - 0.1, listed("", statements)
-        may_be_reason = False
+        may_be_reason, best_place = False, 0
         for place, (bonus, sentences) in enumerate(self._candidates(section)):
             head_start = 0 if section.kind == Kind.OTHER else _PLAUSIBLE if place == 0 else -min(place / 8, 1.5)
             score = cues.score(sentences[0], self.topic) + bonus + head_start
@@ -211,11 +234,14 @@ class _Reader:
             concludes = follows_reasons and cues.is_explicit(sentences[0], is_bold=bonus > 0)
             # Any other later sentence must be clearly better than a plausible first.
             if concludes or (best[0] < _SURE and score > best[0] + (best[0] >= _PLAUSIBLE) / 2):
-                best = max(score, best[0]), sentences
+                best, best_place = (max(score, best[0]), sentences), place
                 may_be_reason = bonus <= 0 and section.kind <= Kind.PROPOSAL and cues.is_neutral(sentences[0])
             if best[0] >= _SURE and not may_be_reason:
                 break
-        if parts[1:] and best[0] < 3 and not (best[1] and cues.chooses(best[1][0])):
+        if len(parts) == 1 and len(parts[0].split()) > 3 and best[1] and not cues.chooses(best[1][0]):
+            # A heading that stands alone names the choice.
+            return best[0], joined([parts[0], *best[1]])
+        if parts[1:] and (best[0] < 3 or best_place) and not (best[1] and cues.chooses(best[1][0])):
             # An outline says more than a detail of one part does.
             return max(best[0], _PLAUSIBLE), listed(f"{self.title.rstrip('.')}:", outline(section.blocks, self.lines))
         return best[0], joined(best[1])

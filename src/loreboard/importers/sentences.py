@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import takewhile
+from itertools import filterfalse, takewhile
 
 from loreboard.importers.decision_cues import is_statement, says_nothing, topic_words
 from loreboard.importers.markdown import Block, plain, table_rows
@@ -19,7 +19,9 @@ _NUMBER = re.compile(
     r"|^\d\.[\d.]+ (?=[A-Z])"
 )
 _FOLLOWING = re.compile(r"\b(?:the following|as follows|(?:described|outlined|listed|detailed) below)\b")
-_COUNTED = re.compile(r"\b(?:two|three|four|five|six|seven)[- ]((?:[\w-]+,? ?){1,3})")
+_COUNTS = ["two", "three", "four", "five", "six", "seven"]
+_COUNTED = re.compile(rf"\b({'|'.join(_COUNTS)})[- ]((?:[\w-]+,? ?){{1,3}})")
+_WITHDRAWN = re.compile(r"(?i)\W*(?:deleted|removed|dropped|rejected|withdrawn|superseded)\b\W*[-—–:.(]")
 _LABELLED = re.compile(r"^((?:[^\s:(]+ ){1,8}[^\s:(]+): .*")
 # A few words in bold that head their paragraph.
 _RUN_IN = re.compile(r"\*\*(?:[^\s*]+ ){0,5}[^\s*]+(?:\.\*\*|\*\*\.) ")
@@ -29,6 +31,7 @@ _CHECKBOX = re.compile(r"^\[[ xX]\] ")
 _FENCE = re.compile(r"\s*(?:```|~~~)")
 _DRAWING = re.compile(r"[─│┌└├▼]|[-+=]{4}|^[\s|v]*[|v]\s*$|^\s*```\s*(?:mermaid|plantuml)", re.MULTILINE)
 _CODE_CHARS = 160
+_OPENER_CHARS = 100
 _ITEM_CHARS = 130
 _LONG_ITEM_CHARS = 180
 
@@ -48,7 +51,9 @@ def joined(sentences: Iterable[str]) -> str:
     """Return as many whole sentences as fit a summary. A first that is too long loses its asides, then its end."""
     text = ""
     for sentence in sentences:
-        if text and (len(text) + len(sentence) >= MAX_CHARS or sentence.endswith((":", "："))):
+        # A short first sentence often only prepares a long second one.
+        is_full = len(text) + len(sentence) >= MAX_CHARS and len(text) > _OPENER_CHARS
+        if text and (is_full or sentence.endswith((":", "："))):
             break
         text = f"{_closed(text)} {sentence}" if text else sentence
     if len(text) > MAX_CHARS:
@@ -98,8 +103,12 @@ def _counted(sentence: str, below: Sequence[Block]) -> list[str]:
     found = _COUNTED.search(sentence)
     if not (found and below and below[0].level):
         return []
-    headings = [heading for heading in subheadings(below) if topic_words(heading.split(" ")[0]) & topic_words(found[1])]
-    return headings if headings[1:] else []
+    headings = subheadings(below)
+    named = [heading for heading in headings if topic_words(heading.split(" ")[0]) & topic_words(found[2])]
+    if named[1:]:
+        return named
+    is_whole = _NUMBER.match(plain(below[0].text)) and len(headings) == _COUNTS.index(found[1]) + 2
+    return headings if is_whole else []
 
 
 def _closed(text: str) -> str:
@@ -145,21 +154,30 @@ def _opened(lead: Block, below: Sequence[Block], lines: Sequence[str]) -> tuple[
 
 def subheadings(blocks: Sequence[Block]) -> list[str]:
     """Return the headings at the level of the first block, without their numbers."""
-    below = takewhile(lambda block: not 0 < block.level < blocks[0].level, blocks)
-    headings = [block for block in below if block.level == blocks[0].level][:8]
-    return [_unnumbered(plain(heading.text)) for heading in headings]
+    return [heading for heading, _ in _parts(blocks)]
 
 
 def outline(blocks: Sequence[Block], lines: Sequence[str]) -> list[str]:
     """Return the subheadings. One that only names a topic gets its first sentence too, if that is short."""
-    starts = [index for index, block in enumerate(blocks) if block.level == blocks[0].level]
     parts: list[str] = []
-    for heading, start in zip(subheadings(blocks), starts, strict=False):
-        below = list(takewhile(lambda block: not block.level, blocks[start + 1 : start + 10]))
-        gist = next((_ASIDE.sub("", sentences[0]) for _, sentences in paragraphs(below, lines)), "")
+    for heading, below in _parts(blocks):
+        sentences = (sentence for _, found in paragraphs(below, lines) for sentence in found)
+        gist = _ASIDE.sub("", next(filterfalse(says_nothing, sentences), ":"))
         fits = len(gist) <= (_ITEM_CHARS if parts else _LONG_ITEM_CHARS) and not gist.endswith((":", "："))
-        is_told = fits and len(heading.split()) <= 5 and not (is_statement(heading) or says_nothing(gist))
+        is_told = fits and len(heading.split()) <= 5 and not is_statement(heading)
         parts.append(f"{heading}: {gist}" if is_told else heading)
+    return parts
+
+
+def _parts(blocks: Sequence[Block]) -> list[tuple[str, list[Block]]]:
+    """Return each heading at the level of the first block with the start of its text, unless that withdraws it."""
+    inside = list(takewhile(lambda block: not 0 < block.level < blocks[0].level, blocks))
+    starts = [index for index, block in enumerate(inside) if block.level == blocks[0].level][:8]
+    parts = []
+    for start in starts:
+        below = list(takewhile(lambda block: not block.level, inside[start + 1 : start + 10]))
+        if not (below and _WITHDRAWN.match(below[0].text)):
+            parts.append((_unnumbered(plain(inside[start].text)), below))
     return parts
 
 
