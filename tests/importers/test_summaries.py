@@ -154,6 +154,14 @@ def test_an_issue_form_gives_the_problem(body):
             "Although polling was considered, sockets will be used.",
             "Although polling was considered, sockets will be used.",
         ),
+        (
+            "There are three options.\n\n"
+            + "One of them has many features.\n\n" * 12
+            + "So Ace seems to be the best fit.",
+            "So Ace seems to be the best fit.",
+        ),
+        ("Seat holds: a term of ours.\n\nWe will renew seat holds.", "We will renew seat holds."),
+        ("## New rules\n\nHolds last ten minutes.", "Holds last ten minutes."),
         ("### Speed\n\nSeat holds are slow.\n\n### Verdict\n\nOne table is enough.", "One table is enough."),
         ('Chosen option: "Sockets", because comes out best (see below).', 'Chosen option: "Sockets".'),
     ],

@@ -70,8 +70,10 @@ _VERBS = (
     "|maintain|pin|prefer|rely|restrict|simplify|transition|upgrade|write"
 )
 _ANNOUNCES = _any(
-    r"\b(?:we|team)(?: ha(?:ve|s)|['’]ve)? (?:\w+ly )?(?:decided?|chosen?|choose|agreed?|selected|opted|propose)\b",
-    r"\bwe(?: have|['’]ve)? (?:settled on|went with|picked|recommend)\b|\bproposed solution (?!is\b)\w+s\b",
+    r"\b(?:we|team)(?: ha(?:ve|s)|['’]ve)? (?:\w+ly |therefore |thus |now )?"
+    r"(?:decided?|chosen?|choose|agreed?|selected|opted|propose)\b",
+    r"\bwe(?: have|['’]ve)? (?:\w+ )?(?:settled on|went with|picked|recommend)\b|^\w+ proposed solution (?!is\b)\w+s\b",
+    r"\b(?:is|(?:seems|appears) (?:to be|like)) (?:the|a) (?:best|better) (?:option|choice|fit|solution|approach)\b",
     r"\b(?:was|is|has been|has) (?:the )?(?:decided|chosen|selected|agreed|picked|preferred)\b(?!-)",
     r"^(?:accepted|recommended|preferred|favou?red): ",
     r"^(?:choo?sen?|selected|preferred option)\b|\bdecisions? (?:\w+ ){0,4}(?:is|made) to\b",
@@ -81,7 +83,7 @@ _ANNOUNCES = _any(
 )
 _COMMITS = _any(
     rf"\bwe(?:['’]ll| will| shall| should| are going to| are \w+ing| plan| (?:now |can )?(?:{_VERBS}))\b",
-    r"\b(?:will|shall) (?:be (?:used|adopted|replaced)|use|adopt)\b|^let['’]s\b",
+    r"\b(?:will|shall) (?:be (?:used|adopted|replaced)|use|adopt)\b|^let['’]s (?!start|look|say|see|consider|assume|take a)",
     rf"^(?:[^,:]{{1,60}}[,:] )?(?:to )?(?:{_VERBS}|do not|never) (?!of\b|is\b|are\b)",
 )
 # A title such as "Use queues" or "Using queues".
@@ -89,7 +91,11 @@ _ORDERS = _any(rf"(?:do not|don['’]t|never|{_VERBS}|(?:{_VERBS.replace('e|', '
 _UNNAMED_OPTION = _any(
     r"^(?:\w+:? ){0,2}(?:(?:option|solution|approach) (?:number )?\w(?:[,.]|$)|(?-i:[A-Z] ?\+ ?[A-Z])\b)"
 )
-_DECIDER = _any(r"\bwe\b(?! can)|\b(?:made to|decided to|propos\w+|chosen|selected)\b")
+_DECIDER = _any(r"\bwe\b(?! can)|\b(?:made to|decided to|propos\w+|chosen|selected|best|better)\b")
+_NAMES_OPTIONS = _any(
+    r"\b(?:two|three|four|five|several|following|popular|few)\b[^.]{0,30}"
+    r"\b(?:options|alternatives|candidates|choices|available|considered)\b"
+)
 _NEGATES = _any(r"\b(?:not?|never|against|instead|enough)\b|n['’]t\b")
 # A reason or a concession that comes before the main clause.
 _OPENING_CLAUSE = _any(
@@ -132,6 +138,7 @@ _BOILERPLATE = _any(
     r"(?:this|the following|the next) section\b|the following is a summary",
     r"(?:the decision has |the )?\w+ (?:sub-)?(?:decisions|components|parts)(?:\.$|,? (?:\w+ )?below)|specifics follow",
     r"(?:from|via|source):? (?-i:[A-Z])[^.]{0,90}(?<!\.)$|super[sc]edes\b",
+    r"(?-i:\{[a-z-]+\})\S|.{0,60}\b(?:addressed|discussed|tracked) in the (?:\w+ ){0,2}(?:issues?|tickets?|threads?)\b",
     r"(?:pros|cons):|pending (?:\w+ )?review",
     r".{0,90}\bthis (?:entire )?(?:decision )?section (?:de|is)|accepting (?:this|the) (?:adr|rfc)|(?-i:TODO)\b",
     r"(?:the )?reasons (?:are|for)\b|the following decisions? (?:holds?|appl)",
@@ -200,12 +207,18 @@ def is_neutral(sentence: str) -> bool:
     return not _wording(_main_clause(sentence)) and not _wording(sentence[160:])
 
 
-def is_explicit(sentence: str, *, is_bold: bool) -> bool:
-    """Return whether a sentence says outright that its writers chose something. A plain "we will" may be a detail."""
+def names_options(text: str) -> bool:
+    """Return whether a text opens a comparison, as "There are two alternatives" does."""
+    return bool(_NAMES_OPTIONS.search(text[:200]))
+
+
+def concludes(sentence: str, topic: set[str], *, is_bold: bool) -> bool:
+    """Return whether a sentence says outright what was chosen. A plain "we will" off the topic may be a detail."""
     start = _main_clause(sentence)
     if _LEANS_BACK.match(sentence) or _NEGATES.search(start[:60]):
         return False
-    return _wording(start) >= (2 if is_bold else 3) and bool(_DECIDER.search(start))
+    is_central = is_bold or len(topic & topic_words(sentence)) > 1
+    return _wording(start) >= (2 if is_central else 3) and bool(_DECIDER.search(start))
 
 
 def needs_title(sentences: Sequence[str], title: str, *, is_sure: bool) -> bool:

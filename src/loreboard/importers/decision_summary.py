@@ -19,6 +19,7 @@ from loreboard.importers.markdown import Block, plain, unstruck
 from loreboard.importers.sentences import joined, listed, outline, paragraphs, split, subheadings
 
 _PARAGRAPHS_READ = 8
+_DISCUSSION_READ = 60
 _SECTIONS_READ = 12
 # How many sentences of reasons may come before the choice.
 _REASONS_READ = 5
@@ -141,7 +142,7 @@ def _sections(document: Document) -> list[_Section]:
                 open_ones[-1].blocks.append(block)
                 continue
             is_context = name_of(block.text) == "context"
-            section = _Section(Kind.OTHER if kind is None else kind, block.level, is_context, block)
+            section = _Section(_kind_after(sections[-1]) if kind is None else kind, block.level, is_context, block)
             if section.kind <= Kind.PROPOSAL and len(rest.split()) > 1:
                 section.blocks.append(block._replace(text=f"{rest.strip()}.", level=0))
             sections.append(section)
@@ -155,6 +156,11 @@ def _sections(document: Document) -> list[_Section]:
     if any(section.kind == Kind.OTHER and section.is_context for section in sections):
         opening.kind = Kind.OTHER
     return [section for section in sections if section.blocks]
+
+
+def _kind_after(section: _Section) -> Kind:
+    """Return the kind of an unknown heading. An empty Decision heads what follows it, whatever the levels are."""
+    return Kind.DECISION if section.kind == Kind.DECISION and not section.blocks else Kind.OTHER
 
 
 def _without_label(block: Block) -> Block:
@@ -218,39 +224,51 @@ class _Reader:
         return listed(f"{self.title.rstrip('.')}:", outline(blocks, self.lines))
 
     def _best_sentence(self, section: _Section) -> tuple[float, str]:
-        best: tuple[float, list[str]] = (-1, [])
         parts = subheadings(section.blocks) if section.kind <= Kind.PROPOSAL and section.blocks[0].level else []
         statements = [part for part in parts if cues.is_statement(part)]
         if statements and statements[0] == parts[0]:
             return _SURE - 0.1, listed("", statements)
-        may_be_reason, best_place = False, 0
-        for place, (bonus, sentences) in enumerate(self._candidates(section)):
+        score, place, sentences = self._best_candidate(section)
+        if sentences and cues.chooses(sentences[0]):
+            return score, joined(sentences)
+        if len(parts) == 1 and len(parts[0].split()) > 3 and sentences:
+            # A heading that stands alone names the choice.
+            return score, joined([parts[0], *sentences])
+        if parts[1:] and (score < 3 or place):
+            # An outline says more than a detail of one part does.
+            return max(score, _PLAUSIBLE), listed(f"{self.title.rstrip('.')}:", outline(section.blocks, self.lines))
+        return score, joined(sentences)
+
+    def _best_candidate(self, section: _Section) -> tuple[float, int, list[str]]:
+        """Return the score and the place of a section's best sentence, and that sentence with those after it."""
+        best: tuple[float, int, list[str]] = (-1, 0, [])
+        may_be_reason = False
+        for place, (bonus, sentences) in enumerate(self._candidates(section, _PARAGRAPHS_READ)):
             head_start = 0 if section.kind == Kind.OTHER else _PLAUSIBLE if place == 0 else -min(place / 8, 1.5)
             score = cues.score(sentences[0], self.topic) + bonus + head_start
             if place and self.topic.isdisjoint(cues.topic_words(sentences[0])):
                 score -= 0.5
             # A discussion gives its reasons first, and then says outright what was chosen.
             follows_reasons = may_be_reason and place <= _REASONS_READ and score >= _PLAUSIBLE
-            concludes = follows_reasons and cues.is_explicit(sentences[0], is_bold=bonus > 0)
+            concludes = follows_reasons and cues.concludes(sentences[0], self.topic, is_bold=bonus > 0)
             # Any other later sentence must be clearly better than a plausible first.
             if concludes or (best[0] < _SURE and score > best[0] + (best[0] >= _PLAUSIBLE) / 2):
-                best, best_place = (max(score, best[0]), sentences), place
+                best = max(score, best[0]), place, sentences
                 may_be_reason = bonus <= 0 and section.kind <= Kind.PROPOSAL and cues.is_neutral(sentences[0])
             if best[0] >= _SURE and not may_be_reason:
-                break
-        if len(parts) == 1 and len(parts[0].split()) > 3 and best[1] and not cues.chooses(best[1][0]):
-            # A heading that stands alone names the choice.
-            return best[0], joined([parts[0], *best[1]])
-        if parts[1:] and (best[0] < 3 or best_place) and not (best[1] and cues.chooses(best[1][0])):
-            # An outline says more than a detail of one part does.
-            return max(best[0], _PLAUSIBLE), listed(f"{self.title.rstrip('.')}:", outline(section.blocks, self.lines))
-        return best[0], joined(best[1])
+                return best
+        if section.kind == Kind.DECISION and (best[0] < _PLAUSIBLE or cues.names_options(section.blocks[0].text)):
+            # A comparison of options may go on for long before its verdict.
+            for place, (_, sentences) in enumerate(self._candidates(section, _DISCUSSION_READ)):
+                if cues.concludes(sentences[0], set(), is_bold=False):
+                    return _SURE, place, sentences
+        return best
 
-    def _candidates(self, section: _Section) -> Iterator[tuple[float, list[str]]]:
+    def _candidates(self, section: _Section, count: int) -> Iterator[tuple[float, list[str]]]:
         """Yield each sentence that says something, with those after it in its paragraph, and a bonus for its form."""
         blocks = [block for block in section.blocks[:200] if not cues.is_metadata(block.text)]
         is_stated = section.kind <= Kind.PROPOSAL
-        read = islice(paragraphs(blocks, self.lines), _PARAGRAPHS_READ)
+        read = islice(paragraphs(blocks, self.lines), count)
         for (block, written), (below, more) in pairwise(chain(read, [(_NO_BLOCK, [])])):
             if block.level:
                 continue
