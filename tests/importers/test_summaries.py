@@ -174,6 +174,7 @@ def test_a_discussion_is_summarised_by_its_conclusion(decision, summary):
     ("decision", "summary"),
     [
         ("Packages would ease upgrades.", "Publish packages. Packages would ease upgrades."),
+        ("We will adopt this flow.", "Publish packages. We will adopt this flow."),
         ("We will publish one for each tool.", "We will publish one for each tool."),
         ("That would not be worth the work.", "That would not be worth the work."),
         ("Upgrades are slow. But it is not worth it.", "Upgrades are slow. But it is not worth it."),

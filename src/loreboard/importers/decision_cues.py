@@ -20,7 +20,7 @@ PROPOSAL_HEADING = _any(
     r"decision details?$|what this decides",
     r"proposal\b|what ?(?:was|is|s|we) propose",
     r"(?:proposed|recommended) (?:solution|change|design|approach|architecture)",
-    r"(?:possible|suggested) solution$",
+    r"(?:overview of the )?(?:possible|suggested|proposed) solution$|solution overview$",
 )
 SUMMARY_HEADING = _any(r"(?:executive )?summary$|abstract$|tl ?dr\b|synopsis$|in short$|y statement$")
 DESIGN_HEADING = _any(
@@ -72,10 +72,11 @@ _VERBS = (
 _ANNOUNCES = _any(
     r"\b(?:we|team)(?: ha(?:ve|s)|['’]ve)? (?:\w+ly |therefore |thus |now )?"
     r"(?:decided?|chosen?|choose|agreed?|selected|opted|propose)\b",
-    r"\bwe(?: have|['’]ve)? (?:\w+ )?(?:settled on|went with|picked|recommend)\b|^\w+ proposed solution (?!is\b)\w+s\b",
+    r"\bwe(?: have|['’]ve)? (?:\w+ )?(?:settled (?:up)?on|went with|picked|recommend)\b",
+    r"^\w+ proposed solution (?!is\b)\w+s\b",
     r"\b(?:is|(?:seems|appears) (?:to be|like)) (?:the|a) (?:best|better) (?:option|choice|fit|solution|approach)\b",
     r"\b(?:was|is|has been|has) (?:the )?(?:decided|chosen|selected|agreed|picked|preferred)\b(?!-)",
-    r"^(?:accepted|recommended|preferred|favou?red): ",
+    r"^(?:accepted|recommended|preferred|favou?red): |^decided on\b",
     r"^(?:choo?sen?|selected|preferred option)\b|\bdecisions? (?:\w+ ){0,4}(?:is|made) to\b",
     r"(?<!what )\b(?:this|the) (?:adr|rfc|doc|document|proposal|record) (?!also)(?:\w+ )?"
     r"(?:propos|introduc|add|defin|establish|adopt|suggest|recommend|decid|allow|extend)",
@@ -83,7 +84,8 @@ _ANNOUNCES = _any(
 )
 _COMMITS = _any(
     rf"\bwe(?:['’]ll| will| shall| should| are going to| are \w+ing| plan| (?:now |can )?(?:{_VERBS}))\b",
-    r"\b(?:will|shall) (?:be (?:used|adopted|replaced)|use|adopt)\b|^let['’]s (?!start|look|say|see|consider|assume|take a)",
+    r"\b(?:will|shall) (?:be (?:used|adopted|replaced)|use|adopt)\b",
+    r"^let['’]s (?!start|look|say|see|consider|assume|take a)",
     rf"^(?:[^,:]{{1,60}}[,:] )?(?:to )?(?:{_VERBS}|do not|never) (?!of\b|is\b|are\b)",
 )
 # A title such as "Use queues" or "Using queues".
@@ -109,7 +111,7 @@ _VERB = _any(r"\b(?:is|are|has|have|not|no|only|as|via|stays?|[a-z]+s (?:the|an?
 _BACKGROUND = _any(
     r"^(?:in the context of|facing)\b|^(?:[^\s(]+ ){1,3}(?:today|already)\b",
     r"^this (?:\w+ ){1,2}(?:documents|focuses|describes|outlines|presents|discusses|is about)\b(?!.*decision to)",
-    r"^(?:[\w'’-]+ ){1,4}(?:was|were|had|used to)\b(?! \w+ed\b)|^(?!we )\w+ needs?\b",
+    r"^(?:[\w'’-]+ ){1,4}(?:was|were|had|(?<!is )(?<!are )(?<!be )used to)\b(?! \w+ed\b)|^(?!we )\w+ needs?\b",
     r"^(?:currently|previously|today|at present|at the (?:moment|time)|historically|originally|until now)",
     r"^this (?:adr|record) (?:supersedes|amends|replaces)\b|^there (?:is|are|was|were) (?!no\b)",
     r"^(?:note\b|for example)|\bwe are (?:evaluating|considering)\b|\b(?:outlined|described|mentioned) above\b",
@@ -122,6 +124,7 @@ _REJECTS = _any(
     r"\bwe rejected\b|^rejected\b|^(?:and )?(?:neglected|discarded|against)\b",
     r"\bdecided against (?:this|it|that)\b",
 )
+_OTHER_RECORD = _any(r"(?:adr|rfc)[- ]?\d+ (?:has )?(?:decided|chose|selected)")
 _WEIGHS_OPTION = re.compile(r"(?:Option|Alternative|Approach) \w{1,2} (?!is (?:adopted|accepted))[a-z]")
 _HEDGES = _any(r"\b(?:would|could|might|seems?)\b(?! like)")
 _UNCHANGED = _any(r"\b(?:stays?|remains?) (?:as|the same|unchanged)|\bnot change\b|\b(?:is|are) unchanged")
@@ -228,8 +231,9 @@ def needs_title(sentences: Sequence[str], title: str, *, is_sure: bool) -> bool:
     if _UNNAMED_OPTION.search(opening):
         return covered < 1
     if chooses(opening) or OPTION_NUMBER.match(opening):
-        # "Deprecate and remove" does not say what.
-        return bool(_ORDERS.match(title)) and len(topic_words(" ".join(sentences))) < 3 and 0 < covered < 1 / 2
+        # "Deprecate and remove" and "We will adopt this flow" do not say what.
+        is_bare = len(topic_words(" ".join(sentences))) < 3 and covered < 1 / 2
+        return is_bare and bool(_ORDERS.match(title) and (covered or re.search(r"\b(?:this|that|it)\b", opening)))
     if not _ORDERS.match(title):
         return is_statement(title) and not is_sure and covered < 1 / 3
     # Such a title may be the question, and the text the refusal.
@@ -256,7 +260,7 @@ def score(sentence: str, topic: set[str]) -> float:
     total = wording + 2 * min(shared / min(len(topic), 3), 1) if topic else wording
     if wording < 3 and (_BACKGROUND.search(start[:90]) or (not shared and _UNCHANGED.search(start))):
         total -= 3
-    if _REJECTS.search(start[:120]) or (wording < 3 and _WEIGHS_OPTION.match(start)):
+    if _REJECTS.search(start[:120]) or _OTHER_RECORD.match(start) or (wording < 3 and _WEIGHS_OPTION.match(start)):
         total -= 5
     if sentence.endswith((":", "：")):
         total -= 1.5

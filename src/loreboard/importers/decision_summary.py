@@ -301,7 +301,7 @@ class _Reader:
 
     def _with_option(self, sentence: str, block: Block) -> str:
         """Replace a bare "Option 2" or "the second" with that option's own text."""
-        choice = sentence.partition("because")[0]
+        choice = re.split(r"because|\bsince\b", sentence)[0]
         found = cues.OPTION_REFERENCE.search(choice)
         # An option that is named after another, or in brackets, is usually one that lost.
         if not found or not cues.chooses(choice) or cues.BEFORE_OTHER_OPTION.search(choice[: found.start()]):
@@ -321,7 +321,10 @@ class _Reader:
             for one, below in pairwise([*section.blocks, _NO_BLOCK]):
                 found = start.match(one.text)
                 if found and one is not block and (found[1] or section in near):
-                    return one.text[found.end() :] or below.text
+                    # A bare label is followed by the option's text, or by its pros and cons, or by the next option.
+                    is_described = not re.match(r"Good|Bad|Neutral|\W*(?i:option) \w\b", below.text)
+                    if text := one.text[found.end() :] or (below.text if is_described else ""):
+                        return text
         place = int(name) if name.isdigit() else ord(name.upper()) - ord("A") + 1
         for section in near:
             # Options that are listed after the decision are usually only the rejected ones.

@@ -31,7 +31,7 @@ _CHECKBOX = re.compile(r"^\[[ xX]\] ")
 _FENCE = re.compile(r"\s*(?:```|~~~)")
 _DRAWING = re.compile(r"[─│┌└├▼]|[-+=]{4}|^[\s|v]*[|v]\s*$|^\s*```\s*(?:mermaid|plantuml)", re.MULTILINE)
 _CODE_CHARS = 160
-_OPENER_CHARS = 100
+_OPENER_CHARS = 170
 _ITEM_CHARS = 130
 _LONG_ITEM_CHARS = 180
 
@@ -48,16 +48,15 @@ def split(text: str) -> list[str]:
 
 
 def joined(sentences: Iterable[str]) -> str:
-    """Return as many whole sentences as fit a summary. A first that is too long loses its asides, then its end."""
+    """Return as many whole sentences as fit a summary. An early one that is too long loses its asides, then its end."""
     text = ""
     for sentence in sentences:
         # A short first sentence often only prepares a long second one.
         is_full = len(text) + len(sentence) >= MAX_CHARS and len(text) > _OPENER_CHARS
         if text and (is_full or sentence.endswith((":", "："))):
             break
-        text = f"{_closed(text)} {sentence}" if text else sentence
-    if len(text) > MAX_CHARS:
-        text = _ASIDE.sub("", text)
+        added = _ASIDE.sub("", sentence) if len(text) + len(sentence) > MAX_CHARS else sentence
+        text = f"{_closed(text)} {added}" if text else added
     return clip(text.rstrip(":：").removesuffix(", because"), MAX_CHARS)
 
 
@@ -100,7 +99,7 @@ def paragraphs(blocks: Sequence[Block], lines: Sequence[str]) -> Iterator[tuple[
 
 def _counted(sentence: str, below: Sequence[Block]) -> list[str]:
     """Return the subheadings that a sentence counts, as "We adopt two phases" does "Phase 1" and "Phase 2"."""
-    found = _COUNTED.search(sentence)
+    found = _COUNTED.search(sentence.lower())
     if not (found and below and below[0].level):
         return []
     headings = subheadings(below)
