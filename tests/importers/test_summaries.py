@@ -212,6 +212,11 @@ def test_a_status_that_is_written_as_a_subheading_counts():
     assert read(text)[0] == "Rejected: We push."
 
 
+def test_the_status_of_a_part_in_a_table_is_not_the_status_of_the_record():
+    text = "| Part | Status |\n|-|-|\n| Polls | Deprecated |\n| Maps | Required |\n\n## Decision\n\nWe push."
+    assert read(text) == ("We push.", [])
+
+
 def test_a_later_detail_does_not_displace_the_opening():
     decision = "We would keep seat holds in a table.\n\nOnce that is stable, we will move seat maps too."
     assert read(f"{HEAD}## Decision\n\n{decision}")[0].startswith("We would keep seat holds in a table.")

@@ -133,12 +133,14 @@ def _as_lines(lines: list[str]) -> Iterator[str]:
         return
     head, *rows = table
     names = [name_of(cell) for cell in head]
+    # A table of parts or tasks has a status column too.
+    is_about_record = names[0] if rows[1:] else any(names)
     for row in rows:
         if len(rows) > 1 and "status" in names and "date" in names:
             # A history: each status keeps its date.
             cells = dict(zip(names, row, strict=False))
             yield f"status: {cells.get('date', '')} {cells.get('status', '')}"
-        elif any(names) and not name_of(row[0]) and not relation_of(row[0]):
+        elif is_about_record and not name_of(row[0]) and not relation_of(row[0]):
             yield from (f"{words}: {cell}" for words, cell in zip(head, row, strict=False))
         else:
             yield f"{row[0]}: {' '.join(row[1:])}"

@@ -114,3 +114,8 @@ def test_the_subjects_of_citing_commits_teach_a_prompts_words(server):
 @pytest.mark.parametrize("fields", [{"files": ["a"] * 51}, {"files": ["a" * 501]}, {"leads": {"files": {"dec-a": 7}}}])
 def test_files_and_leads_are_bounded(server, fields):
     assert failure(server.request("POST", "/v1/digest", {"query": "", **fields})) == (422, "invalid_node")
+
+
+def test_a_line_does_not_repeat_a_title_that_opens_its_summary(server):
+    put(server, node("dec-horn", title="Foghorns sound twice", summary="Foghorns sound twice. Once is a greeting."))
+    assert digest(server, "why do foghorns sound twice")["text"].count("Foghorns sound twice") == 1
