@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import random
+from collections import defaultdict
 
 import pytest
 
@@ -93,3 +95,62 @@ def test_hooks_renew_what_their_own_process_claimed_even_after_it_restarts(tmp_p
     agent.use("Edit")
     renewed = {node_id for node_id, expires in expiries(terminal).items() if expires > before[node_id]}
     assert renewed == {f"task-{name}" for name in (*REPLIES, "status", "next")}
+
+
+def backlog():
+    """Return 20 epics of 9 tasks each, and for each of the 200 what must be finished before it starts."""
+    chance, edges, before = random.Random(1), defaultdict(list), {}
+    for number in range(20):
+        epic, children = f"task-{number}", [f"task-{number}-{part}" for part in range(9)]
+        blockers = [f"task-{chance.randrange(number)}"] if number % 3 == 2 else []
+        before[epic] = {*blockers, *children}
+        for blocker in blockers:
+            edges[blocker].append(f"blocks {epic}")
+        for part, child in enumerate(children):
+            siblings = chance.sample(children[:part], min(part, chance.randrange(3)))
+            before[child] = {*blockers, *siblings}
+            edges[child].append(f"child-of {epic}")
+            for sibling in siblings:
+                edges[sibling].append(f"blocks {child}")
+    # What must wait is the most urgent, so that priority alone would hand it out too soon.
+    files = [node(task, *edges[task], status="open", priority="p1" if before[task] else "p3") for task in before]
+    return files, before
+
+
+def test_eight_processes_drain_a_backlog_each_task_once_and_none_before_its_blockers(tmp_path):
+    terminal, (files, before) = Terminal(tmp_path), backlog()
+    terminal.run("import", write_graph(tmp_path / "graph", *files))
+    taken, finishing, finished = [], set(), set()
+
+    async def work(started, progress):
+        async with host(terminal, options=("--tools", "daily")) as client:
+            await client.list_tools()
+            await started.wait()
+            while len(finished) < len(before):
+                seen, reply = len(finished), await called(client, "claim_next")
+                if reply["status"] == "empty":
+                    async with progress:
+                        await progress.wait_for(lambda seen=seen: len(finished) > seen)
+                    continue
+                task = reply["item"]["id"]
+                assert before[task] <= finishing
+                taken.append((task, reply["lease"]["session"]))
+                await called(client, "comment", id=task, text="Started.")
+                finishing.add(task)
+                assert (await called(client, "done", id=task, reason=f"Did {task}."))["warnings"] == []
+                async with progress:
+                    finished.add(task)
+                    progress.notify_all()
+
+    async def agents():
+        started, progress = asyncio.Barrier(8), asyncio.Condition()
+        async with asyncio.timeout(600), asyncio.TaskGroup() as group:
+            for _ in range(8):
+                group.create_task(work(started, progress))
+
+    asyncio.run(agents())
+    assert sorted(task for task, _ in taken) == sorted(before)
+    assert len(before) == 200
+    assert len({session for _, session in taken}) > 1
+    assert expiries(terminal) == {}
+    assert terminal.json("next")["items"] == []

@@ -15,7 +15,7 @@ from benchmarks.ports import free_port
 from loreboard.client import onboarding
 from loreboard.client.doctor.probes import INITIALIZE
 from loreboard.client.target import load_login, save_login
-from loreboard.model.tool_sets import ALL
+from loreboard.model.tool_sets import ALL, DAILY
 from loreboard.server.mcp import protocol
 from tests.support import forked, mcp_client, node, put, read
 from tests.support.hooks import repository
@@ -196,5 +196,24 @@ def test_a_host_that_asks_is_not_told_the_rules_that_it_has_loaded(tmp_path, nam
         async with host(terminal, mode, name) as client:
             assert (await called(client, "query_graph", query="round and log a ferry fare"))["node_ids"] == [other]
             assert loaded in (await called(client, "query_graph", root_id=other))["node_ids"]
+
+    asyncio.run(session())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_remote", [False, True])
+def test_the_daily_set_fits_8_kb_and_claims_under_the_process_session(tmp_path, server, is_remote):
+    terminal = Terminal(tmp_path, server if is_remote else None)
+
+    async def session():
+        async with host(terminal, options=("--tools", "daily")) as client:
+            tools = [one.model_dump_json(by_alias=True, exclude_none=True) for one in (await client.list_tools()).tools]
+            assert {json.loads(one)["name"] for one in tools} == DAILY
+            assert len(",".join(tools).encode()) <= 8000
+            assert "put_node" not in client.instructions
+            await called(client, "capture", text="TODO: splice the hawser", project="infra")
+            assert (await called(client, "search", q="hawser"))["hits"] == []
+            assert (await called(client, "claim_next"))["status"] == "empty"
+            assert (await called(client, "claim_next", scope="all"))["lease"]["session"].startswith("mcp-")
 
     asyncio.run(session())

@@ -24,7 +24,7 @@ def offered(server, tools):
 
 def test_the_daily_set_covers_a_days_work_in_8_kb(server):
     tools, _ = offered(server, "daily")
-    assert {"query_graph", "capture", "search", "get_node", "claim_next", "release", "done"} <= tools.keys()
+    assert {"query_graph", "capture", "search", "get_node", "claim_next", "comment", "done"} <= tools.keys()
     dumped = [tool.model_dump(mode="json", by_alias=True, exclude_none=True) for tool in tools.values()]
     assert len(orjson.dumps(dumped)) <= 8000
 
@@ -58,6 +58,7 @@ def test_hints_let_a_host_skip_approval_only_for_writes_that_add_to_the_graph_or
         "capture",
         "claim",
         "claim_next",
+        "comment",
         "create_board",
         "propose_correction",
         "record_card",

@@ -175,8 +175,7 @@ MY_QUEUE = Operation(
     MyQueue,
     QueueWithView,
     "What to work on next: the team's open work, ranked, each item with a reason and a suggestion "
-    "(do, blocked, close or approve), and the open questions and findings for you. "
-    "Go deeper on an item with query_graph and root_id.",
+    "(do, blocked, close or approve), and the open questions and findings for you.",
     tool=True,
     slow=True,
     widget=True,

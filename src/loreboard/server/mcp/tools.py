@@ -19,7 +19,7 @@ TOOLS = {operation.name: operation for operation in operations() if operation.to
 
 _HUMP = re.compile("(?<=[a-z])(?=[A-Z])")
 _BRIEF_KEYS = ("type", "items", "enum", "default", "description")
-_RARELY_USED = ("attrs", "min_sim", "exclude_type", "exclude_types")
+_RARELY_USED = ("attrs", "min_sim", "exclude_type", "exclude_types", "title")
 
 
 @cache
