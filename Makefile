@@ -42,6 +42,7 @@ faults: .venv/.dev-installed
 bench: .venv/.dev-installed
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 	$(BIN)/python -m benchmarks.operations
+	$(BIN)/python -m benchmarks.agent_tools
 	$(BIN)/python -m benchmarks.boards $(ARGS)
 	$(BIN)/python -m benchmarks.board_operations
 	$(BIN)/python -m benchmarks.graph_boards

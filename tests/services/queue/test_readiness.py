@@ -77,7 +77,7 @@ def test_work_that_is_blocked_just_after_the_ranking_is_not_handed_out(core, mon
     rank = ranking.ready
 
     def rank_then_block(*arguments):
-        items = rank(*arguments)
+        items = list(rank(*arguments))
         core.store(node("task-first", "blocks task-a"))
         return items
 

@@ -19,6 +19,7 @@ from loreboard.server.mcp import http
 from loreboard.services.auth.local_user import LocalUser
 from loreboard.services.boards.live.registry import Boards
 from loreboard.services.code.scans import load_ahead
+from loreboard.services.jobs import warm_up
 from loreboard.services.jobs.scheduler import serving
 
 
@@ -31,6 +32,7 @@ class LocalTools:
         self._prefix = prefix_of(self._core)
         self._core.is_shared = True
         load_ahead(self._core, project_of(Path.cwd()))
+        warm_up.start_for_agent(self._core)
 
     def hook_channel(self) -> Session | None:
         """Return a channel for one hook event, or None if the home has been deleted or replaced since it was opened."""

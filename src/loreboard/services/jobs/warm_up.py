@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from loreboard import memory
 from loreboard.errors import LoreError
@@ -22,12 +22,21 @@ def start(core: Core) -> None:
     # The queue's table needs the graph to hold still, so building it later would hold up every request.
     _attempt(ranking.warm_up, core)
     memory.freeze()
-    threading.Thread(target=_while_serving, args=[core], daemon=True).start()
+    # None of these holds the graph's lock for more than a moment.
+    _in_background(core, listing.warm_up, search.warm_up, lenses.warm_up, history.warm_up)
 
 
-def _while_serving(core: Core) -> None:
-    """Build the other indexes in the background. None holds the graph's lock for more than a moment."""
-    for warm_up in (listing.warm_up, search.warm_up, lenses.warm_up, history.warm_up):
+def start_for_agent(core: Core) -> None:
+    """Build only what the daily tools need, and all of it in the background: a host waits little for its server."""
+    _in_background(core, ranking.warm_up, search.warm_up)
+
+
+def _in_background(core: Core, *warm_ups: Callable[[Core], None]) -> None:
+    threading.Thread(target=_while_serving, args=[core, warm_ups], daemon=True).start()
+
+
+def _while_serving(core: Core, warm_ups: Sequence[Callable[[Core], None]]) -> None:
+    for warm_up in warm_ups:
         if core.stopping.wait(_PAUSE_SECONDS):
             return
         _attempt(warm_up, core)

@@ -29,8 +29,9 @@ def claim_next(core: Core, actor: Actor, request: QueueFilters) -> Taken:
     refuse_credentials(request.session)
     tried: set[str] = set()
     refusals: list[Invalid | TransitionDenied] = []
-    while len(refusals) < MAX_REFUSALS and (items := ranking.ready(core, actor, request, tried, _CANDIDATES)):
-        for item in items:
+    while len(refusals) < MAX_REFUSALS:
+        tried_before = len(tried)
+        for item in ranking.ready(core, actor, request, tried, _CANDIDATES):
             tried.add(item["id"])
             try:
                 return leases.apply(core, actor, OnTask(id=item["id"], session=request.session), partial(_take, item))
@@ -38,6 +39,8 @@ def claim_next(core: Core, actor: Actor, request: QueueFilters) -> Taken:
                 continue
             except (Invalid, TransitionDenied) as error:
                 refusals.append(error)
+        if len(tried) == tried_before:
+            break
     if refusals:
         raise refusals[0]
     return Taken(status="empty", item=None, lease=None)

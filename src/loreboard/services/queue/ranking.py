@@ -68,8 +68,8 @@ def my_queue(core: Core, actor: Actor, request: MyQueue) -> QueueWithView:
     return QueueWithView(**fields, view=view)
 
 
-def ready(core: Core, actor: Actor, request: QueueFilters, passed: set[str], most: int) -> list[Item]:
-    """Return the top items that someone could start now, other than those `passed`."""
+def ready(core: Core, actor: Actor, request: QueueFilters, passed: set[str], most: int) -> Iterator[Item]:
+    """Yield the top items that someone could start now, other than those `passed`. The first is usually enough."""
     excluded = [*request.exclude_type.split(","), *(() if request.type.strip(", ") else _NOT_WORK_TO_TAKE)]
     wanted = _wanted(actor, request, request.type.split(","), excluded)
     held = leases.live(core)
@@ -80,8 +80,9 @@ def ready(core: Core, actor: Actor, request: QueueFilters, passed: set[str], mos
     for depth in (most + len(taken), len(doable)) if doable.any() else ():
         free = [one for one in ranking.top(depth) if doable[one] and ranking.nodes[one].id not in taken]
         if free:
-            return _items(core, ranking, free[:most])
-    return []
+            for place in free[:most]:
+                yield from _items(core, ranking, [place])
+            return
 
 
 def warm_up(core: Core) -> None:
