@@ -78,13 +78,17 @@ def measure(server, task):
         write()
         return milliseconds(call)
 
+    def versions():
+        return server.get(f"{path}/history")["history"]
+
     oldest = []
     reads = {
-        "history": lambda: oldest.append(server.get(f"{path}/history")["history"][-1]["short"]),
+        "history": lambda: oldest.append(versions()[-1]["short"]),
         "changes": partial(server.get, "/v1/changes"),
         "changes, 500 of a project": partial(server.get, "/v1/changes?since=1+year+ago&project=ledger&limit=500"),
         "changes since a commit": lambda: server.get(f"/v1/changes?since={oldest[0]}"),
         "one version": lambda: server.get(f"{path}/history/{oldest[0]}"),
+        "history, then its newest": lambda: server.get(f"{path}/history/{versions()[0]['sha']}"),
         "analytics": partial(server.get, "/v1/analytics?weeks=52"),
         "MCP recent_changes": partial(call_tool, server, "recent_changes", since="yesterday"),
         "MCP node_history": partial(call_tool, server, "node_history", id=task),
@@ -93,6 +97,10 @@ def measure(server, task):
     first = {name: milliseconds(call) for name, call in reads.items()}
     warm = {name: median(milliseconds(call) for _ in range(15)) for name, call in reads.items()}
     fresh = {name: median(after_write(call) for _ in range(5)) for name, call in reads.items()}
+    for burst in (10, 100):
+        for _ in range(burst):
+            write()
+        print(f"history after {burst} writes with no pause {milliseconds(versions):.1f} ms")
     print(f"a write, with analytics following it {typical(write, range(100)):.2f} ms")
     return {name: (first[name], warm[name], fresh[name]) for name in reads}
 
@@ -118,7 +126,7 @@ def main():
         [
             ("slowest first call, ms", first, 1000),
             ("slowest typical call, ms", warm, 100),
-            ("slowest call after a write, ms", fresh, 100),
+            ("slowest call after a write, ms", fresh, 50),
             ("memory kept, MB", kept, 10),
         ]
     )

@@ -161,7 +161,7 @@ WRITES = {
     "unshare_lens": lambda s: s.server.post("/v1/lens/lens-open-work/ticket", {}),
 }
 INTERACTIVE = READS | WRITES
-# These wait for the git mirror, so they go first, before thousands of writes leave it far behind.
+# These name commits, so they go first, before thousands of writes leave the mirror far behind.
 MIRRORED = ("export", "get_version", "list_versions", "node_history", "recent_changes")
 # Each is called once, and last, since a sweep fills the graph with findings.
 BULK = {

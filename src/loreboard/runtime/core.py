@@ -31,6 +31,7 @@ from loreboard.settings import Settings
 from loreboard.store import counters, leases, log
 from loreboard.store.db.database import Database
 from loreboard.store.git.mirror import Mirror
+from loreboard.store.git.pending import PendingCommits
 
 logger = logging.getLogger(__name__)
 
@@ -91,8 +92,9 @@ class Core:
         self.database = Database(settings.database, migrate=not fail_fast)
         self.cache = GraphCache(self.database, settings.home / "cache", fail_fast=fail_fast)
         self.archive = self.cache.archive
-        self.mirroring = Mirroring(Mirror(settings.home / "graph.git", self.database), self.cache)
-        self.redaction_cleanup = RedactionCleanup(settings.home, self.database, self.cache, self.mirroring.mirror)
+        mirror = Mirror(settings.home / "graph.git", self.database)
+        self.mirroring = Mirroring(mirror, PendingCommits(mirror, self.database), self.cache)
+        self.redaction_cleanup = RedactionCleanup(settings.home, self.database, self.cache, mirror)
         if not fail_fast:
             self.redaction_cleanup.finish()
         elif not self.redaction_cleanup.is_done():

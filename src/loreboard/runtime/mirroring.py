@@ -1,4 +1,4 @@
-"""Schedules updates of the git mirror: in batches spaced by their cost, and at once when someone waits for it."""
+"""Schedules the git mirror's work: commits in batches spaced by their cost, and their ids right after each write."""
 
 import logging
 import threading
@@ -10,6 +10,7 @@ from loreboard.errors import LoreError
 from loreboard.runtime.graph_cache import GraphCache
 from loreboard.store.git.command import GitError
 from loreboard.store.git.mirror import Mirror, Mirrored
+from loreboard.store.git.pending import PendingCommits
 
 logger = logging.getLogger(__name__)
 
@@ -20,6 +21,10 @@ _REST_PER_NODE = 1 / 2500
 _MIN_REST_SECONDS, _MAX_REST_SECONDS = 1.0, 30.0
 # A check reads the whole repository, so one that keeps failing is checked no more often than this.
 _CHECK_SECONDS = 60
+# How long a request may spend on the ids of pending commits.
+_NAMING_SECONDS = 1.0
+# Lets a write be answered first, and a burst be read from the log together.
+_NAMING_PAUSE_SECONDS = 0.01
 
 # Unset for a request that would rather do without the mirror than wait for it.
 may_wait = ContextVar("may_wait", default=True)
@@ -28,10 +33,12 @@ may_wait = ContextVar("may_wait", default=True)
 class Mirroring:
     """Owns the mirror's update loop. A failure is logged and retried, and never fails or delays a write."""
 
-    def __init__(self, mirror: Mirror, cache: GraphCache) -> None:
-        self.mirror = mirror
+    def __init__(self, mirror: Mirror, pending: PendingCommits, cache: GraphCache) -> None:
+        self.mirror, self.pending = mirror, pending
         self._cache = cache
         self._wanted = threading.Event()
+        self._written = threading.Event()
+        cache.on_change.append(lambda *_: self._written.set())
         self._tried = threading.Condition()
         self._attempts = 0
         self._stopping = False
@@ -57,6 +64,40 @@ class Mirroring:
     def stop(self) -> None:
         self._stopping = True
         self._wanted.set()
+        self._written.set()
+
+    def name_ahead(self) -> None:
+        """Compute the pending commits' ids, so that a reader finds them ready, then wait for another write."""
+        self._written.clear()
+        with self._cache.read():
+            upto = self._cache.position.seq
+        try:
+            self._extend(upto)
+        finally:
+            if not self._stopping:
+                self._written.wait(_NAMING_SECONDS)
+                time.sleep(_NAMING_PAUSE_SECONDS)
+
+    def name_commits(self, seq: int) -> bool:
+        """Have every commit up to this entry in the mirror or in `pending`. Return False if that takes too long."""
+        if self._is_named(seq):
+            return True
+        deadline = time.monotonic() + _NAMING_SECONDS
+        if self.unattended:
+            self.look()
+        if self.state.seq < seq and may_wait.get():
+            self._extend(seq)
+        return self._is_named(seq) or self.wait_for(seq, deadline - time.monotonic()) is not None
+
+    def _is_named(self, seq: int) -> bool:
+        return self.state.seq >= seq or self.pending.known()[0] >= seq
+
+    def _extend(self, upto: int) -> None:
+        try:
+            self.pending.extend(upto, _NAMING_SECONDS)
+        except (GitError, OSError) as error:
+            # The next batch meets the same fault, and reports it.
+            logger.debug("The git mirror's files could not be read: %s", error)
 
     def trouble(self) -> str:
         """Say why the mirror is behind. The error itself may hold paths, and is in the status."""
@@ -96,7 +137,7 @@ class Mirroring:
             self._attempts += 1
             self._tried.notify_all()
 
-    def wait_for(self, seq: int, seconds: float | None = None) -> Mirrored | None:
+    def wait_for(self, seq: int, seconds: float = limits.MIRROR_WAIT_SECONDS) -> Mirrored | None:
         """Have `run` reach this entry now. Return None if it fails or takes too long."""
         if (self.unattended or not may_wait.get()) and self.state.seq < seq:
             self.look()
@@ -110,7 +151,7 @@ class Mirroring:
             self._wanted.set()
             self._tried.wait_for(
                 lambda: self.state.seq >= seq or (self.error is not None and self._attempts > before),
-                seconds or limits.MIRROR_WAIT_SECONDS,
+                seconds,
             )
         state = self.state
         return state if state.seq >= seq else None

@@ -51,7 +51,14 @@ _BY_IDS = _EVENTS.where(changes.c.id.in_(bindparam("ids", expanding=True)))
 _LAST = select(changes.c.node_id, changes.c.id).where(READABLE).order_by(changes.c.id.desc()).limit(bindparam("limit"))
 _OF_NODE = _EVENTS.where(changes.c.node_id == bindparam("node_id"))
 _NEWEST = _OF_NODE.limit(bindparam("limit"))
-_IN_ENTRY = _OF_NODE.where(changes.c.seq == bindparam("seq"))
+# The sum keeps SQLite off the index by entry, where one import may have every node.
+_IN_ENTRY = _OF_NODE.where(changes.c.seq + 0 == bindparam("seq"))
+_BEFORE = (
+    select(changes.c.content)
+    .where(changes.c.node_id == bindparam("node_id"), changes.c.seq < bindparam("seq"), READABLE)
+    .order_by(changes.c.id.desc())
+    .limit(1)
+)
 
 _OF_NODES = changes.c.node_id.in_(bindparam("node_ids", expanding=True))
 _VERSIONS = (
@@ -83,6 +90,12 @@ def of_node(connection: Connection, node_id: str, limit: int) -> list[Event]:
 def in_entry(connection: Connection, node_id: str, seq: int) -> Event | None:
     row = connection.execute(_IN_ENTRY, {"node_id": node_id, "seq": seq}).first()
     return None if row is None else _event(row)
+
+
+def content_before(connection: Connection, node_id: str, seq: int) -> bytes | None:
+    """Return a node's file as it was before this entry, or None if it had none."""
+    content = connection.execute(_BEFORE, {"node_id": node_id, "seq": seq}).scalar()
+    return None if content is None else bytes(content)
 
 
 def births(connection: Connection, change_ids: Sequence[int]) -> dict[str, Stored]:

@@ -78,6 +78,7 @@ _CONTENT = select(changes.c.content).where(changes.c.id == bindparam("id"))
 _BY_IDS = select(*_CHANGE).where(changes.c.id.in_(bindparam("ids", expanding=True)))
 _IDS = select(changes.c.node_id, changes.c.id).where(_IN_RANGE).order_by(changes.c.seq, changes.c.id)
 _SEQS = _IDS.with_only_columns(changes.c.id, changes.c.seq).where(READABLE)
+_REVISIONS = _SEQS.with_only_columns(changes.c.seq, changes.c.node_id, changes.c.revision)
 _ENTRIES = select(entries).where(entries.c.seq.between(bindparam("first"), bindparam("last")))
 _ADD_ENTRY, _ADD_CHANGE = insert(entries), insert(changes)
 _HISTORY = (
@@ -178,13 +179,25 @@ def history(connection: Connection, node_id: str) -> list[Edition]:
 def replay(connection: Connection, after: int, upto: int) -> Iterator[tuple[Entry, Iterator[tuple[str, bytes]]]]:
     """Yield each entry in the span that stored a node, with the id and content of its files."""
     span = {"first": after + 1, "last": upto}
-    headings = {row.seq: row for row in connection.execute(_ENTRIES, span)}
+    headings = _entries(connection, span)
     seqs = {row.id: row.seq for row in connection.execute(_SEQS, span)}
     # In pages, because PostgreSQL's driver holds a whole result in memory, and one import may be the whole graph.
     stored = (change for page in pages(seqs) for change in fetch(connection, page))
     for seq, files in groupby(stored, key=lambda change: seqs[change.id]):
-        _, uid, at, *who, message, _ = headings[seq]
-        yield Entry(Position(seq, uid), at, Actor(*who), message), ((one.node_id, one.content) for one in files)
+        yield headings[seq], ((one.node_id, one.content) for one in files)
+
+
+def outline(connection: Connection, after: int, upto: int) -> list[tuple[Entry, list[tuple[str, str]]]]:
+    """Return what `replay` yields, with each file's revision in place of its content."""
+    span = {"first": after + 1, "last": upto}
+    headings = _entries(connection, span)
+    stored = groupby(connection.execute(_REVISIONS, span), key=lambda row: row.seq)
+    return [(headings[seq], [(node_id, revision) for _, node_id, revision in rows]) for seq, rows in stored]
+
+
+def _entries(connection: Connection, span: dict[str, int]) -> dict[int, Entry]:
+    rows = connection.execute(_ENTRIES, span)
+    return {seq: Entry(Position(seq, uid), at, Actor(*who), message) for seq, uid, at, *who, message, _ in rows}
 
 
 def mark_imported(connection: Connection, source: str) -> None:

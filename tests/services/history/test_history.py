@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from loreboard.model.dates import read_moment
+from loreboard.store.git import pending
 from tests.support import call_tool, edit, failure, git, node, put, read, set_status, write_graph
 from tests.support.commands import loreboard
 from tests.support.servers import ThreadServer
@@ -27,6 +28,7 @@ def shas(server, node_id):
 
 
 def mirrored(server, node_id):
+    server.request("GET", "/v1/export")
     return git(server.home / "graph.git", "log", "--format=%H", "--", f"nodes/{node_id}.md").decode().split()
 
 
@@ -150,22 +152,28 @@ def test_commits_are_right_across_entries_that_have_none_and_when_their_list_is_
         assert server.get(f"/v1/nodes/task-a/history/{known[0]}")["change"] == "M"
 
 
-def test_history_is_given_while_the_mirror_lags_or_fails(home):
+def test_history_is_given_while_the_mirror_lags_or_fails(home, monkeypatch):
     with ThreadServer(home) as server:
         put(server, node("task-a"))
         [first] = shas(server, "task-a")
         with FileLock(home / "graph.lock"):
             set_status(server, "task-a", "open")
-            assert shas(server, "task-a") == ["", first]
-        assert shas(server, "task-a") == mirrored(server, "task-a")
+            known = shas(server, "task-a")
+            assert server.get(f"/v1/nodes/task-a/history/{known[0]}")["change"] == "M"
+            assert changed(server, f"since={known[0]}") == []
+        assert known == mirrored(server, "task-a")
         with FileLock(home / "graph.lock"):
             shutil.rmtree(home / "graph.git")
             (home / "graph.git").write_text("in the way")
+        assert shas(server, "task-a") == known
+        assert changed(server, f"since={first}") == ["task-a"]
+        assert failure(server.request("GET", "/v1/export?history=1")) == (409, "not_ready")
+        monkeypatch.setattr(pending, "MAX_PENDING", 0)
+        set_status(server, "task-a", "active")
         reply = server.get("/v1/changes")
         assert (reply["changes"][0]["id"], reply["changes"][0]["commit"]) == ("task-a", "")
         assert "failing" in reply["mirror_warning"]
-        for path in (f"/v1/changes?since={first}", "/v1/export?history=1"):
-            assert failure(server.request("GET", path)) == (409, "not_ready")
+        assert failure(server.request("GET", "/v1/changes?since=abcdef0")) == (409, "not_ready")
 
 
 def test_an_admin_can_clone_the_exported_history(server, bo, tmp_path):

@@ -31,7 +31,7 @@ class GetChanges(_Query):
 
 
 class _FromTheLog(Reply):
-    head: str | None = Field(description="The last commit in the git mirror")
+    head: str | None = Field(description="The newest commit, which the git mirror has or is about to make")
     count: int
     truncated: bool = Field(description="Whether the limit left older ones out")
     mirror_warning: Omitted[str] = Field(default=None, description="Why some commits are empty")

@@ -1,4 +1,4 @@
-"""Operations that read the past. The log answers them; the mirror adds commit ids and patches."""
+"""Operations that read the past. The log answers them; the mirror adds commit ids."""
 
 from collections.abc import Callable, Sequence
 from operator import attrgetter
@@ -7,7 +7,7 @@ from typing import Any, Literal
 from loreboard.errors import Invalid, NotFound
 from loreboard.graph import lifecycle
 from loreboard.graph.graph import Graph
-from loreboard.graph.history import analytics
+from loreboard.graph.history import analytics, diffs
 from loreboard.graph.writes.draft import require
 from loreboard.model.api import history as api
 from loreboard.model.api.base import Reply
@@ -20,6 +20,7 @@ from loreboard.services.handlers import Handlers
 from loreboard.services.history import commits
 from loreboard.services.history.spans import of_types
 from loreboard.store import history, log
+from loreboard.store.git.objects import path_of
 from loreboard.store.history import Event
 
 handles = Handlers()
@@ -33,7 +34,7 @@ def recent_changes(core: Core, _actor: Actor, request: api.GetChanges) -> api.Ch
     """List the nodes that changed last. Each knows its newest change, so the log's length does not matter."""
     is_recent, limit = _after(core, request.since.strip()), min(request.limit, api.MAX_CHANGES)
     with core.read() as graph:
-        nodes = list(graph.nodes.values())
+        nodes, upto = list(graph.nodes.values()), core.cache.position.seq
         scope, warning = _scope(graph, request.project, request.scope)
     if scope:
         nodes = [node for node in nodes if node.project in scope]
@@ -41,7 +42,7 @@ def recent_changes(core: Core, _actor: Actor, request: api.GetChanges) -> api.Ch
     newest = {node.change: node for node in nodes[-limit - 1 :]}
     with core.database.reading() as connection:
         events = list(filter(is_recent, history.events(connection, list(newest))))
-    named, common = _with_commits(core, events, limit)
+    named, common = _with_commits(core, events, limit, upto)
     return api.Changes(
         changes=[_changed(newest[event.change], event, sha) for event, sha in named],
         since=request.since or None,
@@ -54,10 +55,10 @@ def recent_changes(core: Core, _actor: Actor, request: api.GetChanges) -> api.Ch
 @handles(api.HISTORY)
 def list_versions(core: Core, _actor: Actor, request: api.GetHistory) -> api.History:
     retracted = lifecycle.retraction(_require(core, request.id))
-    limit = min(request.limit, api.MAX_VERSIONS)
+    limit, upto = min(request.limit, api.MAX_VERSIONS), core.cache.position.seq
     with core.database.reading() as connection:
         events = history.of_node(connection, request.id, limit + 1)
-    named, common = _with_commits(core, events, limit)
+    named, common = _with_commits(core, events, limit, upto)
     records = [_record(request.id, event, sha) for event, sha in named]
     return api.History(id=request.id, history=records, retracted=retracted, **common)
 
@@ -67,10 +68,14 @@ def get_version(core: Core, _actor: Actor, request: api.GetVersion) -> api.Versi
     _require(core, request.id)
     event, sha = _in_commit(core, request.id, request.sha)
     with core.database.reading() as connection:
-        content = log.content(connection, event.change).decode()
-    patch = core.mirroring.mirror.patch(sha, request.id)
+        before = history.content_before(connection, request.id, event.seq)
+        content = log.content(connection, event.change)
     return api.Version(
-        **dict(_record(request.id, event, sha)), id=request.id, change=_letter(event), patch=patch, content=content
+        **dict(_record(request.id, event, sha)),
+        id=request.id,
+        change=_letter(event),
+        patch=diffs.patch(path_of(request.id), before, content),
+        content=content.decode(),
     )
 
 
@@ -159,13 +164,15 @@ def _types(graph: Graph, listed: str) -> set[str]:
     return types or {name for name, kind in declared.items() if kind.queueable and name not in _NOT_WORK}
 
 
-def _with_commits(core: Core, events: Sequence[Event], limit: int) -> tuple[list[tuple[Event, str]], dict[str, Any]]:
+def _with_commits(
+    core: Core, events: Sequence[Event], limit: int, upto: int
+) -> tuple[list[tuple[Event, str]], dict[str, Any]]:
     """Return the first events with their commits, and the fields that both kinds of list have."""
-    shas = commits.shas(core, {event.seq for event in events[:limit]})
+    shas, head = commits.shas(core, {event.seq for event in events[:limit]}, upto)
     named = [(event, shas.get(event.seq, "")) for event in events[:limit]]
     complete = all(sha for _, sha in named)
     return named, {
-        "head": core.mirroring.state.head,
+        "head": head,
         "count": len(named),
         "truncated": len(events) > limit,
         "mirror_warning": None if complete else f"Some changes name no commit, because {core.mirroring.trouble()}.",

@@ -39,6 +39,7 @@ def serving(core: Core, rank: Rank = Rank.SERVER) -> Iterator[None]:
     _attempt(core, lambda: leadership.campaign(rank))
     _attempt(core, tick)
     jobs: list[tuple[float, Callable[[], object]]] = [
+        (0, core.mirroring.name_ahead),
         (1, core.save_caches),
         (1, core.redaction_cleanup.retry),
         (1, lambda: activity.flush(core)),

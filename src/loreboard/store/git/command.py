@@ -22,7 +22,11 @@ def environment() -> dict[str, str]:
 
 
 def run(*arguments: str | Path, into: IO[bytes] | None = None) -> str:
-    """Run git and return its output, unless that goes `into` a file."""
+    """Run git and return its output as text, unless that goes `into` a file."""
+    return output(*arguments, into=into).decode(errors="replace")
+
+
+def output(*arguments: str | Path, into: IO[bytes] | None = None) -> bytes:
     done = subprocess.run(
         ["git", *arguments],
         env=environment(),
@@ -32,7 +36,7 @@ def run(*arguments: str | Path, into: IO[bytes] | None = None) -> str:
     )
     if done.returncode:
         raise GitError(f"git failed: {done.stderr.decode(errors='replace').strip()}")
-    return (done.stdout or b"").decode(errors="replace")
+    return done.stdout or b""
 
 
 def lower_priority(pid: int) -> None:

@@ -10,18 +10,16 @@ from typing import IO, NamedTuple
 
 from filelock import FileLock
 
-from loreboard.model.node import plain_identity
 from loreboard.store import log
 from loreboard.store.db.database import Database
 from loreboard.store.git import command as git
-from loreboard.store.git import mirror_check
+from loreboard.store.git import mirror_check, objects
 from loreboard.store.git.commits import Commits
 
 # A long backlog goes in steps, so that it survives an interruption and other processes can take the lock.
 _ENTRIES_PER_STEP = 500
 _MAX_PACKS = 16
 MAX_SET_ASIDE = 3
-_NO_EMAIL = "noreply@loreboard.invalid"
 
 
 class Mirrored(NamedTuple):
@@ -99,10 +97,6 @@ class Mirror:
         if self.path.exists():
             (self.path / "HEAD").unlink(missing_ok=True)
             shutil.rmtree(self.path)
-
-    def patch(self, sha: str, node_id: str) -> str:
-        options = ["--patch", "--root", "--text", "--no-commit-id"]
-        return self._git("--literal-pathspecs", "diff-tree", *options, sha, "--", f"nodes/{node_id}.md")
 
     def bundle(self, file: IO[bytes]) -> str:
         """Write the whole history into an empty file, and return the commit that it ends at."""
@@ -185,13 +179,9 @@ def _stream(parent: str | None, entries: Iterable[tuple[log.Entry, Iterable[tupl
     if parent:
         yield f"reset {git.BRANCH}\nfrom {parent}\n".encode()
     for entry, files in entries:
-        name = plain_identity(entry.actor.name) or "unknown"
-        email = plain_identity(entry.actor.email) or _NO_EMAIL
-        identity = f"{name} <{email}> {entry.at} +0000"
-        yield f"commit {git.BRANCH}\nauthor {identity}\ncommitter {identity}\n".encode()
-        yield _data(f"{entry.message}\n\nVia: {entry.actor.via}\n{git.TRAILER}{entry.position}\n".encode())
+        yield f"commit {git.BRANCH}\n".encode() + objects.signatures(entry) + _data(objects.message(entry))
         for node_id, content in files:
-            yield f"M 100644 inline nodes/{node_id}.md\n".encode() + _data(content)
+            yield f"M 100644 inline {objects.path_of(node_id)}\n".encode() + _data(content)
     # Without this line git moves no branch, so a stream that is cut short commits nothing.
     yield b"done\n"
 
