@@ -1,6 +1,7 @@
 """Reduce an English sentence to what it claims: its terms, its amounts, and whether it denies them."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from loreboard.graph.capture.cues import LABELS
@@ -29,10 +30,8 @@ class Claim(NamedTuple):
     rejected: frozenset[str]
     # It adds to what was said before, as with "also".
     is_addition: bool
-
-    @property
-    def stems(self) -> frozenset[str]:
-        return frozenset(term.stem for term in self.terms)
+    # Those of its terms.
+    stems: frozenset[str]
 
 
 _IRREGULAR = {"kept": "keep", "held": "hold", "sent": "send", "ran": "run", "built": "build", "written": "write"}
@@ -40,6 +39,7 @@ _IRREGULAR |= {"chose": "choose", "chosen": "choose", "went": "go", "goes": "go"
 _IRREGULAR |= {"k8s": "kubernetes", "js": "javascript", "ts": "typescript", "golang": "go", "paid": "pay"}
 
 
+@lru_cache(maxsize=4096)
 def stem(word: str) -> str:
     word = _IRREGULAR.get(word, word)
     word = re.sub(r"(?<=\w\w)ie[sd]$", "y", word)
@@ -161,7 +161,8 @@ def _read(text: str) -> Claim:
             denials += is_opposite
             is_name = not token[0][1:].islower() or not word.isalpha() or (place > 0 and token[0][0].isupper())
             terms += [Term(meaning, word, role, is_name)] if meaning else []
-    return Claim(terms, amounts, denials % 2 == 1, frozenset(), not _ADDITIONS.isdisjoint(words))
+    stems = frozenset(term.stem for term in terms)
+    return Claim(terms, amounts, denials % 2 == 1, frozenset(), not _ADDITIONS.isdisjoint(words), stems)
 
 
 def _is_noun(word: str) -> bool:

@@ -94,8 +94,8 @@ def _rejects(one: Claim, other: Claim) -> bool:
 
 def _has_other_choice(new: Claim, old: Claim) -> bool:
     """Return whether the two fill one slot differently, and say the same otherwise."""
-    mine = [term for term in new.terms if term.stem not in old.stems | _PLACING]
-    theirs = [term for term in old.terms if term.stem not in new.stems | _PLACING]
+    mine = [term for term in new.terms if term.stem not in old.stems and term.stem not in _PLACING]
+    theirs = [term for term in old.terms if term.stem not in new.stems and term.stem not in _PLACING]
     if not (mine and theirs) or set(new.amounts) != set(old.amounts):
         return False
     # "Mongo" and "MongoDB" are one thing.
