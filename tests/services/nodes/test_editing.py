@@ -70,9 +70,15 @@ def test_one_text_under_two_parents_is_two_tasks(server):
 
 @pytest.mark.parametrize(
     "context",
-    [{"parent": "task-missing"}, {"blocked_by": ["task-one", "task-missing"]}, {"labels": ["'x"]}, {"priority": "0"}],
+    [
+        {"parent": "task-missing"},
+        {"blocks": "task-one", "blocked_by": ["task-one"]},
+        {"blocked_by": ["task-one", "task-missing"]},
+        {"labels": ["'x"]},
+        {"priority": "0"},
+    ],
 )
 def test_a_capture_that_cannot_be_planned_stores_nothing(server, context):
     before = server.get("/v1/status")["node_count"], read(server, "task-one")["revision"]
-    assert failure(capture(server, "TODO: paint the shed", **context))[0] in (404, 422)
+    assert failure(capture(server, "TODO: paint the shed", **context))[0] in (404, 409, 422)
     assert (server.get("/v1/status")["node_count"], read(server, "task-one")["revision"]) == before
