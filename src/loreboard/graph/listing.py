@@ -17,7 +17,7 @@ from loreboard.graph.summaries import summarize
 from loreboard.graph.writes.draft import require
 from loreboard.model.api.listing import Listed, ListNodes
 from loreboard.model.header import split_items
-from loreboard.model.node import CHILD_OF, LABELS, SOURCE_REMOVED, Actor, Node
+from loreboard.model.node import CHILD_OF, COMMENT, LABELS, SOURCE_REMOVED, Actor, Node
 from loreboard.model.problems import quoted
 
 NONE = "none"
@@ -156,6 +156,8 @@ class Listing:
         passing = self._in_states(filters.statuses)
         if filters.types:
             passing &= self._coded("type", filters.types.__contains__) | self._having("type", filters.types)
+        else:
+            passing &= ~self._coded("type", COMMENT.__eq__)
         coded = {"type": filters.work_types, "project": filters.projects, "priority": filters.priorities}
         for field, wanted in coded.items():
             if wanted:

@@ -116,6 +116,7 @@ def test_comments_change_no_digest_search_or_finding(server):
     def told():
         digests = [server.post("/v1/digest", one)["text"] for one in ({"query": words}, {"root_id": "dec-old"})]
         found = [[hit["id"] for hit in server.get(f"/v1/search?project=ferry&q={q}")["hits"]] for q in ("ferry", "")]
+        found.append(server.get("/v1/nodes?project=ferry")["total"])
         return digests, found, server.get("/v1/briefing/ferry?compile=true").get("compiled")
 
     before = told()

@@ -19,7 +19,7 @@ _NAMED = 3
 
 def is_open(graph: GraphView, node_id: str) -> bool:
     node = graph.nodes.get(node_id)
-    return node is not None and lifecycle.is_live(graph, node) and not any(lifecycle.resolutions(graph, node))
+    return node is not None and lifecycle.is_open(graph, node)
 
 
 def open_blockers(graph: GraphView, node_id: str) -> list[str]:
