@@ -36,6 +36,8 @@ COMMANDS = [
     "next --all",
     "next --all --claim",
     "claim {task}",
+    "comment {linked} Weighed parcel {n}",
+    "comment --list {linked}",
     "release {task}",
     "done {task} Shipped.",
     "ask Who owns parcel {n}?",

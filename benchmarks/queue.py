@@ -25,7 +25,7 @@ def measure(server, ids, fresh):
         server.request("GET", f"/v1/nodes/{node_id}")
     token = _viewer_with_mutes(server, ids)
     claimed = _claim_some(server, token)
-    return rows | {
+    rows |= {
         "queue after a write, ms": after_writes(queue),
         "queue of a project after a write, ms": after_writes(lambda: queue(f"?project={corpus.PROJECTS[0]}")),
         "queue with mutes after a write, ms": after_writes(lambda: queue(token=token)),
@@ -33,6 +33,21 @@ def measure(server, ids, fresh):
         "renew a lease, ms": after_writes(lambda: server.post(f"/v1/nodes/{claimed[0]}/renew", {}, token=token)),
         "MCP my_queue after a write, ms": after_writes(lambda: call_tool(server, "my_queue")),
     }
+    _add_backlog(server, len(ids) // 20)
+    return rows | {"claim next in a backlog of epics, ms": after_writes(lambda: server.post("/v1/queue/claim", {}))}
+
+
+def _add_backlog(server, size):
+    """Add epics of 20 tasks, each task blocking the next, so that the top of the queue is mostly not ready."""
+
+    def task(name, *edges):
+        header = f"id: task-bench-{name}\ntype: task\ntitle: Bench\nsummary: Part of a backlog.\ndate: 2026-01-01"
+        lines = "".join(f"  - {{type: {kind}, to: task-bench-{to}}}\n" for kind, to in edges)
+        return f"---\n{header}\nedges:\n{lines}---\n"
+
+    for epic in range(size // 20):
+        steps = [task(f"{epic}-{n}", ("child-of", epic), ("blocks", f"{epic}-{n + 1}")) for n in range(19)]
+        server.post("/v1/nodes", {"nodes": [task(epic), *steps, task(f"{epic}-19", ("child-of", epic))]})
 
 
 def _claim_some(server, token):

@@ -89,6 +89,11 @@ class Ranking:
     def top(self, count: int) -> list[int]:
         return first([self.scores, self._age], self.nodes, count)
 
+    def top_ready(self, count: int) -> list[int]:
+        """Return the first places among those to do. A long queue may start with thousands that are not."""
+        places = np.flatnonzero(self.suggestions == SUGGESTIONS.index("do"))
+        return [int(places[one]) for one in first([self.scores[places], self._age[places]], self.nodes[places], count)]
+
     def inputs(self, places: Array) -> Array:
         """Return a row of numbers for each place, which changes whenever a script's input for that node does."""
         columns = [self.touched, *(self.signals[name] for name in BUILT_IN)]

@@ -11,7 +11,7 @@ from loreboard.graph.lenses.fields import Fields, Lifecycles
 from loreboard.graph.listing import Listing
 from loreboard.graph.queue.facts import in_days
 from loreboard.graph.queue.items import Item, items_at, note_leases, view_tree
-from loreboard.graph.queue.ranking import SUGGESTIONS, Ranking, counts
+from loreboard.graph.queue.ranking import Ranking, counts
 from loreboard.graph.queue.selection import Selection, SideLists, Wanted
 from loreboard.graph.queue.table import Table
 from loreboard.graph.registry import Registry
@@ -75,14 +75,9 @@ def ready(core: Core, actor: Actor, request: QueueFilters, passed: set[str], mos
     held = leases.live(core)
     ranking, _ = _rank(core, wanted, held)
     taken = passed.union(lease.node_id for lease in held)
-    doable = ranking.suggestions == SUGGESTIONS.index("do")
-    # The top few nearly always hold enough, and ordering all of a long queue costs far more.
-    for depth in (most + len(taken), len(doable)) if doable.any() else ():
-        free = [one for one in ranking.top(depth) if doable[one] and ranking.nodes[one].id not in taken]
-        if free:
-            for place in free[:most]:
-                yield from _items(core, ranking, [place])
-            return
+    free = [one for one in ranking.top_ready(most + len(taken)) if ranking.nodes[one].id not in taken]
+    for place in free[:most]:
+        yield from _items(core, ranking, [place])
 
 
 def warm_up(core: Core) -> None:
