@@ -35,6 +35,8 @@ def events(folder):
     edit = {"message": {"content": [{"type": "tool_use", "name": "Edit", "input": {"new_string": "x = 1\n" * 400}}]}}
     (folder / "transcript").write_text(f"{json.dumps(edit)}\n" * TRANSCRIPT_CALLS)
     prompts = corpus.prompts(100, 1)
+    patched = "".join(f"*** Update File: {path}\n" for path in ("a.py", "b.py", "billing/fares.py"))
+    patch = {"tool_name": "apply_patch", "tool_input": {"command": patched}}
     going_on = {"session_id": "PostToolUse, a file with a rule, looking for claims 0"}
     return {
         "SessionStart": {"source": "startup"},
@@ -44,6 +46,11 @@ def events(folder):
         "PostToolUse, a new file with nothing to say": read("notes/{number}.txt") | going_on,
         "PostToolUse, the same file with nothing to say": read("notes/0.txt") | going_on,
         "PostToolUse, a command": {"tool_name": "Bash", "tool_input": {"command": "ls"}} | going_on,
+        "SubagentStart": {"agent_id": "helper"},
+        "PostToolUse, Codex, a patch of three files, one with a rule": {"--host": "codex"} | patch,
+        "PostToolUse, Cursor, a new file with nothing to say": {"--host": "cursor", "hook_event_name": "postToolUse"}
+        | read("cursor/{number}.txt")
+        | going_on,
         "Stop, asking after 60 MB": {"transcript_path": str(folder / "transcript")},
     }
 
@@ -59,7 +66,8 @@ def measure(checkout, env):
     def hook(label, fields, number):
         event = {"hook_event_name": label.partition(",")[0], "session_id": f"{label} {number}", **fields}
         event["session_id"] += mode
-        answer = run(command, input=json.dumps(event).replace("{number}", str(number)).encode()).stdout
+        host = ["--host", event.pop("--host", "claude")]
+        answer = run(command + host, input=json.dumps(event).replace("{number}", str(number)).encode()).stdout
         assert answer or not (label.startswith(("Session", "Stop")) or "rule" in label), f"{label} gave nothing"
         assert not (answer and "nothing to say" in label), f"{label} gave {answer}"
 

@@ -24,14 +24,15 @@ def _hook(arguments: list[str]) -> None:
     from loreboard.client.hooks import relay
 
     received, started = bytearray(), time.monotonic()
-    if relay.hand_over(arguments, received):
+    host, arguments = relay.split_host(arguments)
+    if relay.hand_over(host, arguments, received):
         os._exit(0)
     from loreboard import memory
 
     memory.enable_tuning()
     with memory.long_lived():
         from loreboard.client.hooks import run
-    run.main(arguments, received, started)
+    run.main(host, arguments, received, started)
 
 
 if __name__ == "__main__":

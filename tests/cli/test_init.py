@@ -92,7 +92,7 @@ def test_a_broken_source_or_settings_file_does_not_stop_the_rest(tmp_path, serve
     assert (user.cwd / ".mcp.json").read_text() == "{oops"
     assert (user.cwd / ".gemini/settings.json").exists()
     assert "Hold seats for ten minutes" in titles(server)
-    assert "Unpaid seats are released" in done.stdout.partition('query_graph for "Hold seats for ten minutes" is')[2]
+    assert "Unpaid seats are released" in done.stdout.partition('the prompt "Hold seats for ten minutes" is')[2]
 
 
 def test_a_repository_that_has_not_joined_the_logins_server_stays_local(tmp_path, server):

@@ -97,9 +97,9 @@ def test_claude_code_loads_what_its_files_import_or_link_to(tmp_path):
     files |= {"AGENTS.md": "Use A.", "GEMINI.md": "Use B.", "api/AGENTS.md": "Use C.", "web/CLAUDE.md": "@../GEMINI.md"}
     (checkout(tmp_path, files) / "api" / "CLAUDE.md").symlink_to("AGENTS.md")
     assert fields(tmp_path, "loaded_by") == {
-        "Use A.": "claude, codex, cursor",
-        "Use B.": "gemini",
-        "Use C.": "claude, cursor",
+        "Use A.": "claude, codex, copilot, cursor, vscode",
+        "Use B.": "copilot, gemini",
+        "Use C.": "claude, copilot, cursor",
     }
 
 
@@ -115,8 +115,8 @@ def test_a_file_that_an_agent_must_ask_for_is_loaded_by_no_host(tmp_path):
         "Use A.": "",
         "Use B.": "cursor",
         "Use C.": "",
-        "Use D.": "vscode",
-        "Use E.": "claude",
+        "Use D.": "copilot, vscode",
+        "Use E.": "claude, copilot",
     }
 
 

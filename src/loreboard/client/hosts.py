@@ -1,4 +1,4 @@
-"""The supported agent hosts: each one's config file, our MCP entry in it, and our hooks. No entry holds a token."""
+"""The supported agent hosts: each one's files, and our MCP entry. No entry holds a token."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -18,8 +18,10 @@ MODE_VARIABLES = (
 )
 # For any other host: it gets the rules alone, in the file that most of them read.
 GENERIC, GENERIC_RULES = "agents", "AGENTS.md"
-# The host whose events the hooks answer.
-HOOK_HOST = "claude"
+# The host of a hook that names none.
+DEFAULT_HOST = "claude"
+# Codex allows a tool 60 seconds, and a capture may wait longer for its model.
+CODEX_TIMEOUT = {"tool_timeout_sec": 120}
 
 
 class Host(NamedTuple):
@@ -33,7 +35,9 @@ class Host(NamedTuple):
     # What is left for the user to do, with that entry and with a stdio one.
     note: str
     approval: str
-    # The file of standing instructions. A host with none gets hooks instead.
+    # The file of hooks.
+    hooks: str
+    # The file of standing instructions, for a host whose hooks may be off or not yet approved.
     rules: str
     # The folder in which it looks for skills.
     skills: str
@@ -44,6 +48,11 @@ class Host(NamedTuple):
 
     def stdio_entry(self, argv: Sequence[str]) -> dict[str, Any]:
         return {"command": argv[0], "args": list(argv[1:]), **self.stdio}
+
+    def files_with_command(self, *, over_http: bool = False) -> list[str]:
+        """Return the files that name our command, and that a team would commit. Claude Code has a private one."""
+        entry, hooks = [] if over_http else [self.file], [] if self == HOSTS[DEFAULT_HOST] else [self.hooks]
+        return list(dict.fromkeys(entry + hooks))
 
     def config(self, url: str) -> dict[str, Any]:
         """Return the whole config file for a connection over HTTP."""
@@ -62,6 +71,7 @@ HOSTS = {
         lambda url: {"type": "http", "url": url, "headers": _bearer(TOKEN_VARIABLE)},
         "Approve the server when Claude Code asks. /mcp then lists its tools.",
         "Approve the server when it asks.",
+        ".claude/settings.json",
         "",
         ".claude/skills",
         {"type": "stdio"},
@@ -73,6 +83,7 @@ HOSTS = {
         lambda url: {"url": url, "headers": _bearer(f"env:{TOKEN_VARIABLE}")},
         "Start Cursor from a shell that has the variable.",
         "Enable the server in its MCP settings.",
+        ".cursor/hooks.json",
         ".cursor/rules/loreboard.mdc",
         ".agents/skills",
         {"type": "stdio"},
@@ -85,21 +96,35 @@ HOSTS = {
         lambda url: {"type": "http", "url": url, "headers": _bearer("input:loreboard-token")},
         "VS Code does not use the variable. It asks for the token once, and stores it outside the project.",
         "Trust the server when it asks, and chat in agent mode.",
+        ".github/hooks/loreboard.json",
         ".github/copilot-instructions.md",
         ".github/skills",
         {"type": "stdio"},
         ({"type": "promptString", "id": "loreboard-token", "description": "Loreboard token", "password": True},),
     ),
+    "copilot": Host(
+        "Copilot CLI",
+        ".mcp.json",
+        "mcpServers",
+        lambda url: {"type": "http", "url": url, "headers": _bearer(TOKEN_VARIABLE)},
+        "Trust the folder when Copilot CLI asks. /mcp then lists the tools.",
+        "Trust the folder when it asks.",
+        ".github/hooks/loreboard.json",
+        ".github/copilot-instructions.md",
+        ".github/skills",
+        {"type": "stdio"},
+    ),
     "codex": Host(
         "Codex",
         ".codex/config.toml",
         "mcp_servers",
-        lambda url: {"url": url, "bearer_token_env_var": TOKEN_VARIABLE},
-        "Codex reads this file only in a project that you have marked as trusted.",
-        "Mark the project as trusted when it asks.",
+        lambda url: {"url": url, "bearer_token_env_var": TOKEN_VARIABLE, **CODEX_TIMEOUT},
+        "Codex reads this file only in a project that you have marked as trusted. Approve any hooks with /hooks.",
+        "Mark the project as trusted when it asks, and approve the hooks with /hooks.",
+        ".codex/hooks.json",
         GENERIC_RULES,
         ".agents/skills",
-        {"env_vars": list(MODE_VARIABLES)},
+        {"env_vars": list(MODE_VARIABLES), **CODEX_TIMEOUT},
     ),
     "gemini": Host(
         "Gemini CLI",
@@ -108,6 +133,7 @@ HOSTS = {
         lambda url: {"type": "http", "url": url, "headers": _bearer(TOKEN_VARIABLE)},
         "Trust the folder if Gemini CLI asks. /mcp then lists the tools.",
         "Trust the folder if it asks.",
+        ".gemini/settings.json",
         "GEMINI.md",
         ".agents/skills",
         {"env": {name: f"${name}" for name in MODE_VARIABLES}},
@@ -118,8 +144,7 @@ _SPELLINGS = {key: key for key in (*HOSTS, GENERIC)} | {
     "claudecode": "claude",
     "code": "vscode",
     "visualstudiocode": "vscode",
-    "copilot": "vscode",
-    "githubcopilot": "vscode",
+    "githubcopilot": "copilot",
     "openaicodex": "codex",
     "googlegemini": "gemini",
     "agent": GENERIC,
@@ -136,8 +161,10 @@ def host_key(spelling: str) -> str | None:
 _CLIENT_NAMES = {
     "claude-code": "claude",
     "codex": "codex",
+    "copilot": "copilot",
     "cursor": "cursor",
     "gemini-cli": "gemini",
+    "github-copilot": "copilot",
     "visual-studio-code": "vscode",
 }
 
@@ -146,19 +173,3 @@ def host_of_client(name: str) -> str:
     """Return the key of the host that an MCP client says it is, or ""."""
     spelt = name.casefold().replace(" ", "-")
     return next((key for start, key in _CLIENT_NAMES.items() if spelt.startswith(start)), "")
-
-
-class HookEvent(NamedTuple):
-    # A regular expression over tool names. Empty for every occurrence of the event.
-    matcher: str
-    # In seconds. The hook ends itself well before this.
-    timeout: int
-
-
-HOOK_EVENTS = {
-    "SessionStart": HookEvent("", 5),
-    "UserPromptSubmit": HookEvent("", 5),
-    # Searching tools are left out: they are many of the calls, and open no one file.
-    "PostToolUse": HookEvent("Read|Bash|PowerShell|Edit|MultiEdit|Write|NotebookEdit|Agent|Task|mcp__.*loreboard.*", 5),
-    "Stop": HookEvent("", 5),
-}

@@ -17,11 +17,17 @@ _IMPORT_HOPS = 4
 _LOADS = {
     "claude": re.compile(r"(?:^|/)(?:CLAUDE\.md|\.claude/rules/.+)$"),
     "codex": re.compile(r"^AGENTS(?:\.override)?\.md$"),
-    "cursor": re.compile(r"(?:^|/)(?:AGENTS\.md|\.cursor/rules/.+)$"),
+    "copilot": re.compile(
+        r"(?:^|/)(?:(?:AGENTS|CLAUDE|GEMINI)\.md|\.github/(?:copilot-instructions\.md|instructions/.+))$"
+    ),
+    "cursor": re.compile(r"^CLAUDE\.md$|(?:^|/)(?:AGENTS\.md|\.cursor/rules/.+)$"),
     "gemini": re.compile(r"(?:^|/)GEMINI\.md$"),
-    "vscode": re.compile(r"^\.github/(?:copilot-instructions\.md|instructions/.+)$"),
+    "vscode": re.compile(
+        r"^(?:(?:AGENTS|CLAUDE|\.claude/CLAUDE|\.github/copilot-instructions)\.md|\.github/instructions/.+)$"
+    ),
 }
-_FOLLOW_IMPORTS = ("claude", "gemini")
+# The names of the files whose `@path` imports a host follows. "" is any.
+_FOLLOW_IMPORTS = {"claude": ("",), "copilot": ("AGENTS.md", "CLAUDE.md", "/copilot-instructions.md"), "gemini": ("",)}
 # Such a file is loaded unasked only if its header says for which files.
 _NEEDS_GLOBS = (".mdc", ".instructions.md")
 _IMPORT = re.compile(r"(?<!\S)@(\S*[^\s.,;:!?)])")
@@ -66,7 +72,8 @@ def _loaded_by(host: str, texts: dict[str, str], files: "_Files") -> set[str]:
     own -= {path for path in own if path.endswith(_NEEDS_GLOBS) and not rules.names_its_files(texts[path])}
     if host == "codex" and "AGENTS.override.md" in own:
         own.discard("AGENTS.md")
-    read = {path: files.imported_by(path) if host in _FOLLOW_IMPORTS else {files.target(path)} for path in own}
+    importers = _FOLLOW_IMPORTS.get(host, ())
+    read = {path: files.imported_by(path) if path.endswith(importers) else {files.target(path)} for path in own}
     # A nested file is loaded only for its own folder, so it cannot stand in for rules that reach further.
     return own | {one for path in own for one in read[path] if _is_in(one, rules.folder_of(path) or "")}
 

@@ -18,7 +18,8 @@ from hypothesis import strategies as st
 from loreboard.cli.main import main
 from loreboard.client import onboarding
 from loreboard.client.connect import jsonc
-from loreboard.client.hosts import HOOK_EVENTS, HOSTS
+from loreboard.client.connect.hooks import FORMATS, GUARD
+from loreboard.client.hosts import HOSTS
 from tests.support import git
 from tests.support.terminal import Terminal
 
@@ -27,9 +28,10 @@ THEIRS = {
     ".mcp.json": '{"mcpServers": {"db": {"command": "db", "env": {"KEY": "their-secret"}}}}',
     ".claude/settings.json": json.dumps({"model": "é", "hooks": {"Stop": [THEIR_HOOK]}}, indent=4) + "\n",
     ".cursor/mcp.json": '{\n  "mcpServers": {}\n}\n',
+    ".cursor/hooks.json": '{"version": 1, "hooks": {"stop": [{"command": "make lint"}]}}',
     ".vscode/mcp.json": '// ours\n{\n\t"servers": {\n\t\t"db": {"url": "http://db"}, // why\n\t\t/* gone */\n\t},\n}\n',
     ".codex/config.toml": '# top\nmodel = "x"\n\n[mcp_servers.db]\ncommand = "db" # why\n\n# next\n[tui]\nq = 1\n',
-    ".gemini/settings.json": '{\n  "theme": "dark" // why\n}',
+    ".gemini/settings.json": '{\n  "hooks": {"disabled": ["lint"]},\n  "theme": "dark" // why\n}',
     ".github/copilot-instructions.md": "",
     "AGENTS.md": "# Rules\n\nBe brief.",
 }
@@ -92,8 +94,8 @@ def test_connecting_twice_keeps_every_setting_and_removing_restores_every_byte(s
     assert "LOREBOARD_TOKEN" in load(".codex/config.toml")["mcp_servers"]["loreboard"]["env_vars"]
     hooks = load(".claude/settings.json")["hooks"]
     assert hooks["Stop"][0] == THEIR_HOOK
-    for name, event in HOOK_EVENTS.items():
-        assert hooks[name][-1]["hooks"] == [{"type": "command", "command": "loreboard hook", "timeout": event.timeout}]
+    for name in FORMATS["claude"].events:
+        assert hooks[name][-1]["hooks"] == [{"type": "command", "command": f"loreboard hook{GUARD}", "timeout": 5}]
     assert Path("AGENTS.md").read_text().count("This project is `shop`") == 1
     assert '\n\t\t"loreboard": {\n\t\t\t"command"' in Path(".vscode/mcp.json").read_text()
     if windows:
@@ -114,7 +116,7 @@ def test_every_host_gets_the_onboarding_prompt_as_a_skill_until_the_last_that_sh
         _, header, text = Path(host.skills, "loreboard-onboard/SKILL.md").read_text().split("---\n")
         assert yaml.safe_load(header) == {"name": "loreboard-onboard", "description": onboarding.DESCRIPTION}
         assert onboarding.TEXT in text
-    for key in ("claude", "codex", "cursor", "vscode"):
+    for key in ("claude", "codex", "cursor", "vscode", "copilot"):
         connect(key, "--remove")
     assert [path.parts[0] for path in Path().rglob("SKILL.md")] == [".agents"]
 
@@ -125,6 +127,30 @@ def test_a_skills_folder_that_leads_out_of_the_project_is_left_alone(shell, tmp_
     Path(".claude/skills").symlink_to(tmp_path / "skills")
     assert "Wrote the hooks" in connect("claude")
     assert not any((tmp_path / "skills").iterdir())
+
+
+@pytest.mark.parametrize(("other", "shared"), [("claude", ".mcp.json"), ("vscode", ".github/hooks/loreboard.json")])
+def test_a_file_that_copilot_cli_shares_stays_until_both_hosts_are_removed(shell, other, shared):
+    for first, second in (("copilot-cli", other), (other, "copilot-cli")):
+        connect(first)
+        connect(second)
+        connect(first, "--remove")
+        assert "loreboard" in Path(shared).read_text()
+        connect(second, "--remove")
+        assert [path.name for path in Path().iterdir()] == [".git"]
+
+
+def test_connecting_again_updates_older_hooks_and_keeps_the_users_variables_and_timeout(shell):
+    hooks = {"Stop": [{"hooks": [{"type": "command", "command": "A=1 loreboard hook", "timeout": 9}]}]}
+    write({".claude/settings.json": json.dumps({"hooks": hooks})})
+    connect("claude")
+    [group] = load(".claude/settings.json")["hooks"]["Stop"]
+    assert group["hooks"] == [{"type": "command", "command": f"A=1 loreboard hook{GUARD}", "timeout": 9}]
+
+    for own, wanted in (("", 120), ("tool_timeout_sec = 300\n", 300)):
+        write({".codex/config.toml": f'[mcp_servers.loreboard]\ncommand = "loreboard"\n{own}'})
+        connect("codex")
+        assert load(".codex/config.toml")["mcp_servers"]["loreboard"]["tool_timeout_sec"] == wanted
 
 
 def test_from_a_subfolder_it_writes_at_the_top_and_removes_the_folders_it_made(shell, monkeypatch):
@@ -149,7 +175,12 @@ def test_a_path_of_this_machine_goes_in_the_file_that_git_ignores_and_runs(shell
     assert not Path(".claude/settings.json").exists()
     assert git(shell.cwd, "status", "--porcelain", "-uall", ":!.claude/skills") == b"?? .mcp.json\n"
     command = load(".claude/settings.local.json")["hooks"]["Stop"][0]["hooks"][0]["command"]
-    assert shlex.split(command) == [str(Path(sys.executable).with_name("loreboard")), "hook", "--home", str(home)]
+    assert shlex.split(command.removesuffix(GUARD)) == [
+        str(Path(sys.executable).with_name("loreboard")),
+        "hook",
+        "--home",
+        str(home),
+    ]
     subprocess.run(["sh", "-c", command], input=b"{}", env=os.environ, check=True)
 
 
@@ -161,7 +192,7 @@ def test_http_writes_the_address_and_never_the_token_and_keeps_what_the_user_add
         said = connect(key) + connect(key, "--http")
         wanted = host.config("https://lore.example.test/mcp?tools=daily")
         wanted[host.section]["loreboard"] |= {"timeout": 9} if key == "gemini" else {}
-        assert load(host.file) == wanted
+        assert load(host.file) | {"hooks": {}} == wanted | {"hooks": {}}
         assert "spor_pat_secret" not in said + str(snapshot(shell.cwd))
     connect("vscode")
     assert "inputs" not in load(".vscode/mcp.json")

@@ -112,24 +112,41 @@ def test_small_talk_and_commands_inject_nothing_and_a_huge_prompt_is_answered(ag
 def transcript(path, *calls, failed=False):
     with path.open("a") as file:
         for number, (name, arguments) in enumerate(calls):
-            use = {"type": "tool_use", "id": f"{name}{number}", "name": name, "input": arguments}
+            use = {"type": "tool_use", "id": f"{name}{number} {file.tell()}", "name": name, "input": arguments}
             result = {"type": "tool_result", "tool_use_id": use["id"], "is_error": failed}
             file.writelines(json.dumps({"message": {"content": [block]}}) + "\n" for block in (use, result))
         file.write('{"tool_use": cut short\n')
     return str(path)
 
 
-def test_stop_asks_once_after_substantial_work(agent, terminal):
+def test_stop_asks_after_substantial_work_and_again_after_much_more(agent, terminal):
     agent.use("Edit")
     assert agent.send("Stop") is None
     agent.use("Bash", command="git commit -am Fix")
     assert agent.send("Stop", stop_hook_active=True) is None
     assert Agent(terminal, LOREBOARD_CAPTURE_REMINDER="off").send("Stop") is None
-    answer = agent.send("Stop", stop_hook_active=False)
-    assert answer["decision"] == "block"
-    assert "decided" in answer["reason"]
+    assert "decided" in agent.context("Stop", stop_hook_active=False)
     agent.start("compact")
+    for _ in range(4):
+        agent.use("Bash", command="git commit -am More")
     assert agent.send("Stop") is None
+    agent.use("Edit")
+    assert "decided" in agent.context("Stop")
+    assert agent.send("Stop") is None
+
+
+@pytest.mark.parametrize("server_name", ["loreboard", "spor"])
+def test_a_capture_puts_the_reminder_off_until_much_more_work_follows(agent, tmp_path, server_name):
+    work, capture = [("Bash", {"command": "git commit"})] * 5, (f"mcp__{server_name}__capture", {})
+
+    def stop_after(*calls):
+        for name, arguments in calls:
+            if "spor" not in name:
+                agent.use(name, **arguments)
+        return agent.context("Stop", transcript_path=transcript(tmp_path / "transcript", *calls))
+
+    assert stop_after(*work, capture) == ""
+    assert "decided" in stop_after(*work)
 
 
 @pytest.mark.parametrize("call", [("mcp__loreboard__capture", {}), ("Bash", {"command": "cd x && loreboard add Hi"})])
@@ -140,7 +157,7 @@ def test_stop_is_quiet_once_something_is_captured(terminal, tmp_path, call):
         file.write(b"\n")
     transcript(tmp_path / "long", *edits)
     path = transcript(tmp_path / "long", call, failed=True)
-    assert Agent(terminal, "failed").send("Stop", transcript_path=path)["decision"] == "block"
+    assert "decided" in Agent(terminal, "failed").context("Stop", transcript_path=path)
     told = Agent(terminal, "told")
     told.use(call[0], **call[1])
     assert told.send("Stop", transcript_path=path) is None

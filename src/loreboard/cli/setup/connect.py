@@ -39,7 +39,8 @@ def connect(
 ) -> None:
     """Connect a coding agent to this project.
 
-    HOST is claude, cursor, vscode, codex or gemini; or agents, for any other that reads AGENTS.md.
+    HOST is claude, cursor, vscode, copilot (Copilot CLI), codex or gemini;
+    or agents, for any other that reads AGENTS.md.
     """
     key = hosts.host_key(" ".join(words))
     if key is None:
@@ -101,9 +102,10 @@ def _next_steps(key: str, root: Path, workspace: Workspace, run: Invocation, url
     yield ""
     yield f"The graph is {'on the server' if target.server else 'in the local home'} {target.server or target.home}."
     yield f"This folder {'has joined it as' if workspace.needs_joining else 'is'} the project {workspace.project}."
-    if host and not (url or run.is_portable):
+    if host and not run.is_portable:
         cure = "connect without --home" if run.home else "put loreboard on your PATH and connect again"
-        yield f"{host.file} now names a path on this machine. Before you commit it for a team, {cure}."
+        for name in host.files_with_command(over_http=bool(url)):
+            yield f"{name} now names a path on this machine. Before you commit it for a team, {cure}."
     tools = _tools_of(host, root) if host else tools or tool_choice.DEFAULT
     yield "Next:"
     if host is None:

@@ -26,12 +26,12 @@ class Plan:
     run: Invocation
     # Each with its name in the output.
     sources: list[tuple[str, Source]] = field(default_factory=list)
+    # The host whose hooks the sample shows, or "" if agents here must ask.
+    told: str = hosts.DEFAULT_HOST
     # The keys of the hosts to connect.
     hosts: list[str] = field(default_factory=list)
     # A verb, and what it applies to.
     steps: list[tuple[str, str]] = field(default_factory=list)
-    # Whether an agent here is told by hooks. With no host found, the sample shows what hooks would tell.
-    hooks: bool = True
     has_errors: bool = False
 
     @property
@@ -102,21 +102,23 @@ def _add_sources(plan: Plan) -> None:
 
 def _add_hosts(plan: Plan) -> None:
     found = detect.hosts_in_use(plan.root)
-    plan.hooks = hosts.HOOK_HOST in found or not found
-    if not found:
+    if found:
+        plan.told = ""
+    else:
         plan.steps.append(("Connect", f"no agent, as none was found; {plan.command('connect', 'HOST')} adds one"))
     for key, sign in found.items():
         name = f"{host_name(key)} ({sign})"
         try:
             if _calls_a_url(plan.root, key):
                 plan.steps.append(("Keep", f"{name}: it is connected over HTTP"))
+                plan.told = plan.told or key
                 continue
             changes = changes_for(key, plan.workspace, plan.run)
         except LoreError as error:
             plan.leave_out(name, error)
-            plan.hooks &= key != hosts.HOOK_HOST
             continue
         paths = dict.fromkeys(os.path.relpath(one.edit.path, plan.root) for one in changes if one.before != one.after)
+        plan.told = plan.told or (key if key in hosts.HOSTS else "")
         plan.hosts += [key] if paths else []
         plan.steps.append(("Connect", f"{name}: write {', '.join(paths)}") if paths else ("Keep", f"{name}: connected"))
 

@@ -95,7 +95,8 @@ def _connect(plan: Plan, key: str) -> None:
         server = plan.command("mcp", "--tools", "daily")
         echo_plain(f"{hosts.GENERIC_RULES} has the rules. Give your agent the MCP server {server}.")
     else:
-        local = "" if plan.run.is_portable else f" {host.file} names a path on this machine, so do not commit it."
+        names = [] if plan.run.is_portable else host.files_with_command()
+        local = "".join(f" {name} names a path on this machine, so do not commit it." for name in names)
         echo_plain(f"{host.name}: connected. Restart it. {host.approval}{local}")
 
 
@@ -104,7 +105,7 @@ def _show_digest(plan: Plan, channel: Channel) -> None:
     nodes = [node for node in knowledge_nodes(status) if node["project"] == plan.workspace.project]
     nodes.sort(key=lambda node: node["type"] != "decision")
     prompts = (node["title"] for node in nodes)
-    sample = init_sample.find(plan.workspace, channel, _stated_paths(plan), prompts, hooks=plan.hooks) if nodes else ""
+    sample = init_sample.find(plan.workspace, channel, _stated_paths(plan), prompts, plan.told) if nodes else ""
     if not any(node["type"] in ("decision", "norm") for node in nodes):
         echo_plain("")
         echo_plain("No decisions or rules are recorded yet. To start:")

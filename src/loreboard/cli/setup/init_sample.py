@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -23,10 +24,10 @@ _SECONDS = 60
 _NOT_CODE = (".md", ".mdx", ".rst", ".adoc", ".txt", ".json", ".jsonl", ".lock", ".sum", ".mod", ".yaml", ".yml")
 
 
-def find(workspace: Workspace, channel: Channel, paths: Iterable[str], prompts: Iterable[str], *, hooks: bool) -> str:
-    """Return the first digest, under a line that says what brought it, or "". Without `hooks`, an agent must ask."""
-    opens, is_given = ("opens", "is given the prompt") if hooks else ("calls query_graph for",) * 2
-    answer = _pushed if hooks else _asked
+def find(workspace: Workspace, channel: Channel, paths: Iterable[str], prompts: Iterable[str], host: str) -> str:
+    """Return the first digest, under a line that says what brought it, or "". With no `host`, an agent must ask."""
+    opens, is_given = ("opens", "is given the prompt") if host else ("calls query_graph for",) * 2
+    answer = partial(_pushed, host) if host else _asked
     for candidates in (_linked(workspace, channel), paths):
         present = (one for one in candidates if one.isprintable() and (workspace.code_root / one).is_file())
         for path in islice(present, _TRIED):
@@ -55,12 +56,11 @@ def _most_changed(workspace: Workspace) -> Iterator[str]:
             yield path
 
 
-def _pushed(workspace: Workspace, channel: Channel, subject: dict[str, Any]) -> str:
+def _pushed(host: str, workspace: Workspace, channel: Channel, subject: dict[str, Any]) -> str:
     # With no session, nothing is remembered as told.
-    call = HookCall(workspace, {}, time.monotonic() + _SECONDS, lambda _: None)
+    call = HookCall(workspace, host, {}, time.monotonic() + _SECONDS, lambda _: None)
     call.channel = channel
-    answer = digest.tell(call, subject)
-    return str(answer["hookSpecificOutput"]["additionalContext"]) if answer else ""
+    return digest.tell(call, subject)
 
 
 def _asked(workspace: Workspace, channel: Channel, subject: dict[str, Any]) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from loreboard.cli.options import home_option, tools_option
-from loreboard.client.hosts import MODE_VARIABLES
+from loreboard.client.hosts import DEFAULT_HOST, HOSTS, MODE_VARIABLES
 from loreboard.client.workspace import Workspace
 from loreboard.model.tool_sets import ToolSet
 
@@ -31,13 +31,14 @@ def mcp(tools: ToolSet, home: Path | None) -> None:
 
 
 @click.command()
+@click.option("--host", type=click.Choice(list(HOSTS)), default=DEFAULT_HOST, help="The host that sends the event.")
 @home_option
-def hook(home: Path | None) -> None:
+def hook(host: str, home: Path | None) -> None:
     """Answer an agent host's event, read from stdin.
 
     It adds the briefing to a new conversation and a digest to each prompt, renews task claims and links commits.
-    `loreboard connect claude` installs it. It always exits with 0; its troubles go to journal/remote.log.
+    `loreboard connect` installs it. It always exits with 0; its troubles go to journal/remote.log.
     """
     from loreboard.client.hooks.run import main
 
-    main(["--home", str(home)] if home else [], bytearray(), time.monotonic())
+    main(host, ["--home", str(home)] if home else [], bytearray(), time.monotonic())

@@ -4,7 +4,8 @@ import shutil
 from pathlib import Path
 from typing import NamedTuple
 
-from loreboard.client.hosts import GENERIC, GENERIC_RULES
+from loreboard.client.connect.edits import is_connected
+from loreboard.client.hosts import GENERIC, GENERIC_RULES, HOSTS
 
 
 class _Signs(NamedTuple):
@@ -23,6 +24,7 @@ _SIGNS = {
         (".vscode*/extensions/github.copilot*",),
         (),
     ),
+    "copilot": _Signs((".github/copilot", ".github/mcp.json"), (".copilot",), ("copilot",)),
     "codex": _Signs((".codex",), (".codex",), ("codex",)),
     "gemini": _Signs(("GEMINI.md", ".gemini/settings.json"), (".gemini",), ("gemini",)),
 }
@@ -30,14 +32,28 @@ _SIGNS = {
 
 def hosts_in_use(root: Path) -> dict[str, str]:
     """Return the key of each host, and the sign of it: its files in the repository or, if none has any, its install."""
-    files = {key: name for key, signs in _SIGNS.items() for name in signs.in_repository[::-1] if (root / name).exists()}
+    files = {
+        key: name
+        for key, signs in _SIGNS.items()
+        for name in signs.in_repository[::-1]
+        if (root / name).exists() and not _is_only_copilots(root, key, name)
+    }
     installed = {key: "installed" for key, signs in _SIGNS.items() if _is_installed(signs)}
+    # Copilot CLI has no need of a file of its own.
+    if "copilot" in installed and (root / HOSTS["copilot"].rules).exists():
+        files.setdefault("copilot", HOSTS["copilot"].rules)
     if not (root / GENERIC_RULES).exists():
         return files or installed
     # Many hosts read that file, so it names none. It is the only one that Codex needs.
     if files and "codex" in installed:
         return files | {"codex": GENERIC_RULES}
     return files or installed or {GENERIC: GENERIC_RULES}
+
+
+def _is_only_copilots(root: Path, key: str, name: str) -> bool:
+    """Return whether a file is no sign of this host, because connecting Copilot CLI writes it too."""
+    is_shared = name in (HOSTS["copilot"].file, HOSTS["copilot"].rules)
+    return is_shared and is_connected(root, "copilot") and not is_connected(root, key)
 
 
 def _is_installed(signs: _Signs) -> bool:

@@ -1,21 +1,18 @@
-"""The edits that connect each host: its MCP entry, its hooks or rules, and the onboarding skill."""
+"""The edits that connect each host: its MCP entry, its hooks, its rules, and the onboarding skill."""
 
 import os
-import shlex
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from loreboard.client import onboarding
-from loreboard.client.connect import blocks, tool_choice
-from loreboard.client.connect.files import Edit
+from loreboard.client.connect import blocks, hooks, tool_choice
+from loreboard.client.connect.files import Edit, read_text
 from loreboard.client.connect.program import Invocation
-from loreboard.client.connect.settings import HostSettings, entry_in, set_entry, set_hooks
-from loreboard.client.hosts import GENERIC_RULES, HOOK_EVENTS, HOSTS, Host
+from loreboard.client.connect.settings import HostSettings, entry_in, set_entry
+from loreboard.client.hosts import DEFAULT_HOST, GENERIC_RULES, HOSTS, Host
 from loreboard.client.project import ask_git, checkout_of
-
-SHARED_HOOKS, OWN_HOOKS = ".claude/settings.json", ".claude/settings.local.json"
 
 _CURSOR_HEADER = "---\ndescription: When to read and write the team's memory\nalwaysApply: true\n---\n"
 _SKILL_HEADER = f"---\nname: {onboarding.SKILL_NAME}\ndescription: {onboarding.DESCRIPTION}\n---\n"
@@ -28,15 +25,42 @@ def edits_for(key: str, root: Path, project: str, run: Invocation, url: str = ""
     """
     host = HOSTS.get(key)
     if host:
-        yield _entry(root, host, run, url, tools)
-    if host and not host.rules:
-        yield from _hooks(root, run)
-    else:
+        edits = [_entry(root, host, run, url, tools), *_hooks(root, key, run)]
+        if host.hooks == host.file:
+            edits = [_joined(*edits)]
+        # `str` leaves a text as it is.
+        yield from (edit._replace(remove=str) if has_other_owner(root, key, edit.path) else edit for edit in edits)
+    if host is None or host.rules:
         yield _rules(root / (host.rules if host else GENERIC_RULES), key, project)
     skill = root / host.skills / onboarding.SKILL_NAME / "SKILL.md" if host else None
     # Some people link the folder to their own collection. The MCP prompt serves them.
     if skill and Path(os.path.realpath(skill)).is_relative_to(root.resolve()):
         yield _block(skill, "the onboarding skill", key, _SKILL_HEADER, onboarding.TEXT)
+
+
+def has_other_owner(root: Path, key: str, path: Path) -> bool:
+    """Return whether another connected host uses the same entry or hooks in a file."""
+    sharers = (other for other, host in HOSTS.items() if other != key and path in (root / host.file, root / host.hooks))
+    return any(is_connected(root, other) for other in sharers)
+
+
+def is_connected(root: Path, key: str) -> bool:
+    """Return whether a host has the part that it shares with no other: its rules or, failing those, its hooks."""
+    with suppress(OSError, ValueError):
+        if HOSTS[key].rules:
+            return key in blocks.owners(read_text(root / HOSTS[key].rules))
+        return any(hooks.hooks_in(HostSettings(name, read_text(root / name))) for name in hooks.files_of(key))
+    return False
+
+
+def _joined(first: Edit, second: Edit) -> Edit:
+    """Return one edit for two of the same file, since each is worked out from the file as it is."""
+    return Edit(
+        first.path,
+        f"{first.what} and {second.what}",
+        lambda text: second.add(first.add(text)),
+        lambda text: first.remove(second.remove(text)),
+    )
 
 
 def _entry(root: Path, host: Host, run: Invocation, url: str, tools: str) -> Edit:
@@ -50,17 +74,16 @@ def _entry(root: Path, host: Host, run: Invocation, url: str, tools: str) -> Edi
     return Edit(root / host.file, "the MCP server", add, remove)
 
 
-def _hooks(root: Path, run: Invocation) -> Iterator[Edit]:
-    """Yield edits that put the hooks in one settings file and out of the other, as Claude Code would run both."""
-    hook = {"type": "command", "command": shlex.join(run.argv("hook"))}
-    groups = {
-        name: ({"matcher": event.matcher} if event.matcher else {}) | {"hooks": [hook | {"timeout": event.timeout}]}
-        for name, event in HOOK_EVENTS.items()
-    }
-    add = _in_settings(SHARED_HOOKS, lambda settings: set_hooks(settings, groups))
-    remove = _in_settings(SHARED_HOOKS, lambda settings: set_hooks(settings, {}))
-    yield Edit(root / SHARED_HOOKS, "the hooks", add if run.is_portable else remove, remove)
-    yield Edit(root / OWN_HOOKS, "the hooks", remove if run.is_portable else add, remove)
+def _hooks(root: Path, key: str, run: Invocation) -> Iterator[Edit]:
+    """Yield edits that put the hooks in one file. Claude Code has two, and would run those in both."""
+    name = HOSTS[key].hooks
+    add = _in_settings(name, partial(hooks.set_hooks, hooks=hooks.FORMATS[key], run=run))
+    remove = _in_settings(name, hooks.remove_hooks)
+    if key != DEFAULT_HOST:
+        yield Edit(root / name, "the hooks", add, remove)
+        return
+    yield Edit(root / name, "the hooks", add if run.is_portable else remove, remove)
+    yield Edit(root / hooks.PRIVATE_FILE, "the hooks", remove if run.is_portable else add, remove)
     if checkout := checkout_of(root):
         yield _exclusion(root, checkout.common / "info" / "exclude", wanted=not run.is_portable)
 
@@ -69,9 +92,9 @@ def _exclusion(root: Path, path: Path, *, wanted: bool) -> Edit:
     """Return the edit that has git ignore the local settings. Claude Code does so only if it made that file itself."""
 
     def add(text: str) -> str:
-        if not wanted or _is_ignored(root / OWN_HOOKS, root):
+        if not wanted or _is_ignored(root / hooks.PRIVATE_FILE, root):
             return text
-        return blocks.set_block(text, "claude", f"**/{OWN_HOOKS}\n", blocks.GIT_EXCLUDE)
+        return blocks.set_block(text, "claude", f"**/{hooks.PRIVATE_FILE}\n", blocks.GIT_EXCLUDE)
 
     remove = partial(blocks.set_block, owner="claude", content=None, markers=blocks.GIT_EXCLUDE)
     return Edit(path, "a rule that keeps local settings out of git", add, remove)

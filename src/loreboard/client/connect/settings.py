@@ -1,18 +1,15 @@
-"""Read and edit our MCP entry and hooks in a host's settings. Malformed settings raise `ValueError`."""
+"""Read and edit a host's settings, and our MCP entry in them. Malformed settings raise `ValueError`."""
 
-import re
-import shlex
 from collections.abc import Mapping
 from typing import Any
 
-from loreboard.client.connect import jsonc, program, toml
+from loreboard.client.connect import jsonc, toml
 from loreboard.client.connect.jsonc import Keys
-from loreboard.client.hosts import SERVER_NAME, Host
+from loreboard.client.hosts import CODEX_TIMEOUT, SERVER_NAME, Host
 
 # The keys that say how a server is reached. Any other key of our entry, such as a timeout, is the user's.
 _TRANSPORT = ("type", "command", "args", "url", "httpUrl", "headers", "bearer_token_env_var")
 _STDIO_ONLY = ("env", "env_vars", "cwd")
-_ASSIGNMENTS = re.compile(r"(?:\w+=\S* +)*")
 
 
 class HostSettings:
@@ -85,51 +82,13 @@ def _update(settings: HostSettings, keys: list[str], old: Mapping[str, Any], ent
             }
         elif key == "env_vars":
             value = settings.at([*keys, key], list) + [name for name in value if name not in old.get(key, [])]
+        elif key in CODEX_TIMEOUT:
+            value = old.get(key, value)
         if old.get(key) != value:
             settings.put([*keys, key], value)
     for key in _TRANSPORT + (_STDIO_ONLY if "url" in entry else ()):
         if key in old and key not in entry:
             settings.drop([*keys, key])
-
-
-def hooks_in(settings: HostSettings) -> list[tuple[str, Keys, str]]:
-    """Return the event, place and command of each hook of ours."""
-    found: list[tuple[str, Keys, str]] = []
-    for event in settings.at(["hooks"], dict):
-        for group in range(len(settings.at(["hooks", event], list))):
-            for at, hook in enumerate(settings.at(["hooks", event, group, "hooks"], list)):
-                command = hook.get("command") if isinstance(hook, dict) else None
-                if isinstance(command, str) and program.parse(hook_words(command), "hook"):
-                    found.append((event, ["hooks", event, group, "hooks", at], command))
-    return found
-
-
-def hook_words(command: str) -> list[str]:
-    try:
-        return shlex.split(command.removeprefix(_assignments(command)))
-    except ValueError:
-        return []
-
-
-def set_hooks(settings: HostSettings, groups: Mapping[str, dict[str, Any]]) -> None:
-    """Leave one hook of ours for each of these events, and none for any other."""
-    first = {event: keys for event, keys, _ in reversed(hooks_in(settings)) if event in groups}
-    for event, keys, command in reversed(hooks_in(settings)):
-        if first.get(event) == keys:
-            # Variables that the user put before the command stay.
-            wanted = _assignments(command) + groups[event]["hooks"][0]["command"]
-            if command != wanted:
-                settings.put([*keys, "command"], wanted)
-        else:
-            settings.prune(keys if len(settings.at(keys[:-1], list)) > 1 else keys[:-2])
-    for event, group in groups.items():
-        if event not in first:
-            settings.put(["hooks", event, len(settings.at(["hooks", event], list))], group)
-
-
-def _assignments(command: str) -> str:
-    found = _ASSIGNMENTS.match(command)
-    return found[0] if found else ""
 
 
 def _expect(value: Any, kind: type, keys: Keys) -> None:

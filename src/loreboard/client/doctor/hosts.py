@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from loreboard.client import hosts
-from loreboard.client.connect import blocks, program, tool_choice
-from loreboard.client.connect.edits import OWN_HOOKS, SHARED_HOOKS
+from loreboard.client.connect import blocks, hooks, program, tool_choice
+from loreboard.client.connect.edits import has_other_owner, is_connected
 from loreboard.client.connect.files import naming_in_errors, read_text
 from loreboard.client.connect.program import Invocation
-from loreboard.client.connect.settings import HostSettings, entry_in, hook_words, hooks_in
+from loreboard.client.connect.settings import HostSettings, entry_in
 from loreboard.client.doctor import Check, probes
-from loreboard.client.hosts import HOOK_EVENTS
 from loreboard.client.target import Target
 from loreboard.errors import LoreError
 
@@ -57,21 +56,26 @@ class HostChecks:
             yield Check(key, "broken" if self._is_ours(key) else "note", error.message, "mend the file")
 
     def _is_ours(self, key: str) -> bool:
-        names = [hosts.HOSTS[key].file] if key in hosts.HOSTS else []
+        names = [hosts.HOSTS[key].file, hosts.HOSTS[key].hooks] if key in hosts.HOSTS else []
         paths = (self._root / name for name in names if os.access(self._root / name, os.R_OK))
         return any(path.is_file() and hosts.SERVER_NAME.encode() in path.read_bytes() for path in paths)
 
     def _configured(self, key: str, host: hosts.Host) -> Iterator[Check]:
         fix = f"loreboard connect {key}{self.home_option}"
+        # Hosts share files. An entry that no host owns counts as Claude Code's.
+        is_known = is_connected(self._root, key)
+        shares_entry = key != hosts.DEFAULT_HOST and host.file == hosts.HOSTS[hosts.DEFAULT_HOST].file
+        if not is_known and (shares_entry or has_other_owner(self._root, key, self._root / host.file)):
+            return
         with naming_in_errors(self._root / host.file):
             entry = entry_in(HostSettings(host.file, read_text(self._root / host.file)), host)
         if "url" in entry:
             yield self._http(key, host, str(entry["url"]), fix)
         elif entry:
             yield self._stdio(key, host, entry, fix)
-        if not host.rules:
-            yield from self._hooks(fix, connected=bool(entry))
-        elif entry and not self._has_rules(key, host.rules):
+        if entry or is_known:
+            yield from self._hooks(key, fix)
+        if entry and host.rules and not self._has_rules(key, host.rules):
             yield Check(f"{key} rules", "note", f"{host.rules} does not say when to query and capture", fix)
 
     def _has_rules(self, key: str, file: str) -> bool:
@@ -97,25 +101,28 @@ class HostChecks:
                 return Check(key, "broken", f"{host.name} would not pass on {', '.join(lost)}", fix)
         return self._reason_not_to_run(key, run, fix) or self._tools(key, run, fix, tools)
 
-    def _hooks(self, fix: str, *, connected: bool) -> Iterator[Check]:
-        name = "claude hooks"
-        commands: dict[str, str] = {}
-        for file in (SHARED_HOOKS, OWN_HOOKS):
+    def _hooks(self, key: str, fix: str) -> Iterator[Check]:
+        name, wanted = f"{key} hooks", hooks.FORMATS[key].events
+        installed: dict[str, hooks.Installed] = {}
+        for file in hooks.files_of(key):
             with naming_in_errors(self._root / file):
                 settings = HostSettings(file, read_text(self._root / file))
-                commands |= {event: command for event, _, command in hooks_in(settings)}
-                if commands and settings.at([], dict).get("disableAllHooks"):
+                installed |= {one.event: one for one in hooks.hooks_in(settings)}
+                if installed and settings.at([], dict).get("disableAllHooks"):
                     yield Check(name, "broken", f"{file} turns every hook off", "take disableAllHooks out of it")
-        if missing := [event for event in HOOK_EVENTS if event not in commands]:
-            if connected or commands:
-                yield Check(name, "broken", f"there is none for {', '.join(missing)}", fix)
-            return
-        runs = {event: program.parse(hook_words(command), "hook") for event, command in commands.items()}
-        faults = (self._reason_not_to_run(name, run, fix) for run in runs.values() if run)
+        faults = (self._reason_not_to_run(name, one.run, fix) for one in installed.values())
         fault = next(filter(None, faults), None)
-        if fault is None:
-            self._hook = runs["UserPromptSubmit"]
-        yield fault or Check(name, "ok", ", ".join(commands))
+        if installed and fault is None:
+            self._hook = self._hook or next(iter(installed.values())).run
+        missing = [event for event in wanted if event not in installed]
+        if fault:
+            yield fault
+        elif missing:
+            # A host with rules, or with the hooks of an earlier release, still works.
+            is_working = installed or hosts.HOSTS[key].rules
+            yield Check(name, "note" if is_working else "broken", f"there is none for {', '.join(missing)}", fix)
+        else:
+            yield Check(name, "ok", ", ".join(installed))
 
     def _reason_not_to_run(self, name: str, run: Invocation, fix: str) -> Check | None:
         """Return why a command must not be run, if so. A project's files are untrusted: only our own program is run."""

@@ -22,10 +22,10 @@ class HookCall:
     """One host event, with what its handlers share: the project, the channel, the saved state and the deadline."""
 
     def __init__(
-        self, workspace: Workspace, event: dict[str, Any], deadline: float, log: Callable[[str], None]
+        self, workspace: Workspace, host: str, event: dict[str, Any], deadline: float, log: Callable[[str], None]
     ) -> None:
         self.workspace, self.target, self.folder = workspace, workspace.target, workspace.folder
-        self.event, self._deadline, self.log = event, deadline, log
+        self.host, self.event, self._deadline, self.log = host, event, deadline, log
         self.name = self.text("hook_event_name")
         session = self.text("session_id") or self.text("transcript_path")
         # Empty if the host names no conversation. Nothing is then held back as already told.
@@ -91,10 +91,6 @@ class HookCall:
 
         outbox.spool(self.target, route, fields)
         self._spooled = True
-
-    def context(self, text: str) -> dict[str, Any] | None:
-        """Return the answer that adds text to what the model reads."""
-        return {"hookSpecificOutput": {"hookEventName": self.name, "additionalContext": text}} if text else None
 
     def finish(self) -> None:
         """Drain the outbox and close the channel. After a tool call, drain only if it spooled or opened the channel."""

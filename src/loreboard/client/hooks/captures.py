@@ -1,7 +1,6 @@
 """PostToolUse: remember the files that a conversation edits, and give them to a capture that has no paths."""
 
 import time
-from typing import Any
 
 from loreboard.client.hooks.call import HookCall
 from loreboard.client.hooks.digest import remembering
@@ -16,26 +15,26 @@ REMEMBERED_EDITS = 50
 
 def note_work(call: HookCall, use: ToolUse) -> None:
     """Add an edit to the current piece of work. After a commit or a capture, it starts the next piece."""
-    path = call.workspace.relative(use.file()) if use.edits() and use.file() else None
-    if not (call.session and (path or use.commits())):
+    paths = list(filter(None, map(call.workspace.relative, use.named_files() if use.edits() else ())))
+    if not (call.session and (paths or use.commits())):
         return
     # A parent often captures what its subagent did.
     for memory in dict.fromkeys([call.conversation, call.memory]):
         with memory.edit() as state:
             files = call.files_in(state)
-            if path:
+            if paths:
                 edits = {} if files.pop("edits_ended", None) else files.get("edits", {})
-                edits.pop(path, None)
-                files["edits"] = dict([*edits.items(), (path, time.time())][-REMEMBERED_EDITS:])
+                earlier = [(path, at) for path, at in edits.items() if path not in paths]
+                files["edits"] = dict([*earlier, *((path, time.time()) for path in paths)][-REMEMBERED_EDITS:])
             else:
                 files.setdefault("edits_ended", "commit")
 
 
-def link_files(call: HookCall, use: ToolUse) -> dict[str, Any] | None:
+def link_files(call: HookCall, use: ToolUse) -> str:
     """Set the paths of what this call captured, and tell the agent, who can put them right."""
     results = use.captured(call.event.get("tool_response"))
     if not results:
-        return None
+        return ""
     files, lines = call.files_in(call.memory.read() if call.session else {}), []
     edited = [path for path, at in files.get("edits", {}).items() if time.time() - at < RECENT_SECONDS]
     is_first = files.get("edits_ended") != "capture"
@@ -49,7 +48,7 @@ def link_files(call: HookCall, use: ToolUse) -> dict[str, Any] | None:
         with remembering(call) as state:
             call.files_in(state)["edits_ended"] = "capture"
     advice = "An agent that opens a linked file is told it. confirm_node with other paths, or [], changes that."
-    return call.context("\n".join([*lines, advice])) if lines else None
+    return "\n".join([*lines, advice]) if lines else ""
 
 
 def _link(call: HookCall, node_id: str, paths: list[str]) -> bool:

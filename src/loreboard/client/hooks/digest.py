@@ -6,12 +6,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from loreboard.client.code import warnings
+from loreboard.client.hooks import reminder
 from loreboard.client.hooks.call import HookCall
-from loreboard.client.hosts import HOOK_HOST
 from loreboard.client.state import State, checksum
 from loreboard.errors import some
 
-# The host moves anything over 10,000 to a file, and shows the model only its start.
+# Claude Code moves anything over 10,000 to a file, and shows the model only its start.
 CONTEXT_CHARS = 9500
 PROMPT_CHARS = 16_000
 REMEMBERED_NODES = 1000
@@ -43,7 +43,7 @@ _BOUNDARIES = (r"\n(?=#{1,6} )", r"\n(?=[-*+] |\d{1,9}[.)] )", r"\n\n", r"\n", r
 _ENTRY = re.compile(r"^(?:#{1,6} +|[-*+] +(?=\*\*))\**([^\n—*]{1,80})", re.MULTILINE)
 
 
-def for_prompt(call: HookCall) -> dict[str, Any] | None:
+def for_prompt(call: HookCall) -> str:
     prompt = call.text("prompt")
     if _HOST_MESSAGE.match(prompt):
         # What follows the host's last block, if anything, is the user's.
@@ -51,18 +51,22 @@ def for_prompt(call: HookCall) -> dict[str, Any] | None:
     if len(prompt) > PROMPT_CHARS:
         # Keep both ends: the question comes before or after the pasted text.
         prompt = f"{prompt[: PROMPT_CHARS // 2]}\n{prompt[-PROMPT_CHARS // 2 :]}"
-    if _COMMAND.match(prompt) or _SMALL_TALK.issuperset(re.findall(r"\w+", prompt.lower())):
-        return None
+    if (
+        _COMMAND.match(prompt)
+        or reminder.is_request(prompt)
+        or _SMALL_TALK.issuperset(re.findall(r"\w+", prompt.lower()))
+    ):
+        return ""
     recent = call.files_in(call.memory.read()).get("opened", []) if call.session else []
     return tell(call, {"query": prompt.encode(errors="replace").decode(), "files": recent})
 
 
-def tell(call: HookCall, subject: dict[str, Any]) -> dict[str, Any] | None:
-    """Ask for a pushed digest, and return the answer that tells what is new in it."""
+def tell(call: HookCall, subject: dict[str, Any]) -> str:
+    """Ask for a pushed digest, and return what is new in it."""
     told = call.memory.read().get("told", {})
     known = [key for key, mark in told.items() if not mark.startswith(_WITHDRAWN) and not key.startswith(">")]
     fields = {"query": "", **subject, "project": call.project, "scope": "project", "pushed": True, "known": known}
-    reply = call.send("POST /v1/digest", fields | {"host": HOOK_HOST} | warnings.checkout_field(call.workspace))
+    reply = call.send("POST /v1/digest", fields | {"host": call.host} | warnings.checkout_field(call.workspace))
     warnings.add_to(reply, "text", call.workspace, call.seconds_left)
     # Tools run side by side, so what is new is judged under the lock.
     with remembering(call) as state:
@@ -77,7 +81,7 @@ def tell(call: HookCall, subject: dict[str, Any]) -> dict[str, Any] | None:
         state["told"] = told | news | {node_id: _WITHDRAWN for node_id, _ in gone}
         state["leads"] = reply.get("leads", {})
     notes = "\n".join(f"⚠ {node_id}, shown earlier, has since been {why}. It no longer holds." for node_id, why in gone)
-    return call.context(f"{text}\n\n{notes}".strip())
+    return f"{text}\n\n{notes}".strip()
 
 
 def line_checksums(text: str) -> dict[str, str]:

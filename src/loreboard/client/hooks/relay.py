@@ -13,8 +13,15 @@ from loreboard.client import sockets
 
 _ACCEPT_SECONDS = 0.3
 # What the handlers, git, TLS or the database's driver would read.
-_PREFIXES = ("LOREBOARD_", "SPOR_", "SUBSTRATE_", "GIT_", "XDG_DATA_", "XDG_CONFIG_", "SSL_", "PG")
-_NAMES = ("HOME", "PATH", "USER", "LOGNAME", "HTTPS_PROXY", "NO_PROXY")
+_PREFIXES = ("LOREBOARD_", "SPOR_", "SUBSTRATE_", "GIT_", "SSL_", "PG")
+_NAMES = ("HOME", "PATH", "USER", "LOGNAME", "HTTPS_PROXY", "NO_PROXY", "XDG_DATA_HOME", "XDG_CONFIG_HOME")
+
+
+def split_host(arguments: list[str]) -> tuple[str, list[str]]:
+    """Return the value of `--host`, or "", and the other arguments. One `loreboard mcp` answers for any host."""
+    words = [word for one in arguments for word in (one.split("=", 1) if one.startswith("--host=") else [one])]
+    at = words.index("--host") if "--host" in words else len(words)
+    return "".join(words[at + 1 : at + 2]), words[:at] + words[at + 2 :]
 
 
 def surroundings(arguments: list[str]) -> bytes:
@@ -30,7 +37,7 @@ def prefix_for(surroundings: bytes) -> str:
     return f"hook-{zlib.crc32(surroundings):08x}-"
 
 
-def hand_over(arguments: list[str], received: bytearray) -> bool:
+def hand_over(host: str, arguments: list[str], received: bytearray) -> bool:
     """Return whether another process has dealt with the event. What was read of it is left in `received`."""
     try:
         ours = surroundings(arguments)
@@ -43,6 +50,7 @@ def hand_over(arguments: list[str], received: bytearray) -> bool:
             connection.connect(path)
             _receive_event(received)
             sockets.write_frame(connection, ours)
+            sockets.write_frame(connection, os.fsencode(host))
             sockets.write_frame(connection, bytes(received))
             _print_answer(connection, float(sockets.read_frame(connection)))
         except TimeoutError:

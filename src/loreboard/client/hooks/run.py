@@ -13,9 +13,10 @@ from typing import Any, NoReturn
 
 from loreboard.client import journal
 from loreboard.client.channel import Opener, open_channel
-from loreboard.client.hooks import captures, claims, commits, digest, files, reminder, scanning, start
+from loreboard.client.hooks import adapters, captures, claims, commits, digest, files, reminder, scanning, start
 from loreboard.client.hooks.call import HookCall
 from loreboard.client.hooks.tools import ToolUse
+from loreboard.client.hosts import DEFAULT_HOST
 from loreboard.client.project import checkout_of, other_worktree
 from loreboard.client.target import find_target
 from loreboard.client.workspace import Workspace
@@ -27,25 +28,27 @@ EVENT_BYTES = 32 * 1024 * 1024
 _LOG_SECONDS = 0.1
 
 
-def _after_tool(call: HookCall) -> dict[str, Any] | None:
+def _after_tool(call: HookCall) -> str:
     use = ToolUse.of(call.text("tool_name"), call.event.get("tool_input"))
     reminder.note_tool(call, use)
     captures.note_work(call, use)
     return captures.link_files(call, use) or files.for_tool(call, use)
 
 
-_HANDLERS: dict[str, Callable[[HookCall], dict[str, Any] | None]] = {
+_HANDLERS: dict[str, Callable[[HookCall], str]] = {
     "SessionStart": start.brief,
-    "UserPromptSubmit": digest.for_prompt,
-    "PostToolUse": _after_tool,
-    "Stop": reminder.ask_once,
+    "SubagentStart": start.brief_subagent,
+    "PreCompact": start.note_compaction,
+    "UserPromptSubmit": partial(start.with_owed_briefing, digest.for_prompt),
+    "PostToolUse": partial(start.with_owed_briefing, _after_tool),
+    "Stop": reminder.ask_if_due,
 }
 
 
-def main(arguments: Sequence[str], received: bytearray, started: float) -> NoReturn:
+def main(host: str, arguments: Sequence[str], received: bytearray, started: float) -> NoReturn:
     """Handle one event, of which `received` has been read, and exit. `started` is a `time.monotonic()`."""
     try:
-        Hook(arguments, partial(_read_event, received), _print, open_channel, started).run_in_time()
+        Hook(host, arguments, partial(_read_event, received), _print, open_channel, started).run_in_time()
     finally:
         os._exit(0)
 
@@ -62,6 +65,7 @@ class Hook:
 
     def __init__(
         self,
+        host: str,
         arguments: Sequence[str],
         read_event: Callable[[], dict[str, Any]],
         write: Callable[[bytes], None],
@@ -69,6 +73,7 @@ class Hook:
         started: float | None = None,
     ) -> None:
         self._arguments, self._read_event, self._write, self._opener = arguments, read_event, write, opener
+        self._host = host or DEFAULT_HOST
         self.seconds, self.has_answered = _seconds(), False
         self._deadline = (started or time.monotonic()) + self.seconds
         self._home: Path | None = None
@@ -80,9 +85,12 @@ class Hook:
         if not _finishes(self._run_and_log, self._deadline - time.monotonic()):
             _finishes(partial(self.log, f"gave up after {self.seconds:g} s, while {self.doing}"), _LOG_SECONDS)
 
+    def adapter_of(self, sent: dict[str, Any]) -> adapters.Adapter:
+        return adapters.adapter_for(self._host, sent)
+
     def workspace_of(self, event: dict[str, Any]) -> Workspace:
         folder, home = Path(event["cwd"] if isinstance(event.get("cwd"), str) else "."), _home_in(self._arguments)
-        file = Path(ToolUse.of(event.get("tool_name"), event.get("tool_input")).file())
+        file = Path(*ToolUse.of(event.get("tool_name"), event.get("tool_input")).named_files()[:1])
         if file.is_absolute():
             # Drift is judged in the worktree where the file was opened.
             folder = other_worktree(checkout_of(folder), file) or folder
@@ -108,21 +116,25 @@ class Hook:
         self._home = home if home.is_dir() else None
         target = find_target(named)
         if not target.server and not has_database(target.home):
+            # A host may report a hook that leaves a large event unread.
+            with suppress(ValueError):
+                self._read_event()
             return
         self._home, self._token, self.doing = target.home, target.token, "reading its event"
-        event = self._read_event()
-        name = event.get("hook_event_name")
-        if name not in _HANDLERS:
+        adapter = self.adapter_of(self._read_event())
+        event = adapter.event()
+        name = event.get("hook_event_name", "")
+        if name not in _HANDLERS or adapters.is_duplicate(self._host, adapter):
             return
         self._name, self.doing = f"hook {name}", f"asking {target.server or 'the local home'}"
         workspace = self.workspace_of(event)
-        call = HookCall(workspace, event, self._deadline, self.log)
+        call = HookCall(workspace, adapter.key, event, self._deadline, self.log)
         if workspace.unjoined_server and not has_database(target.home):
-            self._answer(call.context(start.unjoined(call)) if name == "SessionStart" else None)
+            self._answer(adapter, name, start.unjoined(call) if name == "SessionStart" else "")
             return
         self.doing = f"asking {call.target.server or 'the local home'}"
         try:
-            self._answer(_HANDLERS[name](call))
+            self._answer(adapter, name, _HANDLERS[name](call))
             self.doing = "renewing claims"
             claims.renew(call)
         finally:
@@ -135,10 +147,10 @@ class Hook:
         self.doing = "sending the outbox"
         call.finish()
 
-    def _answer(self, answer: dict[str, Any] | None) -> None:
-        if answer:
+    def _answer(self, adapter: adapters.Adapter, name: str, text: str) -> None:
+        if text:
             self.has_answered = True
-            self._write(json.dumps(answer, ensure_ascii=False).encode(errors="replace") + b"\n")
+            self._write(json.dumps(adapter.answer(name, text), ensure_ascii=False).encode(errors="replace") + b"\n")
 
 
 def _print(answer: bytes) -> None:

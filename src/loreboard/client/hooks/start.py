@@ -1,13 +1,12 @@
-"""SessionStart: tell the agent the project's briefing, the top of its queue, and how to use the graph."""
+"""Tell a new or compacted conversation, or a subagent, the project's briefing and how to use the graph."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from loreboard.client.code import warnings
 from loreboard.client.hooks import digest
 from loreboard.client.hooks.call import HookCall
 from loreboard.client.hooks.digest import fit, size
-from loreboard.client.hosts import HOOK_HOST
 from loreboard.errors import LoreError
 from loreboard.model.repos import lasting
 
@@ -15,6 +14,8 @@ QUEUE_ITEMS = 5
 QUESTIONS = 3
 _LINE_CHARS = 220
 _GROUP_CHARS = 2500
+# What a briefing leaves for the digest that comes with it.
+_DIGEST_CHARS = 2000
 
 # Facts, not orders: a host may take orders in injected text for an attack.
 _INTRODUCTION = """\
@@ -24,24 +25,59 @@ The team records each decision with its reason, and each piece of deferred work,
 tool (project "{project}") or `loreboard add "..."`. What is not captured is lost when this conversation ends.
 A capture's paths (`--path`) are the files or folders that it governs: an agent that opens one is told it.
 A task is claimed before work on it starts{session}.
-A commit with the trailer `Spor: <node id>` is linked to that node."""
+A commit with the trailer `Loreboard: <node id>` is linked to that node."""
 
 
-def brief(call: HookCall) -> dict[str, Any] | None:
+def brief(call: HookCall) -> str:
     # First, so that it is forgotten even if the server is down. A resumed conversation still has what it was told.
     if call.text("source") in ("clear", "compact", "startup") and call.memory.read():
-        with digest.remembering(call) as state:
-            state["told"] = {}
-            for files in state.get("files", {}).values():
-                files["asked"] = []
+        _forget(call, owes_briefing=False)
     call.conversation.prune_others()
+    return _briefing(call, digest.CONTEXT_CHARS, with_queue=True)
 
+
+def brief_subagent(call: HookCall) -> str:
+    """Return the briefing without the queue, since a subagent has its task."""
+    # With no id, what it is told would count as told to its parent.
+    return _briefing(call, digest.CONTEXT_CHARS, with_queue=False) if call.text("agent_id") else ""
+
+
+def note_compaction(call: HookCall) -> str:
+    """Have the next prompt or tool call bring the briefing, for a host that has no event after compaction."""
+    _forget(call, owes_briefing=True)
+    return ""
+
+
+def with_owed_briefing(handler: Callable[[HookCall], str], call: HookCall) -> str:
+    """Return a handler's text, after the briefing if that was compacted away."""
+    if not call.memory.read().get("owes_briefing") or call.is_paused():
+        return handler(call)
+    # Tools run side by side, and only one of them brings it.
+    with digest.remembering(call) as state:
+        is_owed = state.pop("owes_briefing", False)
+    try:
+        briefing = _briefing(call, digest.CONTEXT_CHARS - _DIGEST_CHARS, with_queue=True) if is_owed else ""
+        return fit(f"{briefing}\n\n{handler(call)}".strip(), digest.CONTEXT_CHARS, "query_graph")
+    except LoreError:
+        _forget(call, owes_briefing=is_owed)
+        raise
+
+
+def _forget(call: HookCall, *, owes_briefing: bool) -> None:
+    with digest.remembering(call) as state:
+        state.update(told={}, owes_briefing=owes_briefing)
+        for files in state.get("files", {}).values():
+            files["asked"] = []
+
+
+def _briefing(call: HookCall, chars: int, *, with_queue: bool) -> str:
     fields = {"project": call.project, "fp": ",".join(lasting(call.workspace.fingerprints)) or None, "compile": "true"}
     reply = call.send(
-        "GET /v1/briefing/{project}", fields | {"host": HOOK_HOST} | warnings.checkout_field(call.workspace)
+        "GET /v1/briefing/{project}", fields | {"host": call.host} | warnings.checkout_field(call.workspace)
     )
     session = f' (this conversation\'s session is "{call.session}")' if call.session else ""
-    opening, closing = _INTRODUCTION.format(project=call.project, session=session), "\n".join(_queue(call))
+    opening = _INTRODUCTION.format(project=call.project, session=session)
+    closing = "\n".join(_queue(call)) if with_queue else ""
     warnings.add_to(reply, "compiled", call.workspace, call.seconds_left)
     if call.workspace.unjoined_server:
         opening += f"\n{unjoined(call)}"
@@ -50,7 +86,7 @@ def brief(call: HookCall) -> dict[str, Any] | None:
     if reply["found"] is True and reply.get("compiled"):
         preferences = fit(f"## This user's preferences\n\n{reply['compiled']}", _GROUP_CHARS, "query_graph")
         closing = f"{preferences}\n\n{closing}"
-    room = digest.CONTEXT_CHARS - size(opening + closing) - 50
+    room = chars - size(opening + closing) - 50
     if reply["found"] is True:
         briefing = _stored(reply, reply.get("id") or f"brief-{call.project}", room)
     elif compiled := reply.get("compiled"):
@@ -59,7 +95,7 @@ def brief(call: HookCall) -> dict[str, Any] | None:
             state["told"] = state.get("told", {}) | digest.line_checksums(briefing)
     else:
         briefing = "No briefing is stored for this project yet."
-    return call.context(f"{opening}\n\n{briefing}\n\n{closing}".strip())
+    return f"{opening}\n\n{briefing}\n\n{closing}".strip()
 
 
 def unjoined(call: HookCall) -> str:

@@ -26,6 +26,9 @@ _ADD_COMMAND = re.compile(r"\bloreboard[\"']? +add\b(?![^\n;|&]{0,5000} --all\b)
 _CAPTURED_ID = re.compile(r'(?:^(captured|pending|already have):? |"node_ids":\s*\[\s*")([a-z0-9]+-[a-z0-9-]+)', re.M)
 _REPLY_CHARS = 50_000
 _MAX_CAPTURES = 8
+_PATCHED = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.*\S)"
+_PRINTERS = ("cat", "head", "tail", "nl", "sed", "bat")
+_COMMAND_CHARS = 2000
 
 
 class CaptureResult(NamedTuple):
@@ -47,10 +50,24 @@ class ToolUse(NamedTuple):
     def command(self) -> str:
         return str(self.input.get("command")) if self.name in _SHELLS else ""
 
-    def file(self) -> str:
-        """Return the file that it read or edited, or ""."""
-        path = self.input.get("file_path") or self.input.get("notebook_path")
-        return path if isinstance(path, str) and self.name in ("Read", *_EDITORS) else ""
+    def named_files(self) -> list[str]:
+        """Return the files that a reading or editing tool was given."""
+        if self.name not in ("Read", *_EDITORS):
+            return []
+        one, many = self.input.get("file_path") or self.input.get("notebook_path"), self.input.get("file_paths")
+        return [path for path in (many if isinstance(many, list) else [one]) if path and isinstance(path, str)]
+
+    def printed_files(self, folder: Path) -> list[str]:
+        """Return the files that a command such as `cat` or `sed` names. Codex reads files in no other way."""
+        found: list[str] = []
+        for part in re.split(r"[;&|\n]+", self.command()[:_COMMAND_CHARS]):
+            program, *words = [word.strip("'\"") for word in re.findall(r"""'[^']*'|"[^"]*"|\S+""", part)] or [""]
+            if program == "cd" and words:
+                folder /= words[0]
+            elif program in _PRINTERS:
+                # Unlike `Path.is_file`, this allows a word that is too long for a name.
+                found += filter(os.path.isfile, (str(folder / word) for word in words))
+        return found
 
     def edits(self) -> bool:
         return self.name in _EDITORS
@@ -62,7 +79,7 @@ class ToolUse(NamedTuple):
         """Return the nodes that hold the texts which this call captured. One shell call may capture several."""
         if not (_TEXT_CAPTURE.fullmatch(self.name) or _ADD_COMMAND.search(self.command())):
             return []
-        reply, results = _as_text(response)[:_REPLY_CHARS], dict[str, CaptureResult]()
+        reply, results = as_text(response)[:_REPLY_CHARS], dict[str, CaptureResult]()
         for verb, node_id in _CAPTURED_ID.findall(reply)[:_MAX_CAPTURES]:
             is_repeat = verb == "already have" or f"duplicate: {node_id} " in reply
             results.setdefault(node_id, CaptureResult(node_id, is_repeat, str(self.input.get("text", ""))))
@@ -71,24 +88,32 @@ class ToolUse(NamedTuple):
     def captures(self) -> bool:
         return bool(_CAPTURE_TOOL.fullmatch(self.name) or _CAPTURE_COMMAND.search(self.command()))
 
+    def raises_event(self) -> bool:
+        return not self.name.startswith("mcp__") or "loreboard" in self.name
+
     def claims(self) -> bool:
         by_tool = _CLAIM_TOOL.fullmatch(self.name) and self.input.get("status", "active") == "active"
         return bool(by_tool or _CLAIM_COMMAND.search(self.command()))
 
     def effort(self) -> int:
-        """Return how much this call counts towards the capture reminder, which is due at 12."""
+        """Return how much this call counts towards the capture reminder."""
         if self.edits():
             return 4
         return 8 if self.commits() else int(self.name in (*_SHELLS, "Agent", "Task"))
 
 
-def _as_text(response: object) -> str:
+def patched_files(patch: str) -> list[str]:
+    """Return the files that a patch in Codex's format names."""
+    return re.findall(_PATCHED, patch)
+
+
+def as_text(response: object) -> str:
     """Return a tool's reply, which a host gives as text, as content blocks, as a command's streams or as data."""
     if isinstance(response, list):
-        return "\n".join(map(_as_text, response))
+        return "\n".join(map(as_text, response))
     if isinstance(response, dict):
-        inner = next((response[key] for key in ("stdout", "content", "text") if key in response), None)
-        return json.dumps(response) if inner is None else _as_text(inner)
+        inner = next((response[key] for key in ("stdout", "output", "content", "text") if key in response), None)
+        return json.dumps(response) if inner is None else as_text(inner)
     return str(response)
 
 

@@ -1,8 +1,10 @@
 """Runs the handlers of the hook events that this agent's `loreboard hook` processes relay."""
 
+import os
 import socket
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +29,7 @@ class HookEvents:
 
     def _answer(self, connection: socket.socket) -> None:
         """Closing the connection before the answer leaves the event to the hook's own process."""
-        theirs, content = (read_frame(connection, REQUEST_BYTES) for _ in range(2))
+        theirs, host, content = (read_frame(connection, REQUEST_BYTES) for _ in range(3))
         event, held = run.parse_event(content), self._held()
         if theirs != self._surroundings or event is None:
             return
@@ -36,7 +38,7 @@ class HookEvents:
             return open_channel(target) if target.server or held is None else held
 
         hook = run.Hook(
-            self._arguments, lambda: event, lambda answer: write_frame(connection, answer), open_hook_channel
+            os.fsdecode(host), self._arguments, lambda: event, partial(write_frame, connection), open_hook_channel
         )
         if held is None and not _is_remote(hook, event):
             return
@@ -48,6 +50,6 @@ class HookEvents:
 
 def _is_remote(hook: run.Hook, event: dict[str, Any]) -> bool:
     try:
-        return bool(hook.workspace_of(event).target.server)
+        return bool(hook.workspace_of(hook.adapter_of(event).event()).target.server)
     except (LoreError, OSError, ValueError):
         return False
