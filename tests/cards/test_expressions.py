@@ -1,7 +1,8 @@
 import json
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
-import jsonatapy
+import jlens
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -32,6 +33,9 @@ def engine():
         ("card_data.none", "null"),
         ("4 / 2", "2"),
         ("1 / 0", "null"),
+        ("requires.rows.{'share': %.n / (a - 1)}", '[{"share": null}, {"share": 5}]'),
+        ("{'wide': 1e20}", '{"wide": 1e+20}'),
+        ("/a/('cat').start", "1"),
         ("0.1 + 0.2 & ''", '"0.3"'),
         ("[$round(2.5), $round(3.5), $round(200.125, 2)]", "[2, 4, 200.12]"),
         ("$map(card_data.one, function($row) { $row })", '{"a": 1}'),
@@ -51,6 +55,20 @@ def test_results_are_those_of_jsonata(engine, expression, expected):
     assert (json.dumps(values), errors) == (f'{{"v": {expected}}}', {})
 
 
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [
+        ("$round(0 / 0 * 100, 1)", None),
+        ("1 - $length('é😀') / /* none */ (0) + 2 / 0", None),
+        ("requires.rows.(4 / (a - 1) * 100)", [None, 400]),
+        ("[requires.rows.(card_data / 0)]", [None]),
+        ("1 / 0 > 1 or 1 / 0 <= 1", False),
+    ],
+)
+def test_arithmetic_on_a_division_by_zero_gives_null(engine, expression, expected):
+    assert engine.run_steps([("v", expression)], DOCUMENT) == ({"v": expected}, {})
+
+
 def test_steps_see_earlier_steps_and_undefined_leaves_its_key_out(engine):
     steps = [("a.b", "card_data.n"), ("gone", "undefined"), ("a.c", "computed_values.a.b + 1")]
     assert engine.run_steps(steps, DOCUMENT) == ({"a": {"b": 2, "c": 3}}, {})
@@ -66,12 +84,15 @@ def test_named_expressions_neither_nest_nor_see_each_other(engine):
     ("expression", "cause"),
     [
         ("'a' + 1", "must evaluate to a number"),
-        ("1) + (2", "S0201"),
+        ("card_data.none * 2", "must evaluate to a number"),
+        ("'a' / 0", "must evaluate to a number"),
+        ("1 / 0 + card_data.n + $sum(1e308 * 10)", "out of range"),
+        ("$nothing()", 'non-function (at "nothing")'),
+        ('1, "other": 2', "S0201"),
         (FOREVER, "time limit of 2 s"),
         ("($down := function($n) { 1 + $down($n) }; $down(0))", "Stack overflow"),
-        ("(" * 5000 + "1" + ")" * 5000, "nesting"),
-        ("$pad('', 2000000000)", "memory"),
-        ("$pad('', 17000000)", "too large"),
+        ("(" * 5000 + "1" + ")" * 5000, "nested too deeply"),
+        ("$pad('', 9000000) & $pad('', 9000000)", "too large"),
         ("$reduce([1..70], function($inner, $_) { {'a': $inner} }, 1)", "nested more than 64"),
         ("1" + " " * 32_000, "more than 32000 characters"),
     ],
@@ -83,6 +104,14 @@ def test_a_step_that_misbehaves_fails_alone_with_the_cause(engine, expression, c
     )
     assert (values, list(errors)) == ({"a": 1, "z": 3}, ["bad"])
     assert cause in errors["bad"]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="macOS cannot cap memory")
+def test_a_step_that_fills_its_memory_fails_alone(engine, monkeypatch):
+    monkeypatch.setattr(jsonata, "STEP_SECONDS", 60)
+    greedy = "($text := $pad('', 9000000); $count([1..200].($text & $)))"
+    assert engine.run_steps([("bad", greedy), ("z", "1")], {}) == ({"z": 1}, {"bad": "it ran out of memory"})
 
 
 def test_a_step_that_needs_more_than_a_moment_still_succeeds(engine, monkeypatch):
@@ -143,7 +172,7 @@ def test_twenty_thousand_rows_go_through_several_steps(engine):
     ],
 )
 def test_only_paths_that_start_at_the_document_are_references(expression, roots):
-    jsonatapy.compile(expression)
+    jlens.Expression(expression)
     assert sorted(name.replace(" ", "_") for name in references(expression).roots) == roots.split()
 
 

@@ -3,18 +3,17 @@
 An answer is `=` and the result, `!` and the cause of a failure, or empty for undefined.
 """
 
-import re
+import json
 import select
 import sys
 from contextlib import suppress
-from functools import lru_cache
 from typing import Any
 
-import jsonatapy
 import orjson
 
 from loreboard import limits
 from loreboard.model.values import ABSENT, Json, is_too_deep, with_path
+from loreboard.sandbox import jsonata_engine
 from loreboard.sandbox.process import cap_memory, end_after, is_ready_soon
 
 MEMORY_BYTES = 1024 * 1024 * 1024
@@ -22,33 +21,21 @@ MEMORY_BYTES = 1024 * 1024 * 1024
 RESULT_BYTES = 16 * 1024 * 1024
 
 _TOO_DEEP = f"its result is nested more than {limits.JSON_DEPTH} levels deep"
-_CONTEXT_CALL = re.compile(r"\$(?:keys|spread)\s*\(\s*\)")
 
 
-@lru_cache(maxsize=2048)
-def _compiled(expression: str) -> jsonatapy.JsonataExpression:
-    """Compile an expression wrapped in an object. Bare, the library gives None for both undefined and null."""
-    # Wrapped, text such as `1) + (2` would parse.
-    jsonatapy.compile(expression)
-    return jsonatapy.compile(f'{{"value": ({expression})}}')
+def _writable(name: str, value: Any) -> Any:
+    """Return a result in a form that orjson can write, or raise if it is nested too deeply."""
+    if not is_too_deep(with_path({}, name, value)):
+        return value
+    # That check also fails on a whole number beyond 64 bits, which orjson reads as a float.
+    with suppress(RecursionError, orjson.JSONDecodeError):
+        value = orjson.loads(json.dumps(value))
+        if not is_too_deep(with_path({}, name, value)):
+            return value
+    raise ValueError(_TOO_DEEP)
 
 
-def _evaluated(expression: str, document: Json) -> Any:
-    """Return an expression's value, or `ABSENT`.
-
-    Given Python objects, the library converts only those it reaches, so one parse serves all of a card's steps. That
-    way it misreads the context of `$keys()` and `$spread()` and refuses integers from 2**63, so those get text.
-    """
-    compiled = _compiled(expression)
-    if not _CONTEXT_CALL.search(expression):
-        with suppress(TypeError):
-            return compiled.evaluate(document).get("value", ABSENT)
-    return orjson.loads(compiled.evaluate_json(orjson.dumps(document).decode())).get("value", ABSENT)
-
-
-def _encoded(name: str, value: Any, room: int) -> bytes:
-    if ("." in name or isinstance(value, dict | list)) and is_too_deep(with_path({}, name, value)):
-        raise ValueError(_TOO_DEEP)
+def _encoded(value: Any, room: int) -> bytes:
     text = orjson.dumps(value)
     if len(text) > room:
         raise ValueError(f"its result is too large: a card's results may total {RESULT_BYTES // 2**20} MiB")
@@ -57,17 +44,18 @@ def _encoded(name: str, value: Any, room: int) -> bytes:
 
 def _answer(mode: str, name: str, expression: str, document: Json, room: int) -> bytes:
     try:
-        _compiled(expression)
-        value = ABSENT if mode == "parse" else _evaluated(expression, document)
+        jsonata_engine.compiled(expression)
+        value = ABSENT if mode == "parse" else jsonata_engine.evaluate(expression, document)
         if value is ABSENT:
             return b""
-        answer = _encoded(name, value, room)
+        value = _writable(name, value)
+        answer = _encoded(value, room)
         if mode == "steps":
             document["computed_values"] = with_path(document["computed_values"], name, value)
     except MemoryError:
         return b'!"it ran out of memory"'
     except BaseException as error:  # noqa: BLE001 - a panic in the library is not an Exception
-        return b"!" + orjson.dumps(str(error).removeprefix("Parse error: ")[:500])
+        return b"!" + orjson.dumps(jsonata_engine.cause(error)[:500])
     return answer
 
 

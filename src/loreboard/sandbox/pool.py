@@ -22,7 +22,7 @@ _DEFAULT_WORKERS = 4
 _STALL_SECONDS = 10
 # An answer that takes this long is checked for still being wanted, and again as often.
 _CHECK_SECONDS = 0.05
-# jsonatapy's allocator would reserve 1 GiB of addresses on import, which is all that a worker may have.
+# jlens's allocator would reserve 1 GiB of addresses on import, which is all that a worker may have.
 _SETTINGS = {"MIMALLOC_ARENA_RESERVE": "32MiB"}
 
 # How many workers have died or stalled, by module.
