@@ -26,6 +26,7 @@ _SPOOLED: dict[str, tuple[str, Callable[[_Fields], _Fields]]] = {
     "put_node": ("POST /v1/nodes", lambda fields: {"nodes": [fields]}),
     "add_edge": ("POST /v1/nodes/{id}/edges", dict),
     "comment": ("POST /v1/nodes/{id}/comments", dict),
+    "done": ("POST /v1/nodes/{id}/resolve", dict),
     "ask_question": ("POST /v1/questions", dict),
     "propose_correction": ("POST /v1/corrections", dict),
 }
