@@ -13,7 +13,8 @@ from tools.reference.markdown import blocks, contents, fenced, plain
 _INTRODUCTION = """# Tools
 
 These are the tools of [`/mcp`](api.md#mcp) and of `loreboard mcp`, in the words that a model reads. A server adds
-the node and edge types in force to the descriptions of those that write them."""
+the node and edge types in force to the descriptions of those that write them. A host can
+[choose a set](../guides/agents.md#choose-the-tools)."""
 _BOARDS = """## Board tools
 
 Each also takes `board`, which is `default` unless given. The name after "On a board" is the one that the

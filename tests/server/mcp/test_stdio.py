@@ -144,11 +144,14 @@ def test_writes_made_while_the_server_is_down_arrive_when_it_is_back(tmp_path):
                 ("add_edge", {"id": "dec-late", "type": "relates-to", "to": "person-ops"}),
                 ("comment", {"id": "dec-late", "text": "Said offline."}),
                 ("ask_question", {"text": "Who owns the Redis cluster?"}),
+                ("put_node", {"node": node("task-late")}),
+                ("done", {"id": "task-late", "reason": "Done offline."}),
             ]:
                 assert (await called(client, name, **arguments))["status"] == "spooled"
             with ThreadServer(home, token, options=["--port", str(port)]) as server:
                 assert "person-ops" in str((await called(client, "get_node", id="dec-late"))["frontmatter"]["edges"])
                 assert server.get("/v1/nodes/dec-late")["comments"][0]["text"] == "Said offline."
+                assert read(server, "task-late")["frontmatter"]["status"] == "done"
                 assert server.get("/v1/status")["projects"] == {"shop": 2}
 
     asyncio.run(session())
@@ -202,10 +205,8 @@ def test_a_host_that_asks_is_not_told_the_rules_that_it_has_loaded(tmp_path, nam
 
 @pytest.mark.slow
 @pytest.mark.parametrize("is_remote", [False, True])
-def test_the_daily_set_fits_8_kb_and_claims_under_the_process_session(tmp_path, server, is_remote):
-    terminal = Terminal(tmp_path, server if is_remote else None)
-
-    async def session():
+def test_the_daily_set_fits_8_kb_and_claims_under_the_process_session(tmp_path, is_remote):
+    async def session(terminal):
         async with host(terminal, options=("--tools", "daily")) as client:
             tools = [one.model_dump_json(by_alias=True, exclude_none=True) for one in (await client.list_tools()).tools]
             assert {json.loads(one)["name"] for one in tools} == DAILY
@@ -216,4 +217,6 @@ def test_the_daily_set_fits_8_kb_and_claims_under_the_process_session(tmp_path, 
             assert (await called(client, "claim_next"))["status"] == "empty"
             assert (await called(client, "claim_next", scope="all"))["lease"]["session"].startswith("mcp-")
 
-    asyncio.run(session())
+    # A server of its own, since it takes whatever is in the queue.
+    with ThreadServer(tmp_path / "served") as server:
+        asyncio.run(session(Terminal(tmp_path, server if is_remote else None)))

@@ -111,8 +111,8 @@ def _is_reachable(channel: Channel) -> bool:
 
 
 def _rpc(channel: Channel, method: str, params: _Fields, seconds: float, query: str = "") -> Any:
-    message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-    match channel.send(f"POST /mcp{query}", message, seconds=seconds):
+    request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+    match channel.send(f"POST /mcp{query}", request, seconds=seconds):
         case {"result": result}:
             return result
         case {"error": {"code": int(code), "message": str(message)}}:
