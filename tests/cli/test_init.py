@@ -139,6 +139,13 @@ def test_hosts_are_known_by_the_repositorys_files_else_by_what_is_installed(tmp_
     assert left not in steps
 
 
+def test_the_files_that_copilot_cli_shares_are_no_sign_of_other_hosts(tmp_path):
+    user = user_of(tmp_path, {"a.py": ""})
+    user.run("connect", "copilot-cli")
+    shown = user.run("init").stdout
+    assert [name in shown for name in ("Keep     Copilot CLI", "Claude", "VS Code")] == [True, False, False]
+
+
 def test_rule_files_are_left_until_the_command_that_the_plan_names_is_run(tmp_path, server):
     rule = "Never round a fare before tax is added, because the totals drift."
     user = user_of(tmp_path, {"AGENTS.md": f"# Rules\n\n- {rule}\n", "src/a.py": ""}, server, "rules")

@@ -40,7 +40,7 @@ def hosts_in_use(root: Path) -> dict[str, str]:
     }
     installed = {key: "installed" for key, signs in _SIGNS.items() if _is_installed(signs)}
     # Copilot CLI has no need of a file of its own.
-    if "copilot" in installed and (root / HOSTS["copilot"].rules).exists():
+    if is_connected(root, "copilot") or ("copilot" in installed and (root / HOSTS["copilot"].rules).exists()):
         files.setdefault("copilot", HOSTS["copilot"].rules)
     if not (root / GENERIC_RULES).exists():
         return files or installed
