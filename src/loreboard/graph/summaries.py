@@ -9,7 +9,7 @@ from loreboard.graph.graph import Graph
 from loreboard.model.api.browsing import EdgeGroup, Lineage, ViewNode
 from loreboard.model.api.search import NodeSummary
 from loreboard.model.header import clip
-from loreboard.model.node import SOURCE_REMOVED, Node
+from loreboard.model.node import COMMENT, SOURCE_REMOVED, Node
 
 INBOUND_SHOWN = 8
 INBOUND_PAGE = 100
@@ -63,7 +63,7 @@ def lineage(graph: Graph, focus: Node) -> Lineage:
             weights: dict[str, float] = {}
             for node_id in frontier:
                 for kind, other in _steps(graph, node_id, inbound=inbound):
-                    if other in graph.nodes and other not in drawn:
+                    if other in graph.nodes and other not in drawn and graph.nodes[other].type != COMMENT:
                         weights[other] = max(weights.get(other, 0), graph.registry.weight(kind))
             frontier = nlargest(room, weights, key=weights.__getitem__)
             is_partial |= len(weights) > room

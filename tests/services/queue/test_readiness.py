@@ -111,6 +111,17 @@ def test_an_imported_cycle_is_kept_and_named(server, tmp_path, is_remote):
     assert terminal.run("link", "task-p", "relates-to", "task-q").stdout.startswith("linked")
 
 
+@pytest.mark.parametrize("is_remote", [False, True])
+def test_an_import_that_closes_a_parent_names_the_children_that_it_leaves_open(server, tmp_path, is_remote):
+    terminal, folder = Terminal(tmp_path, server if is_remote else None), tmp_path / "graph"
+    children = [f"task-m-{number}" for number in (1, 2)]
+    write_graph(folder, node("task-m"), *(node(one, "child-of task-m") for one in children))
+    terminal.run("import", str(folder))
+    write_graph(folder, node("task-m", status="done"), node("task-m-2", "child-of task-m", status="done"))
+    done = terminal.run("import", str(folder), "--update")
+    assert (done.stdout + done.stderr).count("task-m is closed, but still has the open child task-m-1\n") == 1
+
+
 @pytest.mark.parametrize(("status", "named"), [("open", 1), ("closed", 0)])
 def test_a_trackers_cycle_is_named_while_its_tasks_are_open(server, tmp_path, status, named):
     issues = [

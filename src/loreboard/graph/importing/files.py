@@ -9,10 +9,11 @@ from loreboard.errors import Invalid, LoreError
 from loreboard.graph.graph import Graph, GraphView
 from loreboard.graph.people.actors import is_admin
 from loreboard.graph.queue import cycles
+from loreboard.graph.queue.dependencies import closing_warnings
 from loreboard.graph.writes import validation
 from loreboard.graph.writes.authority import REVIEWED_TYPES
 from loreboard.graph.writes.credentials import refuse_credentials
-from loreboard.graph.writes.draft import Draft
+from loreboard.graph.writes.draft import Draft, Preview
 from loreboard.graph.writes.staging import stage
 from loreboard.model.node import SLUG, Node
 from loreboard.model.nodefile import NodeFile
@@ -97,6 +98,13 @@ def name_cycles(graph: GraphView, files: list[LoadedFile]) -> None:
     by_id = {file.id: file for file in files if file.node and not file.errors}
     for node_id, warning in cycles.name_stored(graph, by_id).items():
         by_id[node_id].warnings.append(warning)
+
+
+def name_closed_parents(stored: Graph, files: list[LoadedFile]) -> None:
+    """Warn on each file that, taken with the others, closes a parent that has open children."""
+    after = Preview(stored, (file.node for file in files if file.node))
+    for file in files:
+        file.warnings += closing_warnings(stored, after, [file.node] if file.node else [])
 
 
 def admit(draft: Draft, loaded: LoadedFile) -> None:

@@ -81,10 +81,11 @@ def stage(
 
 def _check_dependencies(draft: Draft, nodes: list[Node]) -> list[str]:
     """Refuse nodes that would form a cycle, and return the warnings about parents that they close."""
+    # An import keeps what its source says, and warns once it has the whole batch.
+    if draft.actor.via == "import":
+        return []
     after = Preview(draft, nodes)
-    # An import keeps what its source says, and names the cycles afterwards.
-    if draft.actor.via != "import":
-        cycles.refuse_new(draft, after, nodes)
+    cycles.refuse_new(draft, after, nodes)
     return list(dependencies.closing_warnings(draft, after, nodes))
 
 

@@ -16,6 +16,7 @@ from loreboard.graph.importing.files import (
     came_from,
     check_together,
     load_file,
+    name_closed_parents,
     name_cycles,
     refuse_duplicates,
 )
@@ -70,6 +71,7 @@ def import_files(
     """Store the files that are new or, if asked, changed, as one entry."""
     with core.read() as graph:
         check_together(files, graph.nodes.values(), core.settings.root_id)
+        name_closed_parents(graph, files)
     checkout = command.checkout_position(path) if path.is_dir() else log.START
     source = source_id(path)
 
@@ -98,6 +100,7 @@ def import_batch(core: Core, actor: Actor, request: ImportFiles) -> Imported:
         for file in _taken(report):
             admit(draft, file)
         name_cycles(draft, _taken(report))
+        name_closed_parents(draft.base, _taken(report))
         for outcome in (Outcome.CREATED, Outcome.UPDATED):
             report[Outcome.REFUSED] += [file for file in report[outcome] if file.errors]
             report[outcome] = [file for file in report[outcome] if not file.errors]
