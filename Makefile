@@ -8,7 +8,7 @@ ON_BOTH := services/nodes/test_writes server/test_rest services/queue/test_lease
 	services/boards/chat/test_chats services/boards/test_attachments services/boards/sources/test_secrets \
 	client/test_outbox client/test_drift
 
-.PHONY: install run test test-slow test-all test-postgres check docs faults bench lock
+.PHONY: install run test test-slow test-all test-postgres check wheels docs faults bench lock
 
 install: .venv/.installed
 
@@ -32,6 +32,9 @@ check: .venv/.dev-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+wheels: .venv/.dev-installed
+	tools/wheels.sh $(BIN)
 
 docs: .venv/.dev-installed
 	$(BIN)/python -m tools.reference
