@@ -1,7 +1,9 @@
 """Atomic file writes, and locks between processes. Hooks import this, so it avoids `filelock` and `tempfile`."""
 
+import errno
 import fcntl
 import os
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +19,19 @@ def make_folder(folder: Path) -> None:
     if not folder.is_dir():
         make_folder(folder.parent)
         folder.mkdir(mode=0o700, exist_ok=True)
+
+
+def flush_to_disk(descriptor: int) -> None:
+    """Make what was written survive a power cut. On macOS, `fsync` leaves it in the drive's cache."""
+    if sys.platform == "darwin":
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+        except OSError as error:
+            # Network shares have only `fsync`.
+            if error.errno not in (errno.ENOTSUP, errno.ENOTTY, errno.EINVAL):
+                raise
+    os.fsync(descriptor)
 
 
 def write_private(path: Path, text: str) -> None:
@@ -46,14 +61,14 @@ def atomic_write(
             yield file
             if fsync:
                 file.flush()
-                os.fsync(file)
+                flush_to_disk(file.fileno())
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
     if fsync == "file and folder":
         folder = os.open(path.parent, os.O_RDONLY)
         try:
-            os.fsync(folder)
+            flush_to_disk(folder)
         finally:
             os.close(folder)
 

@@ -1,8 +1,9 @@
 import base64
+import os
 import shlex
 import threading
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 
@@ -122,7 +123,14 @@ def test_a_replica_that_is_behind_the_remote_sees_no_fault(terminal, bare):
     assert tip(bare) == ahead != behind
 
 
-def test_a_push_that_hangs_is_ended(tmp_path, bare):
+def test_a_push_that_hangs_is_ended(tmp_path, bare, monkeypatch):
+    def killpg_as_on_macos(group, number, killpg=os.killpg):
+        with suppress(ProcessLookupError):
+            killpg(group, number)
+        # Its answer for a group that has just ended.
+        raise PermissionError
+
+    monkeypatch.setattr(os, "killpg", killpg_as_on_macos)
     git(tmp_path, "init", "-q", "--bare", "ours.git")
     commit = b"commit refs/heads/main\ncommitter A <a@example.test> 1 +0000\ndata 4\nmine\n"
     git(tmp_path / "ours.git", "fast-import", "--quiet", stdin=commit)

@@ -6,6 +6,7 @@ import itertools
 import json
 import os
 import re
+import resource
 import socket
 import subprocess
 import sys
@@ -156,6 +157,19 @@ def test_slow_and_idle_clients_are_dropped_and_lock_nobody_out(home, monkeypatch
         idle = [stack.enter_context(connect(server)) for _ in range(200)]
         assert server.get("/v1/me")
         assert [connection.recv(1) for connection in idle[:150]] == [b""] * 150
+
+
+@pytest.mark.parametrize("hard", [600, None])
+def test_a_low_soft_limit_on_open_files_does_not_limit_connections(home, monkeypatch, hard):
+    hard = hard or resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    limited = f"import resource as r, runpy; r.setrlimit(r.RLIMIT_NOFILE, (256, {hard})); "
+    limited += "runpy.run_module('loreboard', run_name='__main__')"
+    monkeypatch.setattr(harness, "COMMAND", [sys.executable, "-c", limited])
+    with Server(home) as server, ExitStack() as stack:
+        connections = [stack.enter_context(connect(server)) for _ in range(300)]
+        for connection in reversed(connections):
+            connection.sendall(head("/healthz", method="GET"))
+            assert status_of(connection) == 200
 
 
 def test_a_large_board_request_counts_once_against_the_rate_limit(home):

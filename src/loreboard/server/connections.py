@@ -1,7 +1,9 @@
 """Per-connection limits that uvicorn lacks: the size of headers, the number of connections, and slow clients."""
 
 import asyncio
+import math
 import resource
+import sys
 from http import HTTPStatus
 from typing import Any, ClassVar
 
@@ -12,6 +14,8 @@ from loreboard import limits
 
 _CODES = {408: "timeout", 429: "rate_limited", 503: "unreachable"}
 _TOO_LONG = f"a request's URL and headers may have at most {limits.HEAD_BYTES} bytes"
+# macOS may refuse a higher limit on open files, although its hard limit is infinite.
+_MACOS_OPEN_MAX = 10_240
 
 
 class _Refused(Exception):
@@ -147,6 +151,16 @@ class Connection(HttpToolsProtocol):
         if self.cycle and not self.cycle.response_complete:
             self.cycle.disconnected = True
         self.transport.close()
+
+
+def raise_open_file_limit() -> None:
+    """Raise the soft limit, which is 256 on macOS and often 1,024 on Linux, to what `limits.CONNECTIONS` needs."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _MACOS_OPEN_MAX if sys.platform == "darwin" else math.ceil(limits.CONNECTIONS * 4 / 3)
+    if hard != resource.RLIM_INFINITY:
+        wanted = min(wanted, hard)
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def _max_connections() -> int:

@@ -24,7 +24,7 @@ from loreboard.errors import LoreError
 from loreboard.outbound import halting
 from loreboard.runtime.core import Core
 from loreboard.server.app import create_app
-from loreboard.server.connections import Connection
+from loreboard.server.connections import Connection, raise_open_file_limit
 from loreboard.server.home_socket import sharing
 from loreboard.server.observer import TRACE
 from loreboard.server.web.templating import warm_up
@@ -69,6 +69,7 @@ def url_of(listener: socket.socket, *, tls: bool = False) -> str:
 def run(core: Core, listener: socket.socket, greeting: str) -> None:
     """Serve as this process's one job, until a signal stops it."""
     sys.setswitchinterval(_SWITCH_SECONDS)
+    raise_open_file_limit()
     signals = shutdown.Signals(core.settings.drain_seconds)
     with prepared(core, listener) as service, sharing(core), signals.calling(service.stop):
         _log_start(core, url_of(listener, tls=bool(core.settings.tls_cert)))

@@ -16,7 +16,7 @@ from typing import IO
 from sqlalchemy import Connection, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
-from loreboard.disk import atomic_write
+from loreboard.disk import atomic_write, flush_to_disk
 from loreboard.errors import Conflict, Invalid, LoreError, NotFound
 from loreboard.store import log
 from loreboard.store.db import formats, sqlite
@@ -36,7 +36,7 @@ def write(path: Path, fill: Callable[[Path], None]) -> int:
             os.pwrite(file.fileno(), _checksum(file), _CHECKSUM_AT)
             os.pwrite(file.fileno(), _MARK, _MARK_AT)
             # Synced now, so that little time passes between the last check and the rename.
-            os.fsync(file)
+            flush_to_disk(file.fileno())
             with verified(partial, name="the copy of the database") as connection:
                 head = log.head(connection)
             _check_replaceable(path)

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from loreboard.disk import flush_to_disk
 from loreboard.store.git import command
 
 _WIDTH = 41
@@ -35,7 +36,7 @@ class Commits:
             shas = {command.position_of(message).seq: sha for sha, _, message in found}
             lines = (f"{shas.get(seq, ''):40}\n" for seq in range(listed + 1, max(shas, default=0) + 1))
             os.pwrite(file, "".join(lines).encode(), listed * _WIDTH)
-            os.fsync(file)
+            flush_to_disk(file)
 
     def forget_after(self, seq: int) -> None:
         """Drop the commits after this entry, since the branch may have been moved back and will be rewritten."""

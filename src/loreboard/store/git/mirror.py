@@ -158,6 +158,8 @@ class Mirror:
                 leftover.unlink(missing_ok=True)
         # Unpacked, each commit would cost a whole copy of the nodes tree.
         options = ["-c", "fastimport.unpackLimit=0", "-c", "core.compression=1", "-c", "core.fsync=all"]
+        # On macOS, git's default method leaves data in the drive's cache.
+        options += ["-c", "core.fsyncMethod=fsync"]
         command = ["git", "--git-dir", str(self.path), *options, "fast-import", "--quiet", "--done"]
         with (
             self._database.reading() as connection,

@@ -98,6 +98,8 @@ class Remote:
 def _terminate(process: subprocess.Popen[bytes]) -> None:
     """End git's process group, with SIGTERM first so that a git on the receiving side removes its locks."""
     for how in (signal.SIGTERM, signal.SIGKILL):
-        with suppress(ProcessLookupError, subprocess.TimeoutExpired):
+        # macOS refuses to signal a group whose processes have ended but are not yet reaped.
+        with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, how)
+        with suppress(subprocess.TimeoutExpired):
             process.wait(1)
