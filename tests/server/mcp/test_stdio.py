@@ -192,7 +192,7 @@ def test_half_an_emoji_is_repaired(tmp_path, server):
 def test_a_host_that_asks_is_not_told_the_rules_that_it_has_loaded(tmp_path, name, mode):
     terminal = Terminal(tmp_path)
     (repository(terminal.cwd) / "AGENTS.md").write_text("Never log a ferry fare.")
-    (terminal.cwd / "CLAUDE.md").write_text("Never round a ferry fare.")
+    (terminal.cwd / "GEMINI.md").write_text("Never round a ferry fare.")
     loaded, other = (one["id"] for one in terminal.json("import", ".", "--kind", "rules")["results"])
 
     async def session():
