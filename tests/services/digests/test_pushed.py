@@ -117,5 +117,5 @@ def test_files_and_leads_are_bounded(server, fields):
 
 
 def test_a_line_does_not_repeat_a_title_that_opens_its_summary(server):
-    put(server, node("dec-horn", title="Foghorns sound twice", summary="Foghorns sound twice. Once is a greeting."))
-    assert digest(server, "why do foghorns sound twice")["text"].count("Foghorns sound twice") == 1
+    put(server, node("dec-bell", title="Bells ring twice", summary="Bells ring twice. Once is a greeting."))
+    assert digest(server, "why do bells ring twice")["text"].count("Bells ring twice") == 1
