@@ -80,7 +80,7 @@ class Scene:
 
     def level_mirror(self):
         while self.server.get("/v1/status")["mirror"]["lag"]:
-            self.server.get("/v1/changes?limit=1")
+            self.server.request("GET", "/v1/export")
 
     def furnish(self):
         server = self.server
