@@ -1,4 +1,4 @@
-"""Schedules the git mirror's work: commits in batches spaced by their cost, and their ids right after each write."""
+"""Schedules the git mirror's work: commits in batches spaced by their cost, and their ids as soon as writes pause."""
 
 import logging
 import threading
@@ -23,7 +23,7 @@ _MIN_REST_SECONDS, _MAX_REST_SECONDS = 1.0, 30.0
 _CHECK_SECONDS = 60
 # How long a request may spend on the ids of pending commits.
 _NAMING_SECONDS = 1.0
-# Lets a write be answered first, and a burst be read from the log together.
+# Hashing would slow a burst of writes, so it starts once there has been none for this long.
 _NAMING_PAUSE_SECONDS = 0.01
 
 # Unset for a request that would rather do without the mirror than wait for it.
@@ -69,14 +69,15 @@ class Mirroring:
     def name_ahead(self) -> None:
         """Compute the pending commits' ids, so that a reader finds them ready, then wait for another write."""
         self._written.clear()
+        time.sleep(_NAMING_PAUSE_SECONDS)
+        if self._written.is_set() or self._stopping:
+            return
         with self._cache.read():
             upto = self._cache.position.seq
         try:
             self._extend(upto)
         finally:
-            if not self._stopping:
-                self._written.wait(_NAMING_SECONDS)
-                time.sleep(_NAMING_PAUSE_SECONDS)
+            self._written.wait(_NAMING_SECONDS)
 
     def name_commits(self, seq: int) -> bool:
         """Have every commit up to this entry in the mirror or in `pending`. Return False if that takes too long."""
