@@ -210,7 +210,7 @@ def test_deep_json_is_refused_at_every_door(server, depth):
 
 
 def test_an_expression_cannot_build_a_deep_or_huge_value(server):
-    steps = {"deep": "$reduce([1..100], function($a, $n) {{'a': $a}})", "huge": "$pad('', 20000000, 'x')"}
+    steps = {"deep": "$reduce([1..100], function($a, $n) {{'a': $a}})", "huge": "$pad('', 1e7) & $pad('', 1e7)"}
     for name, expression in steps.items():
         card = {"id": name, "card_data": {}, "compute": [{"bindTo": "it", "expr": expression}]}
         with growing_less_than(60, server.process):

@@ -49,8 +49,10 @@ def cause(error: BaseException) -> str:
     """Return an error's message, with JSONata's code and the token at fault."""
     if not isinstance(error, jlens.JlensError):
         return str(error)
-    place = f' (at "{error.token}")' if error.token and error.token not in str(error) else ""
-    return f"{error.code}: {error}{place}"
+    message = f"{error.code}: {error}"
+    if error.token and error.token != "(end)" and error.token not in message:
+        message += f' (at "{error.token}")'
+    return message
 
 
 def _with_function_call(source: str, error: jlens.JlensError, functions_end: int) -> str | None:
