@@ -69,6 +69,22 @@ def test_arithmetic_on_a_division_by_zero_gives_null(engine, expression, expecte
     assert engine.run_steps([("v", expression)], DOCUMENT) == ({"v": expected}, {})
 
 
+@pytest.mark.parametrize(
+    ("pattern", "left"),
+    [
+        (r"[\[\]\\]", "(a){b/"),
+        (r"[^)]+\)", "[\\]{b/"),
+        (r"[({]", "a)[\\]b/"),
+        (r"(\\)", "(a)[]{b/"),
+        ("]|a{1,2}|}", "()[\\{b/"),
+        ("[/]", "(a)[\\]{b"),
+    ],
+)
+def test_a_regular_expression_may_hold_any_literal_bracket(engine, pattern, left):
+    expression = f"$replace(card_data.text, /{pattern}/, '') & $replace('', /{pattern}/, '')"
+    assert engine.run_steps([("v", expression)], {"card_data": {"text": "(a)[\\]{b/"}}) == ({"v": left}, {})
+
+
 def test_steps_see_earlier_steps_and_undefined_leaves_its_key_out(engine):
     steps = [("a.b", "card_data.n"), ("gone", "undefined"), ("a.c", "computed_values.a.b + 1")]
     assert engine.run_steps(steps, DOCUMENT) == ({"a": {"b": 2, "c": 3}}, {})

@@ -1,6 +1,7 @@
 """Find which input fields a JSONata expression reads. The library does not expose its syntax tree."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -43,7 +44,7 @@ class _Level:
 def references(expression: str) -> References:
     roots, levels = set(), [_Level(True, True)]
     open_ended = bool(_TAKES_CONTEXT.search(expression))
-    tokens = _tokens(expression)
+    tokens = [token for token, _ in _tokens(expression)]
     # Whether the token before is the document itself, so that a dot after it stays at the root.
     is_document = is_body = False
     for (_, before, after_operand), (kind, text, _), (_, following, _) in zip(
@@ -77,9 +78,13 @@ class _Token(NamedTuple):
 _EDGE = _Token("", "", False)
 
 
-def _tokens(expression: str) -> list[_Token]:
-    """Tokenize an expression. `/`, `*`, `%` and word operators change meaning after an operand."""
-    tokens: list[_Token] = []
+def pattern_spans(expression: str) -> list[slice]:
+    """Return where an expression's regular expressions are."""
+    return [span for token, span in _tokens(expression) if token.kind == "pattern"]
+
+
+def _tokens(expression: str) -> Iterator[tuple[_Token, slice]]:
+    """Yield each token and its place. `/`, `*`, `%` and word operators change meaning after an operand."""
     position, after_operand = 0, False
     while found := _TOKEN.match(expression, position):
         kind, text, position = found.lastgroup or "operator", found[0], found.end()
@@ -92,5 +97,4 @@ def _tokens(expression: str) -> list[_Token]:
         elif not after_operand and text == "/" and (pattern := _PATTERN.match(expression, position)):
             kind, position = "pattern", pattern.end()
         after_operand = kind != "operator" or text in (")", "]", "}")
-        tokens.append(_Token(kind, text, after_operand))
-    return tokens
+        yield _Token(kind, text, after_operand), slice(found.start(), position)

@@ -4,11 +4,13 @@ The library fails on `1 / 0`, and on any arithmetic with `0 / 0`, so one empty r
 says which operation failed. That one is replaced by a function that gives NaN, and the expression is run again.
 """
 
+import re
 from functools import lru_cache
 from typing import Any
 
 import jlens
 
+from loreboard.model.references import pattern_spans
 from loreboard.model.values import ABSENT, Json
 
 _OPERATORS = {"+": "$__add", "-": "$__subtract", "*": "$__multiply", "/": "$__divide", "%": "$__remainder"}
@@ -20,13 +22,23 @@ _FUNCTIONS = "".join(
 )
 # Out of range, and a left or right side that is not a number.
 _ARITHMETIC_ERRORS = ("D1001", "T2001", "T2002")
+# An escape, a character class, a count such as {2,3}, or a bracket that is none of those.
+_PATTERN_PART = re.compile(r"\\.|\[(?P<members>(?:\\.|[^\]\\])*+)\]?|\{\d+,?\d*\}|[{}\]]", re.DOTALL)
+_ESCAPE_OR_BRACKET = re.compile(r"\\.|[(){}\[]", re.DOTALL)
+_HEXADECIMAL = {text: f"\\x{ord(text[-1]):x}" for text in ("\\\\", *"(){}[]")}
 
 
 @lru_cache(maxsize=2048)
 def compiled(expression: str) -> jlens.Expression:
     """Compile an expression wrapped in an object. Bare, the library gives None for both undefined and null."""
     # Wrapped, text such as `1, "a": 2` would parse.
-    jlens.Expression(expression)
+    try:
+        jlens.Expression(expression)
+    except jlens.JlensError:
+        for span in reversed(pattern_spans(expression)):
+            pattern = _PATTERN_PART.sub(_balanced, expression[span])
+            expression = expression[: span.start] + pattern + expression[span.stop :]
+        jlens.Expression(expression)
     return jlens.Expression(f'{{"value": {expression}}}')
 
 
@@ -53,6 +65,14 @@ def cause(error: BaseException) -> str:
     if error.token and error.token != "(end)" and error.token not in message:
         message += f' (at "{error.token}")'
     return message
+
+
+def _balanced(found: re.Match[str]) -> str:
+    """Spell literal brackets and backslashes in hex, since the parser counts brackets to find a pattern's end."""
+    if found["members"] is None:
+        return _HEXADECIMAL.get(found[0], found[0])
+    members = _ESCAPE_OR_BRACKET.sub(lambda member: _HEXADECIMAL.get(member[0], member[0]), found["members"])
+    return f"[{members}{found.string[found.end('members') : found.end()]}"
 
 
 def _with_function_call(source: str, error: jlens.JlensError, functions_end: int) -> str | None:
