@@ -25,7 +25,8 @@ _TOO_DEEP = f"its result is nested more than {limits.JSON_DEPTH} levels deep"
 
 def _writable(name: str, value: Any) -> Any:
     """Return a result in a form that orjson can write, or raise if it is nested too deeply."""
-    if not is_too_deep(with_path({}, name, value)):
+    is_plain = isinstance(value, str | float | None) or (isinstance(value, int) and abs(value) < 2**63)
+    if (is_plain and "." not in name) or not is_too_deep(with_path({}, name, value)):
         return value
     # That check also fails on a whole number beyond 64 bits, which orjson reads as a float.
     with suppress(RecursionError, orjson.JSONDecodeError):
