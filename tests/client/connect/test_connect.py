@@ -296,3 +296,20 @@ def test_connecting_says_how_to_add_boards_and_keeps_that_choice(shell):
     for _ in range(2):
         connect("codex", "--http")
         assert load(".codex/config.toml")["mcp_servers"]["loreboard"]["url"].endswith("/mcp?tools=daily,boards")
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_connecting_again_adds_the_tools_that_only_our_own_matcher_lacks(shell, is_shared):
+    handlers = [{"type": "command", "command": "loreboard hook"}, *THEIR_HOOK["hooks"] * is_shared]
+    settings = json.dumps({"hooks": {"PostToolUse": [{"matcher": "Bash|Edit|Grep", "hooks": handlers}]}})
+    write(dict.fromkeys((".claude/settings.json", ".claude/settings.local.json"), settings))
+    connect("claude")
+    groups = [
+        group
+        for path in Path(".claude").glob("settings*.json")
+        for group in load(str(path))["hooks"]["PostToolUse"]
+        if GUARD in group["hooks"][0]["command"]
+    ]
+    added = () if is_shared else FORMATS["claude"].events["PostToolUse"]["matcher"].split("|")
+    assert [sorted(group["matcher"].split("|")) for group in groups] == [sorted({"Bash", "Edit", "Grep", *added})]
+    assert "Wrote" not in connect("claude")

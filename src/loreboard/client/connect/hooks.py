@@ -155,8 +155,10 @@ def set_hooks(settings: HostSettings, hooks: HookFormat, run: Invocation) -> Non
         wanted = _assignments(one.command) + command
         if first.get(one.event) != one:
             _remove(settings, one.keys)
-        elif one.command != wanted:
+            continue
+        if one.command != wanted:
             settings.put([*one.keys, "command"], wanted)
+        _widen_matcher(settings, one.keys, hooks.events[one.event].get("matcher", ""))
     if hooks.version and "version" not in settings.at([], dict):
         settings.put(["version"], hooks.version)
     for event in hooks.events:
@@ -172,9 +174,24 @@ def remove_hooks(settings: HostSettings) -> None:
         settings.prune(["version"])
 
 
+def _widen_matcher(settings: HostSettings, keys: Keys, wanted: str) -> None:
+    """Add the tools that a hook's matcher lacks. One that it shares with the user's hooks is theirs."""
+    owner = _own_entry(settings, keys)
+    matcher = settings.at(owner, dict).get("matcher")
+    if wanted and isinstance(matcher, str) and matcher not in ("", "*", ".*"):
+        missing = [name for name in wanted.split("|") if name not in matcher.split("|")]
+        if missing:
+            settings.put([*owner, "matcher"], "|".join([*missing, matcher]))
+
+
 def _remove(settings: HostSettings, keys: Keys) -> None:
+    settings.prune(_own_entry(settings, keys))
+
+
+def _own_entry(settings: HostSettings, keys: Keys) -> Keys:
+    """Return the keys of a handler's group if it is alone there, or else its own."""
     is_whole_group = keys[-2] == "hooks" and len(settings.at(keys[:-1], list)) == 1
-    settings.prune(keys[:-2] if is_whole_group else keys)
+    return keys[:-2] if is_whole_group else keys
 
 
 def _handlers(keys: Keys, entries: object) -> Iterator[tuple[Keys, dict[str, Any]]]:
