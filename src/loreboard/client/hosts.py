@@ -16,6 +16,12 @@ MODE_VARIABLES = (
     "LOREBOARD_ALLOW_HTTP",
     "XDG_DATA_HOME",
 )
+# Codex passes on none of these unasked. Without them its server may not reach ours, and takes no hook's event.
+_CODEX_VARIABLES = (
+    *MODE_VARIABLES,
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "XDG_CONFIG_HOME"),
+    *("LOREBOARD_CAPTURE_REMINDER", "LOREBOARD_HOOK_SECONDS"),
+)
 # For any other host: it gets the rules alone, in the file that most of them read.
 GENERIC, GENERIC_RULES = "agents", "AGENTS.md"
 # The host of a hook that names none.
@@ -124,7 +130,7 @@ HOSTS = {
         ".codex/hooks.json",
         GENERIC_RULES,
         ".agents/skills",
-        {"env_vars": list(MODE_VARIABLES), **CODEX_TIMEOUT},
+        {"env_vars": list(_CODEX_VARIABLES), **CODEX_TIMEOUT},
     ),
     "gemini": Host(
         "Gemini CLI",

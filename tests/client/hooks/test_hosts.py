@@ -1,6 +1,7 @@
 """Conversations in each host's own events, through the command lines that `connect` wrote."""
 
 import json
+import tomllib
 
 import jsonschema
 import pytest
@@ -110,6 +111,19 @@ def test_one_mcp_server_answers_the_hooks_of_every_host(tmp_path, server):
         event = json.dumps(Codex(terminal).event("SessionStart", "", {}))
         env = Codex(terminal, PYTHONPROFILEIMPORTTIME="1").env
         # On a busy machine a hook may give up on the server, and load the handlers itself.
+        runs = (terminal.run("hook", "--host", "codex", stdin=event, **env) for _ in range(20))
+        assert any("ferry tickets" in done.stdout and "json" not in done.stderr.split() for done in runs)
+
+
+@pytest.mark.slow
+def test_codexs_mcp_server_answers_hooks_although_it_gets_few_variables(tmp_path, server):
+    terminal = connected(tmp_path, server, "codex")
+    entry = tomllib.loads((terminal.cwd / HOSTS["codex"].file).read_text())["mcp_servers"]["loreboard"]
+    usual = {"GIT_ASKPASS": "ask", "GIT_EDITOR": "vi", "no_proxy": "127.0.0.1", "LOREBOARD_CAPTURE_REMINDER": "off"}
+    env = Codex(terminal, XDG_CONFIG_HOME=str(tmp_path), PYTHONPROFILEIMPORTTIME="1", **usual).env
+    dropped = {*usual, "XDG_CONFIG_HOME", "PYTHONPROFILEIMPORTTIME"} - {*entry["env_vars"]}
+    event = json.dumps(Codex(terminal).event("SessionStart", "", {}))
+    with agent_session(terminal.cwd, {name: value for name, value in env.items() if name not in dropped}):
         runs = (terminal.run("hook", "--host", "codex", stdin=event, **env) for _ in range(20))
         assert any("ferry tickets" in done.stdout and "json" not in done.stderr.split() for done in runs)
 

@@ -15,6 +15,8 @@ _ACCEPT_SECONDS = 0.3
 # What the handlers, git, TLS or the database's driver would read.
 _PREFIXES = ("LOREBOARD_", "SPOR_", "SUBSTRATE_", "GIT_", "SSL_", "PG")
 _NAMES = ("HOME", "PATH", "USER", "LOGNAME", "HTTPS_PROXY", "NO_PROXY", "XDG_DATA_HOME", "XDG_CONFIG_HOME")
+# Editors and shells set these for a person at a terminal, and some hosts keep them from an MCP server.
+_IGNORED = ("GIT_ASKPASS", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR", "GIT_PAGER", "GIT_TERMINAL_PROMPT", "GIT_PS1_")
 
 
 def split_host(arguments: list[str]) -> tuple[str, list[str]]:
@@ -26,7 +28,7 @@ def split_host(arguments: list[str]) -> tuple[str, list[str]]:
 
 def surroundings(arguments: list[str]) -> bytes:
     """Return what decides a hook's result in this process, apart from its event."""
-    variables = ((name, value) for name, value in os.environ.items() if value)
+    variables = ((name, value) for name, value in os.environ.items() if value and not name.startswith(_IGNORED))
     read = sorted(
         (name, value) for name, value in variables if name.upper().startswith(_PREFIXES) or name.upper() in _NAMES
     )
