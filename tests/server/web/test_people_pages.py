@@ -95,7 +95,7 @@ def test_each_agents_snippet_has_this_address_and_no_token(page, server, tmp_pat
 
     for key, host in HOSTS.items():
         parse = tomllib.loads if host.file.endswith(".toml") else json.loads
-        assert parse(snippet(host.name)) == host.config(f"{server.url}/mcp")
+        assert parse(snippet(host.name)) == host.config(f"{server.url}/mcp?tools=daily")
         assert page.locator("pre").first.inner_text() == f"loreboard login {server.url} && loreboard connect {key}"
     assert snippet("Hosted connectors") == f"{server.url}/mcp"
     assert f'SPOR_SERVER="{server.url}"' in snippet("The Spor client")

@@ -5,6 +5,7 @@ import json
 from starlette.responses import Response
 
 from loreboard.client import hosts
+from loreboard.client.connect import tool_choice
 from loreboard.model.api.tokens import LIST_OWN_TOKENS, LIST_TOKENS, ME
 from loreboard.server import callers
 from loreboard.server.web.routing import Pages, Visit, paged
@@ -45,7 +46,7 @@ def connect(visit: Visit) -> Response:
         names=_AGENTS,
         host=host,
         chosen=chosen,
-        config=host and _config_text(host, f"{base}/mcp"),
+        config=host and _config_text(host, f"{base}/mcp?tools={tool_choice.DEFAULT}"),
         base=base,
         variable=hosts.TOKEN_VARIABLE,
     )
