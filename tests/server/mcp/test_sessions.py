@@ -69,6 +69,24 @@ def test_a_task_passes_to_another_process_only_once_the_first_has_ended(tmp_path
     assert expiries(terminal) == {}
 
 
+def test_closing_a_task_that_another_process_holds_warns(tmp_path):
+    terminal = with_tasks(tmp_path, "a", "b", "c")
+
+    async def agents():
+        async with host(terminal) as one, host(terminal) as two:
+            for name in "abc":
+                session = (await called(one, "claim", id=f"task-{name}"))["lease"]["session"]
+            assert (await called(one, "done", id="task-a", reason="Mine."))["warnings"] == []
+            [warning] = (await called(two, "done", id="task-b", reason="Not mine."))["warnings"]
+            assert f"(session {session}) had claimed task-b" in warning
+            assert (await called(two, "done", id="task-b", reason="Not mine."))["warnings"] == []
+            [warning] = (await called(two, "set_status", id="task-c", status="abandoned"))["warnings"]
+            assert "had claimed task-c" in warning
+
+    asyncio.run(agents())
+    assert expiries(terminal) == {}
+
+
 def test_hooks_renew_what_their_own_process_claimed_even_after_it_restarts(tmp_path):
     terminal = with_tasks(tmp_path, *REPLIES, "status", "next", "theirs")
     agent = Agent(terminal)

@@ -12,7 +12,7 @@ from loreboard.graph.importing.provenance import parts_of
 from loreboard.graph.people.actors import actor_for, person_node, refuse_offboarded
 from loreboard.graph.queue.dependencies import why_not_ready
 from loreboard.graph.queue.facts import in_days, is_queueable
-from loreboard.graph.writes import edits
+from loreboard.graph.writes import edits, resolution
 from loreboard.graph.writes.credentials import refuse_credentials
 from loreboard.graph.writes.draft import Draft, require
 from loreboard.graph.writes.staging import stage
@@ -27,6 +27,7 @@ from loreboard.model.api.leases import (
     StatusSet,
 )
 from loreboard.model.api.nodes import AddEdge
+from loreboard.model.api.settling import Resolve, Settled
 from loreboard.model.lease import Lease, in_ms, iso_time
 from loreboard.model.node import Node
 
@@ -118,6 +119,7 @@ def set_status(draft: Draft, request: SetStatusOnTask, held: Lease | None) -> tu
     if reason := why_closed(draft, node):
         if node.status and not lifecycle.is_terminal(draft, node) and is_queueable(draft, node):
             reply.warnings.append(f"{node.id} stays out of the queue, because {reason}")
+        reply.warnings += _ended_lease_warnings(draft, held, request.session)
         return reply, None
     # A lease from before the node was closed does not come back with it.
     held = None if why_closed(draft.base, draft.base.nodes[node.id]) else held
@@ -134,14 +136,32 @@ def set_status(draft: Draft, request: SetStatusOnTask, held: Lease | None) -> tu
     return reply, lease
 
 
+def resolve(draft: Draft, request: Resolve, held: Lease | None) -> tuple[Settled, Lease | None]:
+    reply = resolution.resolve(draft, request)
+    if not why_closed(draft, draft.nodes[request.id]):
+        return reply, held
+    reply.warnings += _ended_lease_warnings(draft, held, request.session)
+    return reply, None
+
+
+def _ended_lease_warnings(draft: Draft, held: Lease | None, session: str) -> list[str]:
+    """Return a warning if closing work ends someone else's lease. A refusal would stop a restarted agent."""
+    if not (held and held.excludes(draft.actor.person, session)):
+        return []
+    if why_closed(draft.base, draft.base.nodes[held.node_id]):
+        return []
+    holder = _view(draft, held).by_name + (f" (session {held.session})" if held.session else "")
+    return [f"{holder} had claimed {held.node_id}, and may still be working on it; that claim has now ended"]
+
+
 def why_closed(graph: GraphView, node: Node) -> str:
     """Return why a node is not open work, or "" if it is."""
     if successor := lifecycle.successor(graph, node.id):
         return f"{successor} supersedes it"
     if lifecycle.is_terminal(graph, node):
         return f"it is {node.status}"
-    if resolution := next(lifecycle.resolutions(graph, node), None):
-        return f"{resolution.by.id} {resolution.edge} it"
+    if found := next(lifecycle.resolutions(graph, node), None):
+        return f"{found.by.id} {found.edge} it"
     return "" if is_queueable(graph, node) else f"this {node.type} is not work for the queue"
 
 

@@ -16,7 +16,7 @@ Session = Annotated[
     Field(
         max_length=SESSION_CHARS,
         pattern=r"^[^\x00-\x1f\x7f]*$",
-        description="Tells you apart from your user's other agents",
+        description="Tells your user's agents apart",
     ),
 ]
 

@@ -4,6 +4,7 @@ from pydantic import Field
 
 from loreboard import limits
 from loreboard.model.api.base import NodeId, Omitted, Operation, Request
+from loreboard.model.api.leases import Session
 from loreboard.model.api.nodes import Written
 
 
@@ -11,6 +12,7 @@ class Resolve(Request):
     id: NodeId
     reason: str = Field(max_length=limits.BODY_BYTES, description="What was done, or for a question the answer")
     title: str = Field(default="", max_length=limits.TITLE_CHARS, description="For the note")
+    session: Session = ""
 
 
 class Settled(Written):

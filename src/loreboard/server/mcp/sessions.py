@@ -7,7 +7,7 @@ from loreboard.client.hooks.claims import PROCESS_SESSION
 from loreboard.errors import Conflict
 from loreboard.server.sockets import is_listening
 
-TOOLS = ("claim", "claim_next", "release", "set_status", "my_queue")
+TOOLS = ("claim", "claim_next", "release", "set_status", "done", "my_queue")
 
 
 def new_session() -> str:

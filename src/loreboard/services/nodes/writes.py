@@ -28,7 +28,7 @@ from loreboard.model.api.nodes import (
 )
 from loreboard.model.api.priority import SET_PRIORITY
 from loreboard.model.api.retraction import RESTORE, RETRACT, Restore, Retract
-from loreboard.model.api.settling import DONE, RESOLVE, REVIEW, TRIAGE
+from loreboard.model.api.settling import REVIEW, TRIAGE
 from loreboard.model.node import SLUG, Actor
 from loreboard.runtime.core import Core
 from loreboard.services.handlers import Handlers
@@ -48,8 +48,6 @@ _offer(REMOVE_EDGE, edits.remove_edge)
 _offer(SET_PRIORITY, set_priority)
 _offer(LINK_COMMIT, edits.link_commit)
 _offer(PROPOSE_CORRECTION, propose_correction)
-_offer(RESOLVE, resolution.resolve)
-_offer(DONE, resolution.resolve)
 _offer(TRIAGE, resolution.triage)
 _offer(REVIEW, resolution.review)
 

@@ -11,6 +11,7 @@ from loreboard.graph.queue import leases as rules
 from loreboard.graph.writes.draft import Draft
 from loreboard.model.api.base import Operation, Reply
 from loreboard.model.api.leases import CLAIM, EXTEND, RELEASE, RENEW, RESERVE, SET_STATUS, OnTask, SetStatusOnTask
+from loreboard.model.api.settling import DONE, RESOLVE, Resolve
 from loreboard.model.lease import Lease, in_ms
 from loreboard.model.node import SLUG, Actor
 from loreboard.runtime.core import Core
@@ -20,7 +21,7 @@ from loreboard.store import log
 
 handles = Handlers()
 
-_In = TypeVar("_In", bound=OnTask | SetStatusOnTask)
+_In = TypeVar("_In", bound=OnTask | SetStatusOnTask | Resolve)
 _Out = TypeVar("_Out", bound=Reply)
 _Rule = Callable[[Draft, _In, Lease | None], tuple[_Out, Lease | None]]
 
@@ -107,3 +108,5 @@ _offer(EXTEND, rules.extend)
 _offer(RESERVE, rules.reserve)
 _offer(RELEASE, rules.release)
 _offer(SET_STATUS, rules.set_status)
+_offer(RESOLVE, rules.resolve)
+_offer(DONE, rules.resolve)
