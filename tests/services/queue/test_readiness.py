@@ -135,3 +135,17 @@ def test_a_trackers_cycle_is_named_while_its_tasks_are_open(server, tmp_path, st
     text = "\n".join(map(json.dumps, issues))
     report = Terminal(tmp_path, server).json("import", "-", "--project", status, stdin=text)
     assert sum("a cycle keeps" in warning["cause"] for warning in report["warnings"]) == named
+
+
+def test_leaving_a_parent_names_the_cycle_that_it_closes(server):
+    put(server, node("task-leave-top"), node("task-leave-sub", "child-of task-leave-top"))
+    put(server, node("task-leave-last", "child-of task-leave-top", "blocks task-leave-top"))
+    put(server, node("task-leave-first", "child-of task-leave-top", "blocks task-leave-last"))
+
+    def move(parent):
+        return server.post("/v1/nodes/task-leave-last/edit", {"parent": parent})["warnings"]
+
+    assert move("task-leave-sub") == []
+    (warning,) = move("none")
+    assert "task-leave-last blocks task-leave-top" in warning
+    assert server.post("/v1/nodes/task-leave-last/edit", {"title": "Still editable"})["status"] == "updated"

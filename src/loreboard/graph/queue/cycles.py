@@ -51,6 +51,17 @@ def name_stored(graph: GraphView, node_ids: Iterable[str]) -> dict[str, str]:
     return warnings
 
 
+def name_uncovered(before: GraphView, after: GraphView, written: Iterable[Node]) -> list[str]:
+    """Return a warning for each cycle at or below the nodes that leave a parent.
+
+    Work that `blocks` a parent holds it up only from outside, so leaving can close a cycle. That is not refused, since
+    removing an edge is also how a stored cycle is undone.
+    """
+    stored = ((before.nodes[node.id], node) for node in written if node.id in before.nodes)
+    leaving = [new.id for old, new in stored if set(old.targets(CHILD_OF)) - set(new.targets(CHILD_OF))]
+    return list(name_stored(after, explore(leaving, lambda one: list(after.sources(CHILD_OF, one)))).values())
+
+
 def _cycle_through(first: _Event, group: set[_Event], after: Callable[[_Event], Iterable[_Event]]) -> list[_Event]:
     return next(filter(None, _search(first, first, lambda event: [one for one in after(event) if one in group])))
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from loreboard import limits
 from loreboard.errors import Conflict, Invalid, NotFound
 from loreboard.graph.people.actors import person_node, refuse_offboarded
+from loreboard.graph.queue import cycles
 from loreboard.graph.writes import edits, validation
 from loreboard.graph.writes.credentials import refuse_credentials
 from loreboard.graph.writes.draft import Draft
@@ -46,7 +47,7 @@ def _steps(draft: Draft, request: EditNode) -> Iterator[Written]:
     if request.priority is not None:
         yield edits.set_priority(draft, SetPriority(id=node_id, priority=request.priority))
     if request.parent is not None:
-        yield from _replace_edges(draft, node_id, CHILD_OF, _unless_none(request.parent))
+        yield from _move(draft, node_id, _unless_none(request.parent))
     if request.assignee is not None:
         yield from _replace_edges(draft, node_id, "assigned", _person(draft, _unless_none(request.assignee)))
     if request.status is not None:
@@ -120,6 +121,15 @@ def _person(draft: Draft, name: str) -> str:
         raise NotFound(f"assignee: there is no person {quoted(name)}; give the id of a person node")
     refuse_offboarded(draft, person.id)
     return person.id
+
+
+def _move(draft: Draft, node_id: str, parent: str) -> Iterator[Written]:
+    """Give a node another parent. A cycle that lasts only while it has none is not worth a warning."""
+    steps = list(_replace_edges(draft, node_id, CHILD_OF, parent))
+    if steps:
+        # Each step warns alike of anything else, so the last speaks for all.
+        warnings = [*steps[-1].warnings, *cycles.name_uncovered(draft.base, draft, [draft.nodes[node_id]])]
+        yield steps[-1].model_copy(update={"warnings": list(dict.fromkeys(warnings))})
 
 
 def _replace_edges(draft: Draft, node_id: str, kind: str, to: str) -> Iterator[Written]:

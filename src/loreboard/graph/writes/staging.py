@@ -80,13 +80,13 @@ def stage(
 
 
 def _check_dependencies(draft: Draft, nodes: list[Node]) -> list[str]:
-    """Refuse nodes that would form a cycle, and return the warnings about parents that they close."""
+    """Refuse nodes that would form a cycle, and return the warnings about work that they leave waiting."""
     # An import keeps what its source says, and warns once it has the whole batch.
     if draft.actor.via == "import":
         return []
     after = Preview(draft, nodes)
     cycles.refuse_new(draft, after, nodes)
-    return list(dependencies.closing_warnings(draft, after, nodes))
+    return [*cycles.name_uncovered(draft, after, nodes), *dependencies.closing_warnings(draft, after, nodes)]
 
 
 def stamp_for(draft: Draft, file: NodeFile) -> dict[str, Value | None]:
