@@ -49,8 +49,9 @@ def _checked_subject(draft: Draft, node_id: str, text: str) -> Node:
         raise Invalid(f"text: the comment has {len(text.encode())} bytes; the limit is {limits.BODY_BYTES}")
     refuse_credentials(f"{node_id} {text}")
     subject = require(draft.base, node_id)
-    for other in subject.targets(COMMENTS_ON):
-        raise Invalid(f"{node_id} is itself a comment; to reply, comment on {other}")
+    if subject.type == COMMENT:
+        about = next(iter(subject.targets(COMMENTS_ON)), "the node that it is about")
+        raise Invalid(f"{node_id} is itself a comment; to reply, comment on {about}")
     return subject
 
 
@@ -68,7 +69,7 @@ def _just_said(draft: Draft, node_id: str, text: str) -> Comment | None:
 def on(graph: GraphView, node_id: str) -> list[Node]:
     """Return a node's comments, oldest first. A retracted one has no edge, and so is not among them."""
     nodes = graph.nodes
-    found = [nodes[one] for one in graph.sources(COMMENTS_ON, node_id)]
+    found = [nodes[one] for one in graph.sources(COMMENTS_ON, node_id) if nodes[one].type == COMMENT]
     # Ids are numbered, and unlike the log's order they survive an export.
     return sorted(found, key=lambda node: (_time(node), len(node.id), node.id))
 

@@ -25,7 +25,8 @@ CHILD_OF = "child-of"
 # A list of words to filter by.
 LABELS = "labels"
 # The type of a comment, and its edge to the node that it is about.
-COMMENT, COMMENTS_ON = "comment", "comments-on"
+# Not plain `comment`, which a graph may have as a type of its own.
+COMMENT, COMMENTS_ON = "node-comment", "comments-on"
 # Why work should not be started yet, such as "deferred".
 ON_HOLD = "on_hold"
 # When an imported record last changed in its source, in UTC.

@@ -8,7 +8,7 @@ from benchmarks.ports import free_port
 from loreboard import limits
 from loreboard.model.api.comments import COMMENT, LATEST, LIST_COMMENTS
 from loreboard.services.dispatch import perform
-from tests.support import call_tool, exported_and_mirrored, failure, node, put, read, set_status, try_put
+from tests.support import call_tool, exported_and_mirrored, failure, node, put, read, set_status, try_put, write_graph
 from tests.support.clocked_home import Home, person
 from tests.support.servers import ThreadServer
 from tests.support.terminal import Terminal
@@ -123,7 +123,7 @@ def test_comments_change_no_digest_search_or_finding(server):
     for number in range(5):
         say(server, "dec-old", f"{words}, says note {number}")
     assert told() == before
-    assert len(server.get("/v1/search?type=comment&q=timetables")["hits"]) == 5
+    assert len(server.get("/v1/search?type=node-comment&q=timetables")["hits"]) == 5
     server.post("/v1/gardener", {})
     assert "open_findings" not in read(server, "dec-old")
 
@@ -156,3 +156,26 @@ def test_a_comment_waits_in_the_outbox_while_the_server_is_down(home, tmp_path):
     terminal.run("comment", "task-a", "Written offline.", status=4)
     with ThreadServer(home, server.token, options=port):
         assert texts(terminal.json("get", "task-a")) == ["Written offline."]
+
+
+def test_a_graphs_own_comment_type_stays_knowledge(tmp_path):
+    own = node("comment-ferry", "comments-on task-a", title="Ferry timetables are wrong on Sundays")
+    terminal = Terminal(tmp_path)
+    terminal.run("import", str(write_graph(tmp_path / "graph", node("task-a"), own)))
+    terminal.run("comment", "task-a", "Ferry timetables are half done.")
+    assert [hit["id"] for hit in terminal.json("search", "ferry timetables")["hits"]] == ["comment-ferry"]
+    assert texts(terminal.json("get", "task-a")) == ["Ferry timetables are half done."]
+
+
+@pytest.mark.slow
+@pytest.mark.sqlite_only
+def test_comments_survive_a_backup_and_restore(tmp_path):
+    old, new, file = Terminal(tmp_path / "old"), Terminal(tmp_path / "new"), str(tmp_path / "backup.db")
+    old.run("import", str(write_graph(tmp_path / "graph", node("task-a"))))
+    for text in "First, né.", "Second.":
+        old.run("comment", "task-a", text)
+    old.run("backup", file)
+    new.run("restore", file)
+    assert new.json("get", "task-a")["comments"] == old.json("get", "task-a")["comments"]
+    new.run("comment", "task-a", "Third.")
+    assert texts(new.json("get", "task-a")) == ["First, né.", "Second.", "Third."]

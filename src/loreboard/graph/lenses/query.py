@@ -11,7 +11,7 @@ from loreboard.graph.lenses.fields import Fields
 from loreboard.graph.lenses.params import as_text
 from loreboard.graph.lenses.syntax import NESTING, Clause, Group, Query, Sort
 from loreboard.graph.lenses.traversal import Walk, walk
-from loreboard.model.node import Node
+from loreboard.model.node import COMMENT, Node
 from loreboard.model.values import as_list
 
 # The fields that say whether work is finished.
@@ -56,7 +56,7 @@ def _selected(fields: Fields, clause: Clause) -> list[Node]:
     elif _wanted(fields, "queueable", clause.get("queueable")) == {"true"}:
         types = fields.work_types
     else:
-        return select(fields, list(graph.nodes.values()), clause)
+        return select(fields, [node for node in graph.nodes.values() if node.type != COMMENT], clause)
     by_type, others = _split(clause, ("type", "queueable"))
     samples = select(fields, [node for name in types for node in islice(graph.of_type(name), 1)], by_type)
     return select(fields, [node for sample in samples for node in graph.of_type(sample.type)], others)
