@@ -156,3 +156,20 @@ def test_a_refused_edit_is_kept_in_a_file(remote, server, tmp_path, typed):
 
 def test_edit_opens_no_editor_for_a_script(remote):
     assert "an editor needs a terminal" in remote.run("edit", "task-cart", status=2).stderr
+
+
+@pytest.mark.parametrize("is_remote", [False, True])
+def test_a_trackers_own_id_names_its_node_in_this_project_only(server, tmp_path, is_remote):
+    terminal = Terminal(tmp_path, server if is_remote else None)
+    (terminal.cwd / ".spor").write_text("repo: quay\n")
+    records = [("task-quay-a", "quay", "bd-a.1"), ("task-quay-b", "quay", "bd-b"), ("task-pier-b", "pier", "bd-b")]
+    records += [("task-pier-c", "pier", "bd-c")]
+    nodes = [node(one, project=project, source_id=old) for one, project, old in records]
+    terminal.run("import", str(write_graph(tmp_path / "graph", *nodes)))
+    terminal.run("link", "bd-a.1", "blocks", "bd-b")
+    terminal.run("comment", "bd-b", "Waiting.")
+    assert "to: task-quay-b" in terminal.json("get", "bd-a.1")["raw"]
+    assert len(terminal.json("get", "task-quay-b")["comments"]) == 1
+    (added,) = terminal.json("add", "Task: dredge the berth", "--parent", "bd-b")["nodes"]
+    assert "to: task-quay-b" in terminal.json("get", added["id"])["raw"]
+    assert "imported as task-pier-c" in terminal.run("done", "bd-c", "Wrong project.", status=1).stderr

@@ -60,11 +60,11 @@ class Caller:
         return path
 
     def fetch(self, route: str, /, **fields: Any) -> Any:
-        return self.channel.send(route, fields)
+        return self.channel.send(route, self._with_project(route, fields))
 
     def deliver(self, route: str, /, **fields: Any) -> Any:
         """Send a write through the outbox. If it cannot be delivered now, say so and exit."""
-        reply = outbox.deliver(self.target, self.channel, route, fields)
+        reply = outbox.deliver(self.target, self.channel, route, self._with_project(route, fields))
         if reply is None:
             server = self.target.server
             if self.as_json:
@@ -72,6 +72,13 @@ class Caller:
             self.note(f"Not delivered to {server} yet. It is in the outbox, and the next command retries it.")
             sys.exit(EXIT_SPOOLED)
         return reply
+
+    def _with_project(self, route: str, fields: dict[str, Any]) -> dict[str, Any]:
+        """Say in which project to look up an id from another tracker, such as bd-tggf."""
+        if not route.partition(" ")[2].startswith(("/v1/nodes", "/v1/capture")):
+            return fields
+        named = fields.get("context", fields).get("project")
+        return {**fields, "imported_in": named or self.workspace.project}
 
     def show(self, reply: Any, as_text: Callable[[Any], None]) -> None:
         (echo_json if self.as_json else as_text)(reply)

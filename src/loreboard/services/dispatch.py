@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import Any
 
 from loreboard.errors import Forbidden, NotFound
+from loreboard.graph.source_ids import with_node_ids
 from loreboard.model.api.base import In, Operation, Out
 from loreboard.model.node import Actor
 from loreboard.runtime import idempotency, tracing
@@ -60,6 +61,10 @@ def perform(core: Core, actor: Actor, operation: Operation[In, Out], fields: Map
         raise Forbidden(f"only an admin may do this: a person with a stewards edge to {core.settings.root_id}")
     handler: Handler[In, Out] = _handler_of(operation)
     request, key = operation.input.decode(fields), fields.get("idempotency_key")
+    project = fields.get("imported_in")
+    if project and isinstance(project, str):
+        with core.read() as graph:
+            request = with_node_ids(graph, request, project)
     if not (key and operation.stores_reply):
         return handler(core, actor, request)
     reply: Out = idempotency.once(core.database, actor, operation, request, key, lambda: handler(core, actor, request))
