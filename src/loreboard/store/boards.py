@@ -7,7 +7,7 @@ and it needs no pruning.
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Column, Connection, Index, Table, bindparam, case, delete, func, insert, select, update
+from sqlalchemy import Column, Connection, Index, Table, bindparam, case, delete, false, func, insert, select, update
 from sqlalchemy.types import BigInteger, Boolean, LargeBinary, Text
 
 from loreboard import limits
@@ -19,6 +19,7 @@ boards = Table(
     Column("id", Text, primary_key=True),
     Column("label", Text, nullable=False),
     Column("seq", BigInteger, nullable=False),
+    Column("archived", Boolean, nullable=False, server_default=false()),
 )
 
 cards = Table(
@@ -95,7 +96,7 @@ _DROP_STATE, _ADD_STATE = delete(states).where(of_card(states)), insert(states)
 
 
 def listed(connection: Connection) -> Sequence[Any]:
-    """Return each board's id, label and seq."""
+    """Return each board's id, label, seq and whether it is archived."""
     return connection.execute(_ALL).all()
 
 

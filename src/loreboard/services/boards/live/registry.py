@@ -47,9 +47,9 @@ class Boards:
         with self._core.database.reading() as connection:
             stored = boards.listed(connection)
         # A redaction can change a board's id.
-        for gone in opened.difference(board_id for board_id, _, _ in stored):
+        for gone in opened.difference(one.id for one in stored):
             self._open.pop(gone, None)
-        for board_id, _, seq in stored:
+        for board_id, _, seq, _ in stored:
             if self._leadership.is_leader or board_id in self._open:
                 with _isolated(board_id):
                     self._caught_up(board_id, seq)[0].driver.tick()
