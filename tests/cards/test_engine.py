@@ -84,6 +84,15 @@ class Bench:
     def card(self, card_id):
         return status.card_status(self.engine, self.engine.slots[card_id], self.now)
 
+    def is_fresh(self, card_id):
+        return status.is_fresh(self.engine, self.engine.slots[card_id], self.now)
+
+    def wait(self, seconds):
+        self.now += seconds
+        self.engine.fire_timers(self.now)
+        self.collect()
+        return self
+
     def value(self, card_id):
         return self.engine.slots[card_id].state.computed.get("v")
 
@@ -129,7 +138,8 @@ def check(bench):
     counters = ("completed", "eligible", "pending", "blocked", "in_progress", "failed", "unresolved")
     assert sum(board["summary"][name] for name in counters) == board["summary"]["card_count"]
     for entry in board["cards"]:
-        if not entry["stale"]:
+        assert entry["stale"] or bench.is_fresh(entry["name"])
+        if bench.is_fresh(entry["name"]):
             assert bench.value(entry["name"]) == bench.from_scratch(entry["name"]) is not None
 
 
@@ -164,7 +174,9 @@ def test_every_value_not_marked_stale_equals_a_from_scratch_evaluation(seed):
     for slot in list(bench.engine.slots.values()):
         if any(source.error for source in slot.state.sources.values()):
             bench.put(slot.card)
-    bench.run()
+    # A timer waits for those of the cards after it.
+    for _ in TOKENS:
+        bench.run().wait(0).run()
     check(bench)
     for name in bench.engine.slots:
         assert bench.card(name)["stale"] == (bench.from_scratch(name) is None)
@@ -226,3 +238,15 @@ def test_a_cycle_that_is_broken_while_it_is_settling_leaves_no_card_waiting():
     bench.jobs.append((bench.engine.next_job(bench.now), None))
     bench.put(card("d"))
     assert (bench.run().status()["summary"]["stale"], bench.value("c")) == (0, 4)
+
+
+def test_a_value_stays_fresh_during_a_refresh_until_its_source_is_overdue():
+    bench = Bench(card("a", sources=[{"bindTo": "x", "refreshEvery": 3}]), card("b", "a"), card("c")).run()
+    assert bench.wait(3).jobs
+    assert [bench.is_fresh(one) for one in "abc"] == [True, True, True]
+    bench.engine.take_changes()
+    bench.wait(11).engine.note_overdue(bench.now)
+    assert bench.engine.take_changes().status
+    assert [bench.is_fresh(one) for one in "abc"] == [False, False, True]
+    assert [(one["card"], one["kind"]) for one in bench.card("b")["errors"]] == [("a", "overdue")]
+    assert bench.run().is_fresh("b")

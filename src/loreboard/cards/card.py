@@ -35,6 +35,11 @@ class Card:
     def steps(self) -> list[tuple[str, str]]:
         return self._pairs("compute", "expr")
 
+    @cached_property
+    def periods(self) -> dict[str, float]:
+        """The `refreshEvery` of each source that has one."""
+        return {one["bindTo"]: one["refreshEvery"] for one in self.sources if one.get("refreshEvery") is not None}
+
     def projections(self, expressions: Expressions, source: Json, requires: Mapping[str, Any]) -> Steps:
         wanted = source.get("projections")
         if not wanted or not isinstance(wanted, dict):

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from loreboard.cards.card import Card
 from loreboard.cards.jobs import Compute, Computed, Fetch, Renewable
-from loreboard.cards.state import CardState, Entry, SourceState
+from loreboard.cards.state import NEVER, CardState, Entry, Expiry, SourceState
 from loreboard.cards.wiring import Wiring
 from loreboard.model.values import Fetched, Json
 
@@ -36,6 +36,8 @@ class Slot:
     waiting: bool = False
     # The upstream cards that have an error or an incomplete result.
     degraded_by: list[str] = field(default_factory=list)
+    # The first of its own and all upstream results to become overdue.
+    expiry: Expiry = NEVER
 
     @property
     def running(self) -> bool:
@@ -70,6 +72,9 @@ class Engine:
         self.slots: dict[str, Slot] = {}
         # Every dependant of an unsettled card is unsettled too.
         self.unsettled: set[str] = set()
+        # Those of them that only wait for a timer's fetch. Their values hold until it answers.
+        self.refreshing: set[str] = set()
+        self._overdue: set[Expiry] = set()
         self._candidates: dict[str, None] = {}
         self._rewired: set[str] = set()
         # The cards with a `refreshEvery` source, and those with a `graph` source.
@@ -94,9 +99,10 @@ class Engine:
         if slot.card.requires != card.requires:
             self._changes.released.update(slot.card.requires)
         slot.card, slot.entry = card, entry
-        for key, index in (("refreshEvery", self._timed), ("graph", self._reading_graph)):
+        reads_graph = any("graph" in source for source in card.sources)
+        for belongs, index in ((card.periods, self._timed), (reads_graph, self._reading_graph)):
             index.pop(card.id, None)
-            if any(key in source for source in card.sources):
+            if belongs:
                 index[card.id] = slot
         # A card that provides nothing shows its data as a token only once another requires it.
         self._changes.tokens.update(token for token in card.requires if not self.wiring.is_required(token))
@@ -108,6 +114,7 @@ class Engine:
             self._timed.pop(card_id, None)
             self._reading_graph.pop(card_id, None)
             self.unsettled.discard(card_id)
+            self.refreshing.discard(card_id)
             self._changes.released.update(slot.card.requires)
             self._rewire(None, self.wiring.replace(card_id, None))
 
@@ -124,12 +131,21 @@ class Engine:
         for card_id, slot in self._timed.items():
             if slot.fetch or slot.waiting or slot.due:
                 continue
-            timed = ((one["bindTo"], one["refreshEvery"]) for one in slot.card.sources if "refreshEvery" in one)
+            timed = slot.card.periods.items()
             times = {name: slot.state.sources.get(name, SourceState()).due(period) for name, period in timed}
             first = min(times.values())
             if first <= now and (first + _MAX_TIMER_DELAY_SECONDS <= now or self._is_settled(card_id)):
                 slot.due = {name for name, time in times.items() if time <= now}
-                self._unsettle([card_id])
+                reached = self.wiring.downstream([card_id], known=self.unsettled) - self.unsettled
+                self.unsettled |= reached
+                self.refreshing |= reached
+                self._candidates[card_id] = None
+
+    def note_overdue(self, now: float) -> None:
+        """Report a change of status if a result has become overdue, which no other event announces."""
+        overdue = {slot.expiry for slot in self._timed.values() if slot.expiry.at < now}
+        self._changes.status |= overdue != self._overdue
+        self._overdue = overdue
 
     def renewable(self, now: float) -> Iterator[Renewable]:
         for slot in self._reading_graph.values():
@@ -253,6 +269,8 @@ class Engine:
     def _unsettle(self, card_ids: Iterable[str]) -> None:
         self._candidates |= dict.fromkeys(card_ids)
         self.unsettled |= self.wiring.downstream(card_ids, known=self.unsettled)
+        if self.refreshing:
+            self.refreshing -= self.wiring.downstream(card_ids)
         self._changes.status = True
 
     def _examine(self, slot: Slot, now: float, work: bool) -> Fetch | Compute | None:
@@ -268,6 +286,7 @@ class Engine:
             *(one.degraded_by for one in before)
         )
         slot.degraded_by = sorted(degraded)[:_MAX_CAUSES]
+        slot.expiry = min([_own_expiry(slot, now), *(one.expiry for one in before)])
         if slot.waiting:
             self._abandon(slot)
             self._settle(slot)
@@ -310,7 +329,7 @@ class Engine:
         if not job.awaited:
             self._deliver(slot, job, now)
             if job.sources:
-                self._candidates[slot.card.id] = None
+                self._unsettle([slot.card.id])
         return job if job.sources else None
 
     def _deliver(self, slot: Slot, job: Fetch, now: float) -> None:
@@ -335,5 +354,14 @@ class Engine:
         if not slot.stale:
             state.good_at = state.completed_at
         self.unsettled.remove(card_id)
+        self.refreshing.discard(card_id)
         self._candidates |= dict.fromkeys(self.wiring.consumers(card_id))
         self._changes.status = True
+
+
+def _own_expiry(slot: Slot, now: float) -> Expiry:
+    found, sources = NEVER, slot.state.sources
+    for name, period in slot.card.periods.items():
+        if name in sources:
+            found = min(found, Expiry(sources[name].overdue_at(period, now), slot.card.id, name))
+    return found

@@ -1,5 +1,6 @@
 """What the engine knows of one card, in a form that is saved as JSON."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
@@ -9,6 +10,8 @@ from loreboard.cards.card import present
 from loreboard.model.values import ABSENT, Fetched, Json
 
 _MAX_BACKOFF_SECONDS = 3600
+# A result is overdue once its successor is late by one more period, kept within these bounds.
+_MIN_GRACE_SECONDS, _MAX_GRACE_SECONDS = 10, 60
 
 
 class Entry(NamedTuple):
@@ -19,6 +22,17 @@ class Entry(NamedTuple):
     run: int
     # The last run that a person asked for by name, and that therefore bypasses the default cache.
     retriggered: int = 0
+
+
+class Expiry(NamedTuple):
+    """When a source's result becomes overdue."""
+
+    at: float
+    card: str
+    source: str
+
+
+NEVER = Expiry(math.inf, "", "")
 
 
 @dataclass
@@ -38,6 +52,13 @@ class SourceState:
     def due(self, period: float) -> float:
         """Return when to fetch again. Each failure in a row doubles the wait."""
         return self.tried_at + min(period * 2 ** min(self.failures, 20), max(period, _MAX_BACKOFF_SECONDS))
+
+    def overdue_at(self, period: float, now: float) -> float:
+        """Return when the result becomes overdue. One dated in the future is of unknown age, and so already is."""
+        if self.at is None or self.error:
+            return math.inf
+        grace = min(max(period, _MIN_GRACE_SECONDS), _MAX_GRACE_SECONDS)
+        return -math.inf if self.tried_at > now + grace else min(self.at, self.tried_at) + period + grace
 
 
 @dataclass

@@ -12,6 +12,7 @@ from loreboard.model.values import Json, read_path
 _COUNTERS = ("completed", "eligible", "pending", "blocked", "in_progress", "failed", "unresolved")
 # Worst first.
 STATES = ("error", "cycle", "missing", "waiting", "stale", "running", "ok")
+_OVERDUE = "its last result is older than refreshEvery allows"
 
 
 def board_status(engine: Engine, board: str, now: float) -> Json:
@@ -65,6 +66,16 @@ def card_status(engine: Engine, slot: Slot, now: float) -> Json:
     }
 
 
+def is_fresh(engine: Engine, slot: Slot, now: float) -> bool:
+    """Return whether a card's values rest wholly on fresh data.
+
+    That is, it and every card before it have worked from their current inputs, with nothing failing, unanswered or
+    overdue. A card stays fresh while a timer's fetch is under way, but not for the moment it takes to compute after it.
+    """
+    is_behind = slot.card.id in engine.unsettled and slot.card.id not in engine.refreshing
+    return not (is_behind or slot.stale or slot.expiry.at < now)
+
+
 def health(engine: Engine, slot: Slot, now: float) -> Json:
     """Return whether a card's values are current and, if not, why not and how old they are."""
     state = slot.state
@@ -72,8 +83,11 @@ def health(engine: Engine, slot: Slot, now: float) -> Json:
     errors = [error for one in (slot, *upstream) for error in _errors(one)]
     if cycle := engine.wiring.cycles.get(slot.card.id):
         errors.append({"card": slot.card.id, "kind": "cycle", "error": f"cycle: {' -> '.join(cycle)}"})
+    if slot.expiry.at < now:
+        _, card_id, name = slot.expiry
+        errors.append({"card": card_id, "kind": "overdue", "bindTo": name, "error": _OVERDUE})
     return {
-        "stale": slot.stale or slot.card.id in engine.unsettled,
+        "stale": slot.card.id in engine.unsettled or not is_fresh(engine, slot, now),
         "errors": errors,
         "last_good_at": _time(state.good_at),
         "age_ms": _age(state.good_at, now),
@@ -154,12 +168,14 @@ def title_of(document: Json) -> str:
     return (title.strip() if isinstance(title, str) else "") or str(document["id"])
 
 
-def state_of(engine: Engine, slot: Slot) -> str:
+def state_of(engine: Engine, slot: Slot, now: float) -> str:
     card, state = slot.card, slot.state
     if card.id in engine.wiring.cycles:
         return "cycle"
     if slot.waiting:
         return "missing" if any(engine.wiring.supplier(token) is None for token in card.requires) else "waiting"
+    if slot.expiry.at < now:
+        return "stale"
     if slot.running or card.id in engine.unsettled:
         return "running"
     if state.fault or state.step_errors or any(source.error for source in state.sources.values()):
@@ -167,11 +183,11 @@ def state_of(engine: Engine, slot: Slot) -> str:
     return "stale" if slot.degraded_by else "running" if state.incomplete else "ok"
 
 
-def outline(engine: Engine, slot: Slot) -> Outline:
+def outline(engine: Engine, slot: Slot, now: float) -> Outline:
     card, wiring = slot.card, engine.wiring
     needs = {token: wiring.supplier(token) for token in card.requires}
     cycle = wiring.cycles.get(card.id, [])
-    return Outline(card.id, title_of(card.document), state_of(engine, slot), needs, list(card.provides), cycle)
+    return Outline(card.id, title_of(card.document), state_of(engine, slot, now), needs, list(card.provides), cycle)
 
 
 def consumers(cards: Mapping[str, Outline]) -> dict[str, list[str]]:

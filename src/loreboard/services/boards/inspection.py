@@ -102,7 +102,9 @@ def card_now(board: Board, card_id: str) -> CardNow | None:
     """Return a card's outline and the cards that it feeds, or None if it is not on the board."""
     with board.driver.locked() as engine:
         slot = engine.slots.get(card_id)
-        return CardNow(outline(engine, slot), sorted(engine.wiring.consumers(card_id))) if slot else None
+        if slot is None:
+            return None
+        return CardNow(outline(engine, slot, board.core.clock()), sorted(engine.wiring.consumers(card_id)))
 
 
 def boards_health(core: Core) -> list[BoardHealth]:
@@ -111,11 +113,11 @@ def boards_health(core: Core) -> list[BoardHealth]:
     found = []
     for one in stored:
         with open_board(core, one.id).driver.locked() as engine:
-            states = Counter(state_of(engine, slot) for slot in engine.slots.values())
+            states = Counter(state_of(engine, slot, core.clock()) for slot in engine.slots.values())
         found.append(BoardHealth(one.id, one.label, states))
     return found
 
 
 def board_outline(core: Core, board_id: str) -> dict[str, Outline]:
     with open_board(core, board_id).driver.locked() as engine:
-        return {card_id: outline(engine, slot) for card_id, slot in engine.slots.items()}
+        return {card_id: outline(engine, slot, core.clock()) for card_id, slot in engine.slots.items()}

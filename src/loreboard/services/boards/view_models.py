@@ -79,7 +79,8 @@ def _view_model(
     missing = {token: engine.wiring.supplier(token) for token in engine.inputs(card)[1]} if slot.waiting else {}
     before = [(one, engine.slots[one].state.computed_for) for one in slot.degraded_by if one in engine.slots]
     progress = (state.computed_for, state.deliveries, state.good_at, engine.wiring.cycles.get(card.id))
-    key = (slot.entry, progress, busy, missing, before, messages)
+    fresh = status.is_fresh(engine, slot, now)
+    key = (slot.entry, progress, busy, fresh, slot.expiry.at < now, missing, before, messages)
     if last and last.key == key:
         return last
     # Until it has worked from its new inputs it shows the old ones, and so never a mix.
@@ -97,7 +98,7 @@ def _view_model(
         values=card.namespaces(requires, state.fetched(), computed),
         computed_for=state.computed_for,
         busy=busy,
-        stale=slot.stale,
+        stale=not fresh,
         errors=status.health(engine, slot, now)["errors"],
         missing=missing,
         dated=timestamp(dated) if dated else "",

@@ -134,6 +134,7 @@ class Driver:
                 self._engine.fire_timers(self._core.clock())
                 if self._engine.backlog != backlog:
                     _THREADS.submit(self.drive, backlog)
+            self._engine.note_overdue(self._core.clock())
             self._flush()
             started = time.monotonic()
             if self._status_due is None or self._status_due > started:
