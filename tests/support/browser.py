@@ -1,5 +1,6 @@
 """A signed-in browser, and the checks that every page must pass."""
 
+import time
 from contextlib import contextmanager
 
 from axe_playwright_python.sync_playwright import Axe
@@ -37,3 +38,64 @@ def assert_usable(page):
         serious = [(one["id"], one["nodes"][0]["html"]) for one in found if one["impact"] in ("serious", "critical")]
         assert serious == []
         assert page.evaluate("document.documentElement.scrollWidth") <= size["width"]
+
+
+class Presser:
+    """Presses twice at one spot, 250 ms apart by the page's clock, and lists the writes that the page sends.
+
+    That clock stands still meanwhile, so the first press has had all its effect, however slow the machine is.
+    """
+
+    def __init__(self, page):
+        self.page, self.writes, self._open = page, [], set()
+        self._devtools = page.context.new_cdp_session(page)
+        self._devtools.send("Animation.enable")
+        page.on("request", self._began)
+        for end in ("requestfinished", "requestfailed"):
+            page.on(end, lambda request: self._open.discard(request))
+        page.on("domcontentloaded", lambda _: self._open.clear())
+
+    def _began(self, request):
+        if request.resource_type != "eventsource":
+            self._open.add(request)
+        if request.method != "GET" and not request.url.endswith("/preview"):
+            self.writes.append(f"{request.method} {request.url}")
+
+    def settle(self):
+        """Wait until the page has no request under way, and has drawn the answers."""
+        deadline, quiet = time.monotonic() + 60, 0
+        while quiet < 2:
+            assert time.monotonic() < deadline, self._open
+            self.page.wait_for_function("() => new Promise(done => requestAnimationFrame(() => done(true)))")
+            quiet = 0 if self._open else quiet + 1
+        self.page.wait_for_load_state()
+
+    @contextmanager
+    def stopped_clock(self):
+        self._devtools.send("Animation.setPlaybackRate", {"playbackRate": 0})
+        yield
+        self.settle()
+        self._devtools.send("Animation.setPlaybackRate", {"playbackRate": 1})
+
+    def pass_time(self, milliseconds):
+        self.page.evaluate("ms => document.getAnimations().forEach(one => one.currentTime += ms)", milliseconds)
+
+    def middle(self, control):
+        """Return where to press a control, once it can be pressed."""
+        self.settle()
+        self.pass_time(1000)
+        control.hover()
+        box = control.bounding_box()
+        return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+    def twice(self, control, press=None):
+        """Return the writes of the first press, and those of the second."""
+        press, spot, sent = press or self.page.mouse.click, self.middle(control), []
+        with self.stopped_clock():
+            for _ in range(2):
+                self.writes = []
+                press(*spot)
+                self.settle()
+                self.pass_time(250)
+                sent.append(self.writes)
+        return sent

@@ -11,6 +11,7 @@ from loreboard.store.tables import metadata, required, tokens
 IDLE_CLIENTS, IDLE_CLIENTS_PER_ADDRESS = 2000, 200
 DEVICES, DEVICES_PER_ADDRESS = 1000, 50
 GRANTS_PER_TOKEN = CODES_PER_TOKEN = 100
+_SPENT = "spent "
 
 clients = Table(
     "oauth_clients",
@@ -144,7 +145,7 @@ def find_device(connection: Connection, code_hash: str, *, by_user_code: bool = 
 
 def add_device(connection: Connection, device: Device, forget_before: float) -> None:
     connection.execute(delete(devices).where(devices.c.expires <= forget_before))
-    order = [devices.c.parent != "", devices.c.expires]
+    order = [~devices.c.hash.startswith(_SPENT), devices.c.parent != "", devices.c.expires]
     _make_room(connection, devices.c.hash, DEVICES_PER_ADDRESS, order, devices.c.address == device.address)
     _make_room(connection, devices.c.hash, DEVICES, order)
     connection.execute(insert(devices), device._asdict())
@@ -154,8 +155,9 @@ def save_device(connection: Connection, device: Device) -> None:
     connection.execute(update(devices).where(devices.c.hash == device.hash).values(device._asdict()))
 
 
-def remove_device(connection: Connection, device: Device) -> None:
-    connection.execute(delete(devices).where(devices.c.hash == device.hash))
+def spend_device(connection: Connection, device: Device) -> None:
+    """End a device code. Its user code is still found, so that a repeated answer is not taken for a mistake."""
+    connection.execute(update(devices).where(devices.c.hash == device.hash).values(hash=_SPENT + device.hash))
 
 
 def has_tokens(now: float) -> ColumnElement[bool]:

@@ -20,6 +20,7 @@ from mcp.client.oauth import BrowserAuth
 from mcp.client.streamable_http import streamable_http_client
 
 from loreboard.services.oauth.protocol import DEVICE_GRANT
+from tests.support.browser import Presser
 from tests.support.certificates import self_signed
 from tests.support.oauth import CALLBACK, asking, sign_in, works
 from tests.support.servers import ForkedServer, ThreadServer
@@ -225,6 +226,16 @@ def test_a_person_approves_a_device_in_the_browser_after_a_slip(page, http, serv
     page.get_by_text("can now read, and not write").wait_for()
     polled = http.post("/oauth/token", json={"grant_type": DEVICE_GRANT, "device_code": started["device_code"]})
     assert works(http, polled.json())
+
+
+def test_a_double_click_on_allow_answers_the_client_once(page, server, publisher):
+    client = publish(publisher, "/twice.json", redirect_uris=[f"{publisher.url}/cb"])
+    page.goto(f"{server.url}/oauth/authorize?{httpx2.QueryParams(asking(client, redirect_uri=''))}")
+    page.get_by_label("Your personal token").fill(server.token)
+    # An empty answer leaves the page in place, as a slow one does.
+    page.route("**/oauth/authorize", lambda route: route.fulfill(status=204))
+    first, second = Presser(page).twice(page.get_by_role("button", name="Allow"))
+    assert (len(first), second) == (1, [])
 
 
 def test_the_deny_button_reaches_the_client_with_no_token(page, server, publisher):

@@ -389,6 +389,19 @@ def test_a_device_waits_slows_down_and_is_approved_once(site, http, token):
     assert can_write(http, refresh(http, grant).json())
 
 
+def test_an_answer_that_is_sent_twice_is_reported_as_it_was_the_first_time(http, token):
+    allowed, denied = start_device(http), start_device(http)
+    allow, deny = ({"user_code": one["user_code"], "token": token} for one in (allowed, denied))
+    for _ in range(2):
+        assert "can now work" in http.post("/oauth/device", data=allow).text
+        assert "no access" in http.post("/oauth/device", data=deny | {"decision": "deny"}).text
+    assert works(http, poll(http, allowed).json())
+    assert "can now work" in http.post("/oauth/device", data=allow).text
+    assert refusal(poll(http, allowed)) == "invalid_grant"
+    for other in (deny, allow | {"read_only": "on"}):
+        assert "used or expired" in http.post("/oauth/device", data=other).text
+
+
 def test_a_device_is_told_when_it_is_denied_or_too_late(site, http, token):
     denied, late = start_device(http), start_device(http)
     http.post("/oauth/device", data={"user_code": denied["user_code"], "decision": "deny"})

@@ -41,11 +41,15 @@ def _style() -> str:
     return _shared("base.css") + _shared("parts.css") + own
 
 
+def _hashed(inline: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(inline.encode()).digest()).decode()}'"
+
+
 @cache
 def _headers() -> dict[str, str]:
-    digest = base64.b64encode(hashlib.sha256(_style().encode()).digest()).decode()
+    inline = f"style-src {_hashed(_style())}; script-src {_hashed(_shared('presses.js'))}"
     # No form-action: browsers apply it to the redirect to the client, and to the client's own redirects.
-    policy = f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; frame-ancestors 'none'"
+    policy = f"default-src 'none'; {inline}; base-uri 'none'; frame-ancestors 'none'"
     return {
         **wire.NO_STORE,
         "Content-Security-Policy": policy,
@@ -58,7 +62,7 @@ def _headers() -> dict[str, str]:
 
 def _page(template: str, failure: LoreError | None = None, **values: Any) -> Response:
     problem = failure and replies.coded(failure).message
-    values |= {"style": _style(), "logo": _shared("logo.svg"), "problem": problem}
+    values |= {"style": _style(), "script": _shared("presses.js"), "logo": _shared("logo.svg"), "problem": problem}
     html = _TEMPLATES.get_template(f"{template}.html").render(values)
     if failure is None:
         return HTMLResponse(html, 200, _headers())
@@ -130,7 +134,7 @@ async def device(core: Core, request: Request, fields: Fields) -> Response:
     if "user_code" not in fields:
         return _page("enter_code")
     try:
-        asking = await wire.in_thread(devices.waiting, core, fields["user_code"], address)
+        asking = await wire.in_thread(devices.waiting, core, fields["user_code"], address, request.method == "POST")
     except (NotFound, RateLimited) as error:
         return _page("enter_code", error)
     if request.method == "POST":
@@ -139,6 +143,8 @@ async def device(core: Core, request: Request, fields: Fields) -> Response:
             approved = None if denied else await wire.in_thread(consent.approval, core, fields, address)
             await wire.in_thread(devices.decide, core, asking, approved)
             return _page("decided", name=asking.name, approved=approved)
+        except NotFound as error:
+            return _page("enter_code", error)
         except (Unauthorized, RateLimited) as error:
             failure = error
     return _page(

@@ -25,6 +25,7 @@ CLIENT_ID_CHARS = 512
 _LETTERS = "BCDFGHJKLMNPQRSTVWXZ"
 # Network delay can bring two well-spaced polls closer together.
 _JITTER_SECONDS = 1
+_NO_SUCH_CODE = "that code is unknown, used or expired; check it, or start the sign-in again"
 
 
 class Started(BaseModel):
@@ -63,13 +64,18 @@ def start(core: Core, fields: Fields, base: str, address: str) -> Started:
     )
 
 
-def waiting(core: Core, typed: str, address: str) -> Waiting:
-    """Find the sign-in with this user code, or raise `NotFound`. Codes are guessable, so misses are throttled."""
+def waiting(core: Core, typed: str, address: str, is_answer: bool = False) -> Waiting:
+    """Find the sign-in with this user code, or raise `NotFound`. Codes are guessable, so misses are throttled.
+
+    An answer finds one that is already decided too, since a browser may send it twice.
+    """
     rate_limits, user_code = core.part(RateLimits), _formatted(typed)
     rate_limits.check(address)
     try:
         with core.database.reading() as connection:
-            device = _undecided(core, connection, user_code)
+            device = _unexpired(core, connection, user_code)
+        if _is_decided(device) and not is_answer:
+            raise NotFound(_NO_SUCH_CODE)
     except NotFound:
         rate_limits.failed(address)
         raise
@@ -78,12 +84,14 @@ def waiting(core: Core, typed: str, address: str) -> Waiting:
 
 
 def decide(core: Core, asking: Waiting, approved: Approval | None) -> None:
+    """Record the person's answer. Repeating it changes nothing; any other answer after it raises `NotFound`."""
+    parent, read_only = approved or ("", False)
     with core.database.writing() as connection:
-        device = _undecided(core, connection, asking.user_code)
-        if approved:
-            oauth.save_device(connection, device._replace(parent=approved.parent, read_only=approved.read_only))
-        else:
-            oauth.save_device(connection, device._replace(denied=True))
+        device = _unexpired(core, connection, asking.user_code)
+        decided = device._replace(parent=parent, read_only=read_only, denied=not approved)
+        if _is_decided(device) and decided != device:
+            raise NotFound(_NO_SUCH_CODE)
+        oauth.save_device(connection, decided)
 
 
 def poll(core: Core, fields: Fields) -> OAuthToken:
@@ -97,7 +105,7 @@ def poll(core: Core, fields: Fields) -> OAuthToken:
         if device.denied:
             raise OAuthError("access_denied", "the sign-in was denied")
         if device.parent:
-            oauth.remove_device(connection, device)
+            oauth.spend_device(connection, device)
             approved = Approval(device.parent, device.read_only)
             return grants.begin(core, connection, grants.new_handle(), device.client, approved)
         early = now - device.polled < device.pause - _JITTER_SECONDS
@@ -108,10 +116,14 @@ def poll(core: Core, fields: Fields) -> OAuthToken:
     raise OAuthError("authorization_pending", "nobody has approved the code yet")
 
 
-def _undecided(core: Core, connection: Connection, user_code: str) -> oauth.Device:
+def _is_decided(device: oauth.Device) -> bool:
+    return bool(device.parent or device.denied)
+
+
+def _unexpired(core: Core, connection: Connection, user_code: str) -> oauth.Device:
     device = oauth.find_device(connection, hash_of(user_code), by_user_code=True)
-    if device is None or device.expires <= core.clock() or device.parent or device.denied:
-        raise NotFound("that code is unknown, used or expired; check it, or start the sign-in again")
+    if device is None or device.expires <= core.clock():
+        raise NotFound(_NO_SUCH_CODE)
     return device
 
 

@@ -2,6 +2,7 @@
 
 import { dropDrafts } from "./drafts.js";
 import { toast } from "./forms.js";
+import "./presses.js";
 
 const root = document.documentElement;
 if (localStorage.theme) root.dataset.theme = localStorage.theme;

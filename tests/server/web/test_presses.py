@@ -1,0 +1,81 @@
+"""A press acts once, and only on what the person saw."""
+
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks.board_client import BoardClient
+from tests.support import edit, node, put, read
+from tests.support.browser import PHONE, Presser, signed_in
+from tests.support.workflows import Run, approval
+
+expect.set_options(timeout=15_000)
+
+
+def todos(server, page):
+    """Open a board with four to-dos, and return it with a function that reads them."""
+    card = {
+        "id": "c",
+        "card_data": {"items": [{"text": text, "done": False} for text in "abcd"]},
+        "view": {"elements": [{"kind": "todo", "data": {"bind": "card_data.items", "writeTo": "card_data.items"}}]},
+    }
+    board = BoardClient(server)
+    board.upsert(card)
+    page.goto(f"/boards/{board.id}")
+    expect(page.locator("#link")).to_have_text("Live")
+    return board, lambda: server.get(f"{board.path}/cards/c")["card_data"]["items"]
+
+
+def test_a_double_click_approves_one_gate(server, bo, page):
+    run = Run.of(server, bo, "wf-gates", approval("first"), approval("second", "first"))
+    page.goto(f"/runs/{run.id}")
+    Presser(page).twice(page.get_by_role("button", name="Approve"))
+    assert [one["step"] for one in run.read()["approvals"]] == ["second"]
+    page.get_by_role("button", name="Approve").click()
+    expect(page.locator("#run-heading .status")).to_have_text("succeeded")
+
+
+def test_a_double_click_does_not_reach_into_the_next_page(server, page):
+    put(server, node("dec-ttl", body="Ten."))
+    edit(server, "dec-ttl", "Ten", "Sixty")
+    page.goto("/nodes/dec-ttl/history")
+    Presser(page).twice(page.get_by_role("button", name="Restore this version"))
+    assert "Ten." in read(server, "dec-ttl")["raw"]
+
+
+@pytest.mark.parametrize("is_touch", [False, True])
+def test_a_double_press_deletes_one_todo_and_quick_ticks_all_count(server, browser, is_touch):
+    with signed_in(browser, server, **({"has_touch": True, "viewport": PHONE} if is_touch else {})) as page:
+        _, items = todos(server, page)
+        presser, press = Presser(page), page.touchscreen.tap if is_touch else page.mouse.click
+        presser.twice(page.get_by_label("Delete a"), press)
+        assert [one["text"] for one in items()] == list("bcd")
+        spots = [presser.middle(box) for box in page.get_by_role("checkbox").all()]
+        with presser.stopped_clock():
+            for spot in spots:
+                press(*spot)
+                presser.settle()
+        expect(page.get_by_text("3 of 3 done")).to_be_visible()
+
+
+def test_what_slides_under_the_pointer_takes_no_press(server, page):
+    board, items = todos(server, page)
+    presser = Presser(page)
+    spot = presser.middle(page.get_by_label("Delete b"))
+    with presser.stopped_clock():
+        board.patch("c", items=items()[1:])
+        expect(page.get_by_label("Delete a")).to_have_count(0)
+        page.mouse.click(*spot)
+    assert presser.writes == []
+
+
+def test_a_held_enter_acts_once(server, page):
+    put(server, node("task-held", project="held"))
+    page.goto("/?project=held")
+    presser = Presser(page)
+    page.get_by_role("button", name="Claim").focus()
+    for _ in range(3):
+        page.keyboard.down("Enter")
+        expect(page.get_by_role("button", name="Release")).to_be_visible()
+        presser.settle()
+        presser.pass_time(1000)
+    assert len(presser.writes) == 1
