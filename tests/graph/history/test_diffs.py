@@ -1,6 +1,6 @@
 from random import Random
 
-from loreboard.graph.history.diffs import patch
+from loreboard.model.diffs import patch
 from tests.support import git
 
 LINES = ["", "same", "--- a/x", "+", " ", "café\r", "\\", "a\x0cb", *map(str, range(200))]

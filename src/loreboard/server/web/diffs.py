@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from loreboard.graph.history.diffs import blocks
+from loreboard.model.diffs import blocks
 from loreboard.model.nodefile import with_lf
 
 CONTEXT = 2

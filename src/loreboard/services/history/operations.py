@@ -7,8 +7,9 @@ from typing import Any, Literal
 from loreboard.errors import Invalid, NotFound
 from loreboard.graph import lifecycle
 from loreboard.graph.graph import Graph
-from loreboard.graph.history import analytics, diffs
+from loreboard.graph.history import analytics
 from loreboard.graph.writes.draft import require
+from loreboard.model import diffs
 from loreboard.model.api import history as api
 from loreboard.model.api.base import Reply
 from loreboard.model.dates import read_moment, timestamp
