@@ -1,4 +1,4 @@
-"""Presents a card: its view resolved against its values, its place on the grid, and its values as text."""
+"""Presents a card: its view resolved against its values, its place on the grid, and values as a code block."""
 
 from typing import Any, NamedTuple
 
@@ -75,22 +75,6 @@ def _natural_width(document: Json) -> int:
     elements: list[Any] = document.get("view", {}).get("elements", [])
     is_wide = any(element["kind"] in _WIDE_KINDS for element in elements)
     return _FOOTPRINTS.get(footprint) or _PROMINENCES.get(prominence) or (6 if is_wide else 4)
-
-
-def values_of(card: Card, namespaces: Json) -> Json:
-    """Return what the card shows, by label, and whatever else it computed. One that does neither gives its inputs."""
-    shown: Json = {}
-    computed = dict(namespaces["computed_values"])
-    for number, element in enumerate(rendered_view(card, namespaces)["elements"]):
-        if element["visible"] and "resolved" in element:
-            path = str(read_path(card.document, f"view.elements.{number}.data.bind"))
-            label = str(element.get("label") or path.partition(".")[2] or path)
-            shown[f"{label} ({number + 1})" if label in shown else label] = element["resolved"]
-            # What is shown whole is not kept twice.
-            if path.startswith("computed_values.") and element["resolved"] == read_path(namespaces, path):
-                computed.pop(path.partition(".")[2], None)
-    sections = {"shown": shown, "computed": computed} if shown or computed else namespaces
-    return {name: section for name, section in sections.items() if section}
 
 
 def fenced(values: Json, max_bytes: int) -> str:

@@ -1,6 +1,7 @@
 """Recording a card's values as a node."""
 
 import json
+import re
 
 import pytest
 from hypothesis import given
@@ -10,6 +11,7 @@ from benchmarks.board_client import BoardClient
 from loreboard import limits
 from loreboard.cards.views import fenced
 from loreboard.model.nodefile import body_of, first_json
+from loreboard.server.web.elements import draw_view
 from tests.support import activate, call_tool, edges_of, new_member, node, put, read, schema
 from tests.support.servers import ThreadServer
 from tests.support.sources import source_card
@@ -111,3 +113,65 @@ def test_a_record_takes_the_prefix_that_a_team_gives_its_type(tmp_path):
         board = BoardClient(server)
         board.upsert(CARD)
         assert record(board, type="decision").json()["id"].startswith("adr-rollout-")
+
+
+ROWS = [{"name": name, "n": n, "cost": 900 + n} for n, name in enumerate("abc")]
+DAYS = [{"date": f"2027-01-0{day}", "n": day} for day in (1, 2, 3)]
+DATA = {
+    "start": {"seats": 2, "plan": "team", "unused": 1},
+    "saved": {"seats": 5},
+    "rows": ROWS,
+    "edited": ROWS[2:],
+    "days": DAYS,
+    "todo": [{"text": "Tag", "done": True}, "Ship"],
+    "draft": "old",
+    "notes": "new",
+    "choices": {"team": ["web", "api"], "size": [1, 2]},
+    "chosen": {"team": "api"},
+    "as": {"kind": "table", "data": {"maxRows": 1, "columns": ["n"]}},
+    "metric": {"value": 7, "label": "Open", "unused": 1},
+}
+SEATS = {"properties": {"seats": {"type": "integer"}, "plan": {}}}
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "shown", "left_out"),
+    [
+        ("form", {"bind": "start", "writeTo": "saved", "fields": SEATS}, {"seats": 5, "plan": "team"}, None),
+        ("form", {"writeTo": "saved"}, {"seats": 5}, None),
+        ("filter", {"bind": "choices", "writeTo": "chosen"}, {"team": "api", "size": None}, None),
+        ("editable-table", {"bind": "rows", "writeTo": "edited"}, ROWS[2:], None),
+        ("editable-table", {"bind": "rows", "writeTo": "empty"}, ROWS, None),
+        ("table", {"bind": "rows", "columns": ["n"], "maxRows": 2}, [{"n": 0}, {"n": 1}], "1 more not shown"),
+        ("list", {"bind": "start", "maxRows": 1}, {"seats": 2}, "2 more not shown"),
+        ("chart", {"bind": "days", "maxRows": 2}, DAYS[1:], "1 earlier not shown"),
+        ("todo", {"bind": "rows", "writeTo": "todo", "maxRows": 1}, DATA["todo"][:1], "1 more not shown"),
+        ("notes", {"bind": "draft", "writeTo": "notes"}, "new", None),
+        ("notes", {}, "new", None),
+        ("ref", {"bind": "rows", "viewBind": "as"}, [{"n": 0}], "2 more not shown"),
+        ("custom", {"bind": "rows", "maxRows": 1}, ROWS, None),
+        ("metric", {"bind": "metric"}, {"value": 7, "label": "Open"}, None),
+        ("alert", {"bind": "metric"}, 7, None),
+    ],
+)
+def test_a_record_holds_what_the_page_shows(server, board, kind, options, shown, left_out):
+    paths = {key: f"card_data.{options[key]}" for key in ("bind", "writeTo", "viewBind") if key in options}
+    element = {"kind": kind, "label": "It", "data": options | paths}
+    card = {"id": "c", "card_data": DATA, "view": {"elements": [element]}}
+    board.upsert(card)
+    kept = values(read(server, record(board, "c").json()["id"]))
+    assert (kept["shown"], kept.get("left_out", {}).get("It")) == ({"It": shown}, left_out)
+    (listed,) = next(one for one in board.request("GET", "/views").json()["cards"] if one["id"] == "c")["elements"]
+    assert (listed["value"], listed["left_out"]) == (shown, left_out or "")
+    page = draw_view(card, {"card_data": DATA}, board="b", editable=True)
+    assert left_out in page if left_out else "not shown" not in page
+    for number in re.findall(r"\b90\d\b", json.dumps(ROWS)):
+        assert (number in page) == (number in json.dumps(shown))
+
+
+def test_a_record_holds_a_failing_step_s_last_good_value_and_the_card_s_notes(server, board):
+    board.upsert(CARD | {"view": CARD["view"] | {"features": {"notes": True}}})
+    board.patch("rollout", errors="many", notes="Ask Kim")
+    stored = read(server, record(board).json()["id"])
+    assert values(stored)["shown"] == {"Failing, %": 3, "Notes": "Ask Kim"}
+    assert (values(stored)["computed"], stored["frontmatter"]["values_stale"]) == ({"good": 388}, "true")

@@ -74,6 +74,8 @@ def _print_cards(reply: dict[str, Any]) -> None:
             echo_plain(f"error: {'.'.join(filter(None, [error['card'], error.get('bindTo')]))}: {error['error']}")
         for element in card["elements"]:
             _print_element(element)
+            if element["left_out"]:
+                echo_plain(element["left_out"])
         click.echo()
 
 

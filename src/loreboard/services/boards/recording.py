@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from loreboard import limits
 from loreboard.cards import status, views
+from loreboard.cards.contents import values_of
 from loreboard.errors import Conflict, Invalid, NotFound
 from loreboard.graph.writes.draft import Draft, require
 from loreboard.graph.writes.edits import put_node
@@ -17,6 +18,7 @@ from loreboard.model.nodefile import NodeFile
 from loreboard.model.values import Json
 from loreboard.runtime.core import Core
 from loreboard.services.boards.live.registry import open_board
+from loreboard.services.boards.view_models import card_view_models
 from loreboard.services.handlers import Handlers
 
 handles = Handlers()
@@ -48,17 +50,17 @@ def record_card(core: Core, actor: Actor, request: RecordCard) -> Data:
 
 
 def _read(core: Core, request: RecordCard) -> _CardSnapshot:
-    with open_board(core, request.board).driver.locked() as engine:
-        slot = engine.slots.get(request.card_id)
-        if slot is None:
-            raise NotFound(f"Card not found: {request.card_id[:200]}")
-        card, revision, health = slot.card, slot.entry.revision, status.health(engine, slot, core.clock())
-        namespaces = engine.namespaces(slot)
+    found = card_view_models(open_board(core, request.board), [request.card_id])
+    if not found:
+        raise NotFound(f"Card not found: {request.card_id[:200]}")
+    model = found[0]
+    card, revision = model.card, model.revision
+    health = {"stale": model.stale or model.busy, "errors": model.errors, "last_good_at": model.last_good_at}
     if request.revision not in (None, revision):
         message = f"card {card.id} is at revision {revision}, not {request.revision}; look at it again and retry"
         raise Conflict(message, revision=str(revision))
     title = clip(printable(status.title_of(card.document)) or card.id, 200)
-    return _CardSnapshot(title, revision, views.values_of(card, namespaces), health)
+    return _CardSnapshot(title, revision, values_of(card.document, model.values), health)
 
 
 def _body(note: str, snapshot: _CardSnapshot) -> str:

@@ -7,9 +7,11 @@ from datetime import datetime
 from functools import lru_cache
 
 from loreboard.cards import status
-from loreboard.cards.card import Card, as_list
+from loreboard.cards.card import Card
+from loreboard.cards.contents import content
+from loreboard.cards.elements import ViewElement, visible_elements
 from loreboard.cards.engine import Engine, Slot
-from loreboard.cards.views import Placement, placement, rendered_view
+from loreboard.cards.views import Placement, placement
 from loreboard.model.api.boards import BOARD_VIEWS, BoardRequest, Data
 from loreboard.model.dates import timestamp
 from loreboard.model.node import SLUG, Actor
@@ -32,6 +34,7 @@ class CardViewModel:
     # Microseconds, so that a browser can tell the newer of two.
     made: int
     card: Card
+    revision: int
     placement: Placement
     # The four namespaces. A failing step stands at its last good result.
     values: Json
@@ -43,6 +46,7 @@ class CardViewModel:
     missing: dict[str, str | None]
     # When its oldest source was fetched or, with none, when its values were last good.
     dated: str
+    last_good_at: str
     messages: int
 
 
@@ -94,6 +98,7 @@ def _view_model(
         key=key,
         made=time.time_ns() // 1000,
         card=card,
+        revision=slot.entry.revision,
         placement=placement(card.document, slot.entry.place),
         values=card.namespaces(requires, state.fetched(), computed),
         computed_for=state.computed_for,
@@ -102,6 +107,7 @@ def _view_model(
         errors=status.health(engine, slot, now)["errors"],
         missing=missing,
         dated=timestamp(dated) if dated else "",
+        last_good_at=timestamp(state.good_at) if state.good_at else "",
         messages=messages,
     )
     return cached[card.id]
@@ -135,17 +141,17 @@ def _card(model: CardViewModel, state: Json, now: float) -> Json:
 
 def _elements(model: CardViewModel) -> list[Json]:
     """Return a card's visible elements. A card with no view shows what it computes."""
-    defined = model.card.document.get("view", {}).get("elements")
-    if not defined:
+    if not model.card.document.get("view", {}).get("elements"):
         computed = model.values["computed_values"].items()
-        return [{"kind": "text", "label": name, "columns": [], "value": value} for name, value in computed]
-    drawn = zip(defined, rendered_view(model.card, model.values)["elements"], strict=True)
+        return [{"kind": "text", "label": name, "columns": [], "value": one, "left_out": ""} for name, one in computed]
     return [
-        {"kind": one["kind"], "label": one.get("label"), "columns": _columns(data), "value": one.get("resolved")}
-        for element, one in drawn
-        if one["visible"] and "bind" in (data := element.get("data") or {})
+        _element(one)
+        for one in visible_elements(model.card.document, model.values)
+        if "bind" in one.options or one.target
     ]
 
 
-def _columns(data: Json) -> list[str]:
-    return [name for name in as_list(data.get("columns")) if isinstance(name, str)]
+def _element(element: ViewElement) -> Json:
+    shown = content(element)
+    described = {"kind": element.kind, "label": element.label or None, "columns": element.columns([])}
+    return described | {"value": shown.value, "left_out": shown.left_out}

@@ -1,30 +1,22 @@
-"""The chart element: its series of numbers, and their geometry in percent so that a chart fills any card.
+"""The chart element: its geometry, in percent so that a chart fills any card.
 
 Not pygal: it takes 12 ms a chart, scales its text with the picture, and writes inline style and script.
 """
 
 import math
-from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
+from loreboard.cards.chart_data import MAX_SERIES, ChartData, chart_data, time_of
+from loreboard.cards.elements import text_of
+from loreboard.cards.numerals import is_number, number_of
 from loreboard.model.values import read_path
 from loreboard.server.web.elements import shown
-from loreboard.server.web.elements.element import Element, as_list, as_object, figure_of, is_number, number_of, text_of
+from loreboard.server.web.elements.element import Element, figure_of
 
-MAX_SERIES = 8
-_MAX_POINTS = {"line": 1000, "bar": 200, "pie": 1000, "doughnut": 1000}
 _MAX_LABELS, _MAX_DOTS = 8, 40
 _UNITS = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
-
-
-class Data(NamedTuple):
-    kind: str
-    label_name: str
-    labels: list[Any]
-    series: dict[str, list[float | None]]
-    hidden: int
 
 
 class Axis(NamedTuple):
@@ -42,7 +34,7 @@ class Axis(NamedTuple):
 
 
 def chart(element: Element) -> Markup:
-    data = _chart_data(element)
+    data = chart_data(element)
     if not data.series:
         return element.draw("charts.unplottable", instead=shown.table(element)) if data.labels else element.nothing()
     picture = _pie(element, data) if data.kind in ("pie", "doughnut") else _plot(element, data)
@@ -56,7 +48,7 @@ def _option(element: Element, path: str) -> Any:
     return read_path(element.options, f"chartOptions.{path}")
 
 
-def _pie(element: Element, data: Data) -> Markup:
+def _pie(element: Element, data: ChartData) -> Markup:
     numbers = next(iter(data.series.values()))
     parts = [(text_of(label), one) for label, one in zip(data.labels, numbers, strict=True) if one and one > 0]
     left_out = sum(one is None or one < 0 for one in numbers)
@@ -74,7 +66,7 @@ def _pie(element: Element, data: Data) -> Markup:
     )
 
 
-def _plot(element: Element, data: Data) -> Markup:
+def _plot(element: Element, data: ChartData) -> Markup:
     stacked = data.kind == "bar" and _option(element, "scales.y.stacked") is True
     spans = _spans(data, stacked)
     axis = _axis(element, [top for one in spans for _, _, top in one], from_zero=data.kind == "bar")
@@ -93,7 +85,7 @@ def _plot(element: Element, data: Data) -> Markup:
     )
 
 
-def _spans(data: Data, stacked: bool) -> list[list[tuple[int, float, float]]]:
+def _spans(data: ChartData, stacked: bool) -> list[list[tuple[int, float, float]]]:
     """Return each series' (row, base, top). Stacks grow away from zero in both directions."""
     reached: dict[tuple[int, bool], float] = {}
     spans: list[list[tuple[int, float, float]]] = []
@@ -123,9 +115,10 @@ def _axis(element: Element, numbers: list[float], *, from_zero: bool) -> Axis:
     return Axis(low, math.ceil(high / step) * step if most is None else high, step)
 
 
-def _x_axis(data: Data) -> tuple[list[float], list[str], bool]:
+def _x_axis(data: ChartData) -> tuple[list[float], list[str], bool]:
     """Return each row's place, the labels below, and whether those run from edge to edge or stand in equal bands."""
-    count, times = len(data.labels), _as_times(data.labels)
+    count, times = len(data.labels), list(filter(None, map(time_of, data.labels)))
+    times = times if len(times) == count else []
     names = [text_of(label) for label in data.labels]
     scale = [time.timestamp() for time in times] or [number_of(one) or 0 for one in data.labels if is_number(one)]
     if times:
@@ -144,7 +137,7 @@ def _x_axis(data: Data) -> tuple[list[float], list[str], bool]:
     return places, names, False
 
 
-def _bars(data: Data, spans: list[list[tuple[int, float, float]]], axis: Axis, stacked: bool) -> list[Any]:
+def _bars(data: ChartData, spans: list[list[tuple[int, float, float]]], axis: Axis, stacked: bool) -> list[Any]:
     band, abreast = 100 / len(data.labels), 1 if stacked else len(spans)
     width = min(band * 0.72 / abreast, 14)
     return [
@@ -156,7 +149,7 @@ def _bars(data: Data, spans: list[list[tuple[int, float, float]]], axis: Axis, s
     ]
 
 
-def _lines(data: Data, places: list[float], axis: Axis) -> list[Any]:
+def _lines(data: ChartData, places: list[float], axis: Axis) -> list[Any]:
     """Return each series' path, broken where a value is missing, and its dots. A point on its own always has one."""
     lines, order = [], sorted(range(len(places)), key=places.__getitem__)
     for numbers in data.series.values():
@@ -169,63 +162,3 @@ def _lines(data: Data, places: list[float], axis: Axis) -> list[Any]:
                     dots.append((row, places[row], axis.y(number)))
         lines.append(("".join(path), dots))
     return lines
-
-
-def _chart_data(element: Element) -> Data:
-    rows = _rows(element.value)
-    records = [row if isinstance(row, dict) else _record(index, row) for index, row in enumerate(rows[:1])]
-    first = as_object(records[0]) if records else {}
-    guess = "pie" if {"label", "value"} <= first.keys() else "line" if first.keys() & {"x", "date"} else "bar"
-    asked = text_of(element.options.get("chartType"))
-    kind = asked if asked in _MAX_POINTS else guess if rows and isinstance(rows[0], dict) else "bar"
-    most = min(_MAX_POINTS[kind], element.max_rows() if "maxRows" in element.options else element.room)
-    # A line's newest points matter most.
-    start = max(len(rows) - most, 0) if kind == "line" else 0
-    part = enumerate(rows[start : start + most], start)
-    records = [row if isinstance(row, dict) else _record(index, row) for index, row in part]
-    columns = element.columns(records)
-    label = _label_column(element, columns, records)
-    found = ((name, [number_of(row.get(name)) for row in records]) for name in columns if name != label)
-    series = [(text_of(name), numbers) for name, numbers in found if any(one is not None for one in numbers)]
-    labels = [row.get(label) if label else index for index, row in enumerate(records, start + 1)]
-    return Data(kind, label, labels, dict(series[:MAX_SERIES]), len(rows) - len(records))
-
-
-def _rows(value: Any) -> list[Any]:
-    if not isinstance(value, dict):
-        return as_list(value) if isinstance(value, list | None) else [value]
-    if isinstance(value.get("datasets"), list):
-        # Chart.js's own shape.
-        sets = [as_object(one) for one in value["datasets"][:MAX_SERIES]]
-        rows = [{"x": label} for label in as_list(value.get("labels"))]
-        for number, one in enumerate(sets, 1):
-            for row, point in zip(rows, as_list(one.get("data")), strict=False):
-                row[text_of(one.get("label")) or f"Series {number}"] = point
-        return rows
-    if "x" not in value and all(is_number(one) or one is None for one in value.values()):
-        return [{"name": key, "value": one} for key, one in value.items()]
-    return [value]
-
-
-def _record(index: int, row: Any) -> dict[str, Any]:
-    name, value = row[:2] if isinstance(row, list) and len(row) > 1 else (index + 1, row)
-    return {"name": name, "value": value}
-
-
-def _label_column(element: Element, columns: list[str], rows: list[dict[str, Any]]) -> str:
-    if len(columns) < 2:
-        return ""
-    if element.options.get("columns"):
-        return columns[0]
-    usual = [name for name in ("label", "x", "date", "name") if name in columns]
-    worded = (name for name in columns if any(isinstance(row.get(name), str) for row in rows))
-    return usual[0] if usual else next(worded, columns[0])
-
-
-def _as_times(labels: list[Any]) -> list[datetime]:
-    """Return the labels as times in UTC, or [] unless all of them are."""
-    try:
-        times = [datetime.fromisoformat(label) for label in labels]
-        return [time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC) for time in times]
-    except (TypeError, ValueError, OverflowError):
-        return []

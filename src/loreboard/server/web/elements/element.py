@@ -1,54 +1,24 @@
-"""The `Element` that each renderer is given, and conversions from any JSON value to text."""
+"""The `Element` that each renderer is given."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import dataclass
 from typing import Any
 
-import orjson
 from markupsafe import Markup
 
-from loreboard.model.values import ABSENT, Json, read_path
+from loreboard.cards.elements import ViewElement, text_of
+from loreboard.cards.numerals import is_number
 from loreboard.server.web.templating import TEMPLATES
 
-DEFAULT_ROWS, MAX_ROWS, MAX_COLUMNS = 200, 2000, 50
-CELL_CHARS = 300
 
-
-@dataclass(frozen=True)
-class Element:
+@dataclass(frozen=True, kw_only=True)
+class Element(ViewElement):
     # Unique in the page, and never a user's text.
     id: str
-    label: str
-    options: Json
-    values: Json
     # The card's address under /api.
     api: str
     editable: bool
-    # How many cells it may draw.
-    room: int
     is_node: Callable[[str], bool]
-
-    def at(self, path: Any) -> Any:
-        """Return the value at a path, or None."""
-        found = read_path(self.values, path) if isinstance(path, str) else None
-        return None if found is ABSENT else found
-
-    @property
-    def value(self) -> Any:
-        return self.at(self.options.get("bind"))
-
-    def showing(self, value: Any) -> "Element":
-        return replace(self, values={"shown": value}, options={**self.options, "bind": "shown"})
-
-    def max_rows(self, width: int = 1) -> int:
-        asked = self.options.get("maxRows")
-        return min(asked if type(asked) is int and asked >= 0 else DEFAULT_ROWS, MAX_ROWS, self.room // max(width, 1))
-
-    def columns(self, rows: list[Any], *, known: Any = ()) -> list[str]:
-        named = [one for one in as_list(self.options.get("columns")) if isinstance(one, str)]
-        found = (key for row in rows[:DEFAULT_ROWS] for key in islice(as_object(row), MAX_COLUMNS))
-        return list(dict.fromkeys(named or [*found, *known]))[:MAX_COLUMNS]
 
     def long_text(self, value: Any) -> str:
         return text_of(value, 5 * self.room)
@@ -71,39 +41,6 @@ class Element:
 
     def nothing(self, default: str = "No data yet") -> Markup:
         return self.draw("shown.nothing", text=text_of(self.options.get("placeholder")) or default)
-
-
-def as_object(value: Any) -> Json:
-    return value if isinstance(value, dict) else {}
-
-
-def as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []
-
-
-def is_number(value: Any) -> bool:
-    return type(value) in (int, float)
-
-
-def number_of(value: Any) -> float | None:
-    """Read a number, also from text, as APIs often send it. One too large to scale an axis by gives None."""
-    try:
-        number = float(value) if is_number(value) or isinstance(value, str) else None
-    except ValueError:
-        return None
-    return number if number is not None and abs(number) < 1e300 else None
-
-
-def json_of(value: Any) -> str:
-    return orjson.dumps(value).decode()
-
-
-def text_of(value: Any, most: int = CELL_CHARS) -> str:
-    if value is None or value is ABSENT:
-        return ""
-    # Fifteen digits hide binary fractions' noise, as JSONata does.
-    text = value if isinstance(value, str) else f"{value:.15g}" if isinstance(value, float) else json_of(value)
-    return text if len(text) <= most else f"{text[:most]}…"
 
 
 def figure_of(value: Any) -> str:

@@ -1,23 +1,17 @@
 """The elements that edit `card_data`. Each shows what is at its target, so it never saves one thing over another."""
 
 import re
-from itertools import islice
 from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
+from loreboard.cards import contents
+from loreboard.cards.card import as_list, as_object
+from loreboard.cards.elements import DEFAULT_ROWS, json_of, properties, text_of
+from loreboard.cards.numerals import is_number
 from loreboard.model.values import Json
 from loreboard.server.web.elements import shown
-from loreboard.server.web.elements.element import (
-    DEFAULT_ROWS,
-    MAX_COLUMNS,
-    Element,
-    as_list,
-    as_object,
-    is_number,
-    json_of,
-    text_of,
-)
+from loreboard.server.web.elements.element import Element
 
 MAX_CHOICES = 500
 _NUMERAL = re.compile(r"-?[0-9]{1,15}(\.[0-9]+)?")
@@ -57,13 +51,9 @@ class Field(NamedTuple):
         return "date" if self.schema.get("format") == "date" else self.type
 
 
-def _target(element: Element, fallback: str = "") -> Target:
-    paths = (element.options.get("writeTo"), element.options.get("bind"), fallback)
-    path = next((one for one in paths if isinstance(one, str) and one.partition(".")[0] == "card_data"), "")
-    written, bound = element.at(path), element.value
-    if written is not None:
-        return Target(path * element.editable, written)
-    return Target(path * element.editable, bound, json_of(bound) if path and bound is not None else "")
+def _target(element: Element) -> Target:
+    is_standing_in = element.target and element.value is not None and element.at(element.target) is None
+    return Target(element.target * element.editable, element.value, json_of(element.value) if is_standing_in else "")
 
 
 def _field(key: str, schema: Any, example: Any, required: Any = (), choices: Any = None) -> Field:
@@ -76,24 +66,18 @@ def _field(key: str, schema: Any, example: Any, required: Any = (), choices: Any
     return Field(key, text_of(schema.get("title") or key), kind, limits | words, listed, needed)
 
 
-def _properties(schema: Any) -> Json:
-    schema = as_object(schema)
-    bare = {key: one for key, one in schema.items() if isinstance(one, dict)}
-    return as_object(schema["properties"]) if "properties" in schema else bare
-
-
 def editable_table(element: Element) -> Markup:
     target, schema = _target(element), element.options.get("schema")
     if not target.path or not isinstance(target.value, list | None):
-        return shown.table(element.showing(target.value))
-    rows, declared = as_list(target.value), _properties(schema)
+        return shown.table(element)
+    rows, declared = as_list(target.value), properties(schema)
     # Without a schema, a column has the type of its first value.
     sample = map(as_object, reversed(rows[:DEFAULT_ROWS]))
     examples = {key: one for row in sample for key, one in row.items() if one is not None}
     names = element.columns(rows, known=declared)
     fields = [_field(name, declared.get(name), examples.get(name)) for name in names]
     if not fields:
-        return shown.table(element.showing(rows)) if rows else element.nothing("No rows, and no columns to add one by")
+        return shown.table(element) if rows else element.nothing("No rows, and no columns to add one by")
     width = sum(2 + len(field.choices) for field in fields)
     part = rows[: element.max_rows(width)]
     allowed = {name: element.options.get(name) is not False for name in ("addRow", "deleteRow")}
@@ -103,13 +87,11 @@ def editable_table(element: Element) -> Markup:
 
 
 def form(element: Element) -> Markup:
-    target, schema = _target(element, "card_data"), element.options.get("fields")
+    target, schema = _target(element), element.options.get("fields")
     if not isinstance(target.value, dict | None):
-        return shown.listing(element.showing(target.value))
-    values = as_object(element.value) | as_object(target.value)
-    declared = _properties(schema) or {key: {} for key in values if (target.path, key) != ("card_data", "files")}
-    required = as_object(schema).get("required")
-    fields = [_field(key, one, values.get(key), required) for key, one in islice(declared.items(), MAX_COLUMNS)]
+        return shown.listing(element)
+    values, declared, required = contents.form(element).value, properties(schema), as_object(schema).get("required")
+    fields = [_field(key, declared.get(key), value, required) for key, value in values.items()]
     if not fields:
         return element.nothing("This form has no fields")
     return element.draw("inputs.form", target=target, fields=fields, values=values)
@@ -117,29 +99,28 @@ def form(element: Element) -> Markup:
 
 def filters(element: Element) -> Markup:
     """Render a filter. Its bound value holds the choices, and its target what is chosen."""
-    path = text_of(element.options.get("writeTo"), 500) or "card_data"
-    choices, declared = as_object(element.value), _properties(element.options.get("fields"))
+    chosen, declared = contents.filters(element).value, properties(element.options.get("fields"))
     # JSONata gives one match as the item itself.
-    listed = {key: one if isinstance(one, list | None) else [one] for key, one in choices.items()}
-    keys = islice(declared | listed, MAX_COLUMNS)
-    fields = [_field(key, declared.get(key), "", choices=listed.get(key)) for key in keys]
+    listed = {key: one if isinstance(one, list | None) else [one] for key, one in as_object(element.bound).items()}
+    fields = [_field(key, declared.get(key), "", choices=listed.get(key)) for key in chosen]
     if not fields:
         return element.nothing("Nothing to filter by yet")
-    target = Target(path * element.editable, as_object(element.at(path)))
+    target = Target(element.target * element.editable, chosen)
     return element.draw("inputs.filters", target=target, fields=fields)
 
 
 def notes(element: Element) -> Markup:
-    target = _target(element, "card_data.notes")
+    target = _target(element)
     if not target.path or not isinstance(target.value, str | None) or len(target.value or "") > 5 * element.room:
-        return shown.listing(element.showing(target.value))
+        return shown.listing(element)
     return element.draw("inputs.notes", target=target)
 
 
 def todo(element: Element) -> Markup:
     target = _target(element)
     if not isinstance(target.value, list | None):
-        return shown.listing(element.showing(target.value))
+        return shown.listing(element)
     items = as_list(target.value)
-    part, done = items[: element.max_rows(3)], sum(bool(as_object(item).get("done")) for item in items)
+    part = items[: len(items) - contents.todo(element).hidden]
+    done = sum(bool(as_object(item).get("done")) for item in items)
     return element.draw("inputs.todo", target=target, items=part, done=done, total=len(items))

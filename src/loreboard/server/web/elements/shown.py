@@ -2,14 +2,17 @@
 
 import operator
 import re
-from itertools import islice
 from typing import Any
 
 import orjson
 from markupsafe import Markup
 
+from loreboard.cards import contents
+from loreboard.cards.card import as_list, as_object
+from loreboard.cards.elements import is_empty, text_of
+from loreboard.cards.numerals import is_number, number_of
 from loreboard.cards.views import is_truthy
-from loreboard.server.web.elements.element import Element, as_list, as_object, figure_of, is_number, number_of, text_of
+from loreboard.server.web.elements.element import Element, figure_of
 
 # Cards name Bootstrap's colours.
 _TONES = {
@@ -25,7 +28,7 @@ _BUTTONS = {"primary": "primary", "success": "primary", "danger": "danger", "out
 
 
 def metric(element: Element) -> Markup:
-    value = element.value
+    value = contents.metric(element).value
     parts = value if isinstance(value, dict) and "value" in value else {"value": value}
     if isinstance(parts["value"], dict | list):
         return listing(element)
@@ -34,57 +37,44 @@ def metric(element: Element) -> Markup:
 
 
 def table(element: Element) -> Markup:
-    rows = element.value
-    if not isinstance(rows, list) or not rows:
-        # JSONata gives one match as the item itself.
-        if not (isinstance(rows, dict) and rows):
-            return listing(element)
-        rows = [rows]
-    columns = element.columns(rows)
-    shown = rows[: element.max_rows(len(columns))]
-    if not any(isinstance(row, dict) and row for row in shown):
-        width = min(max((len(as_list(row)) for row in shown), default=0), 50)
-        columns = columns or [str(index + 1) for index in range(width)] or ["value"]
-        shown = shown[: element.max_rows(len(columns))]
-    records = [
-        row if isinstance(row, dict) else dict(zip(columns, as_list(row) or [row], strict=False)) for row in shown
-    ]
+    records, hidden, _ = contents.table(element)
+    if is_empty(element.value) or not isinstance(records, list):
+        return listing(element)
+    rows = as_list(element.value) or [element.value]
+    columns = element.columns(rows) or list(dict.fromkeys(name for record in records for name in record))
     numeric = {
         name
         for name in columns
         if {type(row.get(name)) for row in records} - {type(None)} in ({int}, {float}, {int, float})
     }
     sortable = element.options.get("sortable") is not False
-    hidden = len(rows) - len(shown)
-    return element.draw("shown.table", columns=columns, rows=records, numeric=numeric, sortable=sortable, hidden=hidden)
+    # A title links to the node whose id is in its row, though that column may not be shown.
+    drawn = [[element.cell(one.get(name), row) for name in columns] for one, row in zip(records, rows, strict=False)]
+    return element.draw("shown.table", columns=columns, rows=drawn, numeric=numeric, sortable=sortable, hidden=hidden)
 
 
 def listing(element: Element) -> Markup:
-    value = element.value
-    if value in (None, "", [], {}):
-        return element.nothing("No data yet" if value is None else "Nothing here")
+    if is_empty(element.value):
+        return element.nothing("No data yet" if element.value is None else "Nothing here")
+    value, hidden, _ = contents.listing(element)
     if isinstance(value, dict):
-        pairs = list(islice(value.items(), element.max_rows(2)))
-        return element.draw("shown.pairs", pairs=pairs, hidden=len(value) - len(pairs))
+        return element.draw("shown.pairs", pairs=list(value.items()), hidden=hidden)
     if not isinstance(value, list):
         return element.draw("shown.text", text=element.long_text(value))
-    items = [_item(element, one) for one in value[: element.max_rows(7)]]
-    return element.draw("shown.items", items=items, hidden=len(value) - len(items))
+    items = [_item(element, item, whole) for item, whole in zip(value, element.value, strict=False)]
+    return element.draw("shown.items", items=items, hidden=hidden)
 
 
-def _item(element: Element, item: Any) -> tuple[str, list[tuple[str, str]]]:
-    """Return what names an item, and a few of its other fields."""
+def _item(element: Element, item: Any, whole: Any) -> tuple[str, list[tuple[str, str]]]:
+    """Return what names an item, and its other fields."""
     if not isinstance(item, dict) or not item:
         return element.cell(item), []
-    name = next((key for key in ("title", "label", "name", "text") if item.get(key)), next(iter(item)))
-    keys = element.columns([item])
-    rest = [key for key in keys if key != name and item.get(key) not in (None, "", [], {})]
-    return element.cell(item[name], item), [(text_of(key), element.cell(item[key])) for key in rest[:6]]
+    (_, name), *rest = item.items()
+    return element.cell(name, whole), [(text_of(key), element.cell(one)) for key, one in rest]
 
 
 def alert(element: Element) -> Markup:
-    value = element.value
-    value = value.get("value", value) if isinstance(value, dict) else value
+    value = contents.alert(element).value
     number = number_of(value)
     if number is None:
         return element.draw("shown.alert", figure=text_of(value), tone="", word="No reading")
@@ -108,8 +98,6 @@ def badge(element: Element) -> Markup:
 
 def text(element: Element) -> Markup:
     value, options = element.value, element.options
-    if options.get("hideIfEmpty") and value in (None, "", [], {}):
-        return Markup()
     if options.get("format") == "file-links":
         return _file_links(element)
     if isinstance(value, dict | list):
@@ -136,8 +124,7 @@ def _file_links(element: Element) -> Markup:
 
 
 def prose(macro: str, element: Element) -> Markup:
-    value = element.value
-    value = value.get("text", value) if isinstance(value, dict) else value
+    value = contents.prose(element).value
     if value in (None, "") or isinstance(value, dict | list):
         return listing(element) if isinstance(value, dict | list) else element.nothing()
     return element.draw(macro, text=element.long_text(value))
