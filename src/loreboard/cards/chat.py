@@ -10,6 +10,7 @@ from loreboard.model.api.chats import ReadChats
 from loreboard.model.values import Json
 
 _PROBE = "__probe__echo__probe__"
+_INDEX_KEYS = {"fileIdx", "file_idx"}
 _FILE_NOTE = re.compile(r"(?:file uploaded|AI generated): .* as (\S{1,100}) #([0-9]{1,9})", re.DOTALL)
 
 
@@ -43,10 +44,19 @@ def file_note(role: str, entry: Json, index: int) -> str:
 
 
 def with_hints(messages: Sequence[Json], card_id: str, entries: Sequence[Json]) -> list[Json]:
-    """Add to each system message that names a file a hint on how to fetch it, at its current index."""
+    """Add to each system message that names a file a hint on how to fetch it. Every index given is current."""
     places = {str(entry.get("stored_name")): index for index, entry in enumerate(entries)}
 
+    def reindexed(file: Json) -> Json:
+        if not (file.keys() & _INDEX_KEYS and "stored_name" in file):
+            return file
+        index = places.get(str(file["stored_name"]))
+        current = {} if index is None else dict.fromkeys(file.keys() & _INDEX_KEYS, index)
+        return {key: one for key, one in file.items() if key not in _INDEX_KEYS} | current
+
     def hinted(message: Json) -> Json:
+        if message.get("files"):
+            message = {**message, "files": [reindexed(file) for file in message["files"]]}
         note = message["role"] == "system" and _FILE_NOTE.fullmatch(message["text"])
         if not note:
             return message

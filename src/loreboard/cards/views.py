@@ -12,7 +12,7 @@ _FOOTPRINTS = {"compact": 3, "standard": 4, "wide": 8, "large": 12}
 _PROMINENCES = {"glance": 3, "feature": 6, "spotlight": 12}
 _WIDE_KINDS = ("table", "editable-table", "chart", "ref")
 # Canvas pixels in a column, and in a step of height. Cards within a step of each other's `y` count as one row.
-_COLUMN, _STEP, _MAX_STEPS = 100, 100, 8
+_COLUMN, STEP_PIXELS, _MAX_STEPS = 100, 100, 8
 _UNPLACED = float("inf")
 # The sections, their values, and the rows of a table each get a line.
 _INDENTED_LEVELS = 3
@@ -63,11 +63,11 @@ def placement(document: Json, place: int) -> Placement:
         return found if isinstance(found, int | float) else default
 
     y = given("canvas.y", _UNPLACED)
-    row = _UNPLACED if y == _UNPLACED else y // _STEP
+    row = _UNPLACED if y == _UNPLACED else y // STEP_PIXELS
     order = (given("board.order", _UNPLACED), row, given("canvas.x", _UNPLACED), place)
     width = given("canvas.w", 0)
     columns = given("board.col", 0) or (max(round(width / _COLUMN), 2) if width > 0 else _natural_width(document))
-    return Placement(order, min(int(columns), 12), min(max(int(given("canvas.h", 0) // _STEP), 0), _MAX_STEPS))
+    return Placement(order, min(int(columns), 12), min(max(int(given("canvas.h", 0) // STEP_PIXELS), 0), _MAX_STEPS))
 
 
 def _natural_width(document: Json) -> int:

@@ -51,7 +51,7 @@ class Session:
         if not (key or fields.get("idempotency_key")) and operation_at(route).stores_reply:
             key = retry_key
         reply = self._perform(route, {**fields, "idempotency_key": key} if key else fields).model_dump(mode="json")
-        return reply["data"] if " /api/boards" in route else reply
+        return reply["data"] if " /api/" in route else reply
 
     def download(self, route: str, fields: Mapping[str, Any]) -> Iterator[bytes]:
         reply: Download = self._perform(route, fields)

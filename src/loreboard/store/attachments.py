@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import BigInteger, Column, Connection, LargeBinary, Table, Text, delete, func, insert, select
+from sqlalchemy import BigInteger, Column, Connection, LargeBinary, Table, Text, delete, func, insert, select, update
 
 from loreboard.store.tables import Int64, metadata, text_key
 
@@ -70,6 +70,16 @@ def add(connection: Connection, board: str, attachment: Attachment) -> None:
 def find(connection: Connection, board: str, card_id: str, stored_name: str) -> Attachment | None:
     row = connection.execute(_ATTACHMENTS.filter_by(board=board, card_id=card_id, stored_name=stored_name)).first()
     return Attachment(*row) if row else None
+
+
+def exists(connection: Connection, board: str, card_id: str) -> bool:
+    return connection.execute(_ATTACHMENTS.filter_by(board=board, card_id=card_id).limit(1)).first() is not None
+
+
+def move(connection: Connection, board: str, card_id: str, new_id: str) -> None:
+    """Give a card's files to another id, which has none. Neither id will reuse one of their stored names."""
+    connection.execute(update(attachments).filter_by(board=board, card_id=card_id).values(card_id=new_id))
+    set_serial(connection, board, new_id, last_serial(connection, board, card_id))
 
 
 def usage(connection: Connection, board: str) -> tuple[int, int]:

@@ -4,8 +4,8 @@ Each change raises its board's `seq` and stamps the row it touched. That is the 
 and it needs no pruning.
 """
 
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from sqlalchemy import Column, Connection, Index, Table, bindparam, case, delete, false, func, insert, select, update
 from sqlalchemy.types import BigInteger, Boolean, LargeBinary, Text
@@ -52,6 +52,13 @@ states = Table(
 )
 
 
+class BoardRow(NamedTuple):
+    id: str
+    label: str
+    seq: int
+    archived: bool
+
+
 class CardRow(NamedTuple):
     card_id: str
     place: int
@@ -73,6 +80,7 @@ class Version(NamedTuple):
 _IS_BOARD = boards.c.id == bindparam("of")
 _SEQ = select(boards.c.seq).where(_IS_BOARD)
 _ALL = select(boards).order_by(boards.c.id)
+_ONE = select(boards).where(_IS_BOARD)
 _RAISE = update(boards).where(_IS_BOARD).values(seq=boards.c.seq + 1).returning(boards.c.seq)
 _ROWS = (
     select(*cards.c[CardRow._fields])
@@ -95,9 +103,17 @@ _PRUNE = delete(versions).where(of_card(versions), versions.c.revision <= bindpa
 _DROP_STATE, _ADD_STATE = delete(states).where(of_card(states)), insert(states)
 
 
-def listed(connection: Connection) -> Sequence[Any]:
-    """Return each board's id, label, seq and whether it is archived."""
-    return connection.execute(_ALL).all()
+def listed(connection: Connection) -> list[BoardRow]:
+    return [BoardRow(*row) for row in connection.execute(_ALL)]
+
+
+def find(connection: Connection, board: str) -> BoardRow | None:
+    row = connection.execute(_ONE, {"of": board}).first()
+    return BoardRow(*row) if row else None
+
+
+def set_board(connection: Connection, board: str, label: str, archived: bool) -> None:
+    connection.execute(update(boards).where(_IS_BOARD), {"of": board, "label": label, "archived": archived})
 
 
 def create(connection: Connection, board: str, label: str) -> None:
@@ -166,6 +182,25 @@ def history(connection: Connection, board: str, card_id: str) -> list[Version]:
 def definition(connection: Connection, board: str, card_id: str, revision: int) -> bytes | None:
     statement = select(versions.c.definition).where(of_card(versions), versions.c.revision == revision)
     return connection.execute(statement, {"of": board, "card": card_id}).scalar()
+
+
+def count_removed(connection: Connection, board: str) -> int:
+    return connection.execute(select(func.count()).where(cards.c.board == board, cards.c.removed)).scalar_one()
+
+
+def removals(connection: Connection, board: str, limit: int, offset: int) -> list[tuple[str, Version]]:
+    """Return the ids of removed cards, the last removed first, each with the version that removed it."""
+    found = _ROWS.with_only_columns(cards.c.card_id, *versions.c[Version._fields])
+    page = found.where(cards.c.board == board, cards.c.removed).order_by(cards.c.seq.desc()).limit(limit).offset(offset)
+    return [(card_id, Version(*rest)) for card_id, *rest in connection.execute(page)]
+
+
+def copy_removed(connection: Connection, board: str, row: CardRow, new_id: str, definition: bytes) -> None:
+    """Store a removed card again under another id, with only the version that removed it."""
+    card = {"of": board, "card": row.card_id}
+    removal = select(*versions.c[Version._fields]).where(of_card(versions), versions.c.revision == row.revision)
+    set_card(connection, board, seq_of(connection, board) or 0, row._replace(card_id=new_id))
+    add_version(connection, board, new_id, Version(*connection.execute(removal, card).one()), definition)
 
 
 def save_states(connection: Connection, board: str, seq: int, saved: Iterable[tuple[str, bytes]]) -> None:

@@ -118,6 +118,18 @@ def append(connection: Connection, board: str, card_id: str, seq: int, added: Se
         connection.execute(_PRUNE, {**card, "first": number - HISTORY_MESSAGES, "byte": start - HISTORY_BYTES})
 
 
+def exists(connection: Connection, board: str, card_id: str) -> bool:
+    return connection.execute(_FIRST, {"of": board, "card": card_id}).scalar() is not None
+
+
+def move(connection: Connection, board: str, card_id: str, new_id: str) -> None:
+    """Give a card's messages to another id, which has none. A reply that is on its way is no longer awaited."""
+    for table in (chats, messages):
+        connection.execute(update(table).filter_by(board=board, card_id=card_id).values(card_id=new_id))
+    for table in (claims, runs):
+        connection.execute(delete(table).filter_by(board=board, card_id=card_id))
+
+
 def changed_since(connection: Connection, board: str, after: int = -1) -> Sequence[str]:
     return connection.execute(_CHANGED, {"of": board, "after": after}).scalars().all()
 

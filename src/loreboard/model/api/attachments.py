@@ -59,6 +59,10 @@ class ShowFile(ReadFile):
     offset: int = Field(default=0, ge=0, description="Bytes to skip")
 
 
+class RemoveFile(CardRequest):
+    stored_name: str = Field(max_length=200, description="From its entry in card_data.files")
+
+
 UPLOAD_FILE = BoardOperation(
     "manage_upload_card_file",
     UploadFile,
@@ -91,6 +95,17 @@ POST_FILE = BoardOperation(
     raw_body=True,
     most_bytes=limits.ATTACHMENT_BYTES,
     board_token=True,
+)
+REMOVE_FILE = BoardOperation(
+    "manage_remove_card_file",
+    RemoveFile,
+    Data,
+    "Delete a card's file for good. Later files move up one index.",
+    route=f"DELETE {CARD}/attachments/{{stored_name}}",
+    board_tool="manage.remove-card-file",
+    tool=True,
+    writes=True,
+    slow=True,
 )
 GET_FILE = BoardOperation(
     "get_card_file",

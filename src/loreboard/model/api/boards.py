@@ -1,10 +1,11 @@
 """Operations on whole boards, and the base classes of every board operation."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import orjson
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from loreboard import limits
 from loreboard.model.api.base import In, Nothing, Operation, Out, Reply, Request
@@ -48,7 +49,22 @@ class CreateBoard(Request):
     label: str = Field(default="", max_length=200, description="A name for people")
 
 
-LIST_BOARDS = BoardOperation("list_boards", Nothing, Data, "List the boards.", route="GET /api/boards", tool=True)
+class ListBoards(Request):
+    archived: bool = Field(default=False, description="List the archived boards instead")
+
+
+class UpdateBoard(BoardRequest):
+    label: str | SkipJsonSchema[None] = Field(default=None, max_length=200, description="A new name for people")
+    archived: bool | SkipJsonSchema[None] = Field(default=None, description="True archives it; false brings it back")
+
+
+class CreateFromTemplate(CreateBoard):
+    template: str = Field(max_length=200, description="A name from list_board_templates")
+    settings: dict[str, Annotated[str, Field(max_length=2000)]] = Field(default={}, description="By name")
+    secret: str = Field(default="", max_length=200, description="The name of a stored secret to send with requests")
+
+
+LIST_BOARDS = BoardOperation("list_boards", ListBoards, Data, "List the boards.", route="GET /api/boards", tool=True)
 CREATE_BOARD = BoardOperation(
     "create_board",
     CreateBoard,
@@ -58,6 +74,37 @@ CREATE_BOARD = BoardOperation(
     tool=True,
     writes=True,
     destructive=False,
+)
+UPDATE_BOARD = BoardOperation(
+    "update_board",
+    UpdateBoard,
+    Data,
+    "Rename a board, archive it or bring it back. An archived board keeps everything, and fetches and changes nothing.",
+    route="PATCH /api/boards/{board}",
+    tool=True,
+    writes=True,
+    open_world=True,
+    slow=True,
+)
+LIST_TEMPLATES = BoardOperation(
+    "list_board_templates",
+    Nothing,
+    Data,
+    "List the templates for boards, each with its cards and settings.",
+    route="GET /api/board-templates",
+    tool=True,
+)
+CREATE_FROM_TEMPLATE = BoardOperation(
+    "create_board_from_template",
+    CreateFromTemplate,
+    Data,
+    "Create a board with a template's cards.",
+    route="POST /api/board-templates",
+    tool=True,
+    writes=True,
+    destructive=False,
+    open_world=True,
+    slow=True,
 )
 INIT_BOARD = BoardOperation(
     "init_board",

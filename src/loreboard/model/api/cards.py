@@ -37,6 +37,19 @@ class RestoreCard(ChangeCard):
     version: Revision = Field(description="The revision to bring back")
 
 
+class PlaceCard(CardRequest):
+    after: str | SkipJsonSchema[None] = Field(default=None, description='The card to follow, or "" to come first')
+    columns: Annotated[int, Field(ge=1, le=12)] | SkipJsonSchema[None] = Field(default=None, description="Of 12")
+    height: Annotated[int, Field(ge=0, le=8)] | SkipJsonSchema[None] = Field(
+        default=None, description="Its least height, in hundreds of pixels"
+    )
+
+
+class ListRemoved(BoardRequest):
+    limit: int = Field(default=50, ge=1, le=200)
+    offset: int = Field(default=0, ge=0, lt=2**31)
+
+
 UPSERT_CARD = BoardOperation(
     "manage_upsert_card",
     UpsertCard,
@@ -133,6 +146,28 @@ RESTORE_CARD = BoardOperation(
     writes=True,
     open_world=True,
     slow=True,
+    board_token=True,
+)
+PLACE_CARD = BoardOperation(
+    "manage_place_card",
+    PlaceCard,
+    Data,
+    "Move or resize a card. Only layouts change.",
+    route=f"POST {CARD}/place",
+    board_tool="manage.place-card",
+    tool=True,
+    writes=True,
+    slow=True,
+    board_token=True,
+)
+LIST_REMOVED = BoardOperation(
+    "inspect_removed_cards",
+    ListRemoved,
+    Data,
+    "List the cards taken off a board, newest first. To bring one back, restore its revision.",
+    route="GET /api/boards/{board}/removed-cards",
+    board_tool="inspect.removed-cards",
+    tool=True,
     board_token=True,
 )
 RUNTIME_STATUS = BoardOperation(

@@ -57,7 +57,7 @@ def error_response(error: Exception) -> Response:
 
 def responder_for(path: str) -> Callable[[Exception], Response]:
     """Return the error formatter for a failure outside any route. Board clients expect their own envelope."""
-    return error_response if "/api/boards" in path else replies.error_response
+    return error_response if "/api/board" in path else replies.error_response
 
 
 def _actor(core: Core, request: Request, *, counted: bool = True, cost: int = 1) -> Actor:

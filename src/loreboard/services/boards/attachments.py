@@ -92,6 +92,12 @@ def post_file(core: Core, actor: Actor, request: api.PostFile) -> Data:
     return Data(data={"ok": True, "file": file})
 
 
+@handles(api.REMOVE_FILE)
+def remove_file(core: Core, actor: Actor, request: api.RemoveFile) -> Data:
+    revision = uploads.detach(open_board(core, request.board), actor, request.card_id, request.stored_name)
+    return Data(data={"ok": True, "revision": revision})
+
+
 @handles(api.GET_FILE)
 def get_file(core: Core, _actor: Actor, request: api.GetFile) -> Download:
     return _open(core, request, NotFound("File not found"), request.sn).download(request)

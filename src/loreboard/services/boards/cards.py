@@ -2,7 +2,9 @@
 
 import orjson
 
+from loreboard.cards import arranging
 from loreboard.cards.patch import patched, without_files
+from loreboard.cards.views import placement
 from loreboard.errors import Invalid, NotFound
 from loreboard.model.api import cards as api
 from loreboard.model.api.boards import CardRequest, Data
@@ -112,11 +114,34 @@ def read_history(core: Core, _actor: Actor, request: api.ReadHistory) -> Data:
 @handles(api.RESTORE_CARD)
 def restore_card(core: Core, actor: Actor, request: api.RestoreCard) -> Data:
     board = open_board(core, request.board)
-    # Chat messages name attachments by index, so the list must not go back in time.
+    # An older list would hide newer files, and name deleted ones.
     document = without_files(_definition(board, request.card_id, request.version))
     action = f"restore {request.version}"
-    revision = saving.save(board, actor, request.card_id, document, action=action, revision=request.revision)
+    revision = saving.save(
+        board, actor, request.card_id, document, action=action, revision=request.revision, revives=True
+    )
     return Data(data={"ok": True, "revision": revision})
+
+
+@handles(api.PLACE_CARD)
+def place_card(core: Core, actor: Actor, request: api.PlaceCard) -> Data:
+    board = open_board(core, request.board)
+    if request.after == request.card_id:
+        raise Invalid("after: a card cannot follow itself")
+
+    def edit() -> list[Json]:
+        own, changed = board.card(request.card_id).card.document, {}
+        if request.after is not None:
+            after = request.after and board.card(request.after).card.id
+            cards = sorted(board.cards(), key=lambda one: placement(one.card.document, one.row.place).order)
+            changed = {
+                one["id"]: one for one in arranging.moved([one.card.document for one in cards], own["id"], after)
+            }
+        changed[own["id"]] = arranging.resized(changed.get(own["id"], own), request.columns, request.height)
+        return [one for one in changed.values() if one is not own]
+
+    board.rewrite(actor, edit, action="place")
+    return Data(data={"ok": True, "revision": board.card(request.card_id).row.revision})
 
 
 def changes(board: Board, card_id: str) -> list[Json]:

@@ -5,6 +5,7 @@ A template is a folder that ships with the package, with its settings in a card 
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from importlib.resources import as_file
 from importlib.resources import files as package_files
 from pathlib import Path
@@ -27,7 +28,7 @@ from loreboard.store.files import card_files
 from loreboard.store.files.card_files import CardFile
 
 _TEMPLATES = package_files("loreboard") / "board_templates"
-_SETTINGS = "card_data.settings"
+SETTINGS = "card_data.settings"
 
 
 class Outcome(NamedTuple):
@@ -87,9 +88,8 @@ class _Loader:
             return "unchanged"
         else:
             kind = "updated"
-        board.change(
-            self._actor, card.id, lambda now: _with_attachments(card.document, now and now.card), action="load"
-        )
+        merge = partial(_with_attachments, card.document)
+        saving.replace(board, self._actor, card.id, card.document, merge, action="load", revives=kind == "updated")
         return kind
 
 
@@ -147,28 +147,37 @@ def template_names() -> list[str]:
 def load_template(
     core: Core, actor: Actor, board_id: str, name: str, settings: Mapping[str, str], secret: str
 ) -> Iterator[Outcome]:
-    """Load a template, keeping the board's settings that are not given. Requests carry `secret` as a bearer token."""
+    return load_files(core, actor, board_id, filled_template(core, board_id, name, settings, secret))
+
+
+def read_template(name: str) -> list[CardFile]:
+    if name not in template_names():
+        raise NotFound(f"there is no template {quoted(name)}; there is {', '.join(template_names())}")
+    with as_file(_TEMPLATES / name) as folder:
+        return card_files.read_folder(folder)
+
+
+def filled_template(core: Core, board_id: str, name: str, settings: Mapping[str, str], secret: str) -> list[CardFile]:
+    """Return a template's cards, keeping the board's settings that are not given. Requests carry `secret`."""
     if secret and secret not in stored_secrets(core):
         raise Invalid(f"there is no secret named {quoted(secret)}; set it first with `loreboard secret set`")
-    with as_file(_TEMPLATES / name) as folder:
-        cards = card_files.read_folder(folder)
     chosen = []
-    for file in cards:
+    for file in read_template(name):
         document = _with_secret(file.document, secret) if secret else file.document
-        defaults = read_path(document, _SETTINGS)
+        defaults = read_path(document, SETTINGS)
         if isinstance(defaults, dict):
             if unknown := sorted(settings.keys() - defaults.keys()):
                 raise Invalid(f"{name} has no setting {quoted(unknown[0])}; it has {', '.join(defaults)}")
             document = with_path(
-                document, _SETTINGS, defaults | _current_settings(core, board_id, document["id"]) | {**settings}
+                document, SETTINGS, defaults | _current_settings(core, board_id, document["id"]) | {**settings}
             )
         chosen.append(file._replace(document=document))
-    return load_files(core, actor, board_id, chosen)
+    return chosen
 
 
 def _current_settings(core: Core, board_id: str, card_id: str) -> Json:
     try:
-        return as_object(read_path(open_board(core, board_id).card(card_id).card.document, _SETTINGS))
+        return as_object(read_path(open_board(core, board_id).card(card_id).card.document, SETTINGS))
     except NotFound:
         return {}
 

@@ -85,6 +85,7 @@ class BoardHealth(NamedTuple):
 class BoardName(NamedTuple):
     id: str
     label: str
+    archived: bool
 
 
 class CardNow(NamedTuple):
@@ -93,9 +94,8 @@ class CardNow(NamedTuple):
 
 
 def named_board(core: Core, board_id: str) -> BoardName:
-    open_board(core, board_id)
-    with core.database.reading() as connection:
-        return next(BoardName(one.id, one.label) for one in boards.listed(connection) if one.id == board_id)
+    board = open_board(core, board_id)
+    return BoardName(board.id, board.label, board.archived)
 
 
 def card_now(board: Board, card_id: str) -> CardNow | None:
@@ -109,7 +109,7 @@ def card_now(board: Board, card_id: str) -> CardNow | None:
 
 def boards_health(core: Core) -> list[BoardHealth]:
     with core.database.reading() as connection:
-        stored = boards.listed(connection)
+        stored = [one for one in boards.listed(connection) if not one.archived]
     found = []
     for one in stored:
         with open_board(core, one.id).driver.locked() as engine:

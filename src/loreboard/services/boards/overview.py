@@ -6,7 +6,6 @@ from loreboard import limits
 from loreboard.cards import status
 from loreboard.errors import Conflict, Invalid
 from loreboard.model.api import boards as api
-from loreboard.model.api.base import Nothing
 from loreboard.model.api.boards import Data
 from loreboard.model.node import Actor
 from loreboard.model.values import Json
@@ -23,9 +22,9 @@ _NO_CHAT = {"messages": [], "receiving": False, "processing": False}
 
 
 @handles(api.LIST_BOARDS)
-def list_boards(core: Core, _actor: Actor, _request: Nothing) -> Data:
+def list_boards(core: Core, _actor: Actor, request: api.ListBoards) -> Data:
     with core.database.reading() as connection:
-        stored = boards.listed(connection)
+        stored = [one for one in boards.listed(connection) if one.archived == request.archived]
     return Data(data={"ok": True, "boards": [{"id": one.id, "label": one.label} for one in stored]})
 
 
@@ -41,13 +40,27 @@ def create_board(core: Core, _actor: Actor, request: api.CreateBoard) -> Data:
     board_id = board_id_for(request.id)
     label = request.label.strip() or board_id
     with core.database.writing() as connection:
-        taken = [one.id for one in boards.listed(connection)]
+        taken = {one.id: one for one in boards.listed(connection)}
         if board_id in taken:
-            raise Conflict(f"Board already exists: {board_id}")
+            raise Conflict(f"Board already exists: {board_id}{', and is archived' * taken[board_id].archived}")
         if len(taken) >= limits.BOARDS:
             raise Conflict(f"there are already {limits.BOARDS} boards")
         boards.create(connection, board_id, label)
     return Data(data={"ok": True, "board": {"id": board_id, "label": label}})
+
+
+@handles(api.UPDATE_BOARD)
+def update_board(core: Core, _actor: Actor, request: api.UpdateBoard) -> Data:
+    board = open_board(core, request.board)
+    label = request.label and request.label.strip()
+    if label == "":
+        raise Invalid("label: a board's name cannot be blank")
+    if request.archived and board.id == "default":
+        raise Invalid("the default board cannot be archived, as tools use it when they name no board")
+    board.update(label, request.archived)
+    # Opening it again starts or stops its work now, rather than at the next tick.
+    open_board(core, board.id)
+    return Data(data={"ok": True, "board": {"id": board.id, "label": board.label, "archived": board.archived}})
 
 
 @handles(api.INIT_BOARD)

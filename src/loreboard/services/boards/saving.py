@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import Callable
 
+from sqlalchemy import Connection
+
 from loreboard import limits
 from loreboard.cards.card import Card
 from loreboard.cards.cut import holds_cut_mark
@@ -13,20 +15,59 @@ from loreboard.model.node import Actor
 from loreboard.model.values import Json, is_too_deep
 from loreboard.runtime.core import Core
 from loreboard.runtime.event_loop import EventLoop
-from loreboard.services.boards import confinement
+from loreboard.services.boards import confinement, removed
 from loreboard.services.boards.live.board import Board, Stored
 from loreboard.services.boards.live.driver import expressions
 from loreboard.services.boards.sources.registry import Sources
 
 
-def save(board: Board, actor: Actor, card_id: str, document: Json, *, action: str, revision: int | None = None) -> int:
+def save(
+    board: Board,
+    actor: Actor,
+    card_id: str,
+    document: Json,
+    *,
+    action: str,
+    revision: int | None = None,
+    revives: bool = False,
+) -> int:
     """Store a whole card and restart it, even if it is unchanged. Return its new revision."""
     check_given(document)
 
-    def edit(old: Stored | None) -> Json:
-        return _checked(board, actor, card_id, keeping_files(document, old.card.document) if old else document)
+    def merge(old: Card | None) -> Json:
+        return _checked(board, actor, card_id, keeping_files(document, old.document) if old else document)
 
-    return board.change(actor, card_id, edit, action=action, revision=revision)
+    return replace(board, actor, card_id, document, merge, action=action, revision=revision, revives=revives)
+
+
+def replace(
+    board: Board,
+    actor: Actor,
+    card_id: str,
+    document: Json,
+    merge: Callable[[Card | None], Json],
+    *,
+    action: str,
+    revision: int | None = None,
+    revives: bool = False,
+) -> int:
+    """Store what `merge` makes of the card that `document` replaces, and return its revision.
+
+    A removed card counts as that card only if the caller `revives` it, or the document does. Otherwise it is set aside.
+    """
+    displaced: Stored | None = None
+
+    def edit(old: Stored | None) -> Json:
+        nonlocal displaced
+        is_new = old and old.row.removed and not (revives or removed.is_revival(board, old.card, document))
+        displaced = old if is_new else None
+        return merge(old.card if old and not is_new else None)
+
+    def also(connection: Connection, _seq: int) -> None:
+        if displaced:
+            removed.set_aside(connection, board.id, displaced)
+
+    return board.change(actor, card_id, edit, action=action, revision=revision, also=also)
 
 
 def amend(

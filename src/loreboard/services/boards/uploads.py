@@ -11,10 +11,11 @@ from sqlalchemy import Connection
 
 from loreboard import limits
 from loreboard.cards import attachments as rules
-from loreboard.errors import Invalid, LoreError, TooLarge
+from loreboard.errors import Invalid, LoreError, NotFound, TooLarge
 from loreboard.model.api.attachments import FileContent
 from loreboard.model.dates import timestamp
 from loreboard.model.node import Actor
+from loreboard.model.problems import quoted
 from loreboard.model.values import Json
 from loreboard.runtime.core import Core
 from loreboard.services.boards.chat.log import Watchers
@@ -73,7 +74,7 @@ def attach(
         card = board.card(card_id).card
         entries = rules.listed(card.data)
         if len(entries) + len(uploads) > CARD_FILES:
-            raise TooLarge(f"a card may have {CARD_FILES} files; remove some from card_data.files")
+            raise TooLarge(f"a card may have {CARD_FILES} files; remove some first")
         # Any upload that raises the serial also changes the card, which makes this run again.
         with core.database.reading() as connection:
             serial = attachments.last_serial(connection, board.id, card_id)
@@ -97,6 +98,25 @@ def attach(
     if chat:
         core.part(Watchers).announce(board, [card_id])
     return added
+
+
+def detach(board: Board, actor: Actor, card_id: str, stored_name: str) -> int:
+    """Delete a file's entry and its bytes, and return the card's revision."""
+
+    def edit(_: Stored | None) -> Json:
+        card = board.card(card_id).card
+        entries = rules.listed(card.data)
+        kept = [entry for entry in entries if entry.get("stored_name") != stored_name]
+        if len(kept) == len(entries):
+            raise NotFound(f"File not found: the card lists no {quoted(stored_name)}")
+        return {**card.document, "card_data": {**card.data, "files": kept}}
+
+    def also(connection: Connection, _seq: int) -> None:
+        stored = attachments.find(connection, board.id, card_id, stored_name)
+        if stored:
+            attachments.remove(connection, board.id, stored)
+
+    return board.change(actor, card_id, edit, action="remove file", restart=False, also=also)
 
 
 def _entry(core: Core, one: Upload, stored_name: str, in_chat: bool) -> Json:
@@ -150,7 +170,7 @@ def _make_room(connection: Connection, board: Board, uploads: Sequence[Upload]) 
         oldest = next(unlisted, None)
         if oldest is None:
             limit = f"{BOARD_FILES} files and {BOARD_FILE_BYTES} bytes"
-            raise TooLarge(f"a board may hold {limit}; remove some from a card's card_data.files")
+            raise TooLarge(f"a board may hold {limit}; remove some first")
         attachments.remove(connection, board.id, oldest)
         count, size = count - 1, size - oldest.size
 

@@ -86,6 +86,42 @@ def status(snapshot, card_id):
     return next(card for card in snapshot["statusSnapshot"]["cards"] if card["name"] == card_id)
 
 
+@pytest.mark.slow
+def test_an_archived_board_fetches_nothing_and_keeps_its_values_across_a_restart(home, rates):
+    def asked_while_another_board_fetches():
+        while not rates.asked.empty():
+            rates.asked.get()
+        seen = []
+        while seen.count("/9") < 3:
+            seen.append(rates.asked.get(timeout=20))
+        # A request that was already sent may arrive before the first.
+        return set(seen[seen.index("/9") :])
+
+    with ThreadServer(home, options=ALLOWED) as server:
+        board = BoardClient(server, "shelf")
+        server.post("/api/boards", {"id": "shelf"})
+        BoardClient(server).upsert(rates.card(n=9, refreshEvery=1))
+        board.upsert(rates.card(refreshEvery=1))
+        board.until(lambda snapshot: snapshot["dataObjectsByToken"].get("rates") == 2)
+        board.request("PATCH", "", {"archived": True})
+        rates.factor = 5
+        asked_while_another_board_fetches()
+        assert asked_while_another_board_fetches() == {"/9"}
+    with ThreadServer(home, server.token, options=ALLOWED) as server:
+        board = BoardClient(server, "shelf")
+        assert board.snapshot()["dataObjectsByToken"]["rates"] == 2
+        assert asked_while_another_board_fetches() == {"/9"}
+        board.request("PATCH", "", {"archived": False})
+        board.until(lambda snapshot: snapshot["dataObjectsByToken"].get("rates") == 10)
+
+
+def test_moving_a_card_fetches_nothing(board, rates):
+    board.upsert(rates.card(), step("other", "1"))
+    board.until(lambda snapshot: snapshot["dataObjectsByToken"].get("rates") == 2)
+    board.tool("manage.place-card", card_id="rates", after="other", columns=3)
+    assert (board.settled()["dataObjectsByToken"]["rates"], rates.asked.qsize()) == (2, 1)
+
+
 def test_boards_are_listed_and_created_once(server):
     assert {"id": "default", "label": "Default"} in server.get("/api/boards")["boards"]
     assert server.post("/api/boards", {"id": "my board"})["board"] == {"id": "my_board", "label": "my_board"}

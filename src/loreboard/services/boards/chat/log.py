@@ -51,6 +51,7 @@ def record(board: Board, card_id: str, messages: Sequence[Json] = (), update_cla
     """Add messages and change the processing flag, in one step."""
 
     def write(connection: Connection, seq: int) -> None:
+        board.check_active()
         chats.append(connection, board.id, card_id, seq, messages)
         if update_claim:
             claim = chats.claimed(connection, board.id).get(card_id)
@@ -72,6 +73,7 @@ def begin_run(board: Board, run: HandlerRun, asked: Json) -> None:
     """Add a message that this process will answer, and set the flag."""
 
     def write(connection: Connection, seq: int) -> None:
+        board.check_active()
         chats.append(connection, board.id, run.card_id, seq, [asked])
         chats.add_run(connection, board.id, seq, run)
         chats.set_claim(connection, board.id, run.card_id, Claim(run.run, run.turn))

@@ -55,6 +55,7 @@ class Board:
         # Only the live ones, since any number may have been removed.
         self._cards: dict[str, Stored] = {}
         self._seq, self.epoch = -1, log.START
+        self.label, self.archived = board_id, False
         # Edits of one card run one at a time, so that none has to be worked out twice.
         self._editing = [threading.Lock() for _ in range(_CARD_LOCKS)]
         self._committing = threading.Lock()
@@ -116,8 +117,50 @@ class Board:
         self.driver.drive(backlog)
         return new.row.revision
 
+    def rewrite(self, actor: Actor, edit: Callable[[], list[Json]], *, action: str) -> None:
+        """Store the documents that `edit` makes of live cards, all or none, without restarting any.
+
+        `edit` runs inside the commit, so no other change can come between its reading and the write. It must be quick.
+        """
+
+        def write(connection: Connection, seq: int) -> list[Stored]:
+            self.check_active()
+            changed = []
+            for document in edit():
+                last = self.card(document["id"]).row
+                changed.append(Stored(Card(document), last._replace(revision=last.revision + 1)))
+                self._write(connection, seq, actor, action, changed[-1].row, _encoded(document))
+            return changed
+
+        def apply(changed: list[Stored]) -> None:
+            for stored in changed:
+                self._apply(stored)
+
+        backlog = self.driver.backlog()
+        self.commit(write, apply)
+        self.driver.drive(backlog)
+
+    def update(self, label: str | None, archived: bool | None) -> None:
+        """Rename, archive or bring back the board. None leaves a field as it is."""
+
+        def write(connection: Connection, _seq: int) -> tuple[str, bool]:
+            fields = label or self.label, self.archived if archived is None else archived
+            boards.set_board(connection, self.id, *fields)
+            return fields
+
+        def apply(fields: tuple[str, bool]) -> None:
+            self.label, self.archived = fields
+
+        self.commit(write, apply)
+
+    def check_active(self) -> None:
+        """Refuse a change to an archived board. Call it inside a commit, which has caught up."""
+        if self.archived:
+            raise Conflict(f"board {self.id} is archived; bring it back to change it")
+
     def retrigger(self, card_id: str) -> None:
         def write(connection: Connection, seq: int) -> Stored:
+            self.check_active()
             card, row = self.card(card_id)
             row = row._replace(run=row.run + 1, retriggered=row.run + 1)
             boards.set_card(connection, self.id, seq, row)
@@ -203,11 +246,10 @@ class Board:
     ) -> Stored:
         removed = isinstance(result, Removal)
         card = (old or self.card(card_id)).card if isinstance(result, Removal) else Card(result)
-        definition = orjson.dumps(card.document)
-        if len(definition) > limits.CARD_BYTES:
-            raise TooLarge(f"the card would have {len(definition)} bytes; the limit is {limits.CARD_BYTES}")
+        definition = _encoded(card.document)
 
         def write(connection: Connection, seq: int) -> Stored:
+            self.check_active()
             last = old.row if old else CardRow(card_id, 0, 0, 0, 0, True)
             if last.removed:
                 moved = boards.revision_of(connection, self.id, card_id) != last.revision
@@ -219,15 +261,19 @@ class Board:
                 raise TooLarge(f"the board already has {limits.BOARD_CARDS} cards")
             place = seq if last.removed else last.place
             row = CardRow(card_id, place, last.revision + 1, last.run + restart, last.retriggered, removed)
-            now = int(self.core.clock())
-            version = boards.Version(row.revision, now, actor.person, actor.author, actor.via, action)
-            boards.set_card(connection, self.id, seq, row)
-            boards.add_version(connection, self.id, card_id, version, definition)
+            self._write(connection, seq, actor, action, row, definition)
             if also:
                 also(connection, seq)
             return Stored(card, row)
 
         return self.commit(write, self._apply)
+
+    def _write(
+        self, connection: Connection, seq: int, actor: Actor, action: str, row: CardRow, definition: bytes
+    ) -> None:
+        version = boards.Version(row.revision, int(self.core.clock()), actor.person, actor.author, actor.via, action)
+        boards.set_card(connection, self.id, seq, row)
+        boards.add_version(connection, self.id, row.card_id, version, definition)
 
     def _stored_seq(self) -> int:
         with self.core.database.reading() as connection:
@@ -253,6 +299,7 @@ class Board:
         with self.core.database.reading() as connection:
             epoch = redactions.epoch(connection)
             after = after if epoch == self.epoch else -1
+            own = boards.find(connection, self.id)
             changed = boards.cards_since(connection, self.id, after)
             saved = [] if driver.generation and epoch == self.epoch else boards.states_since(connection, self.id, after)
         if epoch != self.epoch:
@@ -270,6 +317,8 @@ class Board:
             for row, definition in changed:
                 self._apply(Stored(Card(orjson.loads(definition) if definition else {"id": row.card_id}), row))
             driver.restore(saved)
+            if own:
+                self.label, self.archived = own.label, own.archived
             self._seq = seq
 
     def _apply(self, stored: Stored) -> None:
@@ -284,6 +333,13 @@ class Board:
         else:
             self._cards[card.id] = stored
             self.driver.put(card, Entry(*row[1:-1]))
+
+
+def _encoded(document: Json) -> bytes:
+    definition = orjson.dumps(document)
+    if len(definition) > limits.CARD_BYTES:
+        raise TooLarge(f"the card would have {len(definition)} bytes; the limit is {limits.CARD_BYTES}")
+    return definition
 
 
 def _check_revision(card_id: str, stored: Stored | None, revision: int | None) -> None:

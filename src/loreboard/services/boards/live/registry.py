@@ -49,8 +49,8 @@ class Boards:
         # A redaction can change a board's id.
         for gone in opened.difference(one.id for one in stored):
             self._open.pop(gone, None)
-        for board_id, _, seq, _ in stored:
-            if self._leadership.is_leader or board_id in self._open:
+        for board_id, _, seq, archived in stored:
+            if (self._leadership.is_leader and not archived) or board_id in self._open:
                 with _isolated(board_id):
                     self._caught_up(board_id, seq)[0].driver.tick()
 
@@ -70,8 +70,11 @@ class Boards:
                 self._open[board_id] = Board(self._core, board_id)
             board = self._open[board_id]
         was_behind = board.catch_up(seq)
-        generation = self._leadership.generation()
+        # Nobody leads an archived board, so it neither fetches nor computes, and shows what was last saved.
+        generation = 0 if board.archived else self._leadership.generation()
         if board.driver.generation != generation:
+            if board.archived:
+                board.save()
             board.set_generation(generation)
         return board, was_behind
 
