@@ -99,6 +99,7 @@ READS = {
     "search: one type": lambda s: {"q": next(s.prompts), "type": "decision"},
     "search: a path": lambda s: {"q": "./src/part1/main.py"},
     "search_filters": lambda s: Page("/search"),
+    "browse": lambda s: Page("/search?status=current&page=2"),
     "status": lambda s: {},
     "view_node": lambda s: Page(f"/nodes/{next(s.ids)}"),
     "view_node: hub": lambda s: Page(f"/nodes/{HUB}"),

@@ -54,6 +54,12 @@ def furnish(server, node_id):
     return {
         "home": "/",
         "search": f"/search?q={query}",
+        "search, page 50": f"/search?q={query}&page=50",
+        "search, filtered": f"/search?q={query}&status=current",
+        "browse": "/search",
+        "browse, filtered": "/search?status=current&page=50",
+        "projects": "/projects",
+        "project": f"/projects/{server.get(f'/v1/nodes/{node_id}')['frontmatter']['project']}",
         "node": f"/nodes/{node_id}",
         "node history": f"/nodes/{node_id}/history",
         "node editor": f"/nodes/{node_id}/edit",

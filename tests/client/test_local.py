@@ -93,7 +93,8 @@ def test_a_named_person_works_without_git_and_bad_settings_are_named(terminal, m
     with Client() as graph:
         assert graph.ask("Who am I?").asker == "person-ada"
         assert graph.call(MINT_TOKEN, person="person-ada").token
-    assert not caplog.records
+    # The module's server has lost git too, and says so from its own thread.
+    assert not [record for record in caplog.records if record.threadName == "MainThread"]
     for name in ("LOREBOARD_PERSON", "LOREBOARD_ROOT_ID"):
         monkeypatch.setenv(name, "Not An Id")
         with pytest.raises(Invalid, match=name), Client() as graph:

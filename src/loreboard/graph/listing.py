@@ -1,6 +1,7 @@
 """Filter and order all nodes by their header fields, with a few array operations."""
 
 from bisect import bisect
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from math import isnan
 from typing import NamedTuple
@@ -25,6 +26,8 @@ NONE = "none"
 _CODED = ("type", "status", "project", "priority", "author")
 _COLUMNS = np.dtype([*((name, np.int32) for name in (*_CODED, "day", "bump")), ("change", np.int64)])
 _TAGGED = ("type", "label", "assignee", "parent")
+# How many values of a field a page offers.
+_CHOICES = 200
 _UNDATED = -(2**24)
 # These are queued only while they wait for approval or run.
 _NOT_WORK = ("workflow", "workflow-run")
@@ -57,7 +60,7 @@ def filters_of(graph: Graph, actor: Actor, request: ListNodes) -> Filters:
         require(graph, parent)
     return Filters(
         types=_values(request.type),
-        work_types=[name for name in kinds if request.work and kinds[name].queueable and name not in _NOT_WORK],
+        work_types=work_types(graph) if request.work else [],
         statuses=_values(request.status) or {"current"},
         labels=_values(request.label),
         priorities=priorities,
@@ -68,6 +71,10 @@ def filters_of(graph: Graph, actor: Actor, request: ListNodes) -> Filters:
         known_types=set(kinds),
         known_statuses={status for kind in kinds.values() for status in (*kind.status.allowed, *kind.status.terminal)},
     )
+
+
+def work_types(graph: Graph) -> list[str]:
+    return [name for name, kind in graph.registry.node_types.items() if kind.queueable and name not in _NOT_WORK]
 
 
 def _values(text: str) -> set[str]:
@@ -116,6 +123,35 @@ class Listing:
                 key += self._columns["bump"][rows].astype(np.int64) << 32
             rows = rows[np.argsort(-key, kind="stable")]
         return self._nodes[rows]
+
+    def current_by_project(self, types: Collection[str]) -> Counter[str]:
+        """Count the current nodes of these types in each project."""
+        self.refresh()
+        rows = np.flatnonzero(self._in_states(["current"]) & self._coded("type", types.__contains__))
+        counts = np.bincount(self._columns["project"][rows])
+        return Counter(dict(zip(self._codes["project"], counts.tolist(), strict=False)))
+
+    def statuses(self) -> list[str]:
+        """Return the states that a filter takes, then the other statuses that nodes have."""
+        return list(dict.fromkeys(["current", "closed", "superseded", "retracted", *sorted(self._in_use("status"))]))
+
+    def labels(self) -> list[str]:
+        self.refresh()
+        rows = self._tagged["label"]
+        commonest = sorted((label for label in rows if rows[label]), key=lambda label: -len(rows[label]))
+        return sorted(commonest[:_CHOICES])
+
+    def authors(self) -> dict[str, str]:
+        """Return authors' names by their emails, as a name may hold the comma that separates a filter's values."""
+        signatures = (author.partition(" <") for author in sorted(self._in_use("author"), key=str.casefold))
+        return {email.removesuffix(">") or name: name for name, _, email in signatures}
+
+    def _in_use(self, field: str) -> list[str]:
+        """Return the commonest values of a field."""
+        self.refresh()
+        values = list(self._codes[field])
+        counts = np.bincount(self._columns[field][self._by_id], minlength=len(values))
+        return [values[code] for code in np.argsort(-counts)[:_CHOICES] if counts[code] and values[code]]
 
     def refresh(self) -> None:
         table = self._table

@@ -23,15 +23,17 @@ class Wanted(NamedTuple):
     accepts: Callable[[str], bool]
     among: Collection[str] | None
     projects: Collection[str]
+    # How many hits are needed, if there are so many.
+    count: int = 0
 
 
 def look_up(snapshot: Snapshot, text: str, completions: Sequence[str], wanted: Wanted) -> list[tuple[str, float]]:
-    """Return up to a pool of hits, best first, with scores as shares of the best."""
+    """Return hits, best first, with scores as shares of the best. Past the pool, only words count."""
     passage = prompt.passage(prompt.clipped(text, QUERY_CHARS))
     lexical = matching.match(snapshot, passage)
     scores = lexical.scores + _completed(snapshot, completions)
-    kept = np.zeros(len(scores))
-    kept[_best_rows(snapshot, scores, wanted)] = 1
+    kept, rows = np.zeros(len(scores)), _best_rows(snapshot, scores, wanted)
+    kept[rows[: 2 * matching.POOL]] = 1
     # Raise every score above the cut-off that hides weak matches from agents.
     scores += 2 * matching.MIN_LEXICAL_SHARE * (scores * kept).max(initial=0)
     lexical = lexical._replace(scores=scores * kept, named=None if lexical.named is None else lexical.named * kept)
@@ -40,7 +42,9 @@ def look_up(snapshot: Snapshot, text: str, completions: Sequence[str], wanted: W
     if pool is None:
         return []
     hits = zip(map(snapshot.id, pool.rows.tolist()), (pool.scores / pool.scores[0]).tolist(), strict=True)
-    return sorted(hits, key=lambda hit: (-hit[1], hit[0]))
+    ranked, pooled = sorted(hits, key=lambda hit: (-hit[1], hit[0])), set(pool.rows.tolist())
+    rest = [row for row in rows if row not in pooled][: max(wanted.count - len(ranked), 0)]
+    return ranked + [(snapshot.id(row), float(ranked[-1][1] * scores[row] / scores[rows[0]])) for row in rest]
 
 
 def _completed(snapshot: Snapshot, completions: Sequence[str]) -> Scores:
@@ -59,7 +63,7 @@ def _best_rows(snapshot: Snapshot, scores: Scores, wanted: Wanted) -> list[int]:
     if wanted.projects and len(rows):
         rows = rows[snapshot.in_projects(wanted.projects)[rows]]
     accepted = (row for row in _best_first(rows, scores[rows]) if wanted.accepts(snapshot.id(row)))
-    return list(islice(accepted, 2 * matching.POOL))
+    return list(islice(accepted, max(2 * matching.POOL, wanted.count)))
 
 
 def _best_first(rows: Rows, scores: Scores) -> Iterator[int]:

@@ -40,13 +40,14 @@ class Rendering:
         self._fields, self._catalog, self._viewer = fields, catalog, viewer
         self._scripts: list[_Script] = []
 
-    def draw(self, lens_id: str, given: Mapping[str, str], room: int) -> Component:
+    def draw(self, lens_id: str, given: Mapping[str, str], room: int, page: int | None = None) -> Component:
+        """With a `page`, a lens's view shows that page of its nodes, and says how many `pages` there are."""
         file = self._catalog.file(lens_id)
         if file is None:
             raise self._catalog.unknown(lens_id)
         if file.get("type").lower() == "workspace":
             return self._workspace(file, self.params(file, given), room)
-        return self._lens(file, self.params(file, given), room)
+        return self._lens(file, self.params(file, given), room, page)
 
     def finish(self, scripts: Scripts, now: datetime) -> list[str]:
         """Fill in the custom views, and return the ids of the nodes they were given."""
@@ -62,13 +63,15 @@ class Rendering:
     def params(self, file: NodeFile, given: Mapping[str, str]) -> Params:
         return Params(given, self._viewer, next(iter(Node.of(file).targets("focuses-on")), ""))
 
-    def _lens(self, file: NodeFile, params: Params, room: int) -> Component:
+    def _lens(self, file: NodeFile, params: Params, room: int, page: int | None = None) -> Component:
         lens = read_lens(file.body)
         drawing = views.Drawing(self._fields, lens, params)
         nodes = drawing.found.nodes
-        children = [] if lens.code else drawing.components(room)
+        children = [] if lens.code else drawing.components(room, page)
         view = _view(lens.render.kind, params.fill(lens.render.title or file.get("title")), file.get("id"), params)
         view |= {"count": len(nodes), **views.progress(self._fields, drawing.found.scope), "children": children}
+        if page:
+            view["pages"] = drawing.pages
         if lens.code:
             headers = headers_of(self._fields, nodes[:CUSTOM_NODES])
             self._scripts.append(_Script(view, lens.code, headers, params.values))

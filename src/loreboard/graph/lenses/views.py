@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from math import ceil
 
 from loreboard.errors import Invalid
 from loreboard.graph.graph import Graph
@@ -63,17 +64,20 @@ class Drawing:
         self._items = Items(fields, lens.render.label)
         self._query: Query = lens.bound_query(params)
         self.found = query.run(fields, self._query)
+        # How many pages the nodes fill, once drawn. A tree has one.
+        self.pages = 1
 
-    def components(self, room: int) -> list[Component]:
+    def components(self, room: int, page: int | None = None) -> list[Component]:
+        """Draw `room` nodes at most: the first, or for a reader who can turn pages, those of `page`."""
         nodes, render = self.found.nodes, self._lens.render
         by = render.group or ("status" if render.kind == "board" else None)
         group = self._query.group or (Group(by=by) if by else None)
         if render.kind == "tree" and self.found.walk:
             drawn = [tree(self._fields.graph, self._items, self.found.walk, nodes, room)]
         elif group:
-            drawn = self._groups(group, room)
+            drawn = self._groups(group, room, page or 1)
         else:
-            drawn = self._flat(nodes[:room])
+            drawn = self._flat(self._paged([nodes], [room], page or 1)[0])
             drawn = [{"kind": "list", "children": drawn}] if drawn and render.kind == "list" else drawn
         items = [item for component in drawn for item in items_in(component)]
         self._offer_actions(items)
@@ -82,7 +86,14 @@ class Drawing:
         shown = len({item["id"] for item in items})
         if self.found.walk and self.found.walk.is_cut:
             drawn.append(text(f"The walk stopped at the nearest {len(self.found.walk.nodes):,} nodes.", "note"))
-        return [*drawn, *([text(render.empty, "empty")] if empty else left_out(shown, len(nodes)))]
+        rest = [] if page and self.pages > 1 else left_out(shown, len(nodes))
+        return [*drawn, *([text(render.empty, "empty")] if empty else rest)]
+
+    def _paged(self, lists: list[list[Node]], sizes: list[int], page: int) -> list[list[Node]]:
+        """Return each list's part of a page. Past the end it is the last page."""
+        self.pages = max([1, *(ceil(len(nodes) / size) for nodes, size in zip(lists, sizes, strict=True) if size)])
+        before = min(page, self.pages) - 1
+        return [nodes[before * size :][:size] for nodes, size in zip(lists, sizes, strict=True)]
 
     def _flat(self, nodes: list[Node]) -> list[Component]:
         items, render = [self._items.of(node) for node in nodes], self._lens.render
@@ -96,10 +107,12 @@ class Drawing:
         ]
         return [{"kind": "table", "columns": list(render.columns), "rows": rows}]
 
-    def _groups(self, group: Group, room: int) -> list[Component]:
+    def _groups(self, group: Group, room: int, page: int) -> list[Component]:
         groups = list(query.grouped(self._fields, self.found.nodes, group).items())[: min(GROUPS, room)]
         # A progress bar means nothing if the work is grouped or filtered by its state.
         measured = not {group.by, *query.reads(self._query.select)}.intersection(query.STATE_FIELDS)
+        lists = [nodes for _, nodes in groups]
+        parts = self._paged(lists, shares([len(nodes) for nodes in lists], room), page)
         return [
             {
                 "kind": "group",
@@ -107,10 +120,10 @@ class Drawing:
                 "title": short(named.title if (named := self._fields.graph.nodes.get(key)) else key) or "(none)",
                 "count": len(nodes),
                 **(progress(self._fields, nodes) if measured else {}),
-                **({"omitted": len(nodes) - share} if share < len(nodes) else {}),
-                "children": self._flat(nodes[:share]),
+                **({"omitted": len(nodes) - len(part)} if len(part) < len(nodes) else {}),
+                "children": self._flat(part),
             }
-            for (key, nodes), share in zip(groups, shares([len(nodes) for _, nodes in groups], room), strict=True)
+            for (key, nodes), part in zip(groups, parts, strict=True)
         ]
 
     def _offer_actions(self, items: list[Component]) -> None:

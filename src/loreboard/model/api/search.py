@@ -70,12 +70,32 @@ SEARCH = Operation(
 )
 
 
+class Browse(Search):
+    """A search with the filters of `list_nodes`."""
+
+    status: str = ""
+    label: str = ""
+    author: str = ""
+    offset: int = Field(default=0, ge=0)
+
+
+class Browsed(Hits):
+    total: int | None = Field(description="Known unless there are words and more hits follow")
+
+
+BROWSE = Operation("browse", Browse, Browsed, "One page of a search.")
+
+
 class Filters(Reply):
     types: list[str]
     projects: list[str]
+    statuses: list[str]
+    labels: list[str]
+    # By the value that a filter takes, the name to show.
+    authors: dict[str, str]
 
 
-SEARCH_FILTERS = Operation("search_filters", Nothing, Filters, "The types and projects that nodes have.")
+SEARCH_FILTERS = Operation("search_filters", Nothing, Filters, "The values that a search can be filtered by.")
 
 
 class Reason(Reply):

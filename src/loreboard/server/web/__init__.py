@@ -13,13 +13,14 @@ from loreboard.server.web.pages import (
     lenses,
     nodes,
     people,
+    projects,
     runs,
     search,
 )
 
 
 def routes(core: Core) -> list[Route]:
-    modules = (home, search, nodes, lenses, runs, people, boards, board_list, card_editor, card_page)
+    modules = (home, search, projects, nodes, lenses, runs, people, boards, board_list, card_editor, card_page)
     return [
         *(route for module in modules for route in module.page.routes(core)),
         *sign_in.routes(core),

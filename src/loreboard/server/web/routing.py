@@ -23,6 +23,8 @@ from loreboard.services.dispatch import perform
 
 T = TypeVar("T")
 
+_ANY_LENGTH = range(10**8)
+
 
 @dataclass(frozen=True)
 class Visit:
@@ -110,13 +112,28 @@ class Paged(Generic[T]):
     next: str
 
 
+def page_number(given: str) -> int:
+    """Return the page that a query's value asks for, counting from 1."""
+    return max(int(given[:9]), 1) if given.isdecimal() else 1
+
+
 def paged(visit: Visit, key: str, rows: Sequence[T], size: int) -> Paged[T]:
     """Return the page of `rows` that the query's `key` asks for. Past the end it is the last, as lists can shrink."""
     last = max(1, ceil(len(rows) / size))
-    number = min(max(int(visit[key][:9]), 1), last) if visit[key].isdecimal() else 1
+    number = min(page_number(visit[key]), last)
 
     def address(other: int) -> str:
         return f"?{visit.request.url.include_query_params(**{key: other}).query}" if 1 <= other <= last else ""
 
     start = (number - 1) * size
     return Paged(rows[start : start + size], len(rows), start, address(number - 1), address(number + 1))
+
+
+def fetched(
+    visit: Visit, key: str, size: int, fetch: Callable[..., T], total_of: Callable[[T], int]
+) -> tuple[T, Paged[int]]:
+    """Fetch one page of a list whose length only the reply tells. Past its end, fetch the last page."""
+    asked = paged(visit, key, _ANY_LENGTH, size).start
+    reply = fetch(offset=asked, limit=size)
+    shown = paged(visit, key, range(total_of(reply)), size)
+    return (reply if shown.start == asked else fetch(offset=shown.start, limit=size)), shown

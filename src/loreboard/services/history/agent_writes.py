@@ -33,7 +33,7 @@ def list_agent_writes(core: Core, _actor: Actor, request: ListAgentWrites) -> Ag
     long_ago = timestamp(now - UNDO_SECONDS)
     listed = [change for node_id, change in unkept if not _dealt_with(retracted.get(node_id), change, long_ago)]
     shown = set(listed[request.offset : request.offset + request.limit])
-    return AgentWrites(writes=_writes(core, [one for one in unkept if one[1] in shown]), count=len(listed))
+    return AgentWrites(writes=writes_of(core, [one for one in unkept if one[1] in shown]), count=len(listed))
 
 
 def _dealt_with(retracted: Node | None, change: int, long_ago: str) -> bool:
@@ -60,10 +60,11 @@ def latest(core: Core, limit: int) -> list[Write]:
     newest: dict[str, int] = {}
     for node_id, change in changes:
         newest.setdefault(node_id, change)
-    return _writes(core, list(newest.items())[:limit])
+    return writes_of(core, list(newest.items())[:limit])
 
 
-def _writes(core: Core, changes: Sequence[tuple[str, int]]) -> list[Write]:
+def writes_of(core: Core, changes: Sequence[tuple[str, int]]) -> list[Write]:
+    """Describe changes, each given as a node's id and the change's number."""
     core.cache.catch_up()
     with core.read() as graph:
         nodes = {change: graph.nodes[node_id] for node_id, change in changes}

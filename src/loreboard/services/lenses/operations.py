@@ -87,8 +87,10 @@ def describe(core: Core, lens_id: str) -> CatalogEntry:
         return catalog.entry(lens_id)
 
 
-def view_of(core: Core, actor: Actor, lens_id: str, params: Mapping[str, str], room: int) -> Component:
-    return _render(core, actor, lens_id, params, room)[0]
+def view_of(
+    core: Core, actor: Actor, lens_id: str, params: Mapping[str, str], room: int, page: int | None = None
+) -> Component:
+    return _render(core, actor, lens_id, params, room, page)[0]
 
 
 @handles(LENS_ACTION)
@@ -138,12 +140,14 @@ def download(view: Component, request: GetLensPage) -> Download:
     return Download(media_type, headers, iter([content]))
 
 
-def _render(core: Core, actor: Actor, lens_id: str, given: Mapping[str, Any], room: int) -> tuple[Component, list[str]]:
+def _render(
+    core: Core, actor: Actor, lens_id: str, given: Mapping[str, Any], room: int, page: int | None = None
+) -> tuple[Component, list[str]]:
     """Return the view, and the ids of the nodes that its custom code saw."""
     params = _checked(lens_id, given)
     with _reading(core) as (fields, catalog):
         rendering = _rendering(fields, catalog, actor)
-        view = rendering.draw(lens_id, params, room)
+        view = rendering.draw(lens_id, params, room, page)
     return view, rendering.finish(core.scripts, core.now())
 
 

@@ -2,6 +2,7 @@
 
 from loreboard import limits
 from loreboard.graph.listing import filters_of, listed
+from loreboard.graph.queue.table import Array
 from loreboard.model.api.listing import LIST_NODES, ListNodes, NodeList
 from loreboard.model.node import Actor
 from loreboard.runtime.core import Core
@@ -16,12 +17,17 @@ def warm_up(core: Core) -> None:
         listing.refresh()
 
 
-@handles(LIST_NODES)
-def list_nodes(core: Core, actor: Actor, request: ListNodes) -> NodeList:
+def selected(core: Core, actor: Actor, request: ListNodes) -> Array:
+    """Return the nodes of all pages, in order."""
     with core.read() as graph:
         filters = filters_of(graph, actor, request)
     with current_listing(core) as listing:
-        found = listing.select(filters, request.sort)
+        return listing.select(filters, request.sort)
+
+
+@handles(LIST_NODES)
+def list_nodes(core: Core, actor: Actor, request: ListNodes) -> NodeList:
+    found = selected(core, actor, request)
     end = request.offset + min(request.limit, limits.LISTED_NODES)
     with core.read() as graph:
         nodes = [listed(graph, node) for node in found[request.offset : end]]

@@ -1,6 +1,6 @@
 """Searches the graph for a person: by words, the start of a word, an id, or a path."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from itertools import chain, islice
 from operator import attrgetter
 
@@ -10,7 +10,19 @@ from loreboard.graph.projects import is_automatic_repo
 from loreboard.graph.summaries import summarize
 from loreboard.model.api.base import Nothing
 from loreboard.model.api.governing import Evidence
-from loreboard.model.api.search import MAX_HITS, SEARCH, SEARCH_FILTERS, Filters, Hit, Hits, Search
+from loreboard.model.api.listing import ListNodes
+from loreboard.model.api.search import (
+    BROWSE,
+    MAX_HITS,
+    SEARCH,
+    SEARCH_FILTERS,
+    Browse,
+    Browsed,
+    Filters,
+    Hit,
+    Hits,
+    Search,
+)
 from loreboard.model.node import COMMENT, Actor, Node
 from loreboard.model.nodefile import body_of
 from loreboard.model.problems import quoted
@@ -21,6 +33,8 @@ from loreboard.search.completion import Sorted, Vocabulary, words_of
 from loreboard.search.lookup import Wanted
 from loreboard.services.code.governing import as_path
 from loreboard.services.handlers import Handlers
+from loreboard.services.nodes import listing
+from loreboard.services.queue.ranking import current_listing
 
 handles = Handlers()
 
@@ -30,7 +44,8 @@ BODIES_LEARNT = 1000
 # Of each type that the index leaves out, this many nodes are matched by their titles.
 UNINDEXED_SCANNED = 500
 MAX_PROJECTS = 200
-_SMALL_TYPE = 5000
+# The index looks up this many candidates by id, and otherwise asks about each match.
+_FEW = 5000
 _UNINDEXED_SCORE = 0.9
 _NEWEST = attrgetter("change")
 
@@ -67,7 +82,14 @@ def warm_up(core: Core) -> None:
 
 @handles(SEARCH)
 def search(core: Core, actor: Actor, request: Search) -> Hits:
-    text, limit = prompt.clipped(request.q, prompt.MAX_PASSAGE_CHARS), min(request.limit, MAX_HITS)
+    found = browse(core, actor, Browse(**dict(request)))
+    return Hits(hits=found.hits, truncated=found.truncated, path=found.path, path_project=found.path_project)
+
+
+@handles(BROWSE)
+def browse(core: Core, actor: Actor, request: Browse) -> Browsed:
+    text = prompt.clipped(request.q, prompt.MAX_PASSAGE_CHARS)
+    end = request.offset + min(request.limit, MAX_HITS)
     kind = request.type.strip().lower()
     completions, ids = _complete(core, text) if text.strip() else ([], [])
     place = as_path(core, actor, text, request.project)
@@ -75,56 +97,85 @@ def search(core: Core, actor: Actor, request: Search) -> Hits:
     with core.read() as graph:
         if kind and kind not in graph.registry.node_types and not graph.of_type(kind):
             raise Invalid(f"type: there is no node type {quoted(kind)}; the types are {', '.join(_types(graph))}")
+    passing = _passing(core, actor, request)
+    with core.read() as graph:
         stamps = graph.projects.matching(request.project, request.scope)
 
         def accepts(node: Node) -> bool:
             is_named = node.id == text.strip()
             in_scope = not stamps or node.project in stamps or (is_named and request.scope == "project")
-            return (not kind or node.type == kind) and in_scope and (not node.retracted or is_named)
+            is_shown = node.id in passing if passing is not None else not node.retracted or is_named
+            return (not kind or node.type == kind) and in_scope and is_shown
 
-        found: Iterable[tuple[str, float]]
         if text.strip():
-            few = graph.of_type(kind) if kind and len(graph.of_type(kind)) <= _SMALL_TYPE else None
-            among = None if few is None else [node.id for node in few]
-            wanted = Wanted(lambda node_id: accepts(graph.nodes[node_id]), among, stamps)
-            matches = [*core.cache.index().look_up(text, completions, wanted), *_unindexed(graph, text, kind)]
+            few = passing if passing is not None else [node.id for node in islice(graph.of_type(kind), _FEW + 1)]
+            among = few if (kind or passing is not None) and len(few) <= _FEW else None
+            wanted = Wanted(lambda node_id: accepts(graph.nodes[node_id]), among, stamps, end + 1)
+            unindexed = _unindexed(graph, text, kind, graph.retracted.values() if passing is not None else ())
+            matches = sorted(
+                [*core.cache.index().look_up(text, completions, wanted), *unindexed], key=lambda hit: -hit[1]
+            )
             named = chain(governing, sorted(prompt.possible_ids(text) & graph.nodes.keys()), ids)
-            found = chain(((node_id, 1.0) for node_id in named), sorted(matches, key=lambda hit: -hit[1]))
+            found = _first(graph, chain(((node_id, 1.0) for node_id in named), matches), accepts, end + 1)
+            total = len(found) if len(found) <= end else None
         else:
-            nodes = sorted(graph.of_type(kind) if kind else graph.nodes.values(), key=_NEWEST)
-            found = ((node.id, 0.0) for node in reversed(nodes) if kind or not _is_bookkeeping(node))
-        hits = list(islice(_hits(graph, found, accepts, governing), limit + 1))
-    return Hits(
-        hits=hits[:limit],
-        truncated=len(hits) > limit or len(hits) == MAX_HITS,
+            nodes = _newest_first(graph, kind, stamps, passing)
+            found, total = [(node, 0.0) for node in nodes[: end + 1]], len(nodes)
+        hits = [_hit(graph, node, score, governing) for node, score in found[request.offset : end]]
+    return Browsed(
+        hits=hits,
+        truncated=len(found) > end,
+        total=total,
         path=place.path if place else None,
         path_project=place.project or None if place else None,
     )
 
 
-def _is_bookkeeping(node: Node) -> bool:
-    return node.type in ("workflow-run", COMMENT) or is_automatic_repo(node)
+def _passing(core: Core, actor: Actor, request: Browse) -> set[str] | None:
+    """Return the ids of the nodes that have the status, label and author, or None if the request names none."""
+    if not (request.status or request.label or request.author):
+        return None
+    asked = ListNodes(type=request.type, status=request.status or "any", label=request.label, author=request.author)
+    return {node.id for node in listing.selected(core, actor, asked)}
 
 
-def _hits(
-    graph: Graph,
-    found: Iterable[tuple[str, float]],
-    accepts: Callable[[Node], bool],
-    governing: Mapping[str, list[Evidence]],
-) -> Iterator[Hit]:
-    seen = set()
+def _newest_first(graph: Graph, kind: str, stamps: Collection[str], passing: set[str] | None) -> list[Node]:
+    nodes: Iterable[Node] = graph.of_type(kind) if kind else graph.nodes.values()
+    if stamps:
+        nodes = [node for node in nodes if node.project in stamps]
+    if passing is not None:
+        nodes = [node for node in nodes if node.id in passing]
+    hidden = set() if passing is not None else set(graph.retracted)
+    if not kind:
+        automatic = filter(is_automatic_repo, graph.of_type("repo"))
+        hidden |= {node.id for node in chain(graph.of_type("workflow-run"), graph.of_type(COMMENT), automatic)}
+    return sorted([node for node in nodes if node.id not in hidden], key=_NEWEST, reverse=True)
+
+
+def _first(
+    graph: Graph, found: Iterable[tuple[str, float]], accepts: Callable[[Node], bool], count: int
+) -> list[tuple[Node, float]]:
+    """Return the first nodes that are accepted, each once."""
+    first: dict[str, tuple[Node, float]] = {}
     for node_id, score in found:
-        if node_id not in seen and accepts(node := graph.nodes[node_id]):
-            seen.add(node_id)
-            evidence = [one.text for one in governing.get(node_id, ())]
-            yield Hit(**dict(summarize(graph, node)), score=round(score, 4), evidence=evidence or None)
+        if len(first) == count:
+            break
+        if accepts(graph.nodes[node_id]):
+            first.setdefault(node_id, (graph.nodes[node_id], score))
+    return list(first.values())
 
 
-def _unindexed(graph: Graph, text: str, kind: str) -> Iterator[tuple[str, float]]:
-    """Match by title the nodes that are kept from agents, such as lenses and corrections."""
+def _hit(graph: Graph, node: Node, score: float, governing: Mapping[str, list[Evidence]]) -> Hit:
+    evidence = [one.text for one in governing.get(node.id, ())]
+    return Hit(**dict(summarize(graph, node)), score=round(score, 4), evidence=evidence or None)
+
+
+def _unindexed(graph: Graph, text: str, kind: str, retracted: Iterable[Node]) -> Iterator[tuple[str, float]]:
+    """Match by title the nodes that are kept from agents, such as lenses, corrections and retracted ones."""
     starts = [f" {word}" for word in words_of(text)]
-    for name in [kind] if kind else sorted(graph.registry.hidden_types - {"correction", COMMENT}):
-        for node in list(graph.of_type(name))[-UNINDEXED_SCANNED:]:
+    kinds = [kind] if kind else sorted(graph.registry.hidden_types - {"correction", COMMENT})
+    for nodes in [*map(graph.of_type, kinds), retracted]:
+        for node in list(nodes)[-UNINDEXED_SCANNED:]:
             if starts and not graph.searchable(node):
                 title = " ".join(["", *words_of(f"{node.id} {node.title}")])
                 if all(start in title for start in starts):
@@ -134,8 +185,11 @@ def _unindexed(graph: Graph, text: str, kind: str) -> Iterator[tuple[str, float]
 @handles(SEARCH_FILTERS)
 def filters(core: Core, _actor: Actor, _request: Nothing) -> Filters:
     with core.read() as graph:
+        types = [name for name in _types(graph) if graph.of_type(name)]
         stamps = [name for name, count in graph.project_counts.most_common(MAX_PROJECTS) if name and count]
-        return Filters(types=[name for name in _types(graph) if graph.of_type(name)], projects=sorted(stamps))
+    with current_listing(core) as columns:
+        statuses, labels, authors = columns.statuses(), columns.labels(), columns.authors()
+    return Filters(types=types, projects=sorted(stamps), statuses=statuses, labels=labels, authors=authors)
 
 
 def _types(graph: Graph) -> list[str]:

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from operator import attrgetter
+from typing import Any
 
 from starlette.responses import Response
 
-from loreboard.model.api.agent_writes import AGENT_WRITES, AgentWrites
+from loreboard.model.api.agent_writes import AGENT_WRITES
 from loreboard.model.api.drift import LIST_DRIFT
-from loreboard.model.api.queue import QUEUE, Queue
-from loreboard.server.web.routing import Paged, Pages, Visit, paged
+from loreboard.model.api.queue import QUEUE
+from loreboard.server.web.routing import Paged, Pages, Visit, fetched, paged
 from loreboard.services.history import agent_writes
 from loreboard.services.queue import inbox
 
@@ -20,9 +21,7 @@ CHANGE_ROWS = 8
 
 # These node types have panels of their own.
 _APART = "question,finding,capture-pending,schema,workflow"
-_ANY_LENGTH = range(10**8)
-
-_List = TypeVar("_List", Queue, AgentWrites)
+_COUNT = attrgetter("count")
 
 page = Pages()
 
@@ -31,8 +30,8 @@ page = Pages()
 def home(visit: Visit) -> Response:
     core, project, mine = visit.core, visit["project"], visit["whose"] == "mine"
     filters = {"project": project, "assignee": "me" if mine else "", "exclude_type": _APART}
-    queue, work = _fetched(visit, "page", QUEUE_ROWS, lambda **span: visit.call(QUEUE, **filters, **span))
-    by_agents, written = _fetched(visit, "writes", WRITE_ROWS, lambda **span: visit.call(AGENT_WRITES, **span))
+    queue, work = fetched(visit, "page", QUEUE_ROWS, partial(visit.call, QUEUE, **filters), _COUNT)
+    by_agents, written = fetched(visit, "writes", WRITE_ROWS, partial(visit.call, AGENT_WRITES), _COUNT)
     routed = {
         name: paged(visit, name, getattr(queue, name), WAITING_ROWS)
         for name in ("questions", "reviews", "pending", "findings")
@@ -62,11 +61,3 @@ def home(visit: Visit) -> Response:
 
 def _filled(shown: Paged[Any], read: Callable[[Any], object]) -> Paged[object]:
     return Paged([read(row) for row in shown.rows], shown.total, shown.start, shown.previous, shown.next)
-
-
-def _fetched(visit: Visit, key: str, size: int, fetch: Callable[..., _List]) -> tuple[_List, Paged[int]]:
-    """Fetch one page of a list whose length only the reply tells. Past its end, fetch the last page."""
-    asked = paged(visit, key, _ANY_LENGTH, size).start
-    reply = fetch(offset=asked, limit=size)
-    shown = paged(visit, key, range(reply.count), size)
-    return (reply if shown.start == asked else fetch(offset=shown.start, limit=size)), shown

@@ -11,6 +11,7 @@ const PAUSE_MS = 60;
 const form = document.getElementById("ask");
 const box = form.elements.q;
 const links = () => [...document.querySelectorAll("#hits .title a")];
+let page = new URLSearchParams(location.search).get("page");
 let pending, timer;
 
 async function search({ keepScope = false } = {}) {
@@ -18,7 +19,7 @@ async function search({ keepScope = false } = {}) {
   pending?.abort();
   const { signal } = (pending = new AbortController());
   if (box.value) form.elements.root.value = "";
-  const asked = Object.fromEntries([...new FormData(form)].filter(([, value]) => value));
+  const asked = Object.fromEntries([...new FormData(form), ["page", page]].filter(([, value]) => value));
   try {
     const html = await call("POST", "/search/results", asked, { signal });
     if (signal.aborted) return false;
@@ -41,7 +42,14 @@ function remember(asked) {
   history.replaceState(isLong ? { q: asked.q } : null, "", query.size ? `/search?${query}` : "/search");
 }
 
+form.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  page = event.submitter?.value;
+  if (await search({ keepScope: true })) links()[0]?.focus();
+});
+
 form.addEventListener("input", () => {
+  page = null;
   clearTimeout(timer);
   pending?.abort();
   timer = setTimeout(search, PAUSE_MS);
