@@ -1,8 +1,10 @@
 """Reads what the project pages show beside their lists."""
 
+from itertools import islice
 from typing import NamedTuple
 
 from loreboard.errors import NotFound
+from loreboard.graph.importing.provenance import is_part_id
 from loreboard.graph.listing import work_types
 from loreboard.model.api.agent_writes import Write
 from loreboard.model.api.listing import ListNodes
@@ -44,4 +46,6 @@ def known_name(core: Core, given: str) -> str:
 def changes(core: Core, actor: Actor, name: str, limit: int) -> list[Write]:
     """Return the newest change of the project's nodes that changed last."""
     nodes = listing.selected(core, actor, ListNodes(project=name, status="any,retracted", sort="updated"))
-    return writes_of(core, [(node.id, node.change) for node in nodes[:limit]])
+    # A long imported record counts once.
+    whole = (node for node in nodes if not is_part_id(node.id))
+    return writes_of(core, [(node.id, node.change) for node in islice(whole, limit)])
