@@ -24,7 +24,7 @@ class Wanted(NamedTuple):
     among: Collection[str] | None
     projects: Collection[str]
     # How many hits are needed, if there are so many.
-    count: int = 0
+    depth: int = 0
 
 
 def look_up(snapshot: Snapshot, text: str, completions: Sequence[str], wanted: Wanted) -> list[tuple[str, float]]:
@@ -43,7 +43,7 @@ def look_up(snapshot: Snapshot, text: str, completions: Sequence[str], wanted: W
         return []
     hits = zip(map(snapshot.id, pool.rows.tolist()), (pool.scores / pool.scores[0]).tolist(), strict=True)
     ranked, pooled = sorted(hits, key=lambda hit: (-hit[1], hit[0])), set(pool.rows.tolist())
-    rest = [row for row in rows if row not in pooled][: max(wanted.count - len(ranked), 0)]
+    rest = [row for row in rows if row not in pooled][: max(wanted.depth - len(ranked), 0)]
     return ranked + [(snapshot.id(row), float(ranked[-1][1] * scores[row] / scores[rows[0]])) for row in rest]
 
 
@@ -63,7 +63,7 @@ def _best_rows(snapshot: Snapshot, scores: Scores, wanted: Wanted) -> list[int]:
     if wanted.projects and len(rows):
         rows = rows[snapshot.in_projects(wanted.projects)[rows]]
     accepted = (row for row in _best_first(rows, scores[rows]) if wanted.accepts(snapshot.id(row)))
-    return list(islice(accepted, max(2 * matching.POOL, wanted.count)))
+    return list(islice(accepted, max(2 * matching.POOL, wanted.depth)))
 
 
 def _best_first(rows: Rows, scores: Scores) -> Iterator[int]:
