@@ -99,6 +99,7 @@ class Recipes:
             "manage_restore_card": self._edited,
             "manage_deprecate": self._spare,
             "manage_remove_card": self._spare,
+            "assume_card": self._decided,
             "record_card": lambda: {"card_id": HEAD, "note": f"Reading number {next(self._numbers)}."},
             "save_draft": lambda: {"text": json.dumps(link(f"saved_{next(self._numbers)}", HEAD))},
             "source_fetch_done": self._waiting,
@@ -120,6 +121,11 @@ class Recipes:
     def _edited(self):
         self.board.patch("g2_0", n=next(self._numbers))
         return {"card_id": "g2_0", "version": 1}
+
+    def _decided(self):
+        self.board.patch("g3_0", ok=True)
+        made = self.board.request("POST", "/cards/g3_0/record", {"note": "We go on.", "type": "decision"}).json()
+        return {"card_id": "g3_0", "id": made["id"], "value": "card_data.ok"}
 
     def _spare(self):
         self.board.upsert(link("spare", HEAD))

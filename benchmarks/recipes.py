@@ -148,6 +148,7 @@ WRITES = {
     "get_watched": lambda _: {"project": "bench"},
     "list_drift": lambda _: {},
     "put_drift": lambda s: {"project": "bench", "nodes": [{"id": s.node(), "confirmed": 0, "state": "1"}]},
+    "drop_assumption": lambda s: {"id": s.node()},
     "confirm_node": lambda s: {"id": s.node(), "paths": ["billing/fares.py"]},
     "retract_node": lambda s: {"id": s.node()},
     "review": lambda s: s.proposal(s.name("wf")) | {"approve": True},

@@ -62,6 +62,7 @@ def furnish(server, node_id):
         "project": f"/projects/{server.get(f'/v1/nodes/{node_id}')['frontmatter']['project']}",
         "node": f"/nodes/{node_id}",
         "node history": f"/nodes/{node_id}/history",
+        "choosing an assumption": f"/nodes/{node_id}/assume",
         "node editor": f"/nodes/{node_id}/edit",
         "new node": "/new",
         "lenses": "/lenses",

@@ -34,6 +34,7 @@ EDGES = 40
 COMMITS = 40
 FINGERPRINTS = 40
 MENTIONS = 30
+ASSUMPTION_CHARS = 200
 LABELS = 40
 LABEL_CHARS = 255
 # "nodes/<id>.md" has to fit the 100-byte name field of a tar header.

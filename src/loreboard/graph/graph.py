@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 from loreboard.graph.projects import Projects, is_automatic_repo
 from loreboard.graph.registry import Registry, in_force
+from loreboard.model.assumption import Assumption
 from loreboard.model.code_paths import PATHS, anchor, matches, normalized, with_folders
 from loreboard.model.node import Node
 
@@ -56,6 +57,8 @@ class Graph(GraphView):
         self._inbound: dict[str, dict[str, list[str]]] = {}
         self.successors = {}
         self.preferences: dict[str, Node] = {}
+        # The decisions that assume a card's value, in force or not.
+        self.assuming: dict[str, Node] = {}
         self._by_commit: dict[str, set[str]] = {}
         self._by_target: dict[str, set[str]] = {}
         self._by_path: dict[str, set[str]] = {}
@@ -156,6 +159,8 @@ class Graph(GraphView):
         self.successors.clear()
         if node.extra and node.text(ONLY_FOR):
             self.preferences[node.id] = node
+        if Assumption.of(node):
+            self.assuming[node.id] = node
         if node.retracted:
             self.retracted[node.id] = node
         self._by_type.setdefault(node.type, {})[node.id] = node
@@ -172,6 +177,7 @@ class Graph(GraphView):
         del self._by_type[old.type][old.id]
         self.retracted.pop(old.id, None)
         self.preferences.pop(old.id, None)
+        self.assuming.pop(old.id, None)
         self.project_counts[old.project] -= 1
         for kind, to in set(old.edges).difference(kept.edges):
             self._inbound[kind][to].remove(old.id)

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from loreboard.errors import Conflict
 from loreboard.runtime.core import Core
-from loreboard.runtime.heartbeat import Heartbeat
+from loreboard.runtime.heartbeat import SILENT_SECONDS, Heartbeat
 from loreboard.store import leader
 from loreboard.store.leader import Term
 
@@ -32,6 +32,15 @@ class Rank(IntEnum):
 
 class LostLeadership(Conflict):
     """Another process has taken the lead since this work began."""
+
+
+def running_boards(core: Core, connection: Connection) -> int:
+    """Return the generation of the live process that runs the boards, or 0. It needs no heartbeat of our own."""
+    term = leader.current(connection)
+    if term.rank <= Rank.AGENT:
+        return 0
+    is_alive = core.database.kind.liveness_lock("", SILENT_SECONDS).is_held_by(connection, term.process)
+    return term.generation if is_alive else 0
 
 
 class Leadership:

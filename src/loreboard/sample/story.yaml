@@ -55,12 +55,12 @@ steps:
   - {ago: 0.03, by: tomas, create_board: {id: harbor, label: Harbor launch}}
   - {ago: 0.03, by: tomas, load: harbor}
   - ago: 0.02
-    by: tomas
+    by: you
     record_card:
       board: harbor
       card_id: rollout
-      type: decision
-      title: Pause the checkout rollout
-      note: We paused the rollout, because more payments fail on the night sailings than we allow.
+      title: Keep rolling out the new checkout
+      note: We add one route a day to the new checkout rollout, without waiting for the late webhooks to be fixed.
+      assumes: {value: under_limit, text: failed payments stay under 2%}
       mentions: [task-rollout-checkout, issue-late-webhook]
   - {ago: 0.002, by: ingrid, claim: {id: task-expiry-sweep}}

@@ -23,7 +23,7 @@ MODULES = """
     code.scans code.governing code.drift redaction.operations
     boards.overview boards.cards boards.card_drafts boards.inspection boards.actions boards.view_models
     boards.attachments boards.preflight boards.recording boards.chat.operations boards.sources.callbacks
-    boards.removed boards.templates
+    boards.removed boards.templates boards.assumptions
 """.split()
 
 

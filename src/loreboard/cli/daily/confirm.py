@@ -13,7 +13,7 @@ from loreboard.client.code import drift
 @click.option("--path", "paths", multiple=True, type=click.Path(), help="Replace its paths with this. Repeatable.")
 @daily
 def confirm(caller: Caller, node_id: str, paths: tuple[str, ...]) -> None:
-    """Record that a node still holds for its files as they are now, or point it at other files."""
+    """Record that a node still holds, though its files or what it assumes have changed, or point it at other files."""
     repointed = [caller.path_in_project(path) for path in paths] or None
     reply = caller.fetch("POST /v1/nodes/{id}/confirm", id=node_id, paths=repointed)
     drift.record_sketches(caller.channel, caller.workspace, reply)

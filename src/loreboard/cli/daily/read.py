@@ -14,6 +14,7 @@ from loreboard.cli.terminal import echo_plain, echo_text
 from loreboard.client import outbox
 from loreboard.client.code import warnings
 from loreboard.errors import Invalid
+from loreboard.model.drift import assumption_mark
 from loreboard.model.tree_text import branch_line
 
 _LIKE_AN_ID = re.compile(r"[a-z0-9]+-[a-z0-9-]+")
@@ -120,6 +121,12 @@ def get(caller: Caller, node_id: str) -> None:
         caller.warn(["removed from its source"])
     if resolution := node.get("resolution"):
         caller.warn(["{by} {edge} this; its status has not caught up".format_map(resolution)])
+    if assumed := node.get("assumption"):
+        mark = assumption_mark(assumed["state"], assumed["text"], assumed["detail"])
+        if mark:
+            caller.warn([mark.detail])
+        else:
+            caller.note(f"assumption: {assumed['state']}")
     caller.warn(f"open finding {one['id']}: {one['title']}" for one in node.get("open_findings", ()))
     if not caller.as_json:
         print_comments(node_id, node, err=True)

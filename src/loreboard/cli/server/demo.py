@@ -26,6 +26,7 @@ from loreboard.services.dispatch import operations, perform
 from loreboard.settings import Settings
 
 _QUERY = '{"query": "how long do we hold unpaid seats?"}'
+_ROLLOUT_QUERY = '{"query": "keep rolling out the new checkout?"}'
 _DAY = 86_400
 
 
@@ -42,7 +43,7 @@ def demo(port: int) -> None:
     ):
         token, url = _Story(core, sample).replay(), url_of(listener)
         headers = ["-H", f"Authorization: Bearer {token}", "-H", "Content-Type: application/json"]
-        curl = ["curl", "-s", f"{url}/v1/digest", *headers, "-d", _QUERY]
+        curl = ["curl", "-s", f"{url}/v1/digest", *headers, "-d"]
         if sys.stdout.isatty():
             # With a link of its own, so that the printed one still works. The socket queues its request.
             threading.Thread(target=open_page, args=[_link(core, url)], daemon=True).start()
@@ -52,7 +53,10 @@ def demo(port: int) -> None:
             f"Loreboard is serving a sample graph and board. Ctrl-C stops it and deletes the sample.\n\n"
             f"  URL    {url}\n  MCP    {url}/mcp\n  Token  {token}\n\n"
             f"Sign in, once, within {sessions.LINK_SECONDS // 60} minutes: {_link(core, url)}\n\n"
-            f"Ask it something:\n\n  {shlex.join(curl)}\n",
+            f"Ask it something:\n\n  {shlex.join([*curl, _QUERY])}\n\n"
+            f"A decision assumes that failed payments stay under 2%. Change Night's failed payments to 60 at\n"
+            f"{url}/boards/harbor/cards/rollout, then look at Home, or ask:\n\n"
+            f"  {shlex.join([*curl, _ROLLOUT_QUERY])}\n",
         )
 
 

@@ -10,6 +10,7 @@ from loreboard.client.hooks import reminder
 from loreboard.client.hooks.call import HookCall
 from loreboard.client.state import State, checksum
 from loreboard.errors import some
+from loreboard.model.drift import without_figure
 
 # Claude Code moves anything over 10,000 to a file, and shows the model only its start.
 CONTEXT_CHARS = 9500
@@ -104,7 +105,7 @@ def remembering(call: HookCall) -> Iterator[State]:
 
 
 def _line_sum(line: str) -> str:
-    return _WITHDRAWN if _SUPERSEDED in line else checksum(_PICKED.sub("", line))
+    return _WITHDRAWN if _SUPERSEDED in line else checksum(_PICKED.sub("", without_figure(line)))
 
 
 def _without_repeats(text: str, told: dict[str, str]) -> str:

@@ -6,12 +6,13 @@ from typing import Any
 
 from loreboard import limits
 from loreboard.errors import Invalid, LoreError
-from loreboard.graph.code.confirmation import CONFIRMED_BY, confirmed_now, confirmed_time
+from loreboard.graph.code.confirmation import CONFIRMED_AT, CONFIRMED_BY, confirmed_now, confirmed_time
 from loreboard.graph.graph import Graph
 from loreboard.graph.lifecycle import is_live
 from loreboard.graph.writes.credentials import refuse_credentials
 from loreboard.graph.writes.draft import Draft
 from loreboard.graph.writes.staging import stage
+from loreboard.model import assumption
 from loreboard.model.api.drift import Checked, Confirm, DriftMark, WatchedNode
 from loreboard.model.api.nodes import Written
 from loreboard.model.code_paths import PATHS, expanded, header_value, normalized, paths_errors
@@ -25,7 +26,11 @@ def confirm(draft: Draft, request: Confirm) -> Written:
     stored = draft.file(request.id)
     if draft.nodes[request.id].retracted:
         raise Invalid(f"{request.id} is retracted; restore it before you confirm it")
-    file, verb = stored.with_fields(confirmed_now(draft, draft.actor.author)), "Confirm"
+    fields, verb = confirmed_now(draft, draft.actor.author), "Confirm"
+    if assumption.Assumption.of(draft.nodes[request.id]):
+        is_about_files = PATHS in stored.fields or request.paths
+        fields = {**(fields if is_about_files else {}), assumption.CONFIRMED_AT: fields[CONFIRMED_AT]}
+    file = stored.with_fields(fields)
     if "paths" in request.model_fields_set:
         file, verb = _with_paths(file, expanded(request.paths)), "Repoint"
     return stage(draft, file, summary=f"{verb} {request.id}")

@@ -1,9 +1,9 @@
 """Look up people in the graph: their names, and whether they are admins or offboarded."""
 
 from loreboard.errors import Conflict
-from loreboard.graph.graph import GraphView
+from loreboard.graph.graph import Graph, GraphView
 from loreboard.graph.lifecycle import is_terminal
-from loreboard.model.node import NO_TOKEN, Actor, Credential, Node
+from loreboard.model.node import NO_TOKEN, Actor, Credential, Node, plain_identity
 
 # The field that holds the day on which a person was offboarded. Only an admin may set or clear it.
 OFFBOARDED = "offboarded"
@@ -40,6 +40,15 @@ def actor_for(graph: GraphView, person: str, via: str, credential: Credential = 
     if node is None:
         return Actor(person, person, "", via, credential)
     return Actor(person, name_of(node), node.text("email"), via, credential)
+
+
+def author_of(graph: Graph, node: Node) -> str | None:
+    """Return the person on the team whom a node's `author` names, by address or else by name."""
+    author = node.text("author")
+    people = [actor_for(graph, one.id, "") for one in graph.of_type("person") if is_present(graph, one)]
+    by_address = (one for one in people if one.email and author.lower().endswith(f"<{one.email.lower()}>"))
+    by_name = (one for one in people if plain_identity(one.name) == author.partition(" <")[0])
+    return next((one.person for one in (*by_address, *by_name)), None)
 
 
 def stewards_root(node: Node, root_id: str) -> bool:

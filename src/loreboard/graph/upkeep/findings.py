@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from loreboard import limits
 from loreboard.graph.lifecycle import is_live
-from loreboard.graph.people.questions import route, routed_edges
+from loreboard.graph.people.questions import Route, route, routed_edges
 from loreboard.graph.writes.draft import Draft
 from loreboard.graph.writes.edits import put_node, set_status
 from loreboard.graph.writes.staging import revision
@@ -19,7 +19,10 @@ from loreboard.model.nodefile import NodeFile
 
 GARDENER = Actor(None, "Loreboard gardener", "", "gardener")
 
-_CHECK = re.compile(r"find-(stale-anchors|cold-work|inert-gate|unedged-gate|resolved-open|alias)-")
+# The check whose findings follow a card, and not the gardener's sweep.
+ASSUMPTION = "assumption"
+
+_CHECK = re.compile(rf"find-(stale-anchors|cold-work|inert-gate|unedged-gate|resolved-open|alias|{ASSUMPTION})-")
 _MAX_LINKS = 12
 
 
@@ -52,8 +55,8 @@ def is_due(stored: Node | None) -> bool:
     return stored is None or (stored.status == "resolved" and check_of(stored) is not None)
 
 
-def file_finding(draft: Draft, fault: Fault, **extra: str) -> bool:
-    """File or reopen the fault's finding. Return False if it is already there."""
+def file_finding(draft: Draft, fault: Fault, *, to: str | None = None, **extra: str) -> bool:
+    """File or reopen the fault's finding, for the person `to` or else a steward. Return False if it is there."""
     finding_id = fault.finding_id
     stored = draft.nodes.get(finding_id)
     if not is_due(stored):
@@ -70,7 +73,7 @@ def file_finding(draft: Draft, fault: Fault, **extra: str) -> bool:
         "date": draft.today.isoformat(),
         **extra,
     }
-    edges = routed_edges("relates-to", about, route(draft, about))
+    edges = routed_edges("relates-to", about, Route(to, fault.about[0]) if to else route(draft, about))
     # People may have added notes, fields and edges to the earlier finding.
     earlier = draft.file(finding_id) if stored else NodeFile.compose({})
     added = [edge for edge in earlier.edges if edge.type not in ("relates-to", "routed-to")]

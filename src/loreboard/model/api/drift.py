@@ -1,4 +1,4 @@
-"""Operations on drift: signs that a node may no longer hold, such as its files being gone."""
+"""Operations on drift: signs that a node may no longer hold, such as its files being gone or its assumption false."""
 
 from typing import Annotated
 
@@ -30,7 +30,7 @@ CONFIRM = Operation(
 
 
 class DriftMark(Reply):
-    reason: Slug = Field(description="gone or rewritten")
+    reason: Slug = Field(description="gone or rewritten; for an assumption, broken or unknown")
     detail: str = Field(max_length=limits.PATH_CHARS + 200, description="A clause for people")
     path: FilePath = ""
 
@@ -58,7 +58,7 @@ LIST_DRIFT = Operation(
     "list_drift",
     ListDrift,
     DriftList,
-    "The live nodes whose files are gone or rewritten on the default branch, as the last sync saw it.",
+    "The live nodes whose files the last sync found gone or rewritten, or whose assumption is false or unknown.",
     route="GET /v1/drift",
 )
 

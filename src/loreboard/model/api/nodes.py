@@ -7,6 +7,7 @@ from pydantic import Field, WithJsonSchema
 from loreboard import limits
 from loreboard.model.api.base import Failure, NodeId, Omitted, Operation, Reply, Request, Slug
 from loreboard.model.api.comments import Commented
+from loreboard.model.drift import Mark, assumption_mark, warning
 from loreboard.model.tree_text import branch_line
 
 IfExists = Literal["error", "skip", "update"]
@@ -44,6 +45,22 @@ class Retraction(Reply):
         )
 
 
+class Assumed(Reply):
+    """What a decision assumes of a card, and whether that is so."""
+
+    board: str
+    card: str
+    value: str
+    figure: str
+    text: str
+    state: str = Field(description="holds, broken, unknown, or accepted: false, but confirmed since")
+    detail: str = Field(description="The current figure if it is false, and the cause if it is unknown")
+
+    def marks(self) -> list[Mark]:
+        mark = assumption_mark(self.state, self.text, self.detail)
+        return [mark] if mark else []
+
+
 class Branch(Reply):
     """A line of the tree below a node. It belongs to the nearest line above it that is less deep."""
 
@@ -63,6 +80,7 @@ class NodeReply(Commented):
     retracted: Omitted[Retraction] = None
     superseded_by: Omitted[str] = None
     resolution: Omitted[Resolution] = None
+    assumption: Omitted[Assumed] = None
     open_findings: Omitted[list[Finding]] = None
     tree: Omitted[list[Branch]] = Field(default=None, description="Its blockers and children, and theirs")
 
@@ -76,6 +94,8 @@ class NodeReply(Commented):
             notes.append("⚠ REMOVED from its source")
         if self.resolution:
             notes.append(f"⚠ {self.resolution.by} {self.resolution.edge} this; its status has not caught up")
+        if self.assumption:
+            notes.append(warning(self.assumption.marks()).strip() or f"assumption: {self.assumption.state}")
         notes += [f"⚠ open finding {finding.id}: {finding.title}" for finding in self.open_findings or ()]
         notes += [branch_line(branch.model_dump()) for branch in self.tree or ()]
         return "\n".join([*notes, *self.comment_lines(self.id), "", self.raw])

@@ -1,10 +1,11 @@
 """The operation that records a card's values as a node."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from loreboard import limits
+from loreboard.model.api.assumptions import Assumes
 from loreboard.model.api.boards import CARD, BoardOperation, Data
 from loreboard.model.api.cards import ChangeCard
 
@@ -18,8 +19,18 @@ class RecordCard(ChangeCard):
     project: str = Field(
         default="", pattern=r"^([a-z0-9][a-z0-9-]*)?$", description="By default, that of a mentioned node"
     )
-    type: Literal["artifact", "decision"] = "artifact"
+    type: Literal["artifact", "decision"] = Field(default="artifact", description="With assumes, decision")
     mentions: list[str] = Field(default=[], max_length=limits.MENTIONS, description="Node ids to link to")
+    assumes: Assumes | None = Field(default=None, description="A boolean of the card that the decision rests on")
+
+    @model_validator(mode="after")
+    def _with_assumption(self) -> Self:
+        # A form sends its empty fields.
+        if self.assumes and not (self.assumes.value or self.assumes.text):
+            self.assumes = None
+        if self.assumes and "type" not in self.model_fields_set:
+            self.type = "decision"
+        return self
 
 
 RECORD_CARD = BoardOperation(

@@ -1,7 +1,7 @@
 id: notes
 meta: {title: Stand-up notes}
 card_data:
-  text: Tomas has the late webhook. The rollout waits for it.
+  text: Tomas has the late webhook. The rollout goes on meanwhile.
 view:
   layout: {board: {col: 4, order: 8}}
   elements:

@@ -5,6 +5,7 @@ from starlette.routing import Route
 from loreboard.runtime.core import Core
 from loreboard.server.web import sign_in, templating
 from loreboard.server.web.pages import (
+    assumptions,
     board_list,
     boards,
     card_editor,
@@ -20,7 +21,20 @@ from loreboard.server.web.pages import (
 
 
 def routes(core: Core) -> list[Route]:
-    modules = (home, search, projects, nodes, lenses, runs, people, boards, board_list, card_editor, card_page)
+    modules = (
+        home,
+        search,
+        projects,
+        nodes,
+        assumptions,
+        lenses,
+        runs,
+        people,
+        boards,
+        board_list,
+        card_editor,
+        card_page,
+    )
     return [
         *(route for module in modules for route in module.page.routes(core)),
         *sign_in.routes(core),

@@ -6,17 +6,20 @@ from loreboard import limits
 from loreboard.cards import status, views
 from loreboard.cards.contents import values_of
 from loreboard.errors import Conflict, Invalid, NotFound
+from loreboard.graph.upkeep.assumptions import with_assumption
 from loreboard.graph.writes.draft import Draft, require
 from loreboard.graph.writes.edits import put_node
 from loreboard.model.api.boards import Data
 from loreboard.model.api.nodes import PutNode, Written
 from loreboard.model.api.recording import NOTE_BYTES, RECORD_CARD, RecordCard
+from loreboard.model.assumption import Assumption
 from loreboard.model.dates import timestamp
 from loreboard.model.header import Edge, clip, printable
 from loreboard.model.node import Actor
 from loreboard.model.nodefile import NodeFile
 from loreboard.model.values import Json
 from loreboard.runtime.core import Core
+from loreboard.services.boards import assumptions
 from loreboard.services.boards.live.registry import open_board
 from loreboard.services.boards.view_models import card_view_models
 from loreboard.services.handlers import Handlers
@@ -40,13 +43,18 @@ def record_card(core: Core, actor: Actor, request: RecordCard) -> Data:
         raise Invalid(f"note: it has {size} bytes; the limit is {NOTE_BYTES}")
     snapshot = _read(core, request)
     body = _body(request.note, snapshot)
+    assumed, warnings = assumptions.prepared(core, request, request.assumes) if request.assumes else (None, [])
 
     def change(draft: Draft) -> Data:
-        written = _write(draft, request, snapshot, body)
+        written = _write(draft, request, snapshot, body, assumed)
+        written.warnings += warnings
         told = {"card_revision": snapshot.revision, "stale": snapshot.health["stale"], "warnings": written.warnings}
         return Data(data={"id": written.id, "revision": written.revision, **told})
 
-    return core.edit(actor, change)
+    reply = core.edit(actor, change)
+    if assumed:
+        assumptions.read_now(core)
+    return reply
 
 
 def _read(core: Core, request: RecordCard) -> _CardSnapshot:
@@ -74,7 +82,9 @@ def _body(note: str, snapshot: _CardSnapshot) -> str:
     return start + views.fenced({"card": snapshot.title, **values}, limits.BODY_BYTES - len(start.encode()) - 2)
 
 
-def _write(draft: Draft, request: RecordCard, snapshot: _CardSnapshot, body: str) -> Written:
+def _write(
+    draft: Draft, request: RecordCard, snapshot: _CardSnapshot, body: str, assumed: Assumption | None
+) -> Written:
     line = printable(request.note)
     about = [require(draft.base, node_id) for node_id in dict.fromkeys(request.mentions)]
     fields = {
@@ -84,6 +94,7 @@ def _write(draft: Draft, request: RecordCard, snapshot: _CardSnapshot, body: str
         "title": printable(request.title) or clip(line, 100),
         "summary": f"{clip(line, 240)} (Recorded from the card {snapshot.title}.)",
         "status": "active" if request.type == "decision" else "",
+        "date": draft.today.isoformat(),
         "board": request.board,
         "card": request.card_id,
         "card_revision": str(snapshot.revision),
@@ -91,4 +102,6 @@ def _write(draft: Draft, request: RecordCard, snapshot: _CardSnapshot, body: str
         "values_stale": "true" if snapshot.health["stale"] else "",
     }
     file = NodeFile.compose_given(fields, body)
+    if assumed:
+        file = with_assumption(file, assumed)
     return put_node(draft, PutNode(node=file.with_edges(Edge("mentions", node.id) for node in about).text))

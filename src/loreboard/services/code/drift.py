@@ -7,13 +7,17 @@ from sqlalchemy import Connection
 
 from loreboard.graph.code import drift
 from loreboard.graph.digests.compiler import Compilation
+from loreboard.graph.upkeep import assumptions
 from loreboard.graph.writes.credentials import refuse_credentials
+from loreboard.graph.writes.draft import Draft
 from loreboard.model.api import drift as api
-from loreboard.model.api.nodes import Written
-from loreboard.model.drift import Mark
+from loreboard.model.api.nodes import Assumed, Written
+from loreboard.model.assumption import Assumption
+from loreboard.model.drift import UNKNOWN, Mark
 from loreboard.model.node import Actor, Node
 from loreboard.runtime import idempotency
 from loreboard.runtime.core import Core
+from loreboard.runtime.leadership import running_boards
 from loreboard.services.handlers import Handlers
 from loreboard.store import drift as stored
 
@@ -33,13 +37,34 @@ class Told(NamedTuple):
 def for_digest(core: Core, result: Compilation, checkout: str) -> Told:
     """Return the drift of a digest's nodes. `checkout` is the project whose files the caller can see, if any."""
     told, graph = Told({}, []), result.graph
-    nodes = filter(None, [result.root, *(pick.node for pick in result.picks.values())])
+    nodes = list(filter(None, [result.root, *(pick.node for pick in result.picks.values())]))
     for one in _watched(core, [node for node in nodes if drift.is_watched(graph, node)]):
         is_own = graph.nodes[one.id].project in drift.own_projects(graph, checkout)
         told.marks[one.id] = [Mark(**mark.model_dump()) for mark in one.marks if not (is_own and mark.path)]
         if is_own:
             told.watched.append(one)
+    for node_id, state in assumed(core, [node for node in nodes if assumptions.noticing(graph, node)]).items():
+        told.marks.setdefault(node_id, []).extend(state.marks())
     return told
+
+
+def assumed(core: Core, nodes: list[Node]) -> dict[str, Assumed]:
+    """Return the state of what these nodes assume, as the process that runs the boards last stored it."""
+    if not nodes:
+        return {}
+    with core.database.reading() as connection:
+        generation = running_boards(core, connection)
+        records = stored.of_nodes(connection, (node.id for node in nodes), stored.ASSUMPTIONS)
+    pairs = ((node, Assumption.of(node)) for node in nodes)
+    return {node.id: assumptions.judged(node, one, records.get(node.id), generation) for node, one in pairs if one}
+
+
+def assumed_by(core: Core, node_id: str) -> Assumed | None:
+    """Return the state of what one node assumes, or None if it assumes nothing or is no longer in force."""
+    with core.read() as graph:
+        node = graph.assuming.get(node_id)
+        noticing = [node] if node and assumptions.noticing(graph, node) else []
+    return assumed(core, noticing).get(node_id)
 
 
 def _watched(core: Core, nodes: list[Node]) -> list[api.WatchedNode]:
@@ -59,7 +84,16 @@ def _own_nodes(core: Core, project: str, node_ids: Iterable[str] | None) -> list
 
 @handles(api.CONFIRM)
 def confirm(core: Core, actor: Actor, request: api.Confirm) -> Written:
-    return core.edit(actor, lambda draft: drift.confirm(draft, request))
+    before = assumed_by(core, request.id)
+
+    def change(draft: Draft) -> Written:
+        written = drift.confirm(draft, request)
+        assumptions.close_finding(draft, request.id)
+        if before and before.state == UNKNOWN:
+            written.warnings.append(f"what it assumes is still unknown: {before.detail}")
+        return written
+
+    return core.edit(actor, change)
 
 
 @handles(api.LIST_DRIFT)
@@ -68,8 +102,16 @@ def list_drift(core: Core, _actor: Actor, request: api.ListDrift) -> api.DriftLi
         node_ids = [request.id] if request.id else sorted(stored.marked_ids(connection))
     with core.read() as graph:
         projects = graph.projects.matching(request.project, "project")
-        live = (node for node in map(graph.nodes.get, node_ids) if node and drift.is_watched(graph, node))
-        nodes = [node for node in live if not projects or node.project in projects]
+        found = filter(None, map(graph.nodes.get, node_ids if request.id else sorted({*node_ids, *graph.assuming})))
+        nodes = [node for node in found if not projects or node.project in projects]
+        with_files = [node for node in nodes if drift.is_watched(graph, node)]
+        noticing = [node for node in nodes if assumptions.noticing(graph, node)]
+    marks = {
+        node_id: [api.DriftMark(**mark._asdict()) for mark in state.marks()]
+        for node_id, state in assumed(core, noticing).items()
+    }
+    for one in _watched(core, with_files):
+        marks.setdefault(one.id, []).extend(one.marks)
     listed = [
         api.Drifted(
             id=node.id,
@@ -77,12 +119,14 @@ def list_drift(core: Core, _actor: Actor, request: api.ListDrift) -> api.DriftLi
             title=node.title,
             summary=node.summary,
             project=node.project,
-            paths=one.paths,
-            marks=one.marks,
+            paths=drift.paths_of(node),
+            marks=marks[node.id],
         )
-        for node, one in zip(nodes, _watched(core, nodes), strict=True)
-        if one.marks
+        for node in nodes
+        if marks.get(node.id)
     ]
+    # What is known to be wrong comes first.
+    listed.sort(key=lambda one: all(mark.reason == UNKNOWN for mark in one.marks))
     return api.DriftList(nodes=listed)
 
 

@@ -94,7 +94,7 @@ def _gated(core: Core, nodes: Iterable[Node], known: dict[int, tuple[str, ...]])
 def _has_cleared(graph: Graph, node: Node) -> bool:
     """Return whether a finding that the sweep did not find again is the gardener's to resolve."""
     check = findings.check_of(node)
-    if check is None or not is_live(graph, node):
+    if check in (None, findings.ASSUMPTION) or not is_live(graph, node):
         return False
     return check != "alias" or graph.projects.repo(node.text("slug")) is not None
 

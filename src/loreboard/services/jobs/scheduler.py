@@ -10,6 +10,7 @@ from loreboard.errors import StorageFull, Unavailable
 from loreboard.runtime.core import Core
 from loreboard.runtime.leadership import POLL_SECONDS, Leadership, Rank
 from loreboard.services.auth import access
+from loreboard.services.boards.live import assumption_watch
 from loreboard.services.boards.live.graph_watch import GraphWatch
 from loreboard.services.boards.live.registry import Boards
 from loreboard.services.jobs import gardener, retention
@@ -46,6 +47,7 @@ def serving(core: Core, rank: Rank = Rank.SERVER) -> Iterator[None]:
         (60, lambda: access.save_usage(core)),
         (POLL_SECONDS, leadership.poll),
         (0.25, boards.save),
+        (assumption_watch.POLL_SECONDS, core.part(assumption_watch.AssumptionWatch).poll),
         (retention.EVERY_SECONDS, core.part(retention.Retention).sweep),
     ]
     if seconds := core.settings.gardener_seconds:

@@ -140,6 +140,7 @@ def _read(core: Core, node_id: str) -> NodeReply:
         superseded_by=newer,
         tree=tree or None,
         resolution=_resolution(*resolved) if resolved else None,
+        assumption=drift.assumed_by(core, node.id),
         open_findings=[Finding(id=one.id, title=one.title, summary=one.summary) for one in findings] or None,
     )
 

@@ -14,7 +14,8 @@ from loreboard.model.values import Json
 from loreboard.server.web.board_cards import drawn
 from loreboard.server.web.diffs import diff
 from loreboard.server.web.pages.board_list import LOOKS
-from loreboard.server.web.routing import Pages, Visit
+from loreboard.server.web.routing import Pages, Visit, paged
+from loreboard.services.boards.assumptions import offers, resting_on
 from loreboard.services.boards.card_drafts import text_of
 from loreboard.services.boards.inspection import card_now, named_board
 from loreboard.services.boards.live.registry import open_board
@@ -22,6 +23,7 @@ from loreboard.services.boards.view_models import card_view_models
 
 SHOWN_MESSAGES = 30
 SHOWN_REVISIONS = 20
+SHOWN_DECISIONS = 5
 
 page = Pages()
 
@@ -47,6 +49,8 @@ def card(visit: Visit) -> Response:
         now=now,
         look=LOOKS[now.outline.state],
         view=view,
+        offers=offers(visit.core, board.id, visit["card_id"]),
+        resting=paged(visit, "decisions", resting_on(visit.core, board.id, visit["card_id"]), SHOWN_DECISIONS),
         files=files,
         downloads=downloads,
         is_removed=False,

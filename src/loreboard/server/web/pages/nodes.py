@@ -14,6 +14,7 @@ from loreboard.model.problems import quoted
 from loreboard.server.web.diagram import Box, Link, draw_diagram
 from loreboard.server.web.diffs import diff
 from loreboard.server.web.routing import Pages, Visit
+from loreboard.services.code.drift import assumed_by
 
 _TONES = {"task": "active", "decision": "queued", "norm": "positive", "question": "warning", "issue": "danger"}
 
@@ -25,7 +26,10 @@ def node(visit: Visit) -> Response:
     view = visit.call(VIEW_NODE, id=visit["id"], edges=visit["edges"], skip=visit["skip"] or None)
     drawing = _drawn(view.lineage, view.node.id) if view.lineage.edges else None
     drift = visit.call(LIST_DRIFT, id=view.node.id).nodes
-    return visit.show("nodes/node", view=view, drift=drift, node=view.node, drawing=drawing, listed=visit["edges"])
+    assumed = assumed_by(visit.core, view.node.id)
+    return visit.show(
+        "nodes/node", view=view, drift=drift, assumed=assumed, node=view.node, drawing=drawing, listed=visit["edges"]
+    )
 
 
 def _drawn(lineage: Lineage, focus: str) -> str:

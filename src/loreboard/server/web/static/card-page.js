@@ -81,6 +81,11 @@ document.querySelector("#upload")?.addEventListener("change", ({ target }) => {
   });
 });
 
+// Only a decision can assume something.
+document.addEventListener("change", ({ target }) => {
+  if (target.id === "assumed" && target.value) target.form.elements.type.value = "decision";
+});
+
 document.querySelector("#record")?.addEventListener("done", ({ target, detail }) => {
   const notice = document.querySelector("#recorded");
   Object.assign(notice.querySelector("a"), { href: `/nodes/${encodeURIComponent(detail.id)}`, textContent: detail.id });

@@ -72,7 +72,7 @@ class GraphWatch:
         core = self._core
         found = {
             (driver, one.card.id, one.source["bindTo"]): one
-            for driver in core.part(Boards).led()
+            for driver in core.part(Boards).led().values()
             for one in driver.renewable()
         }
         self._checked = {key: checked for key, checked in self._checked.items() if key in found}

@@ -54,10 +54,10 @@ class Boards:
                 with _isolated(board_id):
                     self._caught_up(board_id, seq)[0].driver.tick()
 
-    def led(self) -> list[Driver]:
-        """Return the drivers of the boards whose work this process does."""
+    def led(self) -> dict[str, Driver]:
+        """Return the drivers of the boards whose work this process does, by board."""
         opened = list(self._open.values()) if self._leadership.is_leader else []
-        return [board.driver for board in opened if board.driver.generation]
+        return {board.id: board.driver for board in opened if board.driver.generation}
 
     def save(self) -> None:
         for board in list(self._open.values()):
