@@ -15,6 +15,7 @@ from loreboard.model.nodefile import NodeFile
 
 TARGET_MS = 50
 CARDS = 12
+REMOVED_CARDS = 60
 ROWS = [{"name": f"item {number}", "count": number % 17} for number in range(50)]
 LAYOUT = '## layout\n\n```json\n{"slots": [{"lens": "lens-open-work"}, {"lens": "lens-recent-decisions"}]}\n```\n'
 
@@ -49,7 +50,9 @@ def furnish(server, node_id):
     runs = [server.post("/v1/workflows/wf-bench/run", {})["run_id"] for _ in range(workflows.RUNS)]
     workflows.work_through(server, runs[:30])
     board = BoardClient(server)
-    board.upsert(*map(card, range(CARDS)))
+    board.upsert(*map(card, range(CARDS + REMOVED_CARDS)))
+    for number in range(CARDS, CARDS + REMOVED_CARDS):
+        board.tool("manage.deprecate", card_id=f"card-{number}")
     query = "+".join(word for word in corpus.prompts(1, seed=1)[0].split() if word.isascii() and word.isalnum())
     return {
         "home": "/",
@@ -78,6 +81,7 @@ def furnish(server, node_id):
         "connect": "/connect",
         "boards": "/boards",
         f"board of {CARDS} cards": f"/boards/{board.id}",
+        "removed cards": f"/boards/{board.id}/removed",
         "wiring": f"/boards/{board.id}/wiring",
         "card": f"/boards/{board.id}/cards/card-0",
         "card editor": f"/boards/{board.id}/cards/card-0/edit",

@@ -48,7 +48,8 @@ class Visit:
     def show(self, template: str, status: int = 200, /, **values: Any) -> Response:
         csrf = callers.csrf_token(callers.session_of(self.core, self.request))
         epoch = self.core.cache.epoch.seq
-        return html(template, status, me=self.actor, csrf=csrf, epoch=epoch, can_write=self.can_write, **values)
+        values.setdefault("can_write", self.can_write)
+        return html(template, status, me=self.actor, csrf=csrf, epoch=epoch, **values)
 
 
 Draw = Callable[[Visit], Response]

@@ -59,7 +59,9 @@ def card_view_models(board: Board, only: Collection[str] | None = None) -> list[
         for card_id in cached.keys() - engine.slots.keys():
             del cached[card_id]
         slots = [slot for card_id, slot in engine.slots.items() if only is None or card_id in only]
-        found = [_view_model(engine, slot, cached, messages.get(slot.card.id, 0), now) for slot in slots]
+        found = [
+            _view_model(engine, slot, cached, messages.get(slot.card.id, 0), now, board.archived) for slot in slots
+        ]
     return sorted(found, key=lambda model: model.placement.order)
 
 
@@ -76,7 +78,7 @@ def _cached(_board: Board, _epoch: object) -> dict[str, CardViewModel]:
 
 
 def _view_model(
-    engine: Engine, slot: Slot, cached: dict[str, CardViewModel], messages: int, now: float
+    engine: Engine, slot: Slot, cached: dict[str, CardViewModel], messages: int, now: float, archived: bool
 ) -> CardViewModel:
     card, state = slot.card, slot.state
     busy, last = card.id in engine.unsettled, cached.get(card.id)
@@ -84,7 +86,7 @@ def _view_model(
     before = [(one, engine.slots[one].state.computed_for) for one in slot.degraded_by if one in engine.slots]
     progress = (state.computed_for, state.deliveries, state.good_at, engine.wiring.cycles.get(card.id))
     fresh = status.is_fresh(engine, slot, now)
-    key = (slot.entry, progress, busy, fresh, slot.expiry.at < now, missing, before, messages)
+    key = (slot.entry, progress, busy, fresh, slot.expiry.at < now, missing, before, archived, messages)
     if last and last.key == key:
         return last
     # Until it has worked from its new inputs it shows the old ones, and so never a mix.

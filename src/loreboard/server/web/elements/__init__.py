@@ -1,6 +1,6 @@
 """A card's view as HTML, for `static/elements.css`. Any JSON may stand anywhere, because drafts are drawn too."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from urllib.parse import quote
 
@@ -21,14 +21,22 @@ TEMPLATES.filters |= {"text_of": text_of, "json_of": json_of, "figure_of": figur
 
 
 def draw_view(
-    card: Json, values: Json, *, board: str, editable: bool, is_node: Callable[[str], bool] = lambda _: False
+    card: Json,
+    values: Json,
+    *,
+    board: str,
+    editable: bool,
+    is_node: Callable[[str], bool] = lambda _: False,
+    titles: Mapping[str, set[str]] | None = None,
 ) -> Markup:
     """Render a card's view. `values` are its four namespaces, and `is_node` tells which texts are node ids."""
     card_id = text_of(card.get("id"))
     api = f"/api/boards/{quote(board, safe='')}/cards/{quote(card_id, safe='')}"
     prefix, drawn = digest(card_id), []
     for one in visible_elements(card, values):
-        element = Element(**vars(one), id=f"e{prefix}-{one.index}", api=api, editable=editable, is_node=is_node)
+        element = Element(
+            **vars(one), id=f"e{prefix}-{one.index}", api=api, editable=editable, is_node=is_node, titles=titles or {}
+        )
         kind = one.kind if one.kind in _KINDS else "custom"
         looks = [_CLASSES[name] for name in text_of(one.definition.get("className")).split() if name in _CLASSES]
         drawn.append(element.draw("shown.frame", kind=kind, looks=looks, body=_KINDS[kind](element)))

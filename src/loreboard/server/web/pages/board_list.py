@@ -1,12 +1,15 @@
-"""The list of boards, and how each board's cards depend on each other."""
+"""The list of boards, how each board's cards depend on each other, and its removed cards."""
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from urllib.parse import quote
 
 from starlette.responses import Response
 
 from loreboard.cards.status import STATES, Outline, around, consumers
+from loreboard.model.api.boards import LIST_BOARDS, LIST_TEMPLATES
+from loreboard.model.api.cards import LIST_REMOVED
 from loreboard.server.web.diagram import Box, Link, draw_diagram
 from loreboard.server.web.routing import Pages, Visit, paged
 from loreboard.services.boards.inspection import board_outline, boards_health, named_board
@@ -33,7 +36,23 @@ page = Pages()
 
 @page("/boards")
 def list_boards(visit: Visit) -> Response:
-    return visit.show("cards/boards", section="Boards", boards=boards_health(visit.core), looks=LOOKS)
+    return visit.show(
+        "cards/boards",
+        section="Boards",
+        boards=boards_health(visit.core),
+        archived=visit.call(LIST_BOARDS, archived=True).data["boards"],
+        templates=visit.call(LIST_TEMPLATES).data["templates"] if visit.can_write else [],
+        looks=LOOKS,
+    )
+
+
+@page("/boards/{board}/removed")
+def removed_cards(visit: Visit) -> Response:
+    count = visit.call(LIST_REMOVED, board=visit["board"], limit=1).data["count"]
+    place = paged(visit, "page", range(count), LISTED_CARDS)
+    cards = visit.call(LIST_REMOVED, board=visit["board"], limit=LISTED_CARDS, offset=place.start).data["cards"]
+    board = named_board(visit.core, visit["board"])
+    return visit.show("boards/removed", section="Boards", board=board, listed=replace(place, rows=cards))
 
 
 @page("/boards/{board}/wiring")

@@ -9,7 +9,6 @@ import orjson
 from starlette.responses import HTMLResponse, Response, StreamingResponse
 
 from loreboard.errors import LoreError
-from loreboard.model.api.boards import LIST_BOARDS
 from loreboard.server.admission import in_thread
 from loreboard.server.callers import identify
 from loreboard.server.rest.events import EVENT_STREAM, Pace
@@ -17,6 +16,7 @@ from loreboard.server.web.board_cards import drawn, element_id
 from loreboard.server.web.routing import Pages, Visit
 from loreboard.server.web.templating import HEADERS
 from loreboard.services.boards.chat.log import Watchers, processing
+from loreboard.services.boards.inspection import named_board
 from loreboard.services.boards.live.registry import open_board
 from loreboard.services.boards.live.streams import Client
 from loreboard.services.boards.view_models import card_view_models
@@ -32,9 +32,8 @@ page = Pages()
 @page("/boards/{board}")
 def board_page(visit: Visit) -> Response:
     board = open_board(visit.core, visit["board"])
-    label = next(one["label"] for one in visit.call(LIST_BOARDS).data["boards"] if one["id"] == board.id)
     cards = [drawn(board, model, editable=visit.can_write) for model in card_view_models(board)[:FIRST_CARDS]]
-    return visit.show("boards/board", section="Boards", board=board.id, label=label, cards=cards)
+    return visit.show("boards/board", section="Boards", board=named_board(visit.core, board.id), cards=cards)
 
 
 @page("/boards/{board}/live/{card_id}")
@@ -62,6 +61,7 @@ class _Watcher:
         self.client = Client(visit.actor.person, f"page-{uuid.uuid4()}")
         self._sent: dict[str, int] = {}
         self._order: list[str] | None = None
+        self._about: dict[str, object] = {}
         self._is_behind = False
         # A card's own page follows that card and its chat. The wiring only needs to know that something changed.
         self._card, self._is_bare, self._was_processing = visit["card"], bool(visit["bare"]), False
@@ -90,6 +90,9 @@ class _Watcher:
             self._was_processing = news["processing"] = not self._was_processing
         # After reading the board, so that nothing which happened after a sign-out is ever sent.
         identify(self._visit.core, self._visit.request, "web")
+        about: dict[str, object] = {"label": self.board.label, "archived": self.board.archived}
+        if about != self._about:
+            self._about = news["board"] = about
         if (order := [model.card.id for model in current]) != self._order:
             self._order, news["order"] = order, [element_id(model) for model in current]
             self._sent = {card_id: self._sent[card_id] for card_id in order if card_id in self._sent}

@@ -87,7 +87,8 @@ def _card_fields(visit: Visit) -> dict[str, str]:
 def _frame(visit: Visit) -> Json:
     board = named_board(visit.core, visit["board"])
     here = f"/boards/{board.id}/cards/{quote(visit['card_id'], safe='')}"
-    return {"section": "Boards", "board": board, "card_id": visit["card_id"], "here": here, "api": f"/api{here}"}
+    frame = {"section": "Boards", "board": board, "card_id": visit["card_id"], "here": here, "api": f"/api{here}"}
+    return frame | {"can_write": visit.can_write and not board.archived}
 
 
 def _chat(visit: Visit) -> Json:

@@ -7,7 +7,10 @@ import { morph, parse } from "./morph.js";
 export const grid = document.getElementById("cards");
 export const livePath = `/boards/${grid.dataset.board}/live`;
 
-let order = [];
+// Moves that are shown before the server has them: a card's id, and the id of the card that it follows, if any.
+export const moves = new Map();
+
+let order = [...grid.children].map((card) => card.id);
 let named = 0;
 
 // Rows have no ids, so each is given that of the row it follows from: one that says the same or, failing that,
@@ -33,12 +36,21 @@ function update(old, fresh) {
   morph(old, fresh);
 }
 
-function arrange() {
+function shownOrder() {
+  let shown = order;
+  for (const [id, after] of moves) {
+    shown = shown.filter((one) => one !== id);
+    shown.splice(shown.indexOf(after) + 1, 0, id);
+  }
+  return shown;
+}
+
+export function arrange() {
   const staying = new Set(order);
   for (const card of [...grid.children]) if (!staying.has(card.id)) card.remove();
   // Moving a card would take its focus away, so the others are placed around the one that has it.
   let cursor = grid.firstElementChild;
-  for (const card of order.map((id) => document.getElementById(id)).filter(Boolean)) {
+  for (const card of shownOrder().map((id) => document.getElementById(id)).filter(Boolean)) {
     if (card === cursor || card.contains(document.activeElement)) cursor = card.nextElementSibling;
     else grid.insertBefore(card, cursor);
   }
@@ -57,7 +69,7 @@ export function apply(news) {
     else grid.append(fresh), (isRearranged = true);
   }
   if (isRearranged) arrange();
-  if (news.cards) document.dispatchEvent(new Event("drawn"));
+  if (news.cards || news.order) document.dispatchEvent(new Event("drawn"));
 }
 
 // Bring one card up to date without waiting for the stream.

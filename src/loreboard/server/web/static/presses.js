@@ -2,6 +2,7 @@
 //
 // A control rests, taking no click or tap for half a second, after it is pressed and after it takes another's place:
 // by a redraw, a dialog or a new page. The others stay live, so working quickly down a list loses nothing.
+// A button with data-repeats writes nothing, and is meant to be pressed several times in a row.
 // The sign-in pages inline this file, so it imports nothing.
 
 const REST_MS = 500;
@@ -70,7 +71,7 @@ function press(event) {
   const control = event.target.closest(AIMED_AT);
   if (!control || event.type !== "click") return;
   sessionStorage.pressed = JSON.stringify(control.getBoundingClientRect());
-  if (control.matches(ACTING)) rest(control.closest("label") ?? control, "pressed");
+  if (control.matches(ACTING) && !control.matches("[data-repeats]")) rest(control.closest("label") ?? control, "pressed");
 }
 
 function pressKey(event) {
