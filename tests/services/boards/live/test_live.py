@@ -115,6 +115,23 @@ def test_an_archived_board_fetches_nothing_and_keeps_its_values_across_a_restart
         board.until(lambda snapshot: snapshot["dataObjectsByToken"].get("rates") == 10)
 
 
+@pytest.mark.slow
+def test_another_server_arranges_and_archives_the_leaders_board(home):
+    with ForkedServer(home) as leader, ThreadServer(home, leader.token) as other:
+        there = BoardClient(leader)
+        there.upsert(step("a", "card_data.n", n=1), step("b", "2"))
+        here = BoardClient(other, there.id)
+        here.tool("manage.place-card", card_id="a", after="b")
+        assert [one["id"] for one in there.request("GET", "/views").json()["cards"]] == ["b", "a"]
+        there.patch("a", n=5)
+        here.request("PATCH", "", {"archived": True})
+        assert there.request("POST", "/cards/a/retrigger").status == 409
+        here.until(lambda snapshot: snapshot["dataObjectsByToken"].get("a") == 5)
+        here.request("PATCH", "", {"archived": False})
+        here.patch("a", n=6)
+        there.until(lambda snapshot: snapshot["dataObjectsByToken"].get("a") == 6)
+
+
 def test_moving_a_card_fetches_nothing(board, rates):
     board.upsert(rates.card(), step("other", "1"))
     board.until(lambda snapshot: snapshot["dataObjectsByToken"].get("rates") == 2)
