@@ -63,11 +63,86 @@ def test_results_are_those_of_jsonata(engine, expression, expected):
         ("1 - $length('é😀') / /* none */ (0) + 2 / 0", None),
         ("requires.rows.(4 / (a - 1) * 100)", [None, 400]),
         ("[requires.rows.(card_data / 0)]", [None]),
-        ("1 / 0 > 1 or 1 / 0 <= 1", False),
+        ("$round(1 / 0 * 100, 1)", None),
+        (
+            "[1 / 0 > 5, 1 / 0 <= 5, -1 / 0 < 5, 5 >= -(1 / 0), $abs(-1 / 0) * 100 > 1e300]",
+            [True, False, True, True, True],
+        ),
+        ("[0 / 0 > 1, 0 / 0 <= 1, 1 / 0 - 1 / 0 > 0, 1 / 0 * 0 < 1, 1 / 0 > 0 / 0]", [False] * 5),
+        ("[5 / (1 / 0), $min([1 / 0, 3]), $max([1 / 0, 3]), 5 % 0]", [0, 3, None, None]),
+        ("requires.rows[4 / (a - 1) > 5].a", 1),
+        ("requires.rows.{'a': a, 'share': 4 / (a - 1)}^(share).a", [2, 1]),
     ],
 )
-def test_arithmetic_on_a_division_by_zero_gives_null(engine, expression, expected):
+def test_a_division_by_zero_compares_as_infinity_and_ends_as_null(engine, expression, expected):
     assert engine.run_steps([("v", expression)], DOCUMENT) == ({"v": expected}, {})
+
+
+ODD = 2**53 + 1
+LONG = {"card_data": {"rows": [{"id": ODD, "n": 1}, {"id": ODD - 1, "n": 2}, {"id": 7, "n": 3}], "text": str(ODD)}}
+
+
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [
+        ("rows", LONG["card_data"]["rows"]),
+        ("rows[0].id", ODD),
+        ("rows[0].$merge([$, {'n': n + 0.5}])", {"id": ODD, "n": 1.5}),
+        ("rows[id = 9007199254740993].n", 1),
+        ("rows[id > 9007199254740992].n", 1),
+        ("rows[id >= 8 and id < 1e18].n", [1, 2]),
+        ("$count($distinct(rows.id))", 3),
+        ("rows^(id).n", [3, 2, 1]),
+        ("[$sort(rows.id), $sort(['b', 'a'])]", [7, ODD - 1, ODD, "a", "b"]),
+        ("rows^(>n > 2 ? 1 : 0, <(id)).n", [3, 2, 1]),
+        ("$sort(rows, function($a, $b) { $a.id > $b.id }).n", [3, 2, 1]),
+        ("rows[0].[id + 2, id - 9007199254740990, -id, id % 10, -id % 10, id * 3]", [ODD + 2, 3, -ODD, 3, -3, 3 * ODD]),
+        ("$floor(rows[0].id / 1e6)", 9007199254),
+        ("[$max(rows.id), $min(rows.id), $sum(rows.id), $round(rows[0].id)]", [ODD, 7, 2 * ODD + 6, ODD]),
+        ("rows[0].('/posts/' & id & nothing & '?n=' & n * 2)", f"/posts/{ODD}?n=2"),
+        ("rows[0].[id & '' = %.text, $substring($string(id), 14), $type(id)]", [True, "93", "number"]),
+        ("$string(rows[0])", f'{{"id":{ODD},"n":1}}'),
+        ("rows{$string(id): n}", {str(ODD): 1, str(ODD - 1): 2, "7": 3}),
+        ("[$number(text), $number('12'), $number(text) = rows[0].id]", [ODD, 12, True]),
+    ],
+)
+def test_a_long_whole_number_keeps_every_digit(engine, expression, expected):
+    steps = [("v", f"card_data.({expression})"), ("again", "computed_values.v")]
+    assert engine.run_steps(steps, LONG) == ({"v": expected, "again": expected}, {})
+
+
+def test_a_long_number_that_an_expression_spells_reaches_the_next_step(engine):
+    steps = [("a", "9007199254740993"), ("b", "computed_values.a + 2")]
+    assert engine.run_steps(steps, {}) == ({"a": ODD, "b": ODD + 2}, {})
+
+
+@pytest.mark.parametrize(
+    ("expression", "cause"),
+    [
+        ("$sqrt(rows[0].id)", f"{ODD} has more digits than"),
+        ("rows[0].(id * id)", "has more digits than"),
+        ("rows[0].id + 'a'", "must evaluate to a number"),
+        ("rows[0].id & 'a' + 1", "must evaluate to a number"),
+        ("$formatNumber(1 / 0, '0')", "division by zero"),
+        ("1 / 0 & '%'", "division by zero"),
+        ("$sum([1, 'n/a'])", '$sum needs numbers, but item 2 is "n/a"'),
+    ],
+)
+def test_what_cannot_be_exact_is_an_error_that_names_the_value(engine, expression, cause):
+    assert cause in engine.run_steps([("v", f"card_data.({expression})")], LONG).errors["v"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        ([4, None, "", " ", 2.5], {"sum": 6.5, "max": 4, "min": 2.5, "average": 3.25}),
+        ([None], {"sum": 0}),
+        ([None, ""], {"sum": 0}),
+    ],
+)
+def test_totals_pass_over_blank_cells(engine, cells, expected):
+    steps = [(name, f"card_data.rows.n ~> ${name}()") for name in ("sum", "max", "min", "average")]
+    assert engine.run_steps(steps, {"card_data": {"rows": [{"n": cell} for cell in cells]}}) == (expected, {})
 
 
 @pytest.mark.parametrize(

@@ -87,7 +87,7 @@ GUIDE: Json = {
         "Variables go in a block: ($rate := 2; $sum(requires.orders.(qty * $rate))).",
         "Group with rows{region: $sum(amount)}, sort with rows^(>amount), take five with (rows)[[0..4]].",
         "Text is not a number: use $number(x). $round takes halves to even. Division by zero gives null.",
-        "Numbers have about 16 digits, so keep long ids as text. Regular expressions are JavaScript's.",
+        "$sum, $max, $min and $average pass over blank cells. Regular expressions are JavaScript's.",
         "A step that fails or runs too long leaves its key out, and later steps still run.",
     ],
     "examples": [_ORDERS, _SPEND],

@@ -44,11 +44,11 @@ class _Level:
 def references(expression: str) -> References:
     roots, levels = set(), [_Level(True, True)]
     open_ended = bool(_TAKES_CONTEXT.search(expression))
-    tokens = [token for token, _ in _tokens(expression)]
+    found = [token for token, _ in tokens(expression)]
     # Whether the token before is the document itself, so that a dot after it stays at the root.
     is_document = is_body = False
     for (_, before, after_operand), (kind, text, _), (_, following, _) in zip(
-        [_EDGE, *tokens], tokens, [*tokens[1:], _EDGE], strict=False
+        [_EDGE, *found], found, [*found[1:], _EDGE], strict=False
     ):
         level = levels[-1]
         if kind == "name" or (kind == "string" and "." in (before, following)):
@@ -69,21 +69,21 @@ def references(expression: str) -> References:
     return References(frozenset(roots), open_ended)
 
 
-class _Token(NamedTuple):
+class Token(NamedTuple):
     kind: str
     text: str
     ends_operand: bool
 
 
-_EDGE = _Token("", "", False)
+_EDGE = Token("", "", False)
 
 
 def pattern_spans(expression: str) -> list[slice]:
     """Return where an expression's regular expressions are."""
-    return [span for token, span in _tokens(expression) if token.kind == "pattern"]
+    return [span for token, span in tokens(expression) if token.kind == "pattern"]
 
 
-def _tokens(expression: str) -> Iterator[tuple[_Token, slice]]:
+def tokens(expression: str) -> Iterator[tuple[Token, slice]]:
     """Yield each token and its place. `/`, `*`, `%` and word operators change meaning after an operand."""
     position, after_operand = 0, False
     while found := _TOKEN.match(expression, position):
@@ -97,4 +97,4 @@ def _tokens(expression: str) -> Iterator[tuple[_Token, slice]]:
         elif not after_operand and text == "/" and (pattern := _PATTERN.match(expression, position)):
             kind, position = "pattern", pattern.end()
         after_operand = kind != "operator" or text in (")", "]", "}")
-        yield _Token(kind, text, after_operand), slice(found.start(), position)
+        yield Token(kind, text, after_operand), slice(found.start(), position)

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from loreboard.errors import SourceFailed
@@ -22,12 +22,16 @@ _NUMBER = {
     mark: re.compile(rf"-?(?:0|[1-9][0-9]{{0,15}})(?:[{mark}][0-9]{{1,24}})?(?:[eE][-+][0-9]{{1,3}})?") for mark in ".,"
 }
 _MAYBE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}")
+# A number, date or time.
+_DATUM = re.compile(r"[-+.]?[0-9][-+0-9.,:/ eETZ]*")
 _SKIP = "if lines come before the header, set skipLines"
 
 csv.field_size_limit(RESULT_BYTES)
 
 
-def read_rows(text: str, *, delimiter: str = "", decimal: str = "", skip_lines: int = 0) -> list[Json]:
+def read_rows(
+    text: str, *, delimiter: str = "", decimal: str = "", skip_lines: int = 0, has_header: bool | None = None
+) -> list[Json]:
     """Return an object for each row, or raise `SourceFailed` naming the line at fault."""
     text = text.removeprefix("\ufeff")
     if "\0" in text:
@@ -39,7 +43,7 @@ def read_rows(text: str, *, delimiter: str = "", decimal: str = "", skip_lines: 
     lines = io.StringIO(text, newline="")
     text = text[sum(map(len, islice(lines, skip_lines))) :]
     delimiter = delimiter or max(_DELIMITERS, key=lambda one: _fit(text[:_SAMPLE_CHARS], one))
-    header, rows = _table(_records(text, delimiter, skip_lines))
+    header, rows = _table(_records(text, delimiter, skip_lines), has_header)
     columns = _named(header, list(zip(*rows, strict=True))) if rows else {}
     typed = [_typed(cells, delimiter, decimal) for cells in columns.values()]
     return [dict(zip(columns, row, strict=True)) for row in zip(*typed, strict=True)]
@@ -66,8 +70,15 @@ def _records(text: str, delimiter: str, skipped: int) -> Iterator[tuple[int, lis
         raise SourceFailed(f"CSV line {line} has a stray or unclosed quote ({error})") from None
 
 
-def _table(records: Iterator[tuple[int, list[str]]]) -> tuple[list[str], list[list[str]]]:
-    header = [name.strip() for name in next(records, (0, list[str]()))[1]]
+def _table(records: Iterator[tuple[int, list[str]]], has_header: bool | None) -> tuple[list[str], list[list[str]]]:
+    first = next(records, (0, list[str]()))
+    header = [name.strip() for name in first[1]]
+    if has_header is None and any(header) and all(map(_DATUM.fullmatch, filter(None, header))):
+        raise SourceFailed(
+            'the CSV starts with numbers, not names; set "header": false if that line is data, or true if it is not'
+        )
+    if has_header is False:
+        header, records = [f"column{number}" for number in range(1, len(header) + 1)], chain([first], records)
     # Every row repeats the names, so a small file can make a huge result.
     budget, width, row_bytes = Budget(), len(header), sum(len(name) + 5 for name in header)
     rows = []

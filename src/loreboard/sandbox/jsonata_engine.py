@@ -1,10 +1,11 @@
-"""Evaluate JSONata with `jlens`, in a worker, so that a division by zero gives null.
+"""Evaluate JSONata with `jlens`, in a worker.
 
-The library fails on `1 / 0`, and on any arithmetic with `0 / 0`, so one empty row would fail a whole table. Its error
-says which operation failed. That one is replaced by a function that gives NaN, and the expression is run again.
+An expression first runs as it is written. If that meets a division by zero, a long number or a blank cell in a total,
+it runs again with the functions of `jsonata_numbers`.
 """
 
 import re
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -12,16 +13,10 @@ import jlens
 
 from loreboard.model.references import pattern_spans
 from loreboard.model.values import ABSENT, Json
+from loreboard.sandbox import jsonata_numbers as numbers
+from loreboard.sandbox import jsonata_rewriting as rewriting
 
-_OPERATORS = {"+": "$__add", "-": "$__subtract", "*": "$__multiply", "/": "$__divide", "%": "$__remainder"}
-# Only NaN differs from itself. Multiplying keeps an undefined dividend undefined, and refuses one that is not a number.
-_FUNCTIONS = "".join(
-    f"{name} := function($a, $b) {{ $a != $a or $b != $b ? 0 / 0 : "
-    f"{'$b = 0 ? $a * 0 / 0 : ' if operator == '/' else ''}$a {operator} $b }};"
-    for operator, name in _OPERATORS.items()
-)
-# Out of range, and a left or right side that is not a number.
-_ARITHMETIC_ERRORS = ("D1001", "T2001", "T2002")
+_NOT_ALL_NUMBERS = "T0412"
 # An escape, a character class, a count such as {2,3}, or a bracket that is none of those.
 _PATTERN_PART = re.compile(r"\\.|\[(?P<members>(?:\\.|[^\]\\])*+)\]?|\{\d+,?\d*\}|[{}\]]", re.DOTALL)
 _ESCAPE_OR_BRACKET = re.compile(r"\\.|[(){}\[]", re.DOTALL)
@@ -42,28 +37,55 @@ def compiled(expression: str) -> jlens.Expression:
     return jlens.Expression(f'{{"value": {expression}}}')
 
 
-def evaluate(expression: str, document: Json) -> Any:
+def evaluate(expression: str, document: Json, *, has_long_numbers: bool) -> Any:
     """Return an expression's value, or `ABSENT`. The library converts only the data that it reaches."""
-    program, functions_end = compiled(expression), 0
+    program = compiled(expression)
+    if not has_long_numbers:
+        try:
+            return _run(program, document, {})
+        except jlens.JlensError as error:
+            if not rewriting.is_operator_error(error):
+                raise
+    exact = _exact(program.source)
     while True:
         try:
-            return program.evaluate(document).get("value", ABSENT)
+            return numbers.without_stand_ins(_run(exact.program, document, numbers.FUNCTIONS))
         except jlens.JlensError as error:
-            source = _with_function_call(program.source, error, functions_end)
+            source = rewriting.repaired(exact.program.source, error)
             if source is None:
                 raise
-        if not functions_end:
-            source, functions_end = f"({_FUNCTIONS}{source})", len(_FUNCTIONS)
-        program = jlens.Expression(source)
+        exact.program = jlens.Expression(source)
+
+
+@dataclass
+class _Exact:
+    # It keeps its repairs, so that a card's next run needs none.
+    program: jlens.Expression
+
+
+@lru_cache(maxsize=256)
+def _exact(source: str) -> _Exact:
+    return _Exact(jlens.Expression(rewriting.prepared(source)))
+
+
+def _run(program: jlens.Expression, document: Json, functions: Json) -> Any:
+    try:
+        result = program.evaluate(document, functions)
+    except jlens.JlensError as error:
+        if error.code != _NOT_ALL_NUMBERS:
+            raise
+        result = program.evaluate(document, functions | numbers.TOTALS)
+    return result.get("value", ABSENT)
 
 
 def cause(error: BaseException) -> str:
     """Return an error's message, with JSONata's code and the token at fault."""
     if not isinstance(error, jlens.JlensError):
         return str(error)
-    message = f"{error.code}: {error}"
-    if error.token and error.token != "(end)" and error.token not in message:
-        message += f' (at "{error.token}")'
+    message = numbers.refusal(error.value) or f"{error.code}: {error}"
+    token = (error.token or "").removeprefix("__")
+    if token and token != "(end)" and token not in message:
+        message += f' (at "{token}")'
     return message
 
 
@@ -73,12 +95,3 @@ def _balanced(found: re.Match[str]) -> str:
         return _HEXADECIMAL.get(found[0], found[0])
     members = _ESCAPE_OR_BRACKET.sub(lambda member: _HEXADECIMAL.get(member[0], member[0]), found["members"])
     return f"[{members}{found.string[found.end('members') : found.end()]}"
-
-
-def _with_function_call(source: str, error: jlens.JlensError, functions_end: int) -> str | None:
-    """Replace the operation that failed by a call of its function. Return None for any other error."""
-    start, after_operator, end = error.start or 0, error.position or 0, error.end or 0
-    if error.code not in _ARITHMETIC_ERRORS or error.token not in _OPERATORS or start < functions_end:
-        return None
-    left, right = source[start : after_operator - 1], source[after_operator:end]
-    return f"{source[:start]} {_OPERATORS[error.token]}({left}, {right}){source[end:]}"

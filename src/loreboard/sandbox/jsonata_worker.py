@@ -14,6 +14,7 @@ import orjson
 from loreboard import limits
 from loreboard.model.values import ABSENT, Json, is_too_deep, with_path
 from loreboard.sandbox import jsonata_engine
+from loreboard.sandbox.jsonata_numbers import has_long_number, with_stand_ins
 from loreboard.sandbox.process import cap_memory, end_after, is_ready_soon
 
 MEMORY_BYTES = 1024 * 1024 * 1024
@@ -43,15 +44,16 @@ def _encoded(value: Any, room: int) -> bytes:
     return b"=" + text
 
 
-def _answer(mode: str, name: str, expression: str, document: Json, room: int) -> bytes:
+def _answer(mode: str, name: str, expression: str, document: Json, room: int, has_long: bool) -> bytes:
     try:
         jsonata_engine.compiled(expression)
-        value = ABSENT if mode == "parse" else jsonata_engine.evaluate(expression, document)
+        value = ABSENT if mode == "parse" else jsonata_engine.evaluate(expression, document, has_long_numbers=has_long)
         if value is ABSENT:
             return b""
         value = _writable(name, value)
         answer = _encoded(value, room)
         if mode == "steps":
+            value = with_stand_ins(value) if has_long_number(answer) else value
             document["computed_values"] = with_path(document["computed_values"], name, value)
     except MemoryError:
         return b'!"it ran out of memory"'
@@ -67,11 +69,13 @@ def main() -> None:
     requests.register(sys.stdin, select.POLLIN)
     for line in sys.stdin.buffer:
         mode, steps, document, seconds, used = orjson.loads(line)
+        has_long = has_long_number(line)
+        document = with_stand_ins(document) if has_long else document
         for name, expression in steps:
             end_after(seconds)
-            answer = _answer(mode, name, expression, document, RESULT_BYTES - used)
+            answer = _answer(mode, name, expression, document, RESULT_BYTES - used, has_long)
             end_after(0)
-            used += len(answer)
+            used, has_long = used + len(answer), has_long or has_long_number(answer)
             output.write(answer + b"\n")
             output.flush()
         # Now, so that the next request does not wait for it to be freed.

@@ -125,6 +125,26 @@ def test_replies_may_be_empty_compressed_redirected_or_csv_and_leave_no_cookie(b
         assert result_of(board, urls={"url": url}) == [{"city": "Köln", "n": 2}]
 
 
+def test_a_long_id_keeps_its_digits_from_the_reply_to_the_result(board, web):
+    card = source_card(urls={"url": web.serve("/ids", b'[{"id": 9007199254740993}]')})
+    board.upsert(card | {"compute": [{"bindTo": "got", "expr": "fetched_sources.it.id"}]})
+    assert live(board) == (9007199254740993, "")
+
+
+def test_a_csv_that_starts_with_numbers_must_say_whether_they_are_a_header(board, web):
+    url = web.serve("/bare.csv", b"1700000000.25,3.5\n1700000000.75,3.6\n", headers={"Content-Type": "text/csv"})
+    assert '"header": false' in failure_of(board, urls={"url": url})
+    rows = [{"column1": 1700000000.25, "column2": 3.5}, {"column1": 1700000000.75, "column2": 3.6}]
+    assert result_of(board, urls={"url": url, "header": False}) == rows
+    assert result_of(board, urls={"url": url, "header": True}) == [{"1700000000.25": 1700000000.75, "3.5": 3.6}]
+
+
+@pytest.mark.parametrize("word", ["NaN", "Infinity", "-Infinity"])
+def test_a_number_that_json_lacks_is_named(board, web, word):
+    cause = failure_of(board, urls={"url": web.serve("/near", f'{{"é": {word}, "count": 4}}'.encode())})
+    assert (f"JSON has no {word.lstrip('-')}" in cause, "CSV" in cause) == (True, False)
+
+
 def test_pages_are_followed_as_far_as_asked_and_never_in_a_circle(board, web):
     for number, body in enumerate([[1, 2], [], [3], {"last": True}]):
         web.serve(f"/page/{number}", body, headers={"Link": f'<0>; rel="first", <{(number + 1) % 4}>; rel="next"'})

@@ -47,7 +47,8 @@ PAGES = 50
 _OWN_HEADERS = ("host", "content-length", "transfer-encoding", "connection", "upgrade", "accept-encoding")
 # They would get round a secret's methods, or have it echoed in pieces too small to mask.
 _NOT_WITH_SECRETS = ("x-http-method-override", "x-http-method", "x-method-override", "range")
-_READING_FIELDS = {"max_pages", "format", "delimiter", "decimal", "skip_lines", "encoding"}
+_NOT_FINITE = re.compile(r"-?(NaN|Infinity)")
+_READING_FIELDS = {"max_pages", "format", "delimiter", "decimal", "skip_lines", "header", "encoding"}
 _DESCRIPTION = (
     "Fetches JSON or CSV over HTTP. A status outside 2xx fails, and the card keeps its last "
     "result. Private and local hosts need the operator's --allow-host. Never put a key in a card: the operator "
@@ -98,6 +99,9 @@ class Urls(Fields):
     delimiter: str = Field("", pattern=r'^[^"\r\n ]?$', description="CSV. By default comma, semicolon, tab or |.")
     decimal: Literal["", ".", ","] = Field("", description='CSV. "." or ",". Without it an unclear 1,234 stays text.')
     skip_lines: int = Field(0, ge=0, le=1000, description="CSV. How many lines come before the header.")
+    header: bool | None = Field(
+        None, description="CSV. false if there is none: columns are column1, column2 and so on."
+    )
     encoding: str = Field("", description="CSV, such as windows-1252. By default the reply's charset, else UTF-8.")
 
     @field_validator("method", mode="before")
@@ -349,15 +353,21 @@ def _read_page(page: Page, fields: Urls) -> bytes:
     if (fields.format or _format(page)) == "csv":
         # Masked as text too, or a delimiter inside the secret would split it into pieces that nothing matches.
         text = page.call.masking.text(_text(page, fields))
-        value = read_rows(text, delimiter=fields.delimiter, decimal=fields.decimal, skip_lines=fields.skip_lines)
+        value = read_rows(
+            text,
+            delimiter=fields.delimiter,
+            decimal=fields.decimal,
+            skip_lines=fields.skip_lines,
+            has_header=fields.header,
+        )
     else:
         try:
             value = parse_json(page.content.strip() or b"{}")
         except orjson.JSONDecodeError as error:
+            found = _NOT_FINITE.match(error.doc, error.pos)
+            hint = f"JSON has no {found[1]}, so the host should send null" if found else 'for CSV, set "format": "csv"'
             where = f"line {error.lineno}, column {error.colno}"
-            raise SourceFailed(
-                f'the reply is not JSON ({where}; for CSV, set "format": "csv"){_excerpt(page)}'
-            ) from None
+            raise SourceFailed(f"the reply is not JSON ({where}; {hint}){_excerpt(page)}") from None
     return orjson.dumps(page.call.masking.value(value))
 
 
