@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, TypeGuard
 
-import orjson
-
-from loreboard.cards import status, views
+from loreboard.cards import status
 from loreboard.cards.card import Card
+from loreboard.cards.contents import content
+from loreboard.cards.elements import json_of, text_of, visible_elements
 from loreboard.cards.engine import Engine
 from loreboard.errors import Invalid, NotFound, some
 from loreboard.model.assumption import Assumption, Reading
@@ -79,25 +79,16 @@ def _whole(namespaces: Json, path: str) -> str:
 
 def _figure(card: Card, namespaces: Json, assumed: Assumption) -> str:
     """Return a clause with the named figure, else the first that the boolean's step reads, else the first shown."""
-    shown = _shown(card, namespaces)
+    shown = {text_of(one.options.get("bind")): one for one in visible_elements(card.document, namespaces)}
     paths = [assumed.figure] if assumed.figure else [*_tested(card, _whole(namespaces, assumed.value)), *shown]
-    for path in (_whole(namespaces, one) for one in paths):
-        label, value = shown.get(path, (path.partition(".")[2], read_path(namespaces, path)))
+    for path in filter(None, (_whole(namespaces, one) for one in paths)):
+        element = shown.get(path)
+        value = content(element).value if element else read_path(namespaces, path)
         # A metric may hold its number beside a detail.
         value = value.get("value") if isinstance(value, dict) else value
         if _is_figure(value):
-            return f"{_literal(label)} is {_literal(value)}"
+            return f"{_literal((element and element.label) or path.partition('.')[2])} is {_literal(value)}"
     return ""
-
-
-def _shown(card: Card, namespaces: Json) -> dict[str, tuple[str, Any]]:
-    """Return the label and value of each element that the card shows, by the path that it is bound to."""
-    found = {}
-    for number, element in enumerate(views.rendered_view(card, namespaces)["elements"]):
-        if element["visible"] and "resolved" in element:
-            path = str(read_path(card.document, f"view.elements.{number}.data.bind"))
-            found[path] = str(element.get("label") or path.partition(".")[2]), element["resolved"]
-    return found
 
 
 def _tested(card: Card, path: str) -> Iterator[str]:
@@ -112,6 +103,4 @@ def _is_figure(value: Any) -> TypeGuard[float | str]:
 
 def _literal(value: float | str) -> str:
     """Write a value as JSON, so that a card's text is plainly a quotation."""
-    if isinstance(value, str):
-        return orjson.dumps(clip(printable(value[: 10 * _QUOTED_CHARS]), _QUOTED_CHARS)).decode()
-    return f"{value:.12g}" if isinstance(value, float) else str(value)
+    return json_of(clip(printable(text_of(value)), _QUOTED_CHARS)) if isinstance(value, str) else text_of(value)

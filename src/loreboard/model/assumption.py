@@ -9,6 +9,8 @@ from loreboard.model.node import Node
 FIELDS = ("assumes_board", "assumes_card", "assumes_value", "assumes_figure", "assumes")
 # When someone last said that the decision stands, whatever the card says.
 CONFIRMED_AT = "assumes_confirmed"
+# The `check` of the finding that a false assumption files.
+CHECK = "assumption"
 
 
 class Assumption(NamedTuple):

@@ -7,6 +7,10 @@ from itertools import count
 import pytest
 
 from benchmarks.board_client import BoardClient
+from loreboard.graph.upkeep.assumptions import followed
+from loreboard.model.assumption import Assumption, Reading
+from loreboard.model.node import Node
+from loreboard.model.nodefile import NodeFile
 from tests.support import call_tool, edges_of, node, put, read, set_status
 from tests.support.assumptions import CARD, WORDS, Decision
 from tests.support.replicas import until
@@ -48,6 +52,7 @@ def test_a_false_value_marks_the_decision_and_tells_its_author_until_it_recovers
     assert decision.listed() == ["broken"]
     assert edges_of(server, decision.finding_id) == [f"relates-to {decision.id}", "routed-to person-bo"]
     assert '"Failed, %" is 3.5' in read(server, decision.finding_id)["frontmatter"]["summary"]
+    assert decision.finding_id not in server.post("/v1/digest", {"root_id": decision.id})["node_ids"]
     server.post("/v1/gardener", {})
     assert decision.finding() == "open"
 
@@ -111,6 +116,22 @@ def test_a_removed_card_or_a_value_that_is_no_boolean_is_unknown(server, decisio
     until(lambda: decision.line().endswith("which is unknown: its card is not on the board"))
     assert (decision.listed(), decision.finding()) == (["unknown"], None)
     assert "still unknown" in server.post(f"/v1/nodes/{decision.id}/confirm", {})["warnings"][0]
+
+
+def test_an_archived_board_is_unknown_until_it_is_brought_back(decision):
+    decision.board.request("PATCH", "", {"archived": True})
+    until(lambda: decision.line().endswith("which is unknown: its board is archived"))
+    decision.board.request("PATCH", "", {"archived": False})
+    decision.wait_for("holds")
+
+
+def test_a_flapping_value_closes_its_finding_once_it_has_held_for_an_hour():
+    decision, assumed, record = Node.of(NodeFile(node("dec-a"))), Assumption("board", "pay", "ok"), None
+    wanted = []
+    for now, holds in [*enumerate([False, True] * 3), (3604, True), (3605, True), (3606, False), (3607, True)]:
+        record = followed(decision, assumed, record, Reading(holds), 1e9 + now)
+        wanted.append(record["has_finding"])
+    assert wanted == [True, False, True, False, True, True, True, False, True, False]
 
 
 def fed_by(url):

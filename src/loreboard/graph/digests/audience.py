@@ -5,6 +5,7 @@ from functools import cached_property
 
 from loreboard.graph import lifecycle
 from loreboard.graph.graph import ONLY_FOR, Graph, is_sorted_capture
+from loreboard.model import assumption
 from loreboard.model.node import LOADED_BY, Node
 
 
@@ -33,6 +34,9 @@ class Audience:
     def may_be_told(self, node: Node) -> bool:
         """Return whether a node may appear at all, however it was reached."""
         if node.retracted or is_sorted_capture(node) or (self.is_pushed and node.type == "person"):
+            return False
+        # The decision's own line has the current figure, and this finding an old one.
+        if node.type == "finding" and node.text("check") == assumption.CHECK:
             return False
         return node.text(ONLY_FOR) in ("", self.viewer) and not self._has_loaded(node)
 

@@ -14,8 +14,7 @@ from loreboard.graph.writes.draft import Draft
 from loreboard.graph.writes.edits import unchanged
 from loreboard.graph.writes.staging import stage
 from loreboard.model.api.nodes import Assumed, Written
-from loreboard.model.assumption import CONFIRMED_AT, FIELDS, Assumption, Reading
-from loreboard.model.dates import timestamp
+from loreboard.model.assumption import CHECK, CONFIRMED_AT, FIELDS, Assumption, Reading
 from loreboard.model.node import Node
 from loreboard.model.nodefile import NodeFile
 from loreboard.model.problems import quoted
@@ -117,10 +116,10 @@ def open_finding(draft: Draft, node_id: str, figure: str) -> None:
         return
     evidence = f" ({figure})" if figure else ""
     advice = (
-        f"That turned false at {timestamp(draft.now.timestamp())}{evidence}. "
-        f"Confirm {node_id} if it still holds; else supersede or retract it."
+        f"{node_id} rests on this, and its card said otherwise at {draft.now:%H:%M UTC on %Y-%m-%d}{evidence}. "
+        "Confirm the decision if it still holds; else supersede or retract it."
     )
-    title = f"A decision assumes {assumed.words}"
+    title = f"An assumption turned false: {assumed.words}"
     findings.file_finding(draft, _fault(node_id, title, advice), to=author_of(draft.base, node))
 
 
@@ -131,4 +130,4 @@ def close_finding(draft: Draft, node_id: str) -> None:
 
 
 def _fault(node_id: str, title: str = "", advice: str = "") -> findings.Fault:
-    return findings.Fault(findings.ASSUMPTION, node_id, [node_id], title, advice)
+    return findings.Fault(CHECK, node_id, [node_id], title, advice)

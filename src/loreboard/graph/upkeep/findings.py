@@ -19,10 +19,7 @@ from loreboard.model.nodefile import NodeFile
 
 GARDENER = Actor(None, "Loreboard gardener", "", "gardener")
 
-# The check whose findings follow a card, and not the gardener's sweep.
-ASSUMPTION = "assumption"
-
-_CHECK = re.compile(rf"find-(stale-anchors|cold-work|inert-gate|unedged-gate|resolved-open|alias|{ASSUMPTION})-")
+_CHECK = re.compile(r"find-(stale-anchors|cold-work|inert-gate|unedged-gate|resolved-open|alias|assumption)-")
 _MAX_LINKS = 12
 
 

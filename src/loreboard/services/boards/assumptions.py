@@ -1,7 +1,6 @@
 """Operations on what a decision assumes, and the cards' booleans that it could."""
 
 from contextlib import suppress
-from operator import attrgetter
 from typing import NamedTuple
 
 from loreboard.cards import assumptions as cards
@@ -13,10 +12,12 @@ from loreboard.model.api.assumptions import ASSUME, DROP_ASSUMPTION, Assume, Ass
 from loreboard.model.api.boards import CardRequest, Data
 from loreboard.model.api.nodes import Assumed, Written
 from loreboard.model.assumption import Assumption
+from loreboard.model.drift import BROKEN, UNKNOWN
 from loreboard.model.header import printable
 from loreboard.model.node import Actor, Node
 from loreboard.runtime.core import Core
-from loreboard.services.boards.live.assumption_watch import AssumptionWatch
+from loreboard.services.boards.live.assumption_watch import AssumptionWatch, reading_of
+from loreboard.services.boards.live.board import Board
 from loreboard.services.boards.live.registry import open_board
 from loreboard.services.code import drift
 from loreboard.services.handlers import Handlers
@@ -55,10 +56,10 @@ def drop_assumption(core: Core, actor: Actor, request: DropAssumption) -> Writte
 def prepared(core: Core, place: CardRequest, given: Assumes) -> tuple[Assumption, list[str]]:
     """Check an assumption against its card, and return it with what its author should know."""
     assumed = Assumption(place.board, place.card_id, *map(printable, (given.value, given.figure, given.text)))
-    with open_board(core, place.board).driver.locked() as engine:
-        assumed = cards.checked(engine, assumed)
-        reading, untimed = cards.read(engine, assumed, core.clock()), cards.untimed(engine, assumed.card)
-    warnings = []
+    board = open_board(core, place.board)
+    with board.driver.locked() as engine:
+        assumed, untimed = cards.checked(engine, assumed), cards.untimed(engine, assumed.card)
+    reading, warnings = reading_of(board, assumed), []
     if not reading.holds:
         state = "unknown for now" if reading.holds is None else "false already"
         warnings.append(": ".join(filter(None, [f"the assumption is {state}", reading.detail])))
@@ -90,10 +91,19 @@ def all_offers(core: Core) -> list[Offer]:
     return [offer for board_id in in_use for offer in offers(core, board_id)]
 
 
-def resting_on(core: Core, board_id: str, card_id: str) -> list[tuple[Node, Assumed]]:
-    """Return the decisions in force that assume a value of this card, each with its state."""
+def resting_on(board: Board, card_id: str) -> list[tuple[Node, Assumed]]:
+    """Return the decisions in force that assume a value of this card, each with its state.
+
+    It reads the card itself, since a page is drawn at once after a change, before the stored state has followed.
+    """
+    core = board.core
     with core.read() as graph:
         noticing = ((node, assumptions.noticing(graph, node)) for node in graph.assuming.values())
-        nodes = [node for node, one in noticing if one and (one.board, one.card) == (board_id, card_id)]
-    states = drift.assumed(core, nodes)
-    return [(node, states[node.id]) for node in sorted(nodes, key=attrgetter("id"))]
+        found = [(node, one) for node, one in noticing if one and (one.board, one.card) == (board.id, card_id)]
+    stored = drift.assumed(core, [node for node, _ in found])
+    readings = {one: reading_of(board, one) for one in {one for _, one in found}}
+    for node, one in found:
+        holds, state = readings[one].holds, stored[node.id]
+        if not (holds is False and state.state == "accepted"):
+            state.state = {True: "holds", False: BROKEN, None: UNKNOWN}[holds]
+    return sorted(((node, stored[node.id]) for node, _ in found), key=lambda pair: pair[0].id)

@@ -12,6 +12,7 @@ from loreboard.graph.lifecycle import is_live
 from loreboard.graph.upkeep import findings, gardener
 from loreboard.graph.upkeep.findings import Fault
 from loreboard.graph.writes.draft import Draft
+from loreboard.model import assumption
 from loreboard.model.api.base import Nothing
 from loreboard.model.api.gardener import GARDENER, Sweep
 from loreboard.model.dates import timestamp
@@ -94,7 +95,8 @@ def _gated(core: Core, nodes: Iterable[Node], known: dict[int, tuple[str, ...]])
 def _has_cleared(graph: Graph, node: Node) -> bool:
     """Return whether a finding that the sweep did not find again is the gardener's to resolve."""
     check = findings.check_of(node)
-    if check in (None, findings.ASSUMPTION) or not is_live(graph, node):
+    # A finding on an assumption follows its card, which the sweep does not read.
+    if check in (None, assumption.CHECK) or not is_live(graph, node):
         return False
     return check != "alias" or graph.projects.repo(node.text("slug")) is not None
 

@@ -59,7 +59,9 @@ def _is_locked(path: Path) -> bool:
     try:
         with suppress(FileNotFoundError), path.open("rb") as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            path.unlink()
+            # A hook may ask from a home that it cannot write.
+            with suppress(OSError):
+                path.unlink()
     except BlockingIOError:
         return True
     return False

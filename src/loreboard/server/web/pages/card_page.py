@@ -50,7 +50,7 @@ def card(visit: Visit) -> Response:
         look=LOOKS[now.outline.state],
         view=view,
         offers=offers(visit.core, board.id, visit["card_id"]),
-        resting=paged(visit, "decisions", resting_on(visit.core, board.id, visit["card_id"]), SHOWN_DECISIONS),
+        resting=paged(visit, "decisions", resting_on(board, visit["card_id"]), SHOWN_DECISIONS),
         files=files,
         downloads=downloads,
         is_removed=False,

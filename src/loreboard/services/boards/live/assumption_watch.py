@@ -16,6 +16,7 @@ from loreboard.model.assumption import Assumption, Reading
 from loreboard.runtime import idempotency
 from loreboard.runtime.core import Core
 from loreboard.runtime.leadership import Leadership, LostLeadership, Rank
+from loreboard.services.boards.live.board import Board
 from loreboard.services.boards.live.driver import Driver
 from loreboard.services.boards.live.registry import Boards
 from loreboard.store import boards, redactions
@@ -30,6 +31,8 @@ _WORKING_SECONDS = 2
 # Polling takes at most this share of the time.
 _SHARE = 0.05
 _MAX_PAUSE_SECONDS = 5
+
+_ARCHIVED = Reading(None, "its board is archived")
 
 
 class AssumptionWatch:
@@ -97,7 +100,7 @@ class AssumptionWatch:
             if one.board not in archived:
                 readings[one] = Reading(None, "its board does not exist")
             elif archived[one.board]:
-                readings[one] = Reading(None, "its board is archived")
+                readings[one] = _ARCHIVED
             elif one.board not in drivers:
                 readings[one] = Reading(None, "its board is not running")
             else:
@@ -114,6 +117,12 @@ class AssumptionWatch:
         last, since = self._last.get(key, (reading, None))
         self._last[key] = last, since or now
         return last if now - (since or now) < _WORKING_SECONDS else reading
+
+
+def reading_of(board: Board, assumed: Assumption) -> Reading:
+    """Return what an open board says of an assumption at this moment."""
+    with board.driver.locked() as engine:
+        return _ARCHIVED if board.archived else cards.read(engine, assumed, board.core.clock())
 
 
 def _finding_for(records: Mapping[str, Record], node_id: str) -> object:
