@@ -48,6 +48,7 @@ READS = {
     "explain_digest: hub": lambda s: Page(f"/search?root={HUB}"),
     "find_commit": lambda s: {"sha": SHA[:7]},
     "find_rules": lambda s: {"project": "ledger", "files": [f"src/part{number}/main.py" for number in range(20)]},
+    "find_targets": lambda s: Page(f"/nodes/{HUB}/targets?" + urlencode({"q": next(s.prompts)})),
     "get_node": lambda s: {"id": next(s.ids)},
     "get_node: hub": lambda s: {"id": HUB},
     "get_nodes": lambda s: {"ids": [next(s.ids) for _ in range(20)]},

@@ -64,6 +64,7 @@ def furnish(server, node_id):
         "projects": "/projects",
         "project": f"/projects/{server.get(f'/v1/nodes/{node_id}')['frontmatter']['project']}",
         "node": f"/nodes/{node_id}",
+        "edge targets": f"/nodes/{node_id}/targets?q={query}",
         "node history": f"/nodes/{node_id}/history",
         "choosing an assumption": f"/nodes/{node_id}/assume",
         "node editor": f"/nodes/{node_id}/edit",

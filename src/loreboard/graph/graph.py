@@ -8,7 +8,7 @@ from loreboard.graph.projects import Projects, is_automatic_repo
 from loreboard.graph.registry import Registry, in_force
 from loreboard.model.assumption import Assumption
 from loreboard.model.code_paths import PATHS, anchor, matches, normalized, with_folders
-from loreboard.model.node import Node
+from loreboard.model.node import COMMENT, Node
 
 MIN_SHA_CHARS = 7
 PENDING = "capture-pending"
@@ -51,6 +51,7 @@ class Graph(GraphView):
         self._nodes: dict[str, Node] = {}
         self.broken: dict[str, BrokenFile] = {}
         self.retracted: dict[str, Node] = {}
+        # Comments are left out, as they are of `node_count`.
         self.project_counts: Counter[str] = Counter()
         self._by_type: dict[str, dict[str, Node]] = {}
         # Edge type, then target, then the sources. Targets need not exist.
@@ -86,6 +87,11 @@ class Graph(GraphView):
         if self._projects is None:
             self._projects = Projects(self._standing("repo"), self._standing("project"))
         return self._projects
+
+    @property
+    def node_count(self) -> int:
+        """The size that people are told. A comment is stored as a node, but is not one to them."""
+        return len(self._nodes) - len(self.of_type(COMMENT))
 
     def is_taken(self, node_id: str) -> bool:
         return node_id in self._nodes or node_id in self.broken
@@ -164,7 +170,7 @@ class Graph(GraphView):
         if node.retracted:
             self.retracted[node.id] = node
         self._by_type.setdefault(node.type, {})[node.id] = node
-        self.project_counts[node.project] += 1
+        self.project_counts[node.project] += node.type != COMMENT
         for kind, to in added:
             self._inbound.setdefault(kind, {}).setdefault(to, []).append(node.id)
         for lookup, key in self._keys(node):
@@ -178,7 +184,7 @@ class Graph(GraphView):
         self.retracted.pop(old.id, None)
         self.preferences.pop(old.id, None)
         self.assuming.pop(old.id, None)
-        self.project_counts[old.project] -= 1
+        self.project_counts[old.project] -= old.type != COMMENT
         for kind, to in set(old.edges).difference(kept.edges):
             self._inbound[kind][to].remove(old.id)
         for lookup, key in self._keys(old):

@@ -9,7 +9,7 @@ from loreboard.graph.graph import Graph
 from loreboard.model.api.browsing import EdgeGroup, Lineage, ViewNode
 from loreboard.model.api.search import NodeSummary
 from loreboard.model.header import clip
-from loreboard.model.node import COMMENT, SOURCE_REMOVED, Node
+from loreboard.model.node import COMMENT, COMMENTS_ON, SOURCE_REMOVED, Node
 
 INBOUND_SHOWN = 8
 INBOUND_PAGE = 100
@@ -48,7 +48,9 @@ def edge_groups(graph: Graph, node: Node, request: ViewNode) -> list[EdgeGroup]:
     for kind, to in node.edges:
         targets.setdefault(kind, []).append(to)
     groups = [group(kind, ids, 0, OUTBOUND_SHOWN, inbound=False) for kind, ids in targets.items()]
-    for kind, sources in graph.inbound(node.id):
+    for kind, every in graph.inbound(node.id):
+        # Comments are shown as themselves.
+        sources = [one for one in every if graph.nodes[one].type != COMMENT] if kind == COMMENTS_ON else every
         skip, most = (request.skip, INBOUND_PAGE) if kind == request.edges else (0, INBOUND_SHOWN)
         groups += [group(kind, sources[::-1], skip, most, inbound=True)] if sources else []
     return sorted(groups, key=lambda one: (one.inbound, -graph.registry.weight(one.type), one.type))

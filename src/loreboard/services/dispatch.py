@@ -19,6 +19,7 @@ MODULES = """
     digests.query digests.repos queue.ranking queue.leases auth.identity nodes.reads nodes.writes nodes.search
     nodes.listing capture.operations queue.inbox queue.claim_next history.operations history.agent_writes
     nodes.comments nodes.browsing nodes.exports digests.explanations lenses.operations workflows.runs jobs.gardener
+    nodes.targets
     auth.people auth.tickets auth.tokens imports.node_files imports.records imports.sources
     code.scans code.governing code.drift redaction.operations
     boards.overview boards.cards boards.card_drafts boards.inspection boards.actions boards.view_models

@@ -179,3 +179,15 @@ def test_comments_survive_a_backup_and_restore(tmp_path):
     assert new.json("get", "task-a")["comments"] == old.json("get", "task-a")["comments"]
     new.run("comment", "task-a", "Third.")
     assert texts(new.json("get", "task-a")) == ["First, né.", "Second.", "Third."]
+
+
+def test_comments_are_not_counted_as_nodes(server, task):
+    def counts():
+        status = server.get("/v1/status")
+        return status["node_count"], status["projects"], server.get(f"/v1/briefing/{task}")["graph_status"]
+
+    before = counts()
+    comment = say(server, task, "Half done.").json()["comment"]["id"]
+    assert counts() == before
+    server.post(f"/v1/nodes/{comment}/retract", {})
+    assert counts() == before

@@ -293,3 +293,14 @@ def test_a_lease_does_not_revive_when_a_schema_closes_and_reopens_its_task(serve
     for status in ("rejected", "active"):
         assert set_status(server, "schema-chore", status).status == 200
     assert failure(act(server, "renew", "chore-sweep", bo)) == LOST
+
+
+def test_a_claim_made_at_a_page_lasts_two_days_whatever_an_agent_renews(home):
+    with Home(home) as core:
+        core.store(node("person-ann"), node("task-slow", status="open"))
+        end = perform(core, person("ann", "web"), CLAIM, {"id": "task-slow"}).lease.expires_at
+        perform(core, person("ann"), RENEW, {"id": "task-slow", "session": "hook"})
+        core.time += MAX_MS / 1000 - 1
+        assert core.items()["task-slow"]["lease_expires_at"] == end
+        core.time += 2
+        assert "lease_by" not in core.items()["task-slow"]

@@ -57,3 +57,18 @@ def test_a_short_name_is_erased_but_not_inside_other_words(server, name, before,
     put(server, node(node_id, body=before))
     marker = redact(server, name).json()["marker"]
     assert after.format(marker) in read(server, node_id)["raw"]
+
+
+@pytest.mark.parametrize(
+    ("name", "spelled"), [("Жуков Фёдор", "zhukov-fedor"), ("Łukasz Bjørnsen", "lukasz-bjornsen"), ("Ξένος", "xenos")]
+)
+def test_a_name_leaves_the_id_that_spells_it_in_latin_letters(server, name, spelled):
+    assert spelled in capture(server, f"Decision: {name} signs")
+    assert redact(server, name).json()["status"] == "erased"
+    assert holders(server.home, spelled, spelled) == set()
+
+
+def test_a_name_leaves_an_id_that_holds_only_its_latin_part(server):
+    put(server, node("dec-wexlerton-signs", title="Иван Wexlerton signs"))
+    assert redact(server, "Иван Wexlerton").json()["status"] == "erased"
+    assert holders(server.home, "wexlerton", "wexlerton") == set()

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from hashlib import sha256
-from itertools import chain, count
 
 from loreboard import limits
 from loreboard.errors import Invalid, TransitionDenied
+from loreboard.graph import naming
 from loreboard.graph.capture import classifier, proposals
 from loreboard.graph.capture.intent import is_work, type_for
 from loreboard.graph.capture.proposals import Proposal
@@ -305,12 +304,5 @@ def _log_message(file: NodeFile, request: Capture) -> str:
 
 
 def _free_id(draft: Draft, prefix: str, title: str, text: str) -> str:
-    slug, mark = slug_of(title), sha256(text.encode()).hexdigest()[:6]
-    stem = f"{prefix}{slug or draft.today.isoformat()}"[: limits.ID_CHARS - 12].rstrip("-")
-    names = chain([stem] if slug else [], [f"{stem}-{mark}"], (f"{stem}-{mark}-{number}" for number in count(2)))
-    return next(name for name in names if _is_free(draft, name))
-
-
-def _is_free(draft: Draft, node_id: str) -> bool:
-    """Return whether an id is unused. If edges point at it, a new node would start out superseded or resolved."""
-    return not (draft.exists(node_id) or node_id in draft.base.broken or draft.base.inbound(node_id))
+    names = naming.candidate_ids(prefix, title, text, draft.today)
+    return next(name for name in names if not draft.exists(name) and naming.is_free(draft.base, name))

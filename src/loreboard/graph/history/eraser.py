@@ -3,12 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import reduce
 from itertools import groupby, pairwise
 from typing import Any
 
 from loreboard import limits
 from loreboard.errors import Invalid, TooLarge
 from loreboard.graph.capture.wording import slug_of
+from loreboard.graph.naming import romanized
 from loreboard.graph.writes.validation import load_errors
 from loreboard.model.header import one_line
 from loreboard.model.node import Node, kebab
@@ -57,7 +59,9 @@ class Eraser:
                 "characters; add some of what is around it"
             )
         self.marker = marker
-        self._flat, self._slug = flat.lower(), slug_of(flat)
+        self._flat = flat.lower()
+        # An id spells other alphabets in Latin letters, or leaves them out.
+        self._slugs = list(dict.fromkeys([slug_of(romanized(flat)), slug_of(flat)]))
         spellings = [f"{_WORD_START}{_spelling(flat)}(?!{_LETTER})" if is_short else _spelling(flat)]
         # As in an id, unless that would drop letters.
         as_id = kebab(flat).strip("-")
@@ -103,7 +107,7 @@ class Eraser:
 
     def rename(self, node_ids: Iterable[str]) -> bool:
         """Learn which of these ids were made from the text's first words. Return whether any is new."""
-        new = {one: to for one in node_ids if self.text(one) == one and (to := self._without_slug(one)) != one}
+        new = {one: to for one in node_ids if self.text(one) == one and (to := self._without_slugs(one)) != one}
         self._renamed |= new
         self._needles += [one.lower().encode() for one in new]
         return bool(new)
@@ -183,12 +187,15 @@ class Eraser:
         start = next(starts, None)
         return run if start is None else run[:start] + self.marker
 
-    def _without_slug(self, node_id: str) -> str:
+    def _without_slugs(self, node_id: str) -> str:
+        return reduce(self._without_slug, self._slugs, node_id)
+
+    def _without_slug(self, node_id: str, slug: str) -> str:
         """Erase the text from an id, which leaves out filler words and may hold only its start."""
         is_full = node_id.count("-") + 1 >= _FULL_ID_WORDS or len(node_id) >= _FULL_ID_CHARS
-        for length in range(len(self._slug), 1, -1):
-            start, is_whole = self._slug[:length], length == len(self._slug)
-            ends_word = is_whole or self._slug[length] == "-"
+        for length in range(len(slug), 1, -1):
+            start, is_whole = slug[:length], length == len(slug)
+            ends_word = is_whole or slug[length] == "-"
             is_name = ends_word and (is_full or bool(self._endings) or node_id == f"person-{start}")
             if length >= (MIN_TEXT_BYTES if is_whole else _DISTINCT) or is_name or len(node_id) >= _FULL_ID_CHARS:
                 after = "-|$" if is_whole else f"{_ID_SUFFIX}$"

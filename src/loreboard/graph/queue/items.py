@@ -13,7 +13,7 @@ from loreboard.graph.queue import dependencies
 from loreboard.graph.queue.facts import day_of
 from loreboard.graph.queue.ranking import BUILT_IN, SUGGESTIONS, Ranking, plain
 from loreboard.model.header import clip
-from loreboard.model.lease import Lease
+from loreboard.model.lease import Lease, iso_time
 from loreboard.model.node import Node
 from loreboard.model.viewtree import Component
 
@@ -45,7 +45,7 @@ def note_leases(graph: GraphView, items: list[Item], leases: Mapping[str, Lease]
         if lease := leases.get(item["id"]):
             name = actor_for(graph, lease.person, "").name
             item.update(lease_state=lease.state, lease_by=lease.person, lease_by_name=name)
-            item.update(lease_session=lease.session or None)
+            item.update(lease_session=lease.session or None, lease_expires_at=iso_time(lease.expires))
 
 
 def _item(

@@ -41,7 +41,7 @@ def claim(draft: Draft, request: OnTask, held: Lease | None) -> tuple[Leased, Le
     edge = edits.add_edge(draft, AddEdge(id=request.id, type="assigned", to=lease.person))
     said = _comments(draft, request.id)
     return Leased(
-        status="claimed", lease=_view(draft, lease), edge=edge.status, warnings=warnings or None, **said
+        status="claimed", lease=lease_view(draft, lease), edge=edge.status, warnings=warnings or None, **said
     ), lease
 
 
@@ -78,18 +78,23 @@ def _take(draft: Draft, request: OnTask, held: Lease | None) -> Lease:
     if held and (is_ambiguous or held.excludes(person.id, request.session)):
         raise _taken(Conflict, draft, held)
     now = in_ms(draft.now)
-    return _running(held or Lease(request.id, person.id, "", False, now, now), request.session, now + LEASE_MS)
+    return _running(held or Lease(request.id, person.id, "", False, now, now), request.session, _term_end(draft))
+
+
+def _term_end(draft: Draft) -> int:
+    """Return when a lease taken now ends. An agent's hooks keep renewing its own, but a person at a page has none."""
+    return in_ms(draft.now) + (MAX_MS if draft.actor.via == "web" else LEASE_MS)
 
 
 def renew(draft: Draft, request: OnTask, held: Lease | None) -> tuple[Leased, Lease]:
-    lease = _running(_own(draft, request, held), request.session, in_ms(draft.now) + LEASE_MS)
-    return Leased(status="renewed", lease=_view(draft, lease)), lease
+    lease = _running(_own(draft, request, held), request.session, _term_end(draft))
+    return Leased(status="renewed", lease=lease_view(draft, lease)), lease
 
 
 def extend(draft: Draft, request: Extend, held: Lease | None) -> tuple[Leased, Lease]:
     own = _own(draft, request, held)
     lease = _running(own, request.session, max(own.expires, in_ms(draft.now) + min(request.ms, MAX_MS)))
-    reply = Leased(status="extended", lease=_view(draft, lease))
+    reply = Leased(status="extended", lease=lease_view(draft, lease))
     if request.ms > MAX_MS:
         reply.capped_to_max, reply.claim_ttl_max_ms = True, MAX_MS
     return reply, lease
@@ -99,7 +104,7 @@ def reserve(draft: Draft, request: OnTask, held: Lease | None) -> tuple[Leased, 
     own = _own(draft, request, held)
     expires = in_ms(draft.now) + RESERVATION_MS
     lease = own._replace(session=request.session or own.session, reserved=True, expires=expires)
-    return Leased(status="reserved", lease=_view(draft, lease), grace_window_ms=RESERVATION_MS), lease
+    return Leased(status="reserved", lease=lease_view(draft, lease), grace_window_ms=RESERVATION_MS), lease
 
 
 def release(draft: Draft, request: OnTask, held: Lease | None) -> tuple[Released, None]:
@@ -132,7 +137,7 @@ def set_status(draft: Draft, request: SetStatusOnTask, held: Lease | None) -> tu
     except LoreError as error:
         reply.lease = NotLeased(error=error.code, message=error.message, holder=held.person if held else None)
         return reply, held
-    reply.lease = _view(draft, lease)
+    reply.lease = lease_view(draft, lease)
     return reply, lease
 
 
@@ -150,7 +155,7 @@ def _ended_lease_warnings(draft: Draft, held: Lease | None, session: str) -> lis
         return []
     if why_closed(draft.base, draft.base.nodes[held.node_id]):
         return []
-    holder = _view(draft, held).by_name + (f" (session {held.session})" if held.session else "")
+    holder = lease_view(draft, held).by_name + (f" (session {held.session})" if held.session else "")
     return [f"{holder} had claimed {held.node_id}, and may still be working on it; that claim has now ended"]
 
 
@@ -209,14 +214,14 @@ def _running(lease: Lease, session: str, until: int) -> Lease:
 
 
 def _taken(kind: type[LoreError], draft: Draft, held: Lease) -> LoreError:
-    view = _view(draft, held)
+    view = lease_view(draft, held)
     own = "; another of your sessions has it; only if that one has stopped, release it, giving that session"
     error = kind(view.as_text() + (own if held.person == draft.actor.person else ""), [f"holder: {held.person}"])
     error.beside = {"holder": view.model_dump()}
     return error
 
 
-def _view(graph: GraphView, lease: Lease) -> LeaseView:
+def lease_view(graph: GraphView, lease: Lease) -> LeaseView:
     return LeaseView(
         node_id=lease.node_id,
         by=lease.person,

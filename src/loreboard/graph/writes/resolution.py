@@ -4,7 +4,7 @@ from loreboard import limits
 from loreboard.errors import Conflict, Invalid
 from loreboard.graph import lifecycle
 from loreboard.graph.capture import proposals, staging
-from loreboard.graph.graph import PENDING
+from loreboard.graph.graph import PENDING, GraphView
 from loreboard.graph.schemas import NodeType
 from loreboard.graph.writes import edits
 from loreboard.graph.writes.authority import REVIEWED_TYPES
@@ -25,13 +25,18 @@ _INSTEAD = {
 }
 
 
+def is_resolvable(graph: GraphView, node: Node) -> bool:
+    is_work = graph.registry.node_type(node.type).queueable or node.type in ("question", "finding")
+    return is_work and node.type not in _INSTEAD
+
+
 def resolve(draft: Draft, request: Resolve) -> Settled:
     refuse_credentials(f"{request.id} {request.title} {request.reason}")
     node = _require_unretracted(draft, request.id)
     kind = draft.registry.node_type(node.type)
     if not printable(request.reason):
         raise Invalid("reason: say what was done, or give the answer")
-    if node.type in _INSTEAD or not (kind.queueable or node.type in ("question", "finding")):
+    if not is_resolvable(draft, node):
         raise Conflict(f"a {node.type} is not work that can be resolved; {_INSTEAD.get(node.type, 'supersede it')}")
     notes = [found.by for found in lifecycle.resolutions(draft, node)]
     note = next((one.id for one in notes if _says(draft, one, request.reason)), None)

@@ -6,9 +6,10 @@ from loreboard.graph.registry import Registry
 from loreboard.graph.schemas import NodeType
 from loreboard.model.api.browsing import Starter
 from loreboard.model.header import Edge
+from loreboard.model.node import COMMENT
 from loreboard.model.nodefile import NodeFile
 
-_SERVER_WRITTEN = ("workflow-run", "capture-pending")
+_SERVER_WRITTEN = ("workflow-run", "capture-pending", COMMENT)
 _FIELDS = {
     "person": {"email": ""},
     "correction": {"target": ""},
@@ -28,17 +29,21 @@ _BODIES = {
 }
 
 
-def starters(registry: Registry, today: date) -> dict[str, Starter]:
+def starters(registry: Registry, today: date, project: str, person: str) -> dict[str, Starter]:
     return {
-        name: Starter(description=kind.description, text=_file(name, kind, today))
+        name: Starter(description=kind.description, text=_file(name, kind, today, project, person))
         for name, kind in registry.node_types.items()
         if name not in _SERVER_WRITTEN
     }
 
 
-def _file(name: str, kind: NodeType, today: date) -> str:
-    fields = {"id": kind.prefix[0] if kind.prefix else f"{name}-", "type": name, "title": "", "summary": ""}
-    fields |= _FIELDS.get(name, {})
+def _file(name: str, kind: NodeType, today: date, project: str, person: str) -> str:
+    fields = {"id": kind.prefix[0] if kind.prefix else f"{name}-", "type": name}
+    if project:
+        fields["project"] = project
+    fields |= {"title": "", "summary": "", **_FIELDS.get(name, {})}
+    if name == "question" and person:
+        fields["asker"] = person
     if name == "schema":
         fields["schema_version"] = f"{today:%Y.%m.%d}.1"
     if kind.status.allowed:

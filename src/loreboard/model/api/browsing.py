@@ -1,11 +1,15 @@
 """Operations behind the web pages that show and edit one node. None counts as activity on the node."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
-from loreboard.model.api.base import NodeId, Nothing, Operation, Reply, Request
+from loreboard.model.api.base import NodeId, Operation, ProjectName, Reply, Request
+from loreboard.model.api.leases import LeaseView
+from loreboard.model.api.nodes import Branch
 from loreboard.model.api.search import Correction, NodeSummary
+
+Offer = Literal["approve", "review", "triage", "claim", "resolve", "dismiss", "replace"]
 
 
 class ViewNode(Request):
@@ -45,6 +49,16 @@ class NodeView(Document):
     successor: NodeSummary | None
     # What resolved it, while its status still reads as open.
     resolver: NodeSummary | None
+    # The newest of the nodes that resolve or answer it.
+    resolutions: list[Document]
+    # Each with what those wait for in turn.
+    blockers: list[Branch]
+    children: list[Branch]
+    comment_count: int
+    offers: list[Offer]
+    lease: LeaseView | None
+    # Whether it has an `assigned` edge to the viewer.
+    is_assigned: bool
     findings: list[NodeSummary]
     # The corrections in force that target, pin or exclude it.
     corrections: list[Correction]
@@ -64,6 +78,25 @@ class NodeView(Document):
 
 
 VIEW_NODE = Operation("view_node", ViewNode, NodeView, "A node with its warnings, edges and lineage.")
+
+
+class FindTargets(Request):
+    # The node at the edge's other end.
+    id: NodeId
+    q: str
+
+
+class Targets(Reply):
+    # The nodes whose id or whole title is the text, the likeliest first.
+    named: list[NodeSummary]
+    named_count: int
+    # If there are none, what search finds.
+    similar: list[NodeSummary]
+    # The text is the id of the root, which is no node.
+    is_root: bool = False
+
+
+FIND_TARGETS = Operation("find_targets", FindTargets, Targets, "The nodes that a text may name as the end of an edge.")
 
 
 class ListEditions(Request):
@@ -108,6 +141,10 @@ class Preview(Reply):
 PREVIEW_NODE = Operation("preview_node", PreviewNode, Preview, "Read a node file as a write would, and store nothing.")
 
 
+class GetStarters(Request):
+    project: ProjectName = ""
+
+
 class Starter(Reply):
     description: str
     text: str
@@ -117,4 +154,4 @@ class Starters(Reply):
     by_type: dict[str, Starter]
 
 
-STARTERS = Operation("node_starters", Nothing, Starters, "A file to start from, for each type that people write.")
+STARTERS = Operation("node_starters", GetStarters, Starters, "A file to start from, for each type that people write.")

@@ -42,7 +42,7 @@ class Ingestion(Reply):
 
 
 class Status(Reply):
-    node_count: int
+    node_count: int = Field(description="Comments are not counted, here or in `projects`")
     projects: dict[str, int]
     head: str | None = Field(description="The last commit in the git mirror")
     uptime: float = Field(description="Seconds")

@@ -63,6 +63,7 @@ class QueueItem(Reply):
     lease_by: Omitted[str] = None
     lease_by_name: Omitted[str] = None
     lease_session: Omitted[str] = None
+    lease_expires_at: Omitted[str] = None
 
 
 class Routed(Reply):

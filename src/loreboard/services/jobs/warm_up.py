@@ -9,7 +9,7 @@ from loreboard.errors import LoreError
 from loreboard.runtime.core import Core
 from loreboard.services.history import operations as history
 from loreboard.services.lenses import operations as lenses
-from loreboard.services.nodes import listing, search
+from loreboard.services.nodes import listing, search, targets
 from loreboard.services.queue import ranking
 
 logger = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ def start(core: Core) -> None:
     _attempt(ranking.warm_up, core)
     memory.freeze()
     # None of these holds the graph's lock for more than a moment.
-    _in_background(core, listing.warm_up, search.warm_up, lenses.warm_up, history.warm_up)
+    _in_background(core, listing.warm_up, search.warm_up, lenses.warm_up, history.warm_up, targets.warm_up)
 
 
 def start_for_agent(core: Core) -> None:

@@ -54,7 +54,7 @@ def status(core: Core, _actor: Actor, request: GetStatus) -> Status:
         totals = counters.totals(connection)
     with core.read() as graph:
         reply = Status(
-            node_count=len(graph.nodes),
+            node_count=graph.node_count,
             projects={name: count for name, count in sorted(graph.project_counts.items()) if name and count},
             head=mirrored.head,
             uptime=round(time.monotonic() - core.started, 3),
@@ -159,7 +159,7 @@ def briefing(core: Core, actor: Actor, request: GetBriefing) -> Briefing:
         own = next((one for one in briefs if one and not one.retracted), None)
         group = graph.projects.group(request.project)
         shared = graph.nodes.get(f"brief-{group}") if group else None
-        size = GraphStatus(node_count=len(graph.nodes))
+        size = GraphStatus(node_count=graph.node_count)
         audience, compiled = Audience(graph, request.project, actor.person, is_pushed=True, host=request.host), None
         watched = []
         if request.compile:

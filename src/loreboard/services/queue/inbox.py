@@ -1,12 +1,14 @@
 """Lists what waits for a person's decision, with the text that they must read first, and files questions."""
 
 import json
+from collections.abc import Iterable
 from operator import attrgetter
 from typing import NamedTuple
 
 from loreboard.graph import lifecycle
 from loreboard.graph.capture import proposals
-from loreboard.graph.people.actors import person_node
+from loreboard.graph.graph import Graph
+from loreboard.graph.people.actors import actor_for, person_node
 from loreboard.graph.people.questions import ask
 from loreboard.graph.workflows.record import read_run
 from loreboard.graph.writes.authority import REVIEWED_TYPES, wrote_definition
@@ -43,6 +45,14 @@ class Step(NamedTuple):
     evidence: str
 
 
+class OwnQuestion(NamedTuple):
+    question: Node
+    state: str
+    answer: Node | None
+    # The name of the person whom it waits for.
+    routed_to: str
+
+
 class Outline(NamedTuple):
     # Whether the graph holds nothing but people.
     is_new: bool
@@ -65,6 +75,31 @@ def read(core: Core, node_id: str) -> StoredNode:
         node = graph.nodes[node_id]
     file = core.archive.file(node)
     return StoredNode(node, file, revision(file))
+
+
+def asked(core: Core, actor: Actor) -> list[str]:
+    """Return the questions that a person has asked, the last to be asked or answered first."""
+    with core.read() as graph:
+        own = [one for one in graph.of_type("question") if one.extra.get("asker") == actor.person and not one.retracted]
+        changes = {one.id: max(one.change, (_answer(graph, one) or one).change) for one in own}
+    return sorted(changes, key=changes.__getitem__, reverse=True)
+
+
+def own_question(core: Core, node_id: str) -> OwnQuestion:
+    with core.read() as graph:
+        node = graph.nodes[node_id]
+        names = (actor_for(graph, one, "").name for one in node.targets("routed-to"))
+        return OwnQuestion(node, lifecycle.state(graph, node), _answer(graph, node), next(names, ""))
+
+
+def _answer(graph: Graph, question: Node) -> Node | None:
+    return max((one.by for one in lifecycle.resolutions(graph, question)), key=attrgetter("change"), default=None)
+
+
+def assigned(core: Core, actor: Actor, node_ids: Iterable[str]) -> set[str]:
+    """Return those of these nodes that are assigned to a person."""
+    with core.read() as graph:
+        return {one for one in node_ids if actor.person in graph.nodes[one].targets("assigned")}
 
 
 def proposed(core: Core) -> list[str]:

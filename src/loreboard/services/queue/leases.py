@@ -32,6 +32,11 @@ def live(core: Core) -> list[Lease]:
         return stored.live(connection, in_ms(core.now()))
 
 
+def live_on(core: Core, node_id: str) -> Lease | None:
+    with core.database.reading() as connection:
+        return stored.live_on(connection, node_id, in_ms(core.now())) if SLUG.fullmatch(node_id) else None
+
+
 def release_all(core: Core, connection: Connection, person: str) -> list[str]:
     """Drop every lease that a person holds, in the caller's write transaction. Return the nodes' ids."""
     stored.prune(connection, in_ms(core.now()))

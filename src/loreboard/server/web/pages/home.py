@@ -38,6 +38,7 @@ def home(visit: Visit) -> Response:
     }
     proposed = paged(visit, "proposals", inbox.proposed(core), WAITING_ROWS)
     ready = paged(visit, "steps", inbox.approvals(core), WAITING_ROWS)
+    asked = paged(visit, "asked", inbox.asked(core, visit.actor), WAITING_ROWS)
     outline = inbox.outline(core)
     return visit.show(
         "home/page",
@@ -48,6 +49,8 @@ def home(visit: Visit) -> Response:
         mine=mine,
         queue=queue,
         work=work,
+        assigned=inbox.assigned(core, visit.actor, (item.id for item in queue.items)),
+        asked=_filled(asked, partial(inbox.own_question, core)),
         by_agents=by_agents,
         written=written,
         changes=agent_writes.latest(core, CHANGE_ROWS),

@@ -6,7 +6,6 @@ import { showFailure } from "./forms.js";
 import { morph, parse } from "./morph.js";
 
 const PAUSE_MS = 150;
-const ID_CHARS = 60;
 
 const form = document.getElementById("editor");
 const box = form.elements.file;
@@ -17,12 +16,15 @@ const stored = { text: box.defaultValue, revision: form.dataset.revision };
 let base = stored;
 let pending, timer;
 
-// A new node's id that is still a bare prefix is finished from the title.
-function file() {
-  const title = box.value.match(/^title:(.*)$/m)?.[1] ?? "";
-  const words = title.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().match(/[a-z0-9]+/g) ?? [];
-  const rest = words.join("-").slice(0, ID_CHARS).replace(/-$/, "");
-  return node ? box.value : box.value.replace(/^(id: [a-z0-9-]+-) *$/m, (_, start) => start + rest);
+async function previewOf(text, signal) {
+  return parse(await call("POST", "/editor/preview", { text }, { signal })).querySelector("#preview");
+}
+
+// The preview finishes a new node's id from the title, while that id is a bare prefix.
+async function file() {
+  const text = box.value;
+  const id = !node && (await previewOf(text)).dataset.id;
+  return id ? text.replace(/^id: .*/m, () => `id: ${id}`) : text;
 }
 
 function changed() {
@@ -36,7 +38,7 @@ async function preview() {
   const { signal } = (pending = new AbortController());
   const place = document.getElementById("preview");
   try {
-    morph(place, parse(await call("POST", "/editor/preview", { text: file() }, { signal })).querySelector("#preview"));
+    morph(place, await previewOf(box.value, signal));
     showFailure(place);
   } catch (failure) {
     if (!signal.aborted) showFailure(place, failure);
@@ -51,7 +53,7 @@ function leave(id) {
 async function save() {
   // A textarea changes line endings, and a write restamps the author.
   if (node && box.value === base.text) return leave(node);
-  const entry = { node: file(), ...(node && { if_exists: "update", revision: base.revision }) };
+  const entry = { node: await file(), ...(node && { if_exists: "update", revision: base.revision }) };
   const [result] = (await call("POST", "/v1/nodes", { nodes: [entry] })).results;
   if (result.ok) return leave(result.id);
   if (node && result.id && result.id !== node) {

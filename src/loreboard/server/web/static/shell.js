@@ -10,6 +10,7 @@ if (dropDrafts()) toast("An admin has erased text from history, so your unsaved 
 
 const UNITS = [["year", 31536000], ["month", 2592000], ["day", 86400], ["hour", 3600], ["minute", 60]];
 const relative = new Intl.RelativeTimeFormat("en");
+const absolute = new Intl.DateTimeFormat(undefined, { weekday: "short", day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" });
 
 function tellTimes() {
   for (const time of document.querySelectorAll("time[data-ago]")) {
@@ -20,6 +21,7 @@ function tellTimes() {
     time.textContent = unit ? relative.format(Math.trunc(seconds / size), unit) : seconds > 5 ? "within a minute" : "just now";
     time.title ||= at.toLocaleString();
   }
+  for (const time of document.querySelectorAll("time[data-at]")) time.textContent = absolute.format(new Date(time.dateTime));
 }
 tellTimes();
 setInterval(tellTimes, 15000);
