@@ -187,7 +187,7 @@ def test_each_editor_writes_to_its_own_target_and_keeps_hidden_rows(server, page
     page.get_by_label("New item").fill("d")
     page.keyboard.press("Enter")
     page.get_by_label("on", exact=True).check()
-    page.get_by_label("size").select_option("2")
+    page.get_by_role("combobox", name="size").select_option("2")
     page.get_by_label("seats").fill("4")
     page.keyboard.press("Enter")
     page.get_by_label("team").select_option(label="y")

@@ -1,7 +1,6 @@
-// A board's own page: its cards, arranging them, and its name.
+// A board's own page: its cards, its name and whether it is archived.
 
 import "./board.js";
-import "./board-arrange.js";
 import { refresh } from "./morph.js";
 
 const header = document.getElementById("board-header");
