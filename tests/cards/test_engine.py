@@ -22,16 +22,23 @@ class Arithmetic:
     def run_steps(self, steps, document):
         if document["card_data"].get("throw"):
             return Steps({}, {"v": "thrown"})
-        inputs = [document["card_data"]["n"], *document["requires"].values(), *document["fetched_sources"].values()]
-        return Steps({"v": sum(inputs) % document["card_data"].get("modulus", 1000)}, {})
+        data = document["card_data"]
+        total = data["n"] + fold(document["requires"]) + sum(document["fetched_sources"].values())
+        return Steps({"v": total % data.get("modulus", 1000)}, {})
+
+
+def fold(requires):
+    """Return a sum of the tokens, which for an object depends on the order of its keys."""
+    return sum(next(iter(one.values())) if isinstance(one, dict) else one for one in requires.values())
 
 
 def card(card_id, requires="", provides=None, sources=(), **data):
+    ref = "card_data.pair" if "pair" in data else "computed_values.v"
     return Card(
         {
             "id": card_id,
             "requires": list(requires),
-            "provides": [{"bindTo": token, "ref": "computed_values.v"} for token in provides or card_id],
+            "provides": [{"bindTo": token, "ref": ref} for token in provides or card_id],
             "compute": [{"bindTo": "v", "expr": ""}],
             "source_defs": list(sources),
             "card_data": {"n": 1, **data},
@@ -40,14 +47,16 @@ def card(card_id, requires="", provides=None, sources=(), **data):
 
 
 def answer(source, requires):
-    return source.get("n", 0) + 7 * sum(requires.values())
+    return source.get("n", 0) + 7 * fold(requires)
 
 
 class Bench:
     """A board whose jobs wait until the test finishes them."""
 
     def __init__(self, *cards):
-        self.engine, self.entries, self.jobs, self.now, self.computes = Engine(), {}, [], 1000.0, Counter()
+        self.engine, self.entries, self.jobs, self.now, self.computes = Engine(), {}, [], 100_000.0, Counter()
+        # Unlike `now`, this is never set back. `answered` has its value at each source's last result.
+        self.elapsed, self.answered = 0, {}
         for one in cards:
             self.put(one)
 
@@ -67,8 +76,11 @@ class Bench:
             self.computes[job.card.id] += 1
             self.engine.computed(job, job.run(Arithmetic()), self.now)
         else:
-            result = "down" if fail else Fetched(answer(source, job.requires), self.now)
-            self.engine.fetched(job, source["bindTo"], result, self.now)
+            reply = answer(source, job.requires)
+            if not fail:
+                self.answered[job.card.id, source["bindTo"]] = self.elapsed
+            result = "down" if fail else Fetched(reply, self.now)
+            self.engine.fetched(job, source["bindTo"], result, self.now, request=f"for {reply}")
         return job
 
     def run(self, fail=False):
@@ -88,7 +100,9 @@ class Bench:
         return status.is_fresh(self.engine, self.engine.slots[card_id], self.now)
 
     def wait(self, seconds):
-        self.now += seconds
+        """Let time pass or, for a negative number, set the clock back."""
+        self.engine.fire_timers(self.now)
+        self.now, self.elapsed = self.now + seconds, self.elapsed + max(seconds, 0)
         self.engine.fire_timers(self.now)
         self.collect()
         return self
@@ -105,9 +119,10 @@ class Bench:
             supplier = max(producers, key=lambda name: self.entries[name].place, default=None)
             if supplier is None or supplier in (*trail, card_id):
                 return None
-            requires[token] = self.from_scratch(supplier, (*trail, card_id))
-        if None in requires.values():
-            return None
+            value = self.from_scratch(supplier, (*trail, card_id))
+            if value is None:
+                return None
+            requires[token] = cards[supplier].data.get("pair", value)
         fetched = {source["bindTo"]: answer(source, requires) for source in cards[card_id].sources}
         return cards[card_id].run(Arithmetic(), requires, fetched, {}, None)[0]["computed_values"].get("v")
 
@@ -130,6 +145,8 @@ def random_card(rng):
     ]
     provides = card_id + (rng.choice(TOKENS) if rng.random() < 0.1 else "")
     data = {"n": rng.randrange(4), "modulus": rng.choice([2, 1000]), "throw": rng.random() < 0.05}
+    if rng.random() < 0.2:
+        data["pair"] = dict(rng.sample([("p", 1), ("q", 2)], 2))
     return card(card_id, rng.sample(pool, min(len(pool), rng.randrange(3))), set(provides), sources, **data)
 
 
@@ -141,10 +158,33 @@ def check(bench):
         assert entry["stale"] or bench.is_fresh(entry["name"])
         if bench.is_fresh(entry["name"]):
             assert bench.value(entry["name"]) == bench.from_scratch(entry["name"]) is not None
+            check_fresh(bench, entry["name"])
+        if entry["name"] not in bench.engine.unsettled:
+            check_settled(bench, entry)
+
+
+def check_fresh(bench, card_id):
+    """No result that the card rests on is older than its period of 5 seconds and the 10 of grace."""
+    for name in bench.engine.slots[card_id].card.periods:
+        assert bench.elapsed - bench.answered[card_id, name] <= 15
+    assert all(bench.is_fresh(one) for one in bench.engine.wiring.suppliers(card_id))
+
+
+def check_settled(bench, entry):
+    """A value rests on a reply to each current request, and every contested token is reported."""
+    engine = bench.engine
+    slot = engine.slots[entry["name"]]
+    if bench.value(entry["name"]) is not None and not slot.waiting:
+        requires, replies = engine.inputs(slot.card)[0], slot.state.fetched()
+        for source in slot.card.sources:
+            assert source["optionalForCompletionGating"] or replies[source["bindTo"]] == answer(source, requires)
+    providers = Counter(token for one in engine.slots.values() for token in one.card.provides)
+    contested = {token for token in [*slot.card.provides, *slot.card.requires] if providers[token] > 1}
+    assert {error["bindTo"] for error in entry["errors"] if error["kind"] == "conflict"} == contested
 
 
 def disturb(bench, rng):
-    bench.now += 1
+    bench.now, bench.elapsed = bench.now + 1, bench.elapsed + 1
     roll = rng.random()
     if roll < 0.2:
         bench.put(random_card(rng))
@@ -154,6 +194,11 @@ def disturb(bench, rng):
         bench.restart()
     elif roll < 0.3:
         bench.engine.fire_timers(bench.now)
+    elif roll < 0.33:
+        bench.wait(rng.choice([-500, -8, 8, 500]))
+    elif roll < 0.38 and (paired := [slot.card for slot in bench.engine.slots.values() if "pair" in slot.card.data]):
+        old = rng.choice(paired)
+        bench.put(Card(old.document | {"card_data": old.data | {"pair": dict(reversed(old.data["pair"].items()))}}))
     elif bench.jobs:
         bench.finish(rng.randrange(len(bench.jobs)), fail=rng.random() < 0.1)
 
@@ -175,6 +220,7 @@ def test_every_value_not_marked_stale_equals_a_from_scratch_evaluation(seed):
         if any(source.error for source in slot.state.sources.values()):
             bench.put(slot.card)
     # A timer waits for those of the cards after it.
+    bench.run().wait(1)
     for _ in TOKENS:
         bench.run().wait(0).run()
     check(bench)
@@ -213,7 +259,7 @@ def test_a_failing_timer_backs_off_and_recovers():
     bench = Bench(card("a", sources=[{"bindTo": "x", "refreshEvery": 10}, {"bindTo": "untimed"}])).run()
     times = []
     for second in range(1, 171):
-        bench.now = 1000.0 + second
+        bench.now += 1
         bench.engine.fire_timers(bench.now)
         bench.collect()
         times += [second] * len(bench.jobs)
@@ -250,3 +296,31 @@ def test_a_value_stays_fresh_during_a_refresh_until_its_source_is_overdue():
     assert [bench.is_fresh(one) for one in "abc"] == [False, False, True]
     assert [(one["card"], one["kind"]) for one in bench.card("b")["errors"]] == [("a", "overdue")]
     assert bench.run().is_fresh("b")
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_timed_source_is_fetched_every_period_whatever_the_edits_and_the_clock(seed):
+    rng, timed = random.Random(seed), card("a", sources=[{"bindTo": "x", "refreshEvery": 20}])
+    bench, fetched_at = Bench(timed).run(), 0
+    for _ in range(150):
+        roll = rng.random()
+        if roll < 0.02:
+            bench.wait(-rng.choice([5, 15, 3600]))
+        elif roll < 0.4:
+            # An edit, which is answered from the cache.
+            bench.put(timed)
+            job = bench.engine.next_job(bench.now)
+            bench.engine.fetched(job, "x", Fetched(0, bench.now - (bench.elapsed - fetched_at)), bench.now)
+            bench.run()
+        is_due = bench.elapsed + 1 - fetched_at == 20
+        assert bool(bench.wait(1).jobs) == is_due
+        fetched_at = bench.elapsed if is_due else fetched_at
+        assert bench.run().is_fresh("a")
+
+
+def test_a_saved_result_from_the_future_is_fetched_again():
+    bench = Bench(card("a", sources=[{"bindTo": "x", "refreshEvery": 20}])).run()
+    bench.now -= 3600
+    bench.restart()
+    assert not bench.run().is_fresh("a")
+    assert bench.wait(0).run().is_fresh("a")

@@ -51,6 +51,7 @@ class ThreadServer(Endpoint):
         with ExitStack() as stack:
             listener = stack.enter_context(listening.listen(host, port, settings))
             core = stack.enter_context(open_core(settings))
+            self.core = core
             admin = identity.first_admin(core)
             self.token = token or (admin and admin.token)
             self.url, self.port = listening.url_of(listener, tls=bool(settings.tls_cert)), listener.getsockname()[1]

@@ -1,5 +1,6 @@
 """Reads a card's document and runs its steps. The live engine and preflight share this."""
 
+import re
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ from loreboard.model.values import ABSENT, Expressions, Json, Steps, is_too_deep
 DEFAULT_SAMPLES = 100
 # For all of a card's tokens. A `ref` of `requires` wraps its inputs, so a chain could otherwise grow without end.
 TOKEN_BYTES = 64 * 1024 * 1024
+_TESTED_SOURCE = re.compile(r"\$exists\(\s*fetched_sources\.(?:`([^`]+)`|(\w+))")
 
 
 class Tokens(NamedTuple):
@@ -39,6 +41,12 @@ class Card:
     def periods(self) -> dict[str, float]:
         """The `refreshEvery` of each source that has one."""
         return {one["bindTo"]: one["refreshEvery"] for one in self.sources if one.get("refreshEvery") is not None}
+
+    @cached_property
+    def needed_sources(self) -> list[str]:
+        """The sources without whose results the steps must not run: all but the optional, and those they test for."""
+        tested = {quoted or plain for _, expr in self.steps for quoted, plain in _TESTED_SOURCE.findall(expr)}
+        return [one["bindTo"] for one in self.sources if gates(one) and one["bindTo"] not in tested]
 
     def projections(self, expressions: Expressions, source: Json, requires: Mapping[str, Any]) -> Steps:
         wanted = source.get("projections")
@@ -74,6 +82,15 @@ class Card:
         tokens = self.tokens(namespaces)
         return namespaces, tokens._replace(errors=tokens.errors | errors)
 
+    def without_results(self, requires: Json, previous: Json) -> tuple[Json, Tokens]:
+        """Return what `run` does for a card that lacks a result: its series, and the tokens that need no source."""
+        namespaces = self.sampled(self.namespaces(requires, {}, {}), previous, None)
+        tokens = self.tokens(namespaces)
+        for token, ref in self.provides.items():
+            if ref.partition(".")[0] in ("fetched_sources", "computed_values"):
+                del tokens.values[token], tokens.digests[token]
+        return namespaces, tokens
+
     def tokens(self, namespaces: Json) -> Tokens:
         """Return the tokens that the card provides. One that declares none provides its data under its id."""
         found, room = Tokens({}, {}, {}), TOKEN_BYTES
@@ -95,6 +112,11 @@ class Card:
     def _pairs(self, key: str, field: str) -> list[tuple[str, str]]:
         pairs = ((item.get("bindTo"), item.get(field)) for item in self._listed(key, dict))
         return [(name, text) for name, text in pairs if isinstance(name, str) and isinstance(text, str)]
+
+
+def gates(source: Json) -> bool:
+    """Return whether a card waits for this source."""
+    return source.get("optionalForCompletionGating") is not True
 
 
 def _is_sample(value: Any) -> bool:

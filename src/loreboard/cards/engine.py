@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from loreboard.cards.card import Card
 from loreboard.cards.jobs import Compute, Computed, Fetch, Renewable
-from loreboard.cards.state import NEVER, CardState, Entry, Expiry, SourceState
+from loreboard.cards.state import CLOCK_SLACK_SECONDS, NEVER, CardState, Entry, Expiry, SourceState
 from loreboard.cards.wiring import Wiring
 from loreboard.model.values import Fetched, Json
 
@@ -34,6 +34,8 @@ class Slot:
     due: set[str] = field(default_factory=set)
     # It lacks an input, or is on a cycle.
     waiting: bool = False
+    # It has no values, because a source that it needs, its own or upstream, has no result.
+    no_data: bool = False
     # The upstream cards that have an error or an incomplete result.
     degraded_by: list[str] = field(default_factory=list)
     # The first of its own and all upstream results to become overdue.
@@ -81,6 +83,7 @@ class Engine:
         self._timed: dict[str, Slot] = {}
         self._reading_graph: dict[str, Slot] = {}
         self._changes = Changes()
+        self._timers_checked_at = 0.0
 
     @property
     def backlog(self) -> set[str]:
@@ -128,11 +131,18 @@ class Engine:
             self._unsettle([card_id])
 
     def fire_timers(self, now: float) -> None:
+        """Start the fetches that are due. A clock set forward counts as time passed, as it is after a suspend."""
+        if self._timers_checked_at > now + CLOCK_SLACK_SECONDS:
+            for slot in self.slots.values():
+                slot.state.set_back(self._timers_checked_at - now)
+            self._changes.states.update(self.slots)
+            self._unsettle(self.slots)
+        self._timers_checked_at = now
         for card_id, slot in self._timed.items():
             if slot.fetch or slot.waiting or slot.due:
                 continue
             timed = slot.card.periods.items()
-            times = {name: slot.state.sources.get(name, SourceState()).due(period) for name, period in timed}
+            times = {name: slot.state.sources.get(name, SourceState()).due(period, now) for name, period in timed}
             first = min(times.values())
             if first <= now and (first + _MAX_TIMER_DELAY_SECONDS <= now or self._is_settled(card_id)):
                 slot.due = {name for name, time in times.items() if time <= now}
@@ -193,12 +203,14 @@ class Engine:
                 return job
         return None
 
-    def fetched(self, job: Fetch, name: str, result: Fetched | str, now: float) -> None:
+    def fetched(self, job: Fetch, name: str, result: Fetched | str, now: float, request: str = "") -> None:
         """Record one source's result, or its error. That of an abandoned job is dropped."""
         slot = self.slots.get(job.card.id)
         if slot is None or slot.fetch is not job:
             return
         job.arrived[name] = result
+        # A timer asks with the same inputs, though its request may name the time.
+        job.requests[name] = "" if job.reason == "timer" else request
         job.awaited.discard(name)
         if not job.awaited:
             self._deliver(slot, job, now)
@@ -220,7 +232,7 @@ class Engine:
         state.fault = result if isinstance(result, str) else None
         if not isinstance(result, str):
             self._changes.values.add(card_id)
-            self._changes.tokens.update(name for name, one in result.digests.items() if one != state.digests.get(name))
+            self._changes.tokens.update(name for name, _ in result.digests.items() ^ state.digests.items())
             state.step_errors = {name: job.step_error(name, error, now) for name, error in result.errors.items()}
             state.computed, state.outputs, state.digests = result.values, result.outputs, result.digests
             state.completed_at = now
@@ -287,11 +299,28 @@ class Engine:
         )
         slot.degraded_by = sorted(degraded)[:_MAX_CAUSES]
         slot.expiry = min([_own_expiry(slot, now), *(one.expiry for one in before)])
-        if slot.waiting:
-            self._abandon(slot)
-            self._settle(slot)
-            return None
-        return self._next_step(slot, requires, now, work)
+        if not slot.waiting:
+            slot.no_data = slot.state.lacks(card.needed_sources)
+            return self._next_step(slot, requires, now, work)
+        self._abandon(slot)
+        slot.no_data = not on_cycle and any(one and one.no_data for one in map(self._supplier, missing))
+        if slot.no_data and slot.state.fetched_for:
+            if not work:
+                return None
+            self._clear(slot)
+        self._settle(slot)
+        return None
+
+    def _clear(self, slot: Slot) -> None:
+        """Drop a card's results and values, which came of data that no longer stands. Its series stay."""
+        state = slot.state
+        self._changes.tokens.update(state.digests)
+        self._changes.values.add(slot.card.id)
+        self._changes.states.add(slot.card.id)
+        state.computed = slot.card.without_results({}, state.computed)[0]["computed_values"]
+        state.sources, state.outputs, state.digests, state.step_errors = {}, {}, {}, {}
+        state.fetched_for, state.computed_for, state.incomplete, state.fault = "", "", False, None
+        slot.expiry = NEVER
 
     def _next_step(self, slot: Slot, requires: Json, now: float, work: bool) -> Fetch | Compute | None:
         """Fetch, compute or settle a card that has all its inputs."""
@@ -335,7 +364,7 @@ class Engine:
     def _deliver(self, slot: Slot, job: Fetch, now: float) -> None:
         state = slot.state
         sources = {one["bindTo"]: state.sources.get(one["bindTo"], SourceState()) for one in slot.card.sources}
-        sources |= {name: sources[name].after(result, now) for name, result in job.arrived.items()}
+        sources |= {name: sources[name].after(result, now, job.requests[name]) for name, result in job.arrived.items()}
         job.pending -= job.arrived.keys()
         job.arrived.clear()
         state.incomplete = bool(job.pending)

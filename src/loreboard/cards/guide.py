@@ -88,6 +88,7 @@ GUIDE: Json = {
         "Group with rows{region: $sum(amount)}, sort with rows^(>amount), take five with (rows)[[0..4]].",
         "Text is not a number: use $number(x). $round takes halves to even. Division by zero gives null.",
         "$sum, $max, $min and $average pass over blank cells. Regular expressions are JavaScript's.",
+        "While a source has no result, no step runs and dependants wait, unless one tests $exists(fetched_sources.x).",
         "A step that fails or runs too long leaves its key out, and later steps still run.",
     ],
     "examples": [_ORDERS, _SPEND],

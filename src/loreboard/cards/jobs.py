@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from loreboard.cards.card import Card, present
+from loreboard.cards.card import Card, gates, present
 from loreboard.cards.state import CardState, SourceState
 from loreboard.model.values import ABSENT, Expressions, Fetched, Json, read_path
 
@@ -17,10 +17,12 @@ class Fetch:
     reason: Literal["change", "retrigger", "timer"]
     # Results or errors, by `bindTo`. They are applied only once every source that gates the card has answered.
     arrived: dict[str, Fetched | str] = field(default_factory=dict)
+    # A hash of what each was asked.
+    requests: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.pending: set[str] = {one["bindTo"] for one in self.sources}
-        self.awaited = {one["bindTo"] for one in self.sources if one.get("optionalForCompletionGating") is not True}
+        self.awaited = {one["bindTo"] for one in self.sources if gates(one)}
 
 
 class Renewable(NamedTuple):
@@ -53,8 +55,12 @@ class Compute:
     sample_at: float | None
 
     def run(self, expressions: Expressions) -> Computed:
-        before = self.before
-        namespaces, tokens = self.card.run(expressions, self.requires, self.fetched, before.computed, self.sample_at)
+        card, before = self.card, self.before
+        if before.lacks(card.needed_sources):
+            # Steps would take no result for an empty one, and count zero.
+            namespaces, tokens = card.without_results(self.requires, before.computed)
+        else:
+            namespaces, tokens = card.run(expressions, self.requires, self.fetched, before.computed, self.sample_at)
         outputs, digests, errors = tokens
         if errors:
             # Dependants keep the last good value, rather than compute with none.

@@ -1,7 +1,8 @@
 """What the engine knows of one card, in a form that is saved as JSON."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import orjson
@@ -9,6 +10,9 @@ import orjson
 from loreboard.cards.card import present
 from loreboard.model.values import ABSENT, Fetched, Json
 
+# A clock that goes back by less than this has only been adjusted.
+CLOCK_SLACK_SECONDS = 1
+_MIN_PAUSE_SECONDS = 1
 _MAX_BACKOFF_SECONDS = 3600
 # A result is overdue once its successor is late by one more period, kept within these bounds.
 _MIN_GRACE_SECONDS, _MAX_GRACE_SECONDS = 10, 60
@@ -43,14 +47,24 @@ class SourceState:
     tried_at: float = 0
     error: str | None = None
     failures: int = 0
+    # A hash of what was last asked, or empty if that is not known.
+    request: str = ""
 
-    def after(self, result: Fetched | str, now: float) -> "SourceState":
-        if isinstance(result, str):
-            return SourceState(self.value, self.at, now, result, self.failures + 1)
-        return SourceState(result.value, result.at, now)
+    def after(self, result: Fetched | str, now: float, request: str = "") -> "SourceState":
+        """Return the state after a result or an error. An error keeps the last result, unless `request` is another."""
+        request = request or self.request
+        if not isinstance(result, str):
+            return SourceState(result.value, min(result.at, now), now, request=request)
+        last = self if self.request in ("", request) else SourceState()
+        return SourceState(last.value, last.at, now, result, last.failures + 1, request)
 
-    def due(self, period: float) -> float:
+    def due(self, period: float, now: float) -> float:
         """Return when to fetch again. Each failure in a row doubles the wait."""
+        if self.tried_at > now + CLOCK_SLACK_SECONDS:
+            return -math.inf
+        if self.at is not None and not self.error:
+            # From the real fetch, or each cached reply would put the next one off.
+            return max(min(self.at, self.tried_at) + period, self.tried_at + _MIN_PAUSE_SECONDS)
         return self.tried_at + min(period * 2 ** min(self.failures, 20), max(period, _MAX_BACKOFF_SECONDS))
 
     def overdue_at(self, period: float, now: float) -> float:
@@ -92,6 +106,23 @@ class CardState:
         return bool(
             self.incomplete or self.fault or self.step_errors or any(one.error for one in self.sources.values())
         )
+
+    def lacks(self, names: Iterable[str]) -> bool:
+        """Return whether any of these sources has no result."""
+        return any(name not in self.sources or self.sources[name].at is None for name in names)
+
+    def set_back(self, seconds: float) -> None:
+        """Follow a clock that has been set back, so that everything keeps its age."""
+
+        def earlier(time: float | None) -> float | None:
+            return time and time - seconds
+
+        self.sources = {
+            name: replace(one, at=earlier(one.at), tried_at=one.tried_at - seconds)
+            for name, one in self.sources.items()
+        }
+        self.started_at, self.completed_at = earlier(self.started_at), earlier(self.completed_at)
+        self.restarted_at, self.good_at = earlier(self.restarted_at), earlier(self.good_at)
 
     def dump(self) -> bytes:
         return orjson.dumps(self)

@@ -1,17 +1,18 @@
 """Builds the status of a board and its cards as clients read it, and the outline that draws their links."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from loreboard.cards.engine import Engine, Slot
+from loreboard.errors import some
 from loreboard.model.dates import timestamp
 from loreboard.model.values import Json, read_path
 
 _COUNTERS = ("completed", "eligible", "pending", "blocked", "in_progress", "failed", "unresolved")
 # Worst first.
-STATES = ("error", "cycle", "missing", "waiting", "stale", "running", "ok")
+STATES = ("error", "cycle", "conflict", "missing", "waiting", "stale", "running", "ok")
 _OVERDUE = "its last result is older than refreshEvery allows"
 
 
@@ -83,6 +84,8 @@ def health(engine: Engine, slot: Slot, now: float) -> Json:
     errors = [error for one in (slot, *upstream) for error in _errors(one)]
     if cycle := engine.wiring.cycles.get(slot.card.id):
         errors.append({"card": slot.card.id, "kind": "cycle", "error": f"cycle: {' -> '.join(cycle)}"})
+    for token, providers in engine.wiring.contested(slot.card.id).items():
+        errors.append({"card": slot.card.id, "kind": "conflict", "bindTo": token, "error": _conflict(providers)})
     if slot.expiry.at < now:
         _, card_id, name = slot.expiry
         errors.append({"card": card_id, "kind": "overdue", "bindTo": name, "error": _OVERDUE})
@@ -121,6 +124,10 @@ def _errors(slot: Slot) -> list[Json]:
     if state.fault:
         found.append(entry("fault", "", state.fault, state.completed_at, state.good_at))
     return found
+
+
+def _conflict(providers: Sequence[str]) -> str:
+    return f"provided by {some(providers, 5)}; cards that require it get the value of {providers[-1]}"
 
 
 def _status(engine: Engine, slot: Slot) -> str:
@@ -172,6 +179,8 @@ def state_of(engine: Engine, slot: Slot, now: float) -> str:
     card, state = slot.card, slot.state
     if card.id in engine.wiring.cycles:
         return "cycle"
+    if engine.wiring.contested(card.id):
+        return "conflict"
     if slot.waiting:
         return "missing" if any(engine.wiring.supplier(token) is None for token in card.requires) else "waiting"
     if slot.expiry.at < now:

@@ -15,17 +15,30 @@ class Wiring:
         # For each card on a cycle, a path that leads from a card back to itself.
         self.cycles: dict[str, list[str]] = {}
         self._places: dict[str, int] = {}
-        self._producers: dict[str, set[str]] = {}
+        # In the order of their places.
+        self._producers: dict[str, tuple[str, ...]] = {}
         self._consumers: dict[str, set[str]] = {}
 
     def supplier(self, token: str) -> str | None:
         """Return the last registered card that provides the token, or else a card of that id that provides none."""
         if producers := self._producers.get(token):
-            return max(producers, key=self._places.__getitem__)
+            return producers[-1]
         return token if token in self.cards and not self.cards[token].provides else None
 
     def suppliers(self, card_id: str) -> list[str]:
         return [found for token in self.cards[card_id].requires if (found := self.supplier(token)) is not None]
+
+    def contested(self, card_id: str) -> dict[str, tuple[str, ...]]:
+        """Return the card's tokens, provided or required, that several cards provide, with those cards in order."""
+        card = self.cards[card_id]
+        return {token: found for token in (*card.provides, *card.requires) if len(found := self.providers(token)) > 1}
+
+    def providers(self, token: str) -> tuple[str, ...]:
+        return self._producers.get(token, ())
+
+    def names(self) -> set[str]:
+        """Return every card's id, and every token that is provided or required."""
+        return {*self.cards, *self._producers, *self._consumers}
 
     def is_required(self, token: str) -> bool:
         return token in self._consumers
@@ -53,12 +66,14 @@ class Wiring:
             return set()
         self._places[card_id] = place
         if old:
-            _unlist(self._producers, old.provides, card_id)
+            for token in old.provides:
+                self._set_providers(token, [one for one in self._producers[token] if one != card_id])
             _unlist(self._consumers, old.requires, card_id)
         if card:
-            for index, tokens in ((self._producers, card.provides), (self._consumers, card.requires)):
-                for token in tokens:
-                    index.setdefault(token, set()).add(card_id)
+            for token in card.provides:
+                self._set_providers(token, [*self.providers(token), card_id])
+            for token in card.requires:
+                self._consumers.setdefault(token, set()).add(card_id)
         else:
             del self._places[card_id]
             self.cycles.pop(card_id, None)
@@ -84,6 +99,11 @@ class Wiring:
         for card_id in sorted(waits):
             if card_id not in self.cycles and (path := self._cycle_from(card_id)):
                 self.cycles |= dict.fromkeys(path, path if len(path) <= _MAX_PATH_LENGTH else _shortened(path))
+
+    def _set_providers(self, token: str, card_ids: list[str]) -> None:
+        self._producers[token] = tuple(sorted(card_ids, key=self._places.__getitem__))
+        if not card_ids:
+            del self._producers[token]
 
     def _cycle_from(self, start: str) -> list[str]:
         came_from: dict[str, str] = {}

@@ -55,14 +55,14 @@ class Expressions(Protocol):
 
 def digest(value: Any) -> str:
     """Return a hash that is equal for equal JSON, whatever the order of its keys."""
-    return sized_digest(value)[1]
+    return sized_digest(value, orjson.OPT_SORT_KEYS)[1]
 
 
-def sized_digest(value: Any) -> tuple[int, str]:
-    """Return how many bytes of JSON a value has, and its `digest`."""
+def sized_digest(value: Any, option: int | None = None) -> tuple[int, str]:
+    """Return the size and a hash of a value's JSON. The order of keys counts, since an expression can read it."""
     if value is ABSENT:
         return 0, ""
-    text = orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+    text = orjson.dumps(value, option=option)
     return len(text), hashlib.blake2b(text, digest_size=12).hexdigest()
 
 

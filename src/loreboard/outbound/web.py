@@ -1,6 +1,7 @@
 """Sends a source's HTTP requests, within limits on redirects, size and concurrency. No cookie is kept."""
 
 import asyncio
+import time
 from collections import OrderedDict
 from collections.abc import Mapping
 from contextlib import aclosing
@@ -140,6 +141,8 @@ class Web:
 class CachedReply(NamedTuple):
     content: bytes
     at: float
+    # The same moment by `time.monotonic`, which cannot be set back.
+    monotonic_at: float
 
 
 class ReplyCache:
@@ -149,23 +152,28 @@ class ReplyCache:
         self._entries: OrderedDict[str, CachedReply] = OrderedDict()
         self._room = max_bytes
 
-    def get(self, key: str, newer_than: float) -> CachedReply | None:
+    def get(self, key: str, max_age: float, now: float) -> CachedReply | None:
+        """Return a reply that both clocks find young enough: one can be set back, and the other stops in a suspend."""
         cached = self._entries.get(key)
-        if cached is None or cached.at <= newer_than:
+        if cached is None:
+            return None
+        elapsed = time.monotonic() - cached.monotonic_at
+        if max(now - cached.at, elapsed) >= max_age:
             return None
         self._entries.move_to_end(key)
-        return cached
+        was_set_back = elapsed > now - cached.at + 1
+        return cached._replace(at=now - elapsed) if was_set_back else cached
 
     def put(self, key: str, cached: CachedReply) -> None:
         """Store a reply, unless a newer one is there already."""
-        if self.get(key, cached.at):
+        if key in self._entries and self._entries[key].monotonic_at > cached.monotonic_at:
             return
-        if key in self._entries:
-            self._drop(key)
+        self.drop(key)
         self._entries[key] = cached
         self._room -= len(cached.content) + _ENTRY_OVERHEAD
         while self._room < 0:
-            self._drop(next(iter(self._entries)))
+            self.drop(next(iter(self._entries)))
 
-    def _drop(self, key: str) -> None:
-        self._room += len(self._entries.pop(key).content) + _ENTRY_OVERHEAD
+    def drop(self, key: str) -> None:
+        if key in self._entries:
+            self._room += len(self._entries.pop(key).content) + _ENTRY_OVERHEAD

@@ -48,6 +48,8 @@ class Preview(Reply):
     namespaces: Json = Field(default_factory=dict)
     errors: dict[str, str] = Field(default_factory=dict)
     missing: list[str] = Field(default_factory=list)
+    # Each of its tokens that another card provides too, with that card.
+    contested: dict[str, str] = Field(default_factory=dict)
     sources: list[DraftSource] = Field(default_factory=list)
     provides: Json = Field(default_factory=dict)
     rival: Rival | None = None

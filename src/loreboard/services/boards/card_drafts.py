@@ -1,6 +1,8 @@
 """The card editor's operations: reading a card from text, previewing it against the live board, and saving it."""
 
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import count
 
 import orjson
 
@@ -33,6 +35,27 @@ def text_of(document: Json, form: str = "yaml") -> str:
     return card_text(without_files(document), form)
 
 
+def copy_of(board: Board, card_id: str) -> Json:
+    """Return a card's document under an unused id and unused token names, so that it takes over nothing."""
+    card = board.card(card_id).card
+    with board.driver.locked() as engine:
+        taken = engine.wiring.names()
+    names = {}
+    for token in card.provides:
+        names[token] = next(name for name in _copy_names(token, "_") if name not in taken)
+        taken.add(names[token])
+    # A removed card's id still has its history.
+    copy_id = next(name for name in _copy_names(card.id, "-") if name not in taken and not board.find(name))
+    provides = [one | {"bindTo": names[one["bindTo"]]} for one in card.document.get("provides", [])]
+    return card.document | {"id": copy_id} | ({"provides": provides} if provides else {})
+
+
+def _copy_names(name: str, joiner: str) -> Iterator[str]:
+    yield f"{name}{joiner}copy"
+    for number in count(2):
+        yield f"{name}{joiner}copy{joiner}{number}"
+
+
 @handles(api.PREVIEW_DRAFT)
 def preview_draft(core: Core, _actor: Actor, request: api.CardDraft) -> api.Preview:
     board = open_board(core, request.board)
@@ -44,6 +67,7 @@ def preview_draft(core: Core, _actor: Actor, request: api.CardDraft) -> api.Prev
     card = Card(keeping_files(document, stored.card.document) if stored else document)
     with board.driver.locked() as engine:
         requires, missing = engine.inputs(card)
+        contested = {token: one for token in card.provides for one in engine.wiring.providers(token) if one != card.id}
         slot = engine.slots.get(request.card_id)
         saved, previous = (dict(slot.state.sources), slot.state.computed) if slot else ({}, {})
         unchanged = slot.card.sources if slot else []
@@ -57,6 +81,7 @@ def preview_draft(core: Core, _actor: Actor, request: api.CardDraft) -> api.Prev
         namespaces=namespaces,
         errors=tokens.errors,
         missing=missing,
+        contested=contested,
         sources=[source for source, _ in results],
         provides=present(tokens.values) if card.provides else {},
         rival=_conflicting_version(board, card, request),

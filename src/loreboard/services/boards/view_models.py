@@ -86,7 +86,8 @@ def _view_model(
     before = [(one, engine.slots[one].state.computed_for) for one in slot.degraded_by if one in engine.slots]
     progress = (state.computed_for, state.deliveries, state.good_at, engine.wiring.cycles.get(card.id))
     fresh = status.is_fresh(engine, slot, now)
-    key = (slot.entry, progress, busy, fresh, slot.expiry.at < now, missing, before, archived, messages)
+    trouble = (missing, before, engine.wiring.contested(card.id), slot.expiry.at < now)
+    key = (slot.entry, progress, busy, fresh, trouble, archived, messages)
     if last and last.key == key:
         return last
     # Until it has worked from its new inputs it shows the old ones, and so never a mix.
@@ -95,7 +96,7 @@ def _view_model(
     computed = state.computed
     for name, value in status.last_good(slot).items():
         computed = with_path(computed, name, value)
-    dated = min((one.at for one in state.sources.values() if one.at), default=state.good_at)
+    dated = min((one.at for one in state.sources.values() if one.at), default=None if slot.no_data else state.good_at)
     cached[card.id] = CardViewModel(
         key=key,
         made=time.time_ns() // 1000,

@@ -46,7 +46,7 @@ def test_the_example_describes_checks_probes_and_fetches(home):
         monday = [{"date": "2026-03-02", "weekday": "Monday"}]
         assert live(board) == (monday, "")
         board.patch("card", day="soon")
-        assert live(board) == (monday, "Invalid isoformat string: 'soon'")
+        assert live(board) == (None, "Invalid isoformat string: 'soon'")
 
 
 def test_a_declared_kind_goes_to_the_executor_but_never_cli(board):

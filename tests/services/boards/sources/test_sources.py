@@ -2,6 +2,7 @@
 
 import gzip
 import threading
+import time
 
 import pytest
 
@@ -233,10 +234,11 @@ def test_abandoned_fetches_give_up_their_places(board, web):
 
 
 def test_the_cache_drops_what_was_used_longest_ago_and_keeps_the_newer_reply():
-    cache = ReplyCache(max_bytes=25_000)
+    cache, start = ReplyCache(max_bytes=25_000), time.monotonic()
     for key in "ab":
-        cache.put(key, CachedReply(bytes(10_000), 5))
-    cache.put("a", CachedReply(b"older", 4))
-    cache.put("c", CachedReply(bytes(10_000), 6))
-    assert [kept and kept.at for kept in (cache.get(key, 0) for key in "abc")] == [5, None, 6]
-    assert cache.get("a", newer_than=5) is None
+        cache.put(key, CachedReply(bytes(10_000), 5, start))
+    cache.put("a", CachedReply(b"older", 4, start - 1))
+    assert cache.get("a", 9000, now=1000)
+    cache.put("c", CachedReply(bytes(10_000), 6, start))
+    assert [kept and kept.at for kept in (cache.get(key, 9000, now=1000) for key in "abc")] == [5, None, 6]
+    assert cache.get("a", 995, now=1000) is None

@@ -6,12 +6,11 @@ from starlette.responses import JSONResponse, Response
 from loreboard.cards.status import title_of
 from loreboard.model.api import card_drafts
 from loreboard.model.api.base import In, Operation, Out
-from loreboard.model.api.cards import GET_CARD
 from loreboard.server.web.diffs import diff
 from loreboard.server.web.elements import draw_view
 from loreboard.server.web.routing import Pages, Visit
 from loreboard.server.web.starters import STARTERS
-from loreboard.services.boards.card_drafts import text_of
+from loreboard.services.boards.card_drafts import copy_of, text_of
 from loreboard.services.boards.inspection import named_board
 from loreboard.services.boards.live.registry import open_board
 
@@ -21,8 +20,7 @@ page = Pages()
 @page("/boards/{board}/new")
 def new_card(visit: Visit) -> Response:
     if visit["copy"]:
-        document = visit.call(GET_CARD, board=visit["board"], card_id=visit["copy"]).data
-        return _editor(visit, text=text_of({**document, "id": f"{document['id']}-copy"}))
+        return _editor(visit, text=text_of(copy_of(open_board(visit.core, visit["board"]), visit["copy"])))
     starter = visit["starter"] if visit["starter"] in STARTERS else next(iter(STARTERS))
     return _editor(visit, text=STARTERS[starter][1], starter=starter)
 

@@ -20,6 +20,7 @@ from loreboard.runtime.event_loop import EventLoop
 from loreboard.sandbox.jsonata import Jsonata
 from loreboard.sandbox.pool import Unwanted
 from loreboard.services.boards.live.streams import Streams
+from loreboard.services.boards.sources.base import request_digest
 from loreboard.services.boards.sources.registry import Sources
 
 logger = logging.getLogger(__name__)
@@ -211,6 +212,7 @@ class Driver:
 
     async def _fetch(self, job: Fetch, source: Json) -> None:
         result: Fetched | str
+        projected = Steps({}, {})
         try:
             evaluator = expressions(self._core)
             projected = await asyncio.wrap_future(
@@ -223,12 +225,12 @@ class Driver:
             logger.exception("A source of card %r of board %s could not be fetched", job.card.id, self._board)
             result = _FAULT
         self._core.failures["fetch"] += isinstance(result, str)
-        _THREADS.submit(self._deliver, job, source["bindTo"], result)
+        _THREADS.submit(self._deliver, job, source["bindTo"], result, request_digest(source, projected.values))
 
-    def _deliver(self, job: Fetch, name: str, result: Fetched | str) -> None:
+    def _deliver(self, job: Fetch, name: str, result: Fetched | str, request: str) -> None:
         with self._lock:
             backlog = self._engine.backlog
-            self._engine.fetched(job, name, result, self._core.clock())
+            self._engine.fetched(job, name, result, self._core.clock(), request)
             if not job.pending:
                 self._fetches.pop(job, None)
         self.drive(backlog)

@@ -12,7 +12,7 @@ from pydantic.alias_generators import to_camel
 
 from loreboard.errors import SourceFailed
 from loreboard.model.problems import describe
-from loreboard.model.values import ABSENT, Fetched, Json, read_path
+from loreboard.model.values import ABSENT, Fetched, Json, digest, read_path
 
 Reason = Literal["change", "retrigger", "timer", "preflight"]
 T = TypeVar("T")
@@ -23,6 +23,8 @@ FETCH_SECONDS, MAX_FETCH_SECONDS = 120, 3600
 PREFLIGHT_SECONDS, MAX_PREFLIGHT_SECONDS = 60, 300
 # What the templates of one source, and the values put in them, may add up to.
 FILLED_CHARS = 1024 * 1024
+# These say when and how a source is fetched, or what its result is called, but not what it is asked.
+_NOT_OF_THE_REQUEST = ("outputFile", "projections", "timeout", "refreshEvery", "optionalForCompletionGating")
 _PLACEHOLDER = re.compile(r"\{\{ *+(secret\.)?([\w.-]++) *+\}\}")
 
 
@@ -114,6 +116,11 @@ def parse(model: type[F], given: Any, key: str = "") -> F:
         return model.model_validate({name: value for name, value in given.items() if value is not None})
     except ValidationError as error:
         raise SourceFailed(*(f"{key}: {one}" if key else one for one in describe(error))) from None
+
+
+def request_digest(source: Json, projections: Json) -> str:
+    """Return a hash of what a source is asked, to tell whether an earlier result still answers it."""
+    return digest([{key: one for key, one in source.items() if key not in _NOT_OF_THE_REQUEST}, projections])
 
 
 def secret_names(*templates: str) -> list[str]:

@@ -2,7 +2,9 @@
 
 import asyncio
 import codecs
+import math
 import re
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -84,7 +86,7 @@ class Urls(Fields):
         None,
         ge=0,
         description=f"Seconds for which a reply is reused. If unset, {CACHE_SECONDS} for a GET, and a retrigger "
-        "fetches afresh. refreshEvery always does.",
+        "fetches afresh. Never longer than refreshEvery.",
     )
     max_pages: int = Field(
         1,
@@ -141,6 +143,7 @@ class _UrlsFetch:
 
     fields: Urls
     reason: Reason
+    refresh_every: float | None
     received: Budget = field(default_factory=Budget)
     result: Budget = field(default_factory=Budget)
     slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(URLS_AT_ONCE))
@@ -154,9 +157,9 @@ class _UrlsFetch:
         """The age in seconds up to which a cached reply will do."""
         if not self.fills_cache or self.reason == "timer":
             return 0
-        if self.fields.cache_timeout is not None:
-            return self.fields.cache_timeout
-        return CACHE_SECONDS if self.reason == "change" else 0
+        default = CACHE_SECONDS if self.reason == "change" else 0
+        timeout = default if self.fields.cache_timeout is None else self.fields.cache_timeout
+        return min(timeout, self.refresh_every or math.inf)
 
 
 class UrlsKind(SourceKind[Urls]):
@@ -196,7 +199,8 @@ class UrlsKind(SourceKind[Urls]):
         return not _secrets_named(fields)
 
     async def fetch(self, fields: Urls, request: SourceRequest) -> Fetched:
-        run, planned = _UrlsFetch(fields, request.reason), await self._plan(fields, request)
+        run = _UrlsFetch(fields, request.reason, request.common.refresh_every)
+        planned = await self._plan(fields, request)
         tasks = [asyncio.create_task(self._fetch_one(run, one)) for one in planned]
         try:
             parts = await asyncio.gather(*tasks)
@@ -238,13 +242,25 @@ class UrlsKind(SourceKind[Urls]):
             return await self._fresh(run, call, key)
         # Cards that want the same reply at the same time send one request.
         async with self._key_locks.setdefault(key, asyncio.Lock()):
-            if kept := self._cache.get(key, self._core.clock() - run.max_age):
+            if kept := self._cache.get(key, run.max_age, self._core.clock()):
                 run.result.spend(len(kept.content))
                 return kept
             return await self._fresh(run, call, key)
 
     async def _fresh(self, run: _UrlsFetch, call: Call, key: str) -> CachedReply:
-        at = self._core.clock()
+        if not run.fills_cache:
+            return await self._send(run, call)
+        try:
+            reply = await self._send(run, call)
+        except BaseException:
+            # Otherwise the next edit would hide the failure behind the reply before it. A timeout comes as a cancel.
+            self._cache.drop(key)
+            raise
+        self._cache.put(key, reply)
+        return reply
+
+    async def _send(self, run: _UrlsFetch, call: Call) -> CachedReply:
+        at, monotonic_at = self._core.clock(), time.monotonic()
         pages, seen = [], set()
         for _ in range(run.fields.max_pages):
             page = await self._web.get(call, run.received)
@@ -254,10 +270,7 @@ class UrlsKind(SourceKind[Urls]):
             link = _next_link(page) if len(pages) < run.fields.max_pages else None
             if not link or (call := page.call.onward(link)).url in seen:
                 break
-        kept = CachedReply(_joined(pages) if run.fields.max_pages > 1 else pages[0], at)
-        if run.fills_cache:
-            self._cache.put(key, kept)
-        return kept
+        return CachedReply(_joined(pages) if run.fields.max_pages > 1 else pages[0], at, monotonic_at)
 
 
 def _next_link(page: Page) -> str | None:
