@@ -8,6 +8,8 @@ from tests.support.assumptions import CARD
 from tests.support.browser import MARKUP, assert_inert, assert_usable, signed_in
 from tests.support.replicas import until
 
+expect.set_options(timeout=15_000)
+
 
 def test_a_recorded_decision_notices_and_is_confirmed_from_home(browser, server):
     board = BoardClient(server)

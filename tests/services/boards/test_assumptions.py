@@ -8,6 +8,7 @@ import pytest
 
 from benchmarks.board_client import BoardClient
 from loreboard.graph.upkeep.assumptions import followed
+from loreboard.model.api.redactions import REDACT
 from loreboard.model.assumption import Assumption, Reading
 from loreboard.model.node import Node
 from loreboard.model.nodefile import NodeFile
@@ -221,3 +222,17 @@ def test_a_credential_on_the_card_stays_out_of_the_finding(server):
     decision.board.patch("pay", key=server.token)
     decision.wait_for("broken")
     assert server.token[:20] not in read(server, decision.finding_id)["raw"] + decision.line()
+
+
+@pytest.mark.slow
+def test_a_redaction_erases_a_quoted_figure_and_the_decision_goes_on_noticing(home):
+    card = {"id": "pay", "card_data": {"who": ""}, "compute": [{"bindTo": "ok", "expr": 'card_data.who = ""'}]}
+    with ThreadServer(home) as server:
+        decision = Decision(server, cards=[card])
+        decision.board.patch("pay", who="Wilhelmina Quist")
+        until(lambda: "Wilhelmina" in decision.line())
+        server.post(REDACT.route.removeprefix("POST "), {"text": "Wilhelmina Quist"})
+        assert "Wilhelmina" not in decision.line() + read(server, decision.finding_id)["raw"]
+        decision.board.patch("pay", who="")
+        decision.wait_for("holds")
+        assert decision.finding() == "resolved"
