@@ -45,7 +45,8 @@ def run(number, workflow, conclusion, sha="tip", event="push"):
 def stand_in(github, repository, pulls, runs):
     def answer(request):
         found = [one for one in runs if "branch=main" not in request.path or one["head_sha"] == "tip"]
-        return {"total_count": len(found), "workflow_runs": found}
+        found = [one for one in found if "event=push" not in request.path or one["event"] == "push"]
+        return {"total_count": len(found), "workflow_runs": found[:100]}
 
     github.serve(f"/repos/{repository}/pulls", pulls)
     github.serve(f"/repos/{repository}/actions/runs", answer)
@@ -65,9 +66,7 @@ def values(board, holds=lambda _: True):
 
 def test_it_asks_for_a_repository_and_then_works_with_nothing_or_one_of_each(server, github):
     board = load(server, github, "empty")
-    assert "set the repository in Settings" in str(
-        board.until(lambda one: "waiting for CI" in str(one["cardRuntimeById"]))
-    )
+    assert "set the repository in Settings" in str(board.until(lambda one: "CI unknown" in str(one["cardRuntimeById"])))
     assert github.received == []
 
     def choose(repository):
@@ -90,7 +89,7 @@ def test_it_asks_for_a_repository_and_then_works_with_nothing_or_one_of_each(ser
     assert found["pulls"]["rows"] == [{"number": 1, "title": "Change 1", "author": "", "ci": "no recent run"}]
     assert (found["ci"]["rows"], found["verdict"]) == (
         [{"workflow": "flow 1", "result": "success"}],
-        {"verdict": "ready"},
+        {"verdict": "ready", "subject": "o/one, branch main"},
     )
     assert "authorization" not in github.received[-1].headers
 
@@ -106,7 +105,7 @@ def test_it_joins_pull_requests_ci_and_blockers_and_sends_the_secret(server, git
     board = load(server, github, "shop", "--secret", "GITHUB")
     found = values(board)
     assert [row["ci"] for row in found["pulls"]["rows"]] == ["passing", "failing", "running"]
-    assert found["verdict"] == {"verdict": "ready"}
+    assert found["verdict"]["verdict"] == "ready"
     sent = github.requests("/repos/o/shop/pulls")[-1].headers
     assert (sent["authorization"], sent["accept"]) == ("Bearer made-up-value", "application/vnd.github+json")
     assert sent["user-agent"]
@@ -119,6 +118,52 @@ def test_it_joins_pull_requests_ci_and_blockers_and_sends_the_secret(server, git
     set_status(server, "task-ship", "abandoned")
     values(board, lambda found: found["verdict"]["verdict"] == "ready")
     assert len(github.received) == asked
+
+
+BOTS = [run(200 - number, 9, "skipped", event="issue_comment") for number in range(100)]
+# Each repository's runs, newest first; then its verdict, and the CI of a pull request whose head is the same commit.
+HISTORIES = {
+    "bots": (BOTS, "no CI", "no recent run"),
+    "buried": ([*BOTS, run(1, 1, "failure")], "CI failing", "no recent run"),
+    "skipped": ([run(2, 1, "skipped"), run(1, 2, "skipped")], "no CI", "no recent run"),
+    "failed": ([run(3, 2, "success"), run(2, 1, "skipped"), run(1, 1, "failure")], "CI failing", "failing"),
+    "dependabot": ([run(2, 7, "failure", event="dynamic"), run(1, 1, "success")], "ready", "passing"),
+    "greeter": (
+        [run(2, 7, "success", event="dynamic"), run(1, 8, "success", event="issues")],
+        "no CI",
+        "no recent run",
+    ),
+    "running": ([run(2, 1, None), run(1, 1, "success")], "waiting for CI", "running"),
+    "cancelled": ([run(2, 1, "cancelled"), run(1, 2, "success")], "check CI", "needs a look"),
+}
+
+
+@pytest.mark.parametrize("name", HISTORIES)
+def test_only_runs_that_tested_the_code_decide_the_verdict(server, github, name):
+    runs, verdict, of_pull = HISTORIES[name]
+    stand_in(github, f"o/{name}", [pull(1, head={"sha": "tip"})], runs)
+    put(server, node(f"task-{name}", project="calm"))
+    found = values(load(server, github, name, "--set", f"repository=o/{name}", "--set", "project=calm"))
+    assert (found["verdict"]["verdict"], found["pulls"]["rows"][0]["ci"]) == (verdict, of_pull)
+
+
+def test_a_verdict_is_never_ready_for_a_project_or_repository_that_is_not_there(server, github):
+    stand_in(github, "o/good", [], [run(1, 1, "success")])
+    github.serve("/repos/o/gone/actions/runs", {"message": "Not Found"}, status=404)
+    board = load(server, github, "moved", "--set", "repository=o/good", "--set", "project=typo")
+    assert values(board)["verdict"]["verdict"] == "unknown project"
+    put(server, node("task-typo", project="typo"))
+    values(board, lambda found: found["verdict"]["verdict"] == "ready")
+
+    def verdict_after(repository, subject):
+        edit = {"path": "card_data.settings", "merge": {"repository": repository}}
+        assert board.request("PATCH", "/cards/settings", {"edit": edit}).status == 200
+        found = board.until(lambda one: one["cardRuntimeById"]["verdict"]["computed_values"].get("subject") == subject)
+        return found["cardRuntimeById"]["verdict"]["computed_values"]["verdict"]
+
+    assert verdict_after("o/gone", "o/gone, branch main") == "CI unknown"
+    assert verdict_after("o/good", "o/good, branch main") == "ready"
+    assert verdict_after("not a name", "No repository") == "CI unknown"
 
 
 @pytest.mark.parametrize(

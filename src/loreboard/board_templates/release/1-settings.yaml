@@ -9,6 +9,7 @@ compute:
        $repository := $trim($s.repository & "");
        {"url": $contains($repository, /^[\w.-]+\/[\w.-]+$/)
           ? $replace($trim($s.api & ""), /\/+$/, "") & "/repos/" & $repository : "",
+        "repository": $repository,
         "branch": $s.branch ? $trim($s.branch) : "main"})
   - bindTo: hint
     expr: 'computed_values.github.url ? "" : "Give the repository as owner/name to see its pull requests and CI."'

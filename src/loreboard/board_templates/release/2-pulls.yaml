@@ -24,7 +24,7 @@ source_defs:
 compute:
   - bindTo: rows
     expr: |
-      ($runs := fetched_sources.runs.workflow_runs;
+      ($runs := fetched_sources.runs.workflow_runs[event in ["pull_request", "push"] and conclusion != "skipped"];
        [$map([fetched_sources.pulls], function($pull) {(
          $own := [$runs[head_sha = $pull.head.sha]];
          $latest := [$map($distinct([$own.workflow_id]), function($id) { ($own[workflow_id = $id]^(>id))[0] })];
@@ -34,8 +34,9 @@ compute:
           "ci": $count($latest) = 0 ? "no recent run"
             : $count($latest[conclusion in ["failure", "timed_out", "startup_failure"]]) > 0 ? "failing"
             : $count($latest[status != "completed"]) > 0 ? "running"
-            : $count($latest[$not(conclusion in ["success", "skipped", "neutral"])]) > 0 ? "needs a look"
-            : "passing"}
+            : "success" in $latest.conclusion and $count($latest[$not(conclusion in ["success", "neutral"])]) = 0
+              ? "passing"
+            : "needs a look"}
        )})])
 view:
   layout: {board: {col: 8, order: 5}}

@@ -8,15 +8,16 @@ source_defs:
     projections:
       repository: 'requires.github.url ? requires.github.url : $error("set the repository in Settings")'
       branch: $encodeUrlComponent(requires.github.branch)
+    # Only pushes: Dependabot's runs, and bots' that answer issues, are also filed under the default branch.
     urls:
-      url: "{{repository}}/actions/runs?branch={{branch}}&exclude_pull_requests=true&per_page=100"
+      url: "{{repository}}/actions/runs?branch={{branch}}&event=push&exclude_pull_requests=true&per_page=100"
       cacheTimeout: 30
       headers: {Accept: application/vnd.github+json, X-GitHub-Api-Version: "2022-11-28"}
 compute:
-  # A fork's pull request can come from a branch of the same name.
+  # A skipped run tested nothing, so it neither passes nor hides the failure before it.
   - bindTo: rows
     expr: |
-      ($runs := [fetched_sources.runs.workflow_runs[$not(event in ["pull_request", "pull_request_target"])]];
+      ($runs := [fetched_sources.runs.workflow_runs[event = "push" and conclusion != "skipped"]];
        [$map($distinct([$runs.workflow_id]), function($id) {(
          $run := ($runs[workflow_id = $id]^(>id))[0];
          {"workflow": $run.name, "result": $run.status = "completed" ? $run.conclusion : "running"}
@@ -24,12 +25,12 @@ compute:
   - bindTo: state
     expr: |
       ($rows := computed_values.rows;
-       $not($exists(fetched_sources.runs)) ? "unknown"
+       $not($exists(fetched_sources.runs.workflow_runs)) ? "unknown"
          : $count($rows) = 0 ? "no runs"
          : $count($rows[result in ["failure", "timed_out", "startup_failure"]]) > 0 ? "failing"
          : $count($rows[result = "running"]) > 0 ? "running"
-         : $count($rows[$not(result in ["success", "skipped", "neutral"])]) > 0 ? "needs a look"
-         : "passing")
+         : "success" in $rows.result and $count($rows[$not(result in ["success", "neutral"])]) = 0 ? "passing"
+         : "needs a look")
 provides:
   - {bindTo: ci, ref: computed_values.state}
 view:
@@ -37,4 +38,4 @@ view:
   elements:
     - kind: badge
       data: {bind: computed_values.state, colorMap: {passing: success, failing: danger, running: info, needs a look: warning}}
-    - {kind: table, data: {bind: computed_values.rows, columns: [workflow, result], placeholder: No workflow runs.}}
+    - {kind: table, data: {bind: computed_values.rows, columns: [workflow, result], placeholder: No push has run a workflow.}}

@@ -10,6 +10,7 @@ compute:
   - {bindTo: weeks, expr: '[fetched_sources.flow.weekly.{"week": $substringAfter(week, "-"), "open": backlog}]'}
 provides:
   - {bindTo: open_work, ref: fetched_sources.flow.wip.open}
+  - {bindTo: project_warning, ref: fetched_sources.flow.project_warning}
 view:
   layout: {board: {col: 5, order: 3}}
   elements:
