@@ -138,6 +138,7 @@ HISTORIES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", HISTORIES)
 def test_only_runs_that_tested_the_code_decide_the_verdict(server, github, name):
     runs, verdict, of_pull = HISTORIES[name]
@@ -147,6 +148,7 @@ def test_only_runs_that_tested_the_code_decide_the_verdict(server, github, name)
     assert (found["verdict"]["verdict"], found["pulls"]["rows"][0]["ci"]) == (verdict, of_pull)
 
 
+@pytest.mark.slow
 def test_a_verdict_is_never_ready_for_a_project_or_repository_that_is_not_there(server, github):
     stand_in(github, "o/good", [], [run(1, 1, "success")])
     github.serve("/repos/o/gone/actions/runs", {"message": "Not Found"}, status=404)

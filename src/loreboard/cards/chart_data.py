@@ -1,6 +1,5 @@
 """Chooses a chart's rows and series from its bound value, and says what that leaves out."""
 
-import heapq
 import re
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
@@ -70,9 +69,12 @@ def _kept(element: ViewElement, kind: str, records: list[Json], most: int) -> tu
     label = _label_column(element, element.columns(sample), sample)
     # Numbers order a line, whereas those under bars may be mere names.
     for read in (time_of, _year_first, number_of) if kind == "line" else (time_of, _year_first):
-        if 2 * sum(read(row.get(label)) is not None for row in sample) > len(sample):
-            keyed = ((read(row.get(label)), place) for place, row in enumerate(records))
-            return sorted(place for _, place in heapq.nlargest(most, (k for k in keyed if k[0] is not None))), "earlier"
+        keys: list[Any] = [key for row in sample if (key := read(row.get(label))) is not None]
+        # Bars that are not in order of time are a ranking, whose first rows matter.
+        if 2 * len(keys) > len(sample) and (kind == "line" or sorted(keys) in (keys, keys[::-1])):
+            keys = [read(row.get(label)) for row in records]
+            dated = [place for place in places if keys[place] is not None]
+            return sorted(sorted(dated, key=keys.__getitem__, reverse=True)[:most]), "earlier"
     return (list(places[len(records) - most :]), "earlier") if kind == "line" else (list(places[:most]), "more")
 
 
@@ -88,7 +90,7 @@ def _reading_remarks(cells: dict[str, list[Any]], columns: dict[str, Column], *,
         numbers = columns[name].numbers
         unread = [text_of(one, 40) for one, number in zip(values, numbers, strict=True) if number is None]
         if are_named or len(unread) < len(values) or any(map(_AMOUNT.fullmatch, unread)):
-            skipped += [f'"{text}" in {name}' for text in unread if text.strip()]
+            skipped += [f'"{text}" in the column {name}' for text in unread if text.strip()]
     remarks = []
     if len(skipped) == 1:
         remarks.append(f"Skipped 1 value that is not clearly a number: {skipped[0]}")
