@@ -170,6 +170,15 @@ def test_a_card_that_waits_long_for_a_source_is_unknown(server, source):
     decision.wait_for("holds")
 
 
+def test_an_agent_records_a_decision_with_its_assumption(server):
+    board = BoardClient(server)
+    board.upsert(CARD)
+    given = {"board": board.id, "card_id": "pay", "note": "We go on.", "assumes": {"value": "ok", "text": WORDS}}
+    reply = json.loads(call_tool(server, "record_card", given).content[0].text)
+    stored = read(server, reply.get("data", reply)["id"])
+    assert (stored["frontmatter"]["type"], stored["assumption"]["state"]) == ("decision", "holds")
+
+
 def test_an_existing_decision_takes_an_assumption_over_mcp_and_keeps_its_author(server, bo):
     board = BoardClient(server)
     board.upsert(CARD | {"card_data": {"failed": 35}})

@@ -1,8 +1,8 @@
 """The operation that records a card's values as a node."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, WithJsonSchema, model_validator
 
 from loreboard import limits
 from loreboard.model.api.assumptions import Assumes
@@ -21,7 +21,10 @@ class RecordCard(ChangeCard):
     )
     type: Literal["artifact", "decision"] = Field(default="artifact", description="With assumes, decision")
     mentions: list[str] = Field(default=[], max_length=limits.MENTIONS, description="Node ids to link to")
-    assumes: Assumes | None = Field(default=None, description="A boolean of the card that the decision rests on")
+    # Its schema is written out, since some MCP hosts cannot follow a reference.
+    assumes: Annotated[Assumes | None, WithJsonSchema(Assumes.model_json_schema())] = Field(
+        default=None, description="A boolean of the card that the decision rests on"
+    )
 
     @model_validator(mode="after")
     def _with_assumption(self) -> Self:
