@@ -94,6 +94,7 @@ _CARDS = (
 )
 _CARD = _ROWS.add_columns(versions.c.definition).where(of_card(cards))
 _REVISION = select(cards.c.revision).where(of_card(cards))
+_DEFINITION = select(versions.c.definition).where(of_card(versions), versions.c.revision == bindparam("number"))
 _STATES = select(*states.c["card_id", "state"]).where(
     states.c.board == bindparam("of"), states.c.seq > bindparam("after")
 )
@@ -180,8 +181,7 @@ def history(connection: Connection, board: str, card_id: str) -> list[Version]:
 
 
 def definition(connection: Connection, board: str, card_id: str, revision: int) -> bytes | None:
-    statement = select(versions.c.definition).where(of_card(versions), versions.c.revision == revision)
-    return connection.execute(statement, {"of": board, "card": card_id}).scalar()
+    return connection.execute(_DEFINITION, {"of": board, "card": card_id, "number": revision}).scalar()
 
 
 def count_removed(connection: Connection, board: str) -> int:
