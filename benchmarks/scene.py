@@ -9,6 +9,7 @@ from benchmarks.history import AUTHOR, YEAR
 from loreboard.model.header import Edge
 from loreboard.model.nodefile import NodeFile, revision_of
 from loreboard.runtime.core import Core
+from loreboard.services.oauth.protocol import DEVICE_GRANT
 from loreboard.settings import Settings
 from loreboard.store import log
 
@@ -92,6 +93,7 @@ class Scene:
         self.write(compose("workspace-bench", "workspace", *composed, body=sections(LAYOUT)))
         for _ in range(PEOPLE):
             self.person()
+            self.connector()
             self.leased()
             self.run()
             server.post("/v1/questions", {"text": next(self.prompts)})
@@ -136,6 +138,15 @@ class Scene:
 
     def token(self):
         return self.server.post("/v1/me/tokens", {})["hash_prefix"]
+
+    def connector(self):
+        """Sign a terminal in with the device grant."""
+        server = self.server
+        started = server.post("/oauth/device_authorization", {"client_id": "bench"})
+        form = {"Content-Type": "application/x-www-form-urlencoded"}
+        server.request("POST", "/oauth/device", f"user_code={started['user_code']}&token={server.token}", headers=form)
+        server.post("/oauth/token", {"grant_type": DEVICE_GRANT, "device_code": started["device_code"]})
+        return server.get("/v1/connectors")["connectors"][0]["id"]
 
     def proposal(self, workflow_id):
         body = f"```json\n{json.dumps({'steps': [{'id': 'signoff', 'kind': 'approval'}]})}\n```\n"

@@ -72,6 +72,11 @@ class ThreadServer(Endpoint):
             with cls(home) as server:
                 yield server
 
+    def move_clock(self, seconds):
+        """Move the time by which tokens, links and sign-ins end."""
+        before = self.core.clock
+        self.core.clock = lambda: before() + seconds
+
     def stop(self):
         self._running.close()
         super().stop()

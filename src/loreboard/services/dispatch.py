@@ -20,7 +20,7 @@ MODULES = """
     nodes.listing capture.operations queue.inbox queue.claim_next history.operations history.agent_writes
     nodes.comments nodes.browsing nodes.exports digests.explanations lenses.operations workflows.runs jobs.gardener
     nodes.targets
-    auth.people auth.tickets auth.tokens imports.node_files imports.records imports.sources
+    auth.people auth.tickets auth.tokens oauth.connectors imports.node_files imports.records imports.sources
     code.scans code.governing code.drift redaction.operations
     boards.overview boards.cards boards.card_drafts boards.inspection boards.actions boards.view_models
     boards.attachments boards.preflight boards.recording boards.chat.operations boards.sources.callbacks

@@ -69,6 +69,23 @@ class Code(NamedTuple):
     family: str = ""
 
 
+class Grant(NamedTuple):
+    family: str
+    client: str
+    renewed: float
+    # Of its refresh token, which outlasts its other tokens.
+    expires: int
+    read_only: bool
+    # The hash of the personal token that approved it.
+    parent: str
+    person: str
+    parent_label: str
+    parent_expires: int | None
+    # Only a registered client has these.
+    client_name: str | None
+    redirect_uris: list[str] | None
+
+
 class Device(NamedTuple):
     hash: str
     user_hash: str
@@ -94,7 +111,7 @@ def add_client(connection: Connection, client: Client, address: str, now: float)
     granted = (
         select(grants.c.client)
         .join(tokens, tokens.c.hash == grants.c.parent)
-        .where(tokens.c.revoked.is_(None), or_(tokens.c.expires.is_(None), tokens.c.expires > now), has_tokens(now))
+        .where(_token_in_force(now), has_tokens(now))
     )
     idle = clients.c.id.not_in(granted.union(select(codes.c.client).where(codes.c.expires > now)))
     order = [clients.c.used, clients.c.created]
@@ -122,6 +139,31 @@ def spend_code(connection: Connection, code_hash: str, family: str) -> None:
 def client_of_grant(connection: Connection, family: str) -> str | None:
     client: str | None = connection.scalar(select(grants.c.client).where(grants.c.family == family))
     return client
+
+
+def grants_in_force(
+    connection: Connection, audience: str, now: float, person: str | None, family_prefix: str = ""
+) -> list[Grant]:
+    """Return one person's grants that can still act, or everyone's. The latest renewed come first."""
+    refresh = derived_tokens.c
+    found = (
+        select(
+            *grants.c["family", "client", "renewed"],
+            *refresh["expires", "read_only"],
+            *tokens.c["hash", "person", "label", "expires"],
+            *clients.c["name", "redirect_uris"],
+        )
+        .select_from(grants)
+        .join(derived_tokens, refresh.family == grants.c.family)
+        .join(tokens, tokens.c.hash == grants.c.parent)
+        .outerjoin(clients, clients.c.id == grants.c.client)
+        .where(refresh.kind == "refresh", refresh.spent.is_(None), refresh.expires > now, refresh.audience == audience)
+        .where(_token_in_force(now), grants.c.family.startswith(family_prefix, autoescape=True))
+        .order_by(grants.c.renewed.desc(), grants.c.family)
+    )
+    if person is not None:
+        found = found.where(tokens.c.person == person)
+    return [Grant(*row) for row in connection.execute(found)]
 
 
 def add_grant(connection: Connection, family: str, client: str, parent: str, now: float) -> None:
@@ -162,6 +204,10 @@ def spend_device(connection: Connection, device: Device) -> None:
 
 def has_tokens(now: float) -> ColumnElement[bool]:
     return exists().where(derived_tokens.c.family == grants.c.family, derived_tokens.c.expires > now)
+
+
+def _token_in_force(now: float) -> ColumnElement[bool]:
+    return tokens.c.revoked.is_(None) & or_(tokens.c.expires.is_(None), tokens.c.expires > now)
 
 
 def _make_room(

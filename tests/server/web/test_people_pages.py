@@ -4,11 +4,13 @@ import re
 import subprocess
 import tomllib
 
+import httpx2
 from playwright.sync_api import expect
 
 from loreboard.client.hosts import HOSTS
-from tests.support import edges_of, edit, new_member, node, put, read
+from tests.support import edges_of, edit, new_member, node, oauth, put, read
 from tests.support.browser import MARKUP, assert_inert, assert_usable, signed_in
+from tests.support.servers import ThreadServer
 from tests.support.workflows import task, workflow
 
 
@@ -58,7 +60,7 @@ def test_an_admin_adds_a_person_mints_for_them_and_offboards_them(page, server, 
     secret = minted(page)
     page.get_by_role("button", name="Done").click()
     assert server.get("/v1/me", token=secret)["person"] == "person-cy"
-    expect(page.get_by_role("region", name="Everyone else")).to_contain_text("Cy")
+    expect(page.get_by_role("region", name="Everyone else's tokens")).to_contain_text("Cy")
     assert_inert(page)
     assert_usable(page)
 
@@ -74,6 +76,46 @@ def test_an_admin_adds_a_person_mints_for_them_and_offboards_them(page, server, 
     report.get_by_role("button", name="Done").click()
     page.get_by_role("button", name="Bring back Cy").click()
     expect(page.get_by_role("button", name="New token for Cy")).to_be_visible()
+
+
+def test_an_admin_makes_and_unmakes_an_admin_and_steps_down_only_for_a_successor(browser, home):
+    with ThreadServer(home) as server, signed_in(browser, server) as page:
+        eve = new_member(server, "eve")
+        page.goto("/people")
+        expect(page.locator("#row-person-admin")).to_contain_text("the only admin")
+        expect(page.get_by_role("button", name="Step down")).to_have_count(0)
+        for button, is_admin in [("Make admin", True), ("Remove admin", False), ("Make admin", True)]:
+            page.get_by_role("button", name=f"{button}: Eve").press("Enter")
+            expect(page.locator("#row-person-eve .tag")).to_have_count(int(is_admin))
+            expect(page.locator("[aria-busy=true]")).to_have_count(0)
+            assert server.get("/v1/me", token=eve)["is_admin"] is is_admin
+            page.reload()
+        assert_usable(page)
+        page.get_by_role("button", name="Step down").click()
+        expect(page.get_by_role("button", name="Add a person")).to_have_count(0)
+        assert not server.get("/v1/me")["is_admin"]
+        assert page.get_by_role("button", name=re.compile("admin")).count() == 0
+
+
+def test_people_end_their_own_connectors_and_an_admin_ends_anyones(browser, page, server):
+    flo = new_member(server, "flo")
+    with httpx2.Client(base_url=server.url, trust_env=False) as http:
+        notes, odd = (oauth.sign_in(http, flo, oauth.register(http, client_name=name)) for name in ("Notes", MARKUP))
+        with signed_in(browser, server, flo) as own:
+            own.goto("/people")
+            rows = own.get_by_role("region", name="My connectors").get_by_role("listitem")
+            expect(rows).to_have_count(2)
+            rows.get_by_role("button", name="Disconnect Notes").click()
+            expect(rows).to_have_count(1)
+        assert (oauth.works(http, notes), oauth.works(http, odd)) == (False, True)
+        page.goto("/people")
+        row = page.get_by_role("region", name="Everyone else's connectors").get_by_role("listitem")
+        expect(row).to_contain_text("Flo")
+        assert_inert(page)
+        assert_usable(page)
+        row.get_by_role("button").click()
+        expect(row).to_have_count(0)
+        assert not oauth.works(http, odd)
 
 
 def test_revoking_the_token_in_use_signs_out(browser, server):

@@ -1,8 +1,10 @@
 import json
+from contextlib import ExitStack
 
 from playwright.sync_api import expect
 
-from tests.support import activate, edit, failure, node, put, write_graph
+from benchmarks.ports import free_port
+from tests.support import activate, edit, failure, new_member, node, put, write_graph
 from tests.support.browser import MARKUP, assert_inert, assert_usable, signed_in
 from tests.support.commands import loreboard, mint
 from tests.support.servers import ThreadServer
@@ -80,6 +82,37 @@ def test_a_run_is_rejected_resumed_and_cancelled(page, server, bo):
     expect(page.locator("#run-heading .notice")).to_contain_text(f"Cancelled: {MARKUP}")
     assert_inert(page)
     assert page.goto("/runs/wf-held").status == 404
+
+
+def test_a_live_run_says_when_it_has_lost_the_server_and_catches_up(browser, home):
+    options = ["--port", free_port()]
+    with ExitStack() as stack:
+        server = stack.enter_context(ThreadServer(home, options=options))
+        run = Run.of(server, new_member(server, "bo"), "wf-lost", task("one"), task("two", "one"))
+        page = stack.enter_context(signed_in(browser, server))
+        listing = page.context.new_page()
+        listing.goto("/runs")
+        page.goto(f"/runs/{run.id}")
+        notice = page.get_by_role("alert")
+        expect(notice).to_have_count(0)
+        server.stop()
+        for shown in (notice, listing.get_by_role("alert")):
+            expect(shown).to_contain_text("may be out of date", timeout=60_000)
+        assert_usable(page)
+        run.server = stack.enter_context(ThreadServer(home, server.token, options=options))
+        run.do("one")
+        expect(step(page, "one")).to_contain_text("succeeded", timeout=60_000)
+        expect(notice).to_have_count(0)
+
+
+def test_a_live_run_notices_a_server_that_never_answers_even_under_a_dialog(page, server, bo):
+    run = Run.of(server, bo, "wf-frozen", task("one"))
+    page.clock.install()
+    page.goto(f"/runs/{run.id}")
+    page.get_by_role("button", name="Cancel the run").click()
+    page.route(page.url, lambda _unanswered: None)
+    page.clock.run_for(60_000)
+    expect(page.locator("#offline")).to_contain_text("may be out of date", timeout=60_000)
 
 
 def test_a_hidden_page_does_not_poll(page, server, bo):

@@ -1,6 +1,6 @@
 import os
 from datetime import UTC, datetime, timedelta
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 import pytest
 
@@ -36,10 +36,10 @@ def test_a_link_from_another_site_opens_in_a_browser_until_its_token_is_revoked(
         page = context.new_page()
         page.goto("data:text/html," + quote(f'<a href="{url}">open</a>'))
         page.click("a")
-        page.wait_for_url(server.url + MINE)
+        page.wait_for_url(f"{server.url}/shared/*")
         assert "Mend the gate" in page.inner_text("body")
         [cookie] = context.cookies()
-        assert (cookie["httpOnly"], cookie["sameSite"], cookie["path"]) == (True, "Lax", MINE)
+        assert (cookie["httpOnly"], cookie["sameSite"], cookie["path"]) == (True, "Lax", urlsplit(page.url).path)
         assert page.reload().status == 200
         server.request("DELETE", f"/v1/me/tokens/{minted['hash_prefix']}", token=bo)
         assert page.reload().status == 401
@@ -73,7 +73,8 @@ def test_a_ticket_lasts_a_week_by_default_and_never_past_its_token(server, bo):
     with Core(Settings(home=server.home), clock=lambda: later) as core, pytest.raises(Unauthorized):
         tickets.admit(core, shared["ticket"], "lens-my-work")
     brief = server.post("/v1/me/tokens", {"expires": "1d"}, token=bo)
-    assert share(server, brief["token"], expires="30d").json()["exp"] == brief["expires"]
+    cut = share(server, brief["token"], expires="30d").json()
+    assert (cut["exp"], cut["ends_with_token"], shared["ends_with_token"]) == (brief["expires"], True, False)
     for expires in ("31d", "0d", "2020-01-01", "soon"):
         assert failure(share(server, bo, expires=expires)) == (422, "invalid_node")
 
@@ -118,4 +119,4 @@ def test_a_holder_gets_in_every_format_only_what_the_lens_draws(server, bo):
             undrawn = [b"Hidden title", b"hidden-project"]
             undrawn += [] if lens_id == "lens-labels" else [b"Hidden summary", b"task-hidden-id"]
             assert [one for one in undrawn if one in shown] == []
-        assert shown == render(server, lens_id, "html", token=bo).content
+        assert render(server, lens_id, "html", token=bo).content.startswith(shown.partition(b"<footer")[0])

@@ -45,8 +45,8 @@ def scoped_style(selector: str) -> str:
     return f"{selector} {{\n{_asset('view.css')}}}\n"
 
 
-def page(view: Component) -> str:
-    return _TEMPLATES.get_template("page.html").render(view=view, asset=_asset)
+def page(view: Component, link_ends: str = "") -> str:
+    return _TEMPLATES.get_template("page.html").render(view=view, link_ends=link_ends, asset=_asset)
 
 
 @cache

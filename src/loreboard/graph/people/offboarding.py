@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 
 from loreboard import limits
-from loreboard.errors import Conflict, Forbidden, Invalid, LoreError, NotFound
+from loreboard.errors import Forbidden, Invalid, LoreError, NotFound
 from loreboard.graph.lifecycle import is_live, resolutions
 from loreboard.graph.people import actors, roster
 from loreboard.graph.people.questions import route
@@ -47,8 +47,6 @@ def _check(draft: Draft, person: str, successor: str | None) -> None:
     # Asked again here, or two admins could offboard each other at the same moment.
     if not actors.is_admin(draft, draft.actor, draft.root_id):
         raise Forbidden("only an admin may offboard a person")
-    if draft.actor.person and actors.admins(draft, draft.root_id) == [person]:
-        raise Conflict(f"{person} is the last admin; make another first, or use `loreboard person offboard`")
     if successor is None:
         return
     successor_node = actors.person_node(draft, successor)

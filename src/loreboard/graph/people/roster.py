@@ -1,21 +1,29 @@
-"""Add a person to the team, bring one back, or make one an admin."""
+"""Add a person to the team, bring one back, or make or unmake an admin."""
 
 import hashlib
 import re
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from contextlib import suppress
 from itertools import count
 
-from loreboard.errors import Conflict, Invalid
+from loreboard.errors import Conflict, Invalid, NotFound
 from loreboard.graph.graph import Graph
-from loreboard.graph.people.actors import DROPPED, OFFBOARDED, is_offboarded, name_of, person_node
+from loreboard.graph.people.actors import (
+    DROPPED,
+    OFFBOARDED,
+    admins,
+    is_offboarded,
+    name_of,
+    person_node,
+    refuse_offboarded,
+)
 from loreboard.graph.writes import edits
 from loreboard.graph.writes.credentials import refuse_credentials
 from loreboard.graph.writes.draft import Draft
 from loreboard.graph.writes.staging import stage
 from loreboard.graph.writes.validation import id_errors
-from loreboard.model.api.nodes import AddEdge, PutNode
+from loreboard.model.api.nodes import AddEdge, NameEdge, PutNode
 from loreboard.model.api.people import EMAIL_CHARS, NAME_CHARS, AddPerson
 from loreboard.model.header import Edge, Value, one_line
 from loreboard.model.node import Node
@@ -74,6 +82,29 @@ def person_file(person: str, name: str, email: str, roles: list[str]) -> NodeFil
 
 def make_admin(draft: Draft, person: str) -> None:
     edits.add_edge(draft, AddEdge(id=person, type="stewards", to=draft.root_id))
+
+
+def set_admin(draft: Draft, person: str, *, admin: bool, token_holders: Container[str]) -> None:
+    if person_node(draft, person) is None:
+        raise NotFound(f"there is no person {person}")
+    if admin:
+        refuse_offboarded(draft, person)
+        make_admin(draft, person)
+    else:
+        refuse_lockout(draft, person, token_holders)
+        edits.remove_edge(draft, NameEdge(id=person, type="stewards", to=draft.root_id))
+
+
+def refuse_lockout(draft: Draft, person: str, token_holders: Container[str]) -> None:
+    """Refuse to let an admin go unless another can sign in. The operator can always make one, so is never refused."""
+    current = admins(draft, draft.root_id)
+    others = [one for one in current if one != person]
+    if draft.actor.person is None or person not in current:
+        return
+    if not others:
+        raise Conflict(f"{person} is the last admin; make another first")
+    if not (draft.actor.owner or any(one in token_holders for one in others)):
+        raise Conflict(f"no other admin has a token that can write; make one for {others[0]} first")
 
 
 def rewritten(file: NodeFile, fields: Mapping[str, Value | None], unwanted: Callable[[Edge], bool]) -> NodeFile:

@@ -1,4 +1,4 @@
-"""Adding, listing and offboarding people."""
+"""Adding, listing and offboarding people, and making them admins."""
 
 from typing import Annotated
 
@@ -53,6 +53,30 @@ ADD_PERSON = Operation(
     "Create a person node, or bring back a person who was offboarded.",
     route="POST /v1/admin/people",
     success=201,
+    admin=True,
+    writes=True,
+    stores_reply=True,
+)
+
+
+class SetAdmin(Request):
+    id: Slug
+    admin: bool
+
+
+class AdminSet(Reply):
+    id: str
+    is_admin: bool
+    changed: bool = Field(description="False if it was so already")
+
+
+SET_ADMIN = Operation(
+    "set_admin",
+    SetAdmin,
+    AdminSet,
+    "Make a person an admin, or a member again. Only an admin may, and one who can sign in must remain.",
+    route="POST /v1/admin/people/{id}/admin",
+    tool=True,
     admin=True,
     writes=True,
     stores_reply=True,

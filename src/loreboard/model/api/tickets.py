@@ -22,7 +22,8 @@ class Ticket(Reply):
     lens_id: str
     params: dict[str, str]
     sharer_person_id: str
-    exp: str
+    exp: str = Field(description="When the link ends")
+    ends_with_token: bool = Field(description="It ends sooner than you asked, because your token does")
 
 
 SHARE_LENS = Operation(

@@ -3,7 +3,7 @@
 from starlette.routing import Route
 
 from loreboard.runtime.core import Core
-from loreboard.server.web import sign_in, templating
+from loreboard.server.web import shared_links, sign_in, templating
 from loreboard.server.web.pages import (
     assumptions,
     board_list,
@@ -37,6 +37,7 @@ def routes(core: Core) -> list[Route]:
     )
     return [
         *(route for module in modules for route in module.page.routes(core)),
+        *shared_links.routes(core),
         *sign_in.routes(core),
         templating.ASSET_ROUTE,
     ]

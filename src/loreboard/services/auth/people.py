@@ -1,4 +1,4 @@
-"""Operations that add, list and offboard people."""
+"""Operations that add, list and offboard people, and make them admins."""
 
 from collections import Counter
 from typing import Any
@@ -49,13 +49,26 @@ def add_person(core: Core, actor: Actor, request: api.AddPerson) -> api.AddedPer
     return core.edit(actor, add, also=start_afresh)
 
 
+@handles(api.SET_ADMIN)
+def set_admin(core: Core, actor: Actor, request: api.SetAdmin) -> api.AdminSet:
+    token_holders = _token_holders(core)
+
+    def change(draft: Draft) -> api.AdminSet:
+        roster.set_admin(draft, request.id, admin=request.admin, token_holders=token_holders)
+        is_admin = actors.holds_admin(draft.nodes[request.id], draft.root_id)
+        return api.AdminSet(id=request.id, is_admin=is_admin, changed=bool(draft.files))
+
+    return core.edit(actor, change)
+
+
 @handles(api.OFFBOARD_PERSON)
 def offboard_person(core: Core, actor: Actor, request: api.Offboard) -> api.Offboarded:
-    person = request.id
+    person, token_holders = request.id, _token_holders(core)
     with core.database.reading() as connection:
         has_tokens = bool(tokens.unrevoked(connection, person=person))
 
     def hand_over(draft: Draft) -> api.Offboarded:
+        roster.refuse_lockout(draft, person, token_holders)
         handover = offboarding.offboard(draft, person, request.reassign or None, has_tokens=has_tokens)
         nothing: dict[str, Any] = {"tokens_revoked": 0, "oauth_grants_revoked": 0, "leases_released": []}
         return api.Offboarded(**dict(handover), **nothing, id=person, changed=bool(draft.files))
@@ -81,6 +94,13 @@ def _tokens_in_force(core: Core, person: str | None) -> Counter[str]:
     with core.database.reading() as connection:
         stored = tokens.unrevoked(connection, person=person)
     return Counter(token.person for token in stored if not token.expired(core.clock()))
+
+
+def _token_holders(core: Core) -> set[str]:
+    """Return the people who can sign in and write."""
+    with core.database.reading() as connection:
+        stored = tokens.unrevoked(connection)
+    return {token.person for token in stored if not (token.read_only or token.expired(core.clock()))}
 
 
 def _describe(core: Core, node: Node, held: Counter[str]) -> api.Person:

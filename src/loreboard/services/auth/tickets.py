@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from typing import NamedTuple
-from urllib.parse import parse_qsl, quote, urlencode
+from urllib.parse import parse_qsl, quote, unquote, urlencode
 
 from sqlalchemy import Connection
 
@@ -29,6 +29,8 @@ TICKETS_PER_TOKEN = 200
 
 # These mean something else in the render route's query.
 _NOT_PARAMS = frozenset({"lens_id", "format", "token", "ticket"})
+# One wording for every cause, since a holder should not learn that the sharer has left.
+_ENDED = "this link has expired, or is no longer shared"
 
 
 class Pass(NamedTuple):
@@ -49,11 +51,11 @@ def share_lens(core: Core, actor: Actor, request: ShareLens) -> Ticket:
     """Make a ticket. Its `url` is relative, since only the HTTP layer knows this server's address."""
     if actor.person is None or not is_bound(core, actor.person):
         raise NoPerson("a shared lens is shown as its sharer sees it, and this token is bound to no person node")
-    expires = expiry(request.expires.strip() or f"{DEFAULT_DAYS}d", core.clock(), MAX_DAYS)
+    asked = expiry(request.expires.strip() or f"{DEFAULT_DAYS}d", core.clock(), MAX_DAYS)
     params = _params(core, actor, request)
     parent = actor.credential.personal
     with core.database.writing() as connection:
-        expires, now = min(expires, personal_token(connection, actor).expires or expires), int(core.clock())
+        expires, now = min(asked, personal_token(connection, actor).expires or asked), int(core.clock())
         if expires <= now:
             raise Invalid("expires must be in the future")
         if derived_tokens.count_tickets(connection, parent, now) >= TICKETS_PER_TOKEN:
@@ -78,6 +80,7 @@ def share_lens(core: Core, actor: Actor, request: ShareLens) -> Ticket:
         params=params,
         sharer_person_id=actor.person,
         exp=timestamp(expires),
+        ends_with_token=expires < asked,
     )
 
 
@@ -90,15 +93,21 @@ def unshare_lens(core: Core, actor: Actor, request: LensRequest) -> Unshared:
     return core.write(change)
 
 
-def admit(core: Core, secret: str, lens_id: str) -> Pass:
-    """Return what a ticket opens. Raises `Unauthorized` unless it is for this lens, and in force."""
+def admit(core: Core, secret: str, lens_id: str | None = None) -> Pass:
+    """Return what a ticket opens. Raises `Unauthorized` unless it is in force, and for `lens_id` if that is given."""
     with core.database.reading() as connection:
         found = derived_tokens.find(connection, access.hash_of(secret))
-    lens, _, query = found[1].audience.partition("?") if found else ("", "", "")
-    if found is None or lens != quote(lens_id):
-        raise Unauthorized("this link has ended, or is for another lens; ask for a new one")
-    sharer = access.authenticate_derived(core, secret, "ticket", found[1].audience, "rest")
-    return Pass(sharer, lens_id, dict(parse_qsl(query)), found[1].expires)
+    if found is None:
+        raise Unauthorized(_ENDED)
+    ticket = found[1]
+    try:
+        sharer = access.authenticate_derived(core, secret, "ticket", ticket.audience, "rest")
+    except Unauthorized:
+        raise Unauthorized(_ENDED) from None
+    lens, _, query = ticket.audience.partition("?")
+    if lens_id is not None and lens != quote(lens_id):
+        raise Unauthorized("this link is for another lens")
+    return Pass(sharer, unquote(lens), dict(parse_qsl(query)), ticket.expires)
 
 
 def shared_page(core: Core, held: Pass, query: Mapping[str, str]) -> Download:
@@ -114,7 +123,7 @@ def shared_page(core: Core, held: Pass, query: Mapping[str, str]) -> Download:
     except NotFound:
         # The usual error lists the other lenses.
         raise NotFound("the lens that was shared is gone") from None
-    return lenses.download(as_drawn(view), request)
+    return lenses.download(as_drawn(view), request, link_ends=timestamp(held.expires))
 
 
 def _params(core: Core, actor: Actor, request: ShareLens) -> dict[str, str]:

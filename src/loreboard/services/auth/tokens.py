@@ -23,8 +23,8 @@ handles = Handlers()
 
 TOKENS_PER_PERSON = 100
 OWN_TOKEN_DAYS = 365
+PREFIX_CHARS = 12
 
-_PREFIX_CHARS = 12
 _DAYS = re.compile(r"(\d{1,9})d", re.ASCII | re.IGNORECASE)
 
 
@@ -151,7 +151,7 @@ def _revoke_one(core: Core, hash_prefix: str, person: str | None) -> api.Revoked
         if len(matching) > 1:
             raise Conflict(f"the hashes of {len(matching)} tokens start like that; give more of it")
         grants = revoke(core, connection, matching[0])
-        return api.Revoked(hash_prefix=matching[0].hash[:_PREFIX_CHARS], oauth_grants_revoked=grants)
+        return api.Revoked(hash_prefix=matching[0].hash[:PREFIX_CHARS], oauth_grants_revoked=grants)
 
     return core.write(change)
 
@@ -161,7 +161,7 @@ def _describe(core: Core, token: Token) -> api.TokenInfo:
         holder = actors.actor_for(graph, token.person, "")
     last_used = max(token.last_used or 0, int(core.part(Usage).get(token.hash, 0)))
     return api.TokenInfo(
-        hash_prefix=token.hash[:_PREFIX_CHARS],
+        hash_prefix=token.hash[:PREFIX_CHARS],
         person=token.person,
         name=holder.name,
         email=holder.email or None,

@@ -121,8 +121,8 @@ def lens_page(core: Core, actor: Actor, request: GetLensPage) -> Download:
     return download(view_of(core, actor, request.lens_id, params, PAGE_ITEMS), request)
 
 
-def download(view: Component, request: GetLensPage) -> Download:
-    """Return a view in the format that was asked for."""
+def download(view: Component, request: GetLensPage, link_ends: str = "") -> Download:
+    """Return a view in the format that was asked for. A shared link's page says when the link ends."""
     # The address may hold a token.
     headers = {
         "Content-Security-Policy": pages.content_security_policy(),
@@ -132,7 +132,7 @@ def download(view: Component, request: GetLensPage) -> Download:
     }
     match request.format:
         case "html":
-            media_type, content = "text/html", pages.page(view).encode()
+            media_type, content = "text/html", pages.page(view, link_ends).encode()
         case "text":
             media_type, content = "text/plain", f"{view_text(view)}\n".encode()
         case "json":

@@ -1,4 +1,4 @@
-"""The team, tokens, and how to connect an agent."""
+"""The team, its tokens and connectors, and how to connect an agent."""
 
 import json
 
@@ -6,6 +6,7 @@ from starlette.responses import Response
 
 from loreboard.client import hosts
 from loreboard.client.connect import tool_choice
+from loreboard.model.api.connectors import LIST_CONNECTORS
 from loreboard.model.api.tokens import LIST_OWN_TOKENS, LIST_TOKENS, ME
 from loreboard.server import callers
 from loreboard.server.web.routing import Pages, Visit, paged
@@ -24,12 +25,17 @@ def team(visit: Visit) -> Response:
     who = visit.call(ME)
     everyone = sorted(people.team(visit.core), key=lambda one: (bool(one.offboarded), one.name.casefold()))
     others = [one for one in visit.call(LIST_TOKENS).tokens if one.person != who.person] if who.is_admin else []
+    connectors = visit.call(LIST_CONNECTORS, everyone=who.is_admin).connectors
+    connectors.sort(key=lambda one: one.name.casefold())
     return visit.show(
         "people/people",
         section="People",
         who=who,
         people=paged(visit, "people", everyone, ROWS),
         present=[one for one in everyone if not one.offboarded],
+        admin_count=sum(one.is_admin for one in everyone),
+        my_connectors=paged(visit, "my-connectors", [one for one in connectors if one.person == who.person], ROWS),
+        others_connectors=paged(visit, "connectors", [one for one in connectors if one.person != who.person], ROWS),
         mine=visit.call(LIST_OWN_TOKENS).tokens if who.bound else [],
         others=paged(visit, "tokens", sorted(others, key=lambda token: token.name.casefold()), ROWS),
     )

@@ -68,9 +68,9 @@ export function morphChildren(parent, freshParent) {
 let latest = 0;
 
 // Draw this page again from the server.
-export async function refresh() {
+export async function refresh({ signal } = {}) {
   const mine = ++latest;
-  const html = await call("GET", location.href);
+  const html = await call("GET", location.href, undefined, { signal });
   if (mine !== latest) return;
   morphChildren(document.querySelector("main"), parse(html).querySelector("main"));
   document.dispatchEvent(new Event("drawn"));

@@ -20,7 +20,7 @@ function listed(heading, entries, line) {
 }
 
 function report(done) {
-  const ended = `Ended ${counted(done.tokens_revoked, "token")} and ${counted(done.oauth_grants_revoked, "app sign-in")}.`;
+  const ended = `Ended ${counted(done.tokens_revoked, "token")} and ${counted(done.oauth_grants_revoked, "connector")}.`;
   const lists = [
     ...listed("Not handed over: offboard again to retry", done.refused, ({ id, reason }) => [link(id), `: ${reason}`]),
     ...Object.entries(MOVED).flatMap(([key, heading]) => listed(heading, done[key], ({ id, to }) => [link(id), " → ", to ? link(to) : "nobody"])),
