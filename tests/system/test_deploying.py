@@ -1,6 +1,5 @@
 """The configuration files in the manual, given to the programs that they are for."""
 
-import re
 import shutil
 import ssl
 import subprocess
@@ -12,16 +11,10 @@ import pytest
 
 from benchmarks.board_client import BoardClient
 from benchmarks.ports import free_port
-from tests.support import ROOT, node
+from tests.support import node
 from tests.support.certificates import self_signed
-from tests.support.monitoring import eventually, serve
-
-PAGE = ROOT / "docs/operating/deploying.md"
-
-
-def shown(language):
-    [text] = re.findall(rf"^```{language}\n(.*?)^```", PAGE.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
-    return text
+from tests.support.monitoring import serve
+from tests.support.proxy import nginx, shown
 
 
 def program(name):
@@ -36,29 +29,14 @@ def test_systemd_finds_no_fault_in_the_unit(tmp_path):
 
 
 def test_nginx_passes_writes_tools_streams_and_large_bodies_and_logs_no_secret(home, tmp_path):
-    nginx, (certificate, _) = program("nginx"), self_signed(tmp_path)
-    port = free_port()
-    trusting = ssl.create_default_context(cafile=certificate)
-    with serve(home, public_url="https://kb.example.com") as server:
-        site = shown("nginx").replace("8377", str(server.port)).replace("listen 443", f"listen 127.0.0.1:{port}")
-        site = re.sub("/etc/ssl/loreboard|/var/log/nginx", str(tmp_path), site)
-        paths = "".join(f"{one}_temp_path {one};" for one in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
-        config = f"daemon off; master_process off; pid pid; events {{}} http {{ access_log off; {paths}\n{site} }}"
-        (tmp_path / "nginx.conf").write_text(config, encoding="utf-8")
+    port, trusting = free_port(), ssl.create_default_context(cafile=self_signed(tmp_path)[0])
+    with serve(home, public_url="https://kb.example.com") as server, nginx(tmp_path, port, [server]):
         headers = {"Host": "kb.example.com", "Authorization": f"Bearer {server.token}"}
-        with (
-            subprocess.Popen([nginx, "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"]) as proxy,
-            httpx2.Client(
-                base_url=f"https://127.0.0.1:{port}", headers=headers, verify=trusting, trust_env=False
-            ) as http,
-        ):
-            try:
-                eventually((tmp_path / "pid").exists)
-                request_id = use(http, BoardClient(server))
-                server.stop()
-                assert http.get(f"/v1/me?token={server.token}").status_code == 502
-            finally:
-                proxy.terminate()
+        address = f"https://127.0.0.1:{port}"
+        with httpx2.Client(base_url=address, headers=headers, verify=trusting, trust_env=False) as http:
+            request_id = use(http, BoardClient(server))
+            server.stop()
+            assert http.get(f"/v1/me?token={server.token}").status_code == 502
     logged = "".join(path.read_text() for path in tmp_path.glob("*.log"))
     assert request_id in logged
     assert server.token not in logged
