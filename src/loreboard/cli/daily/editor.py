@@ -13,7 +13,7 @@ from loreboard.cli.caller import Caller, read_text
 from loreboard.cli.daily.write import stored
 from loreboard.cli.terminal import echo_text
 from loreboard.errors import Conflict, Invalid, LoreError
-from loreboard.model.merging import BODY, merge
+from loreboard.model.merging import Merge
 from loreboard.model.nodefile import NodeFile
 
 _MERGES = 5
@@ -93,16 +93,17 @@ class _Edit:
         raise Conflict(f"{node_id} keeps changing")
 
     def _take_newer(self, mine: NodeFile) -> None:
-        """Bring a teammate's edit into the file. Raises `Conflict` if both changed one field."""
+        """Bring a teammate's edit into the file. Raises `Conflict` if the two overlap."""
         newer = self._caller.fetch("GET /v1/nodes/{id}", id=self._base["id"])
-        theirs = NodeFile(newer["raw"])
-        merged, conflicts = merge(NodeFile(self._base["raw"]), mine, theirs)
+        merge = Merge()
+        merged = merge.node(NodeFile(self._base["raw"]), mine, NodeFile(newer["raw"]))
         self.path.write_bytes(merged.text.encode())
         self._base = newer
-        if conflicts:
+        if merge.overlaps:
+            parts = " and ".join(dict.fromkeys(overlap.where for overlap in merge.overlaps))
             raise Conflict(
-                f"someone else has also changed the {' and '.join(conflicts)}; yours would replace theirs",
-                [f"their {key}: {theirs.body if key == BODY else theirs.fields.get(key, '')}" for key in conflicts],
+                f"someone else has also changed the {parts}; yours would replace theirs",
+                [f"their {overlap.where}: {overlap.theirs}" for overlap in merge.overlaps],
                 revision=newer["revision"],
             )
         self._caller.note(f"{newer['id']} changed while you edited it. Both edits are kept.")
