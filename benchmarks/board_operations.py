@@ -36,7 +36,13 @@ TEXT = "A line of an attached file.\n" * 400
 SOURCED = {"id": "sourced", "source_defs": [{"bindTo": "it", "outputFile": "it.json", "graph": {"queue": {}}}]}
 WAITING = {"id": "waiting", "source_defs": [{"bindTo": "it", "outputFile": "it.json", "handed": {}}]}
 # Operations that only the card editor performs.
-PAGES = {"preview_draft": "preview", "fetch_draft_sources": "fetch", "convert_draft": "convert", "save_draft": "save"}
+PAGES = {
+    "preview_draft": "preview",
+    "fetch_draft_sources": "fetch",
+    "convert_draft": "convert",
+    "merge_draft": "merge",
+    "save_draft": "save",
+}
 
 # A task executor that hands each fetch's token to us, and lives until we have reported on it.
 EXECUTOR = """
@@ -89,6 +95,7 @@ class Recipes:
             },
             "preflight_run_single_source_in_live_card": {"card_id": "sourced", "source_idx": 0, "mock_requires": {}},
             "preview_draft": draft,
+            "merge_draft": {"card_id": HEAD, "base": json.dumps(link(HEAD)), "text": json.dumps(link(HEAD))},
             "convert_draft": draft | {"form": "yaml"},
             "fetch_draft_sources": {"text": json.dumps(SOURCED | {"id": "new"})},
         }

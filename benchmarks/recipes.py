@@ -80,6 +80,7 @@ READS = {
     "list_versions: just written": lambda s: {"id": s.node()},
     "list_work": lambda s: {"capability": "bench"},
     "me": lambda s: {},
+    "merge_node": lambda s: Page(f"/nodes/{s.edited}/merge", dict.fromkeys(("base", "text"), s.text())),
     "my_queue": lambda s: {},
     "node_history": lambda s: {"id": s.edited},
     "node_starters": lambda s: Page("/new"),

@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
 from loreboard.model.diffs import blocks
@@ -89,7 +90,9 @@ class Merge:
             merged[key] = self.value(old, my, their, f"{where}.{key}" if where else key)
         return {key: one for key, one in merged.items() if one is not _ABSENT}
 
-    def _items(self, base: list[Any], mine: list[Any], theirs: list[Any], where: str, is_text: bool = False) -> list[Any]:
+    def _items(
+        self, base: list[Any], mine: list[Any], theirs: list[Any], where: str, is_text: bool = False
+    ) -> list[Any]:
         merged: list[Any] = []
         done = 0
         for start, end, changes in _stretches([*_changes(base, mine, True), *_changes(base, theirs, False)]):
@@ -131,10 +134,18 @@ def _changes(base: list[Any], edited: list[Any], is_mine: bool) -> Iterator[_Cha
     start = position = 0
     # Blank lines stay blank, which the matcher skips.
     before, after = (["" if item == "" else _exact(item) for item in items] for items in (base, edited))
-    for is_same, old, new in blocks(before, after, _MAX_MATCHED):
-        if not is_same:
-            yield _Change(start, start + len(old), edited[position : position + len(new)], is_mine)
-        start, position = start + len(old), position + len(new)
+    for _, removed, added in blocks(before, after, _MAX_MATCHED):
+        for old, new in _by_paragraph(removed, added):
+            if old != new:
+                yield _Change(start, start + len(old), edited[position : position + len(new)], is_mine)
+            start, position = start + len(old), position + len(new)
+
+
+def _by_paragraph(old: list[str], new: list[str]) -> Iterable[tuple[list[str], list[str]]]:
+    """Split a change at its blank lines, if it has as many paragraphs after as before."""
+    before, after = ([list(run) for _, run in groupby(lines, bool)] for lines in (old, new))
+    is_alike = [bool(run[0]) for run in before] == [bool(run[0]) for run in after]
+    return zip(before, after, strict=True) if is_alike else [(old, new)]
 
 
 def _stretches(changes: list[_Change]) -> list[tuple[int, int, list[_Change]]]:

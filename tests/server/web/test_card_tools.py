@@ -171,29 +171,15 @@ def test_the_editor_previews_with_the_boards_values_and_keeps_text_that_is_refus
     expect(box).to_have_value(text + "colour: red")
     assert_inert(page)
     assert_usable(page)
-    with page.expect_event("dialog") as asked:
-        page.evaluate("location.reload()")
-    assert asked.value.type == "beforeunload"
+    page.reload()
+    expect(box).to_have_value(text + "colour: red")
+    page.get_by_role("button", name="Discard it").click()
     expect(box).to_have_value(re.compile("id: budget"))
     box.fill(text)
     page.get_by_role("button", name="JSON").click()
     expect(box).to_have_value(re.compile('"id": "twice"'))
     box.press("Control+Enter")
     expect(page.locator("#cards .view")).to_contain_text("42")
-
-
-def test_a_conflict_keeps_my_text_shows_theirs_and_can_be_overruled(page, board):
-    board.upsert(counter())
-    page.goto(f"/boards/{board.id}/cards/seats/edit")
-    box = page.get_by_role("textbox", name="Definition")
-    box.fill(mine := box.input_value().replace("n: 3", "n: 555"))
-    board.patch("seats", n=777)
-    page.get_by_role("button", name="Save card").click()
-    expect(page.get_by_role("alert")).to_contain_text("Not saved")
-    expect(page.locator("#rival")).to_contain_text("777")
-    expect(box).to_have_value(mine)
-    page.get_by_role("button", name="Save mine over it").click()
-    expect(page.locator("#cards .view")).to_contain_text("555")
 
 
 def test_a_read_only_token_gets_no_controls(browser, server, board):

@@ -103,10 +103,11 @@ def test_the_editor_keeps_my_text_through_errors_a_sign_out_and_a_conflict(page,
     page.goto("/nodes/dec-edit/edit")
     expect(box).to_have_value(mine)
     save.click()
-    expect(page.locator("#conflict ins").last).to_have_text("Their words.")
+    expect(page.locator("#overlaps")).to_contain_text("Their words.")
     assert "Their words." in read(server, "dec-edit")["raw"]
     assert_usable(page)
-    page.get_by_role("button", name="Save mine on top").click()
+    page.get_by_label("Keep mine").check()
+    page.get_by_role("button", name="Save with these choices").click()
     expect(page).to_have_url("/nodes/dec-edit")
     assert read(server, "dec-edit")["raw"].endswith("**Mine** </textarea>\n")
     assert page.evaluate("localStorage.length") == 0

@@ -9,16 +9,18 @@ import orjson
 from loreboard.cards.card import Card, present
 from loreboard.cards.patch import keeping_files, without_files
 from loreboard.cards.state import SourceState
-from loreboard.errors import Invalid
+from loreboard.errors import Conflict, Invalid, NotFound
 from loreboard.model.api import card_drafts as api
 from loreboard.model.api.boards import Data
+from loreboard.model.api.merges import MERGE_DRAFT, Merged, MergeDraft
 from loreboard.model.dates import timestamp
+from loreboard.model.merging import Merge
 from loreboard.model.node import Actor
 from loreboard.model.problems import quoted
 from loreboard.model.values import Fetched, Json, digest, is_too_deep
 from loreboard.runtime.core import Core
 from loreboard.services.boards import cards, preflight, saving
-from loreboard.services.boards.live.board import Board
+from loreboard.services.boards.live.board import Board, Stored
 from loreboard.services.boards.live.driver import expressions
 from loreboard.services.boards.live.registry import open_board
 from loreboard.services.handlers import Handlers
@@ -119,6 +121,24 @@ def save_draft(core: Core, actor: Actor, request: api.CardDraft) -> Data:
     return Data(data={"id": document["id"], "revision": revision})
 
 
+@handles(MERGE_DRAFT)
+def merge_draft(core: Core, _actor: Actor, request: MergeDraft) -> Merged:
+    board = open_board(core, request.board)
+    stored = board.find(request.card_id)
+    if stored is None:
+        raise NotFound(f"Card not found: {request.card_id[:200]}")
+    if stored.row.removed and not request.revives:
+        raise Conflict(f"{stored.card.id} has been removed from the board")
+    merge, form, theirs = Merge(request.choices), _form(request.text), without_files(stored.card.document)
+    text = card_text(merge.value(_read(request.base), _read(request.text), theirs), form)
+    who = _last_change(board, stored)["author"].partition(" <")[0]
+    return Merged.of(merge, text=text, theirs=card_text(theirs, form), revision=stored.row.revision, who=who)
+
+
+def _last_change(board: Board, stored: Stored) -> Json:
+    return next(one for one in cards.changes(board, stored.card.id) if one["revision"] <= stored.row.revision)
+
+
 def _form(text: str) -> str:
     return "json" if text.lstrip().startswith("{") else "yaml"
 
@@ -169,6 +189,5 @@ def _conflicting_version(board: Board, card: Card, request: api.CardDraft) -> ap
     stored = board.find(card.id)
     if stored is None or stored.row.revision == request.revision or (stored.row.removed and not request.revision):
         return None
-    change = next(one for one in cards.changes(board, card.id) if one["revision"] <= stored.row.revision)
     theirs, mine = (text_of(one.document, _form(request.text)) for one in (stored.card, card))
-    return api.Rival(change=change, is_removed=stored.row.removed, text=theirs, draft=mine)
+    return api.Rival(change=_last_change(board, stored), is_removed=stored.row.removed, text=theirs, draft=mine)

@@ -20,11 +20,13 @@ from loreboard.graph.writes import edits, validation
 from loreboard.graph.writes.draft import require
 from loreboard.graph.writes.starters import starters
 from loreboard.model.api import browsing as api
+from loreboard.model.api.merges import MERGE_NODE, Merged, MergeNode
 from loreboard.model.api.nodes import Branch
 from loreboard.model.code_paths import PATHS
 from loreboard.model.dates import timestamp
+from loreboard.model.merging import Merge
 from loreboard.model.node import SLUG, Actor, Node
-from loreboard.model.nodefile import NodeFile, revision_of
+from loreboard.model.nodefile import NodeFile, revision_of, with_lf
 from loreboard.runtime.core import Core
 from loreboard.search.prompt import MAX_PROMPT_CHARS, possible_ids
 from loreboard.services.code.governing import linked_files
@@ -115,6 +117,14 @@ def list_editions(core: Core, _actor: Actor, request: api.ListEditions) -> api.E
         for event, text, before in zip(events[: request.limit], texts, [*texts[1:], None], strict=False)
     ]
     return api.Editions(node=node, editions=editions, skipped=request.skip, has_older=len(events) > request.limit)
+
+
+@handles(MERGE_NODE)
+def merge_node(core: Core, actor: Actor, request: MergeNode) -> Merged:
+    newest = list_editions(core, actor, api.ListEditions(id=request.id, limit=1)).editions[0]
+    merge, theirs = Merge(request.choices), with_lf(newest.text)
+    file = merge.node(NodeFile(request.base), NodeFile(request.text), NodeFile(theirs))
+    return Merged.of(merge, text=file.text, theirs=theirs, revision=newest.revision, who=newest.who)
 
 
 @handles(api.PREVIEW_NODE)

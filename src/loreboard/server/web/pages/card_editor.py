@@ -6,8 +6,10 @@ from starlette.responses import JSONResponse, Response
 from loreboard.cards.status import title_of
 from loreboard.model.api import card_drafts
 from loreboard.model.api.base import In, Operation, Out
+from loreboard.model.api.merges import MERGE_DRAFT
 from loreboard.server.web.diffs import diff
 from loreboard.server.web.elements import draw_view
+from loreboard.server.web.merges import merge_reply
 from loreboard.server.web.routing import Pages, Visit
 from loreboard.server.web.starters import STARTERS
 from loreboard.services.boards.card_drafts import copy_of, text_of
@@ -64,6 +66,11 @@ def save(visit: Visit) -> Response:
     return JSONResponse(_step(visit, card_drafts.SAVE_DRAFT).data)
 
 
+@page("/boards/{board}/draft/merge", "POST", like=MERGE_DRAFT)
+def merge(visit: Visit) -> Response:
+    return merge_reply(visit, _step(visit, MERGE_DRAFT))
+
+
 def _indented(value: object) -> str:
     return orjson.dumps(value, option=orjson.OPT_INDENT_2).decode()
 
@@ -73,6 +80,6 @@ def _step(visit: Visit, operation: Operation[In, Out]) -> Out:
 
 
 def _editor(visit: Visit, **values: object) -> Response:
-    values = {"card_id": "", "revision": 0, "starter": "", **values}
+    values = {"card_id": "", "revision": 0, "starter": "", "origin": visit["copy"] or visit["starter"], **values}
     board = named_board(visit.core, visit["board"])
     return visit.show("cards/editor", section="Boards", board=board, starters=STARTERS, **values)

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from starlette.responses import Response
 
-from loreboard.errors import Invalid, NotFound
+from loreboard.errors import NotFound
 from loreboard.model.api.browsing import (
     FIND_TARGETS,
     LIST_EDITIONS,
@@ -18,12 +18,14 @@ from loreboard.model.api.browsing import (
 )
 from loreboard.model.api.comments import LIST_COMMENTS, Comment
 from loreboard.model.api.drift import LIST_DRIFT
+from loreboard.model.api.merges import MERGE_NODE
 from loreboard.model.api.redactions import REDACT
 from loreboard.model.api.search import SEARCH_FILTERS, NodeSummary
 from loreboard.model.api.tokens import ME
 from loreboard.model.problems import quoted
 from loreboard.server.web.diagram import Box, Link, draw_diagram
 from loreboard.server.web.diffs import diff
+from loreboard.server.web.merges import merge_reply
 from loreboard.server.web.routing import Paged, Pages, Visit, paged
 from loreboard.services.code.drift import assumed_by
 from loreboard.services.queue import inbox
@@ -95,7 +97,9 @@ def _box(one: NodeSummary, *, is_focus: bool) -> Box:
 def history(visit: Visit) -> Response:
     past = visit.call(LIST_EDITIONS, id=visit["id"], skip=visit["skip"] or None)
     diffs = [diff(edition.before or "", edition.text) for edition in past.editions]
-    return visit.show("nodes/history", node=past.node, past=past, diffs=diffs, is_admin=visit.call(ME).is_admin)
+    newest = visit.call(LIST_EDITIONS, id=visit["id"], limit=1) if past.skipped else past
+    current, is_admin = newest.editions[0].revision, visit.call(ME).is_admin
+    return visit.show("nodes/history", node=past.node, past=past, diffs=diffs, current=current, is_admin=is_admin)
 
 
 @page("/nodes/{id}/redact", "POST", like=REDACT)
@@ -129,11 +133,6 @@ def preview(visit: Visit) -> Response:
     return visit.show("nodes/preview", preview=visit.call(PREVIEW_NODE, **visit.body))
 
 
-@page("/nodes/{id}/conflict", "POST")
-def conflict(visit: Visit) -> Response:
-    """Show what has changed since `base`, the text that an edit started from."""
-    base = visit.body.get("base")
-    if not isinstance(base, str):
-        raise Invalid("base: send the text that the edit started from")
-    current = visit.call(LIST_EDITIONS, id=visit["id"], limit=1).editions[0]
-    return visit.show("nodes/conflict", current=current, lines=diff(base, current.text))
+@page("/nodes/{id}/merge", "POST")
+def merge(visit: Visit) -> Response:
+    return merge_reply(visit, visit.call(MERGE_NODE, **{**visit.body, "id": visit["id"]}))

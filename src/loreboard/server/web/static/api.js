@@ -1,16 +1,42 @@
 // Calls to our own server, as the person who is signed in.
 
-const csrf = document.querySelector("meta[name=csrf]")?.content ?? "";
+const metaOf = (page, name) => page.querySelector(`meta[name=${name}]`)?.content ?? "";
+const parsePage = (html) => new DOMParser().parseFromString(html, "text/html");
+
+export const person = metaOf(document, "person");
+let csrf = metaOf(document, "csrf");
 
 export class Failure extends Error {
-  constructor(message, { status = 0, details = [], revision } = {}) {
+  constructor(message, { status = 0, code, details = [], revision } = {}) {
     super(message);
-    Object.assign(this, { status, revision, details: details.length > 1 ? details : [] });
+    Object.assign(this, { status, code, details, revision });
   }
 }
 
 // Resolves to parsed JSON or to HTML text. A Blob is sent as it is, and any other body as JSON.
-export async function call(method, path, body, { headers, signal } = {}) {
+export async function call(method, ...request) {
+  const used = csrf;
+  try {
+    return await send(method, ...request);
+  } catch (failure) {
+    if (failure.status !== 403 || method === "GET") throw failure;
+    await followSession();
+    if (csrf === used) throw failure;
+    return send(method, ...request);
+  }
+}
+
+// Signing in again in another tab starts a session with another token, which a fresh copy of this page has.
+async function followSession() {
+  const page = parsePage(await send("GET", location.href).catch(() => ""));
+  if (!metaOf(page, "csrf")) return;
+  if (metaOf(page, "person") !== person) {
+    throw new Failure("This browser is now signed in as someone else. Sign in as yourself in a new tab, then try again here.", { status: 401 });
+  }
+  csrf = metaOf(page, "csrf");
+}
+
+async function send(method, path, body, { headers, signal } = {}) {
   const sent = body === undefined || body instanceof Blob ? body : JSON.stringify(body);
   let response, text;
   try {
@@ -20,7 +46,7 @@ export async function call(method, path, body, { headers, signal } = {}) {
     throw error.name === "AbortError" ? error : new Failure("The server cannot be reached.");
   }
   if (response.status === 401 || new URL(response.url).pathname === "/sign-in") {
-    throw new Failure("You are signed out. Sign in again in a new tab, then reload this one.", { status: 401 });
+    throw new Failure("You are signed out. Sign in again in a new tab, then carry on here.", { status: 401 });
   }
   const reply = response.headers.get("content-type")?.includes("json") ? JSON.parse(text) : text;
   if (!response.ok) throw failureOf(reply, response.status);
@@ -29,8 +55,9 @@ export async function call(method, path, body, { headers, signal } = {}) {
 
 function failureOf(reply, status) {
   if (typeof reply === "string") {
-    const said = new DOMParser().parseFromString(reply, "text/html").querySelector("[data-problem]");
-    return new Failure(said?.textContent ?? `The server answered ${status}.`, { status });
+    const said = parsePage(reply).querySelector("[data-problem]");
+    const details = [...(said?.parentElement.querySelectorAll("li") ?? [])].map((line) => line.textContent);
+    return new Failure(said?.textContent ?? `The server answered ${status}.`, { status, code: said?.dataset.problem, details });
   }
   // The graph's routes nest the error; the boards' do not.
   const error = typeof reply.error === "string" ? { ...reply, message: reply.error } : reply.error;

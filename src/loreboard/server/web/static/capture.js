@@ -1,7 +1,7 @@
 // Shows what the capture box filed, with a link to each node, and buttons that settle a resemblance.
 
 import { call } from "./api.js";
-import { showFailure } from "./forms.js";
+import { showFailure, showWarnings, whileBusy } from "./forms.js";
 
 const make = (tag, properties, ...children) => {
   const element = Object.assign(document.createElement(tag), properties);
@@ -14,15 +14,15 @@ const link = ({ id, title }) => make("a", { href: `/nodes/${encodeURIComponent(i
 function choices(other) {
   const place = make("div", { className: "stack" });
   const button = (label, { method, path, body }, outcome) => {
-    const onclick = async () => {
+    const choose = async () => {
       try {
-        await call(method, path, body);
+        showWarnings(await call(method, path, body));
         place.replaceChildren(make("p", {}, outcome, link(other)));
       } catch (failure) {
         showFailure(place, failure);
       }
     };
-    return make("button", { type: "button", onclick }, label);
+    return make("button", { type: "button", onclick: () => whileBusy(place, choose) }, label);
   };
   const replaces = button("Replace it", other.supersede, "Superseded: ");
   const both = button("Both hold", other.both_hold, "Also holds: ");

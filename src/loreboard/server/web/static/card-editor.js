@@ -1,16 +1,17 @@
 // The card editor: a preview that follows the text, and a save that never loses it.
 
 import { call } from "./api.js";
-import { showFailure } from "./forms.js";
+import { base, box, save, setText } from "./editing.js";
+import { showFailure, whileBusy } from "./forms.js";
 import { morphChildren, parse } from "./morph.js";
 
 const PAUSE_MS = 250;
-const [editor, box, preview, saving] = ["editor", "text", "preview", "saving"].map((id) => document.getElementById(id));
-const { board, cardId, revision } = editor.dataset;
-let [tried, timer, previewing, isSaved] = ["{}"];
+const [editor, preview, saving] = ["editor", "preview", "saving"].map((id) => document.getElementById(id));
+const { board, cardId } = editor.dataset;
+let [tried, isReviving, timer, previewing] = ["{}", false];
 
 function send(step, more, options) {
-  return call("POST", `${board}/draft/${step}`, { text: box.value, card_id: cardId, revision: Number(revision), ...more }, options);
+  return call("POST", `${board}/draft/${step}`, { text: box.value, card_id: cardId, revision: Number(base.revision), ...more }, options);
 }
 
 async function draw() {
@@ -26,26 +27,23 @@ async function draw() {
   }
 }
 
-async function attempt(place, work) {
-  if (place.ariaBusy === "true") return;
-  place.ariaBusy = "true";
-  try {
-    showFailure(saving);
-    await work();
-  } catch (failure) {
-    const isConflict = failure.status === 409;
-    await draw();
-    showFailure(saving, isConflict ? { message: "Not saved: the board has a version that yours would replace. Your text is still here." } : failure);
-    if (isConflict) document.getElementById("rival")?.focus();
-  } finally {
-    place.ariaBusy = null;
-  }
+function attempt(place, work) {
+  return whileBusy(place, async () => {
+    try {
+      showFailure(saving);
+      await work();
+    } catch (failure) {
+      await draw();
+      const rival = failure.code === "conflict" && document.querySelector("#rival:has(button)");
+      showFailure(saving, rival ? { message: "Not saved: the board has a version that yours would replace. Your text is still here." } : failure);
+      if (rival) rival.focus();
+    }
+  });
 }
 
-async function save(over) {
+async function write(over) {
   const { id } = await send("save", over);
-  isSaved = true;
-  location.assign(`${board}/cards/${encodeURIComponent(id)}`);
+  return `${board}/cards/${encodeURIComponent(id)}`;
 }
 
 async function fetchSources() {
@@ -56,9 +54,7 @@ async function fetchSources() {
 async function rewrite(form) {
   const before = box.value;
   const { text } = await send("convert", { form });
-  if (box.value === before) box.value = text;
-  // Not awaited, because the editor ignores a save while it is busy.
-  draw();
+  if (box.value === before) setText(text);
 }
 
 box.addEventListener("input", () => {
@@ -79,19 +75,16 @@ box.addEventListener("keydown", (event) => {
 
 editor.addEventListener("submit", (event) => {
   event.preventDefault();
-  attempt(editor, save);
+  attempt(editor, () => save(write, { card_id: cardId, revives: isReviving }));
 });
 
 document.addEventListener("click", ({ target }) => {
-  const { form, fetches, replaces, replacesId } = target.closest("button")?.dataset ?? {};
+  const { form, fetches, revives, replaces, replacesId } = target.closest("button")?.dataset ?? {};
   if (form) attempt(editor, () => rewrite(form));
   else if (fetches !== undefined) attempt(target.closest("section"), fetchSources);
+  else if (revives !== undefined) (isReviving = true), editor.requestSubmit();
   // With the id, in case the text has been given another since the offer was drawn.
-  else if (replaces) attempt(editor, () => save({ revision: Number(replaces), card_id: replacesId }));
-});
-
-addEventListener("beforeunload", (event) => {
-  if (!isSaved && box.value !== box.defaultValue) event.preventDefault();
+  else if (replaces) attempt(editor, () => save(() => write({ revision: Number(replaces), card_id: replacesId })));
 });
 
 draw();

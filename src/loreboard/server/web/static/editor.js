@@ -1,19 +1,14 @@
-// The editor of a node file: a live preview, a draft that outlasts the page, and saving through conflicts.
+// The editor of a node file, with a live preview.
 
 import { call, Failure } from "./api.js";
-import { loadDraft, saveDraft } from "./drafts.js";
-import { showFailure } from "./forms.js";
+import { base, box, save } from "./editing.js";
+import { showFailure, showWarnings, whileBusy } from "./forms.js";
 import { morph, parse } from "./morph.js";
 
 const PAUSE_MS = 150;
 
 const form = document.getElementById("editor");
-const box = form.elements.file;
-const { draft: key, node } = form.dataset;
-const [conflict, restored] = ["conflict", "restored"].map((id) => document.getElementById(id));
-const stored = { text: box.defaultValue, revision: form.dataset.revision };
-// The version that the text in the box started from.
-let base = stored;
+const { node } = form.dataset;
 let pending, timer;
 
 async function previewOf(text, signal) {
@@ -25,12 +20,6 @@ async function file() {
   const text = box.value;
   const id = !node && (await previewOf(text)).dataset.id;
   return id ? text.replace(/^id: .*/m, () => `id: ${id}`) : text;
-}
-
-function changed() {
-  clearTimeout(timer);
-  timer = setTimeout(preview, PAUSE_MS);
-  saveDraft(localStorage, key, box.value === stored.text ? null : { text: box.value, base });
 }
 
 async function preview() {
@@ -45,62 +34,36 @@ async function preview() {
   }
 }
 
-function leave(id) {
-  saveDraft(localStorage, key, null);
-  location.assign(`/nodes/${encodeURIComponent(id)}`);
-}
-
-async function save() {
+async function write() {
+  const addressOf = (id) => `/nodes/${encodeURIComponent(id)}`;
   // A textarea changes line endings, and a write restamps the author.
-  if (node && box.value === base.text) return leave(node);
+  if (node && box.value === base.text) return addressOf(node);
   const entry = { node: await file(), ...(node && { if_exists: "update", revision: base.revision }) };
   const [result] = (await call("POST", "/v1/nodes", { nodes: [entry] })).results;
-  if (result.ok) return leave(result.id);
+  showWarnings(result);
+  if (result.ok) return addressOf(result.id);
   if (node && result.id && result.id !== node) {
     throw new Failure(`The id must stay ${node}. To replace this node, write a new one that supersedes it.`);
   }
-  if (result.code !== "conflict") throw new Failure(result.message, result);
-  if (!node) throw new Failure(`The id ${result.id} is taken. Choose another.`);
-  const html = await call("POST", `/nodes/${encodeURIComponent(node)}/conflict`, { base: base.text });
-  conflict.replaceChildren(...parse(html).children);
-  conflict.hidden = false;
-  conflict.firstElementChild.focus();
-  document.dispatchEvent(new Event("drawn"));
+  throw !node && result.code === "conflict" ? new Failure(`The id ${result.id} is taken. Choose another.`) : new Failure(result.message, result);
 }
 
-form.addEventListener("submit", async (event) => {
+form.addEventListener("submit", (event) => {
   event.preventDefault();
-  if (form.ariaBusy === "true") return;
-  const over = event.submitter?.dataset.over;
-  if (over) {
-    base = { text: conflict.querySelector("[data-theirs]").value, revision: over };
-    changed();
-  }
-  form.ariaBusy = "true";
-  conflict.hidden = true;
-  showFailure(form);
-  try {
-    await save();
-  } catch (failure) {
-    showFailure(form, failure);
-    form.lastElementChild.scrollIntoView({ block: "nearest" });
-  } finally {
-    form.ariaBusy = null;
-  }
+  whileBusy(form, async () => {
+    showFailure(form);
+    try {
+      await save(write);
+    } catch (failure) {
+      showFailure(form, failure);
+      form.lastElementChild.scrollIntoView({ block: "nearest" });
+    }
+  });
 });
 
-box.addEventListener("input", changed);
-
-document.getElementById("discard").addEventListener("click", () => {
-  [box.value, base] = [stored.text, stored];
-  restored.hidden = conflict.hidden = true;
-  changed();
-  box.focus();
+box.addEventListener("input", () => {
+  clearTimeout(timer);
+  timer = setTimeout(preview, PAUSE_MS);
 });
 
-const draft = loadDraft(localStorage, key);
-if (draft && draft.text !== stored.text) {
-  [box.value, base] = [draft.text, draft.base];
-  restored.hidden = false;
-  preview();
-}
+if (box.value !== box.defaultValue) preview();

@@ -6,7 +6,7 @@ import "./presses.js";
 
 const root = document.documentElement;
 if (localStorage.theme) root.dataset.theme = localStorage.theme;
-if (dropDrafts()) toast("An admin has erased text from history, so your unsaved drafts were discarded.");
+if (dropDrafts()) toast("An admin has erased text from history, so your unsaved drafts were discarded.", { isWarning: true });
 
 const UNITS = [["year", 31536000], ["month", 2592000], ["day", 86400], ["hour", 3600], ["minute", 60]];
 const relative = new Intl.RelativeTimeFormat("en");
