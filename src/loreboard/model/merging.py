@@ -152,7 +152,8 @@ def _stretches(changes: list[_Change]) -> list[tuple[int, int, list[_Change]]]:
     """Group the changes that touch the same items, or insert at the same place, with where each group lies."""
     groups: list[tuple[int, int, list[_Change]]] = []
     for change in sorted(changes, key=lambda one: (one.start, one.end)):
-        start, end, together = change.start, change.end, []
+        start, end = change.start, change.end
+        together: list[_Change] = []
         if groups and (start < groups[-1][1] or groups[-1][0] == end):
             start, last, together = groups.pop()
             end = max(end, last)
