@@ -175,7 +175,7 @@ def test_the_edge_box_takes_a_title_in_any_script_and_tells_twins_apart(page, se
 
 
 def test_an_imported_node_names_its_source_and_hides_the_bookkeeping(page, server):
-    hidden = {"import_base": "title=0a1b", "import_links": "[blocks task-x]", "import_parts": "1 art-x-part-2"}
+    hidden = {"import_base": "title=hashed", "import_links": "[blocks task-x]", "import_parts": "1 art-x-part-2"}
     hidden |= {"imported_from": "tracker/folder", "source_updated": "2026-01-05T10:00:00Z", "source_priority": "P4"}
     source = {"source_id": "BD-7", "source_url": "https://tracker.example.test/7", "source_status": "pinned"}
     put(server, node("task-imported", **hidden, **source), node("task-sly", source_url="javascript:alert(1)"))
@@ -183,7 +183,7 @@ def test_an_imported_node_names_its_source_and_hides_the_bookkeeping(page, serve
     facts = page.locator("aside .facts")
     expect(facts.get_by_role("link", name="BD-7")).to_have_attribute("href", source["source_url"])
     expect(facts).to_contain_text("pinned")
-    expect(facts).not_to_contain_text(re.compile("Import|0a1b|task-x|art-x|tracker/folder|2026-01-05|P4"))
+    expect(facts).not_to_contain_text(re.compile("Import|hashed|task-x|art-x|tracker/folder|2026-01-05|P4"))
     page.goto("/nodes/task-sly")
     assert_inert(page)
 

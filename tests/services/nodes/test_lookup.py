@@ -85,7 +85,7 @@ def test_only_whole_ids_outside_links_become_links():
 
 
 def test_every_starter_is_accepted_once_its_blanks_are_filled(server):
-    for starter in starters(Registry(), date(2026, 3, 2)).values():
+    for starter in starters(Registry(), date(2026, 3, 2), "shop", "person-admin").values():
         text = starter.text.replace("-\ntype:", "-started\ntype:").replace(": \n", ": global\n")
         result = try_put(server, text.replace("email: global", "email: al@example.test"))
         assert result["ok"], result
