@@ -95,6 +95,9 @@ def measure(server, ids):
     # The earliest nodes have the most edges to them.
     pages = {"no-op": "/v1/me", **furnish(server, ids[0])}
     cookie = server.request("POST", "/sign-in", f"token={server.token}").headers["set-cookie"].partition(";")[0]
+    link = server.post("/v1/lens/lens-open-work/ticket", {})["url"].removeprefix(server.url)
+    opened = server.request("GET", link, token="", headers={"Accept": "text/html"}).headers
+    pages["shared link"], cookie = opened["location"], f"{cookie}; {opened['set-cookie'].partition(';')[0]}"
     tasks = (node_id for node_id in ids if node_id.startswith("task-"))
 
     def visit(path):

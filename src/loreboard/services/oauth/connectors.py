@@ -1,6 +1,5 @@
 """Lists and ends OAuth grants, which people know as connectors."""
 
-from pydantic import AnyUrl
 from sqlalchemy import Connection
 
 from loreboard.errors import Forbidden, NotFound
@@ -13,6 +12,7 @@ from loreboard.services.auth.identity import is_admin
 from loreboard.services.auth.tokens import PREFIX_CHARS
 from loreboard.services.handlers import Handlers
 from loreboard.services.oauth import clients, redirects
+from loreboard.services.oauth.protocol import normal_url
 from loreboard.store import derived_tokens, oauth
 from loreboard.store.oauth import Grant
 
@@ -49,10 +49,11 @@ def _in_force(core: Core, connection: Connection, person: str | None, id_prefix:
 def _describe(core: Core, grant: Grant) -> api.Connector:
     with core.read() as graph:
         holder = actors.actor_for(graph, grant.person, "")
+    uris = map(normal_url, grant.redirect_uris or [])
     return api.Connector(
         id=grant.family[: api.ID_CHARS],
         app=grant.client_name or clients.shown_name(grant.client),
-        hosts=sorted({redirects.destination(AnyUrl(uri)) for uri in grant.redirect_uris or []}),
+        hosts=sorted({redirects.destination(uri) for uri in uris if uri}),
         person=grant.person,
         name=holder.name,
         read_only=grant.read_only,
