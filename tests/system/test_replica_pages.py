@@ -181,7 +181,7 @@ def exchange_edits(page, replica, board_id, word):
     board.patch("plan", word=word)
     expect(card).to_contain_text(word, timeout=60_000)
     card.get_by_role("textbox").fill(f"Seen {word}")
-    card.get_by_role("button", name="Save").press("Enter")
+    card.get_by_role("button", name="Save").click()
     until(lambda: replica.get(f"{board.path}/cards/plan")["card_data"].get("plan") == f"Seen {word}")
 
 
