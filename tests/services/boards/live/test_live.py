@@ -124,6 +124,8 @@ def test_another_server_arranges_and_archives_the_leaders_board(home):
         here.tool("manage.place-card", card_id="a", after="b")
         assert [one["id"] for one in there.request("GET", "/views").json()["cards"]] == ["b", "a"]
         there.patch("a", n=5)
+        # Under load the reply can come before the value, and an archived board computes nothing.
+        there.until(lambda snapshot: snapshot["dataObjectsByToken"].get("a") == 5)
         here.request("PATCH", "", {"archived": True})
         assert there.request("POST", "/cards/a/retrigger").status == 409
         here.until(lambda snapshot: snapshot["dataObjectsByToken"].get("a") == 5)

@@ -99,6 +99,11 @@ class Driver:
             self.generation, self._unsaved = generation, set()
             self._engine.reconsider()
 
+    def flush(self) -> None:
+        """Publish what has been computed so far, and mark it unsaved."""
+        with self._lock:
+            self._flush()
+
     def needs_saving(self) -> bool:
         return bool(self._unsaved and self.generation)
 

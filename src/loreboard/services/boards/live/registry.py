@@ -74,6 +74,7 @@ class Boards:
         generation = 0 if board.archived else self._leadership.generation()
         if board.driver.generation != generation:
             if board.archived:
+                board.driver.flush()
                 board.save()
             board.set_generation(generation)
         return board, was_behind
