@@ -8,6 +8,8 @@ from axe_playwright_python.sync_playwright import Axe
 DESKTOP, PHONE = {"width": 1280, "height": 860}, {"width": 375, "height": 740}
 # Put this in any text that a user writes; `signed_in` and `assert_inert` fail if it comes alive.
 MARKUP = "<img src=x onerror=alert(1)><b id=live>x</b> [go](javascript:alert(1))"
+_DRAWN_AND_IDLE = """() => !document.querySelector("[aria-busy=true]")
+  && new Promise((drawn) => requestAnimationFrame(() => drawn(true)))"""
 
 
 @contextmanager
@@ -53,21 +55,27 @@ class Presser:
         page.on("request", self._began)
         for end in ("requestfinished", "requestfailed"):
             page.on(end, lambda request: self._open.discard(request))
-        page.on("domcontentloaded", lambda _: self._open.clear())
+        # A page that is left does not report the end of its requests.
+        page.on("framenavigated", lambda _: self._open.clear())
 
     def _began(self, request):
         if request.resource_type != "eventsource":
             self._open.add(request)
-        if request.method != "GET" and not request.url.endswith("/preview"):
+        if request.method != "GET" and not request.url.endswith(("/preview", "/search/results")):
             self.writes.append(f"{request.method} {request.url}")
+
+    def _until(self, holds):
+        deadline = time.monotonic() + 60
+        while True:
+            self.page.wait_for_function(_DRAWN_AND_IDLE, timeout=60_000)
+            if holds():
+                return
+            assert time.monotonic() < deadline, (self._open, self.writes)
 
     def settle(self):
         """Wait until the page has no request under way, and has drawn the answers."""
-        deadline, quiet = time.monotonic() + 60, 0
-        while quiet < 2:
-            assert time.monotonic() < deadline, self._open
-            self.page.wait_for_function("() => new Promise(done => requestAnimationFrame(() => done(true)))")
-            quiet = 0 if self._open else quiet + 1
+        for _ in range(2):
+            self._until(lambda: not self._open)
         self.page.wait_for_load_state()
 
     @contextmanager
@@ -78,7 +86,9 @@ class Presser:
         self._devtools.send("Animation.setPlaybackRate", {"playbackRate": 1})
 
     def pass_time(self, milliseconds):
-        self.page.evaluate("ms => document.getAnimations().forEach(one => one.currentTime += ms)", milliseconds)
+        # Unlike `evaluate`, this survives a navigation.
+        script = "ms => document.getAnimations().map(one => one.currentTime += ms)"
+        self.page.wait_for_function(script, arg=milliseconds)
 
     def middle(self, control):
         """Return where to press a control, once it can be pressed."""
@@ -88,14 +98,21 @@ class Presser:
         box = control.bounding_box()
         return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
-    def twice(self, control, press=None):
-        """Return the writes of the first press, and those of the second."""
-        press, spot, sent = press or self.page.mouse.click, self.middle(control), []
+    def _press(self, spot, press, writes):
+        count = len(self.writes)
+        (press or self.page.mouse.click)(*spot)
+        if writes:
+            self._until(lambda: self.writes[count:])
+        self.settle()
+        return self.writes[count:]
+
+    def once(self, control, writes=True):
+        return self._press(self.middle(control), None, writes)
+
+    def twice(self, control, press=None, writes=True):
+        """Return the writes of the first press, which must make some if `writes`, and those of the second."""
+        spot = self.middle(control)
         with self.stopped_clock():
-            for _ in range(2):
-                self.writes = []
-                press(*spot)
-                self.settle()
-                self.pass_time(250)
-                sent.append(self.writes)
-        return sent
+            first = self._press(spot, press, writes)
+            self.pass_time(250)
+            return first, self._press(spot, press, False)
