@@ -68,6 +68,19 @@ def test_what_slides_under_the_pointer_takes_no_press(server, page):
     assert presser.writes == []
 
 
+def test_a_double_click_that_dismisses_a_warning_does_not_reach_what_it_covered(server, page):
+    put(server, node("dec-covered"))
+    page.goto("/nodes/dec-covered")
+    page.evaluate("""async () => {
+      const { toast } = await import(document.querySelector("script").src.replace("shell", "forms"));
+      toast("Mind this", { isWarning: true });
+      const { x, y } = document.querySelector(".toasts button").getBoundingClientRect();
+      const { style } = document.querySelector("#retract button");
+      Object.assign(style, { position: "fixed", left: `${x}px`, top: `${y}px` });
+    }""")
+    assert Presser(page).twice(page.get_by_label("Dismiss the warning"), writes=False) == ([], [])
+
+
 def test_a_held_enter_acts_once(server, page):
     put(server, node("task-held", project="held"))
     page.goto("/?project=held")

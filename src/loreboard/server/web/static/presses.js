@@ -38,12 +38,15 @@ sessionStorage.removeItem("pressed");
 function restNewcomers() {
   const before = seen;
   seen = inView();
+  const gone = [...before].filter(([control]) => !seen.has(control));
   for (const [control, { box, purpose }] of seen) {
     const was = before.get(control);
     if (was && was.purpose !== purpose) rest(control, "changed");
-    if (!control.matches(ACTING) || (was?.box.x === box.x && was?.box.y === box.y)) continue;
+    if (!control.matches(ACTING)) continue;
+    // One that has not moved may have been uncovered.
+    const others = was?.box.x === box.x && was?.box.y === box.y ? gone : [...before];
     const isOther = (other) => !control.contains(other) && !other?.contains(control);
-    if ([...before].some(([other, place]) => overlap(box, place.box) && isOther(other))) rest(control, "moved");
+    if (others.some(([other, place]) => overlap(box, place.box) && isOther(other))) rest(control, "moved");
   }
 }
 
