@@ -2,7 +2,7 @@
 
     python -m benchmarks.board_operations [--cards 100 1000]
 
-It stops if an operation has no recipe here. Times are medians, and leave out the parsing of the reply.
+A test fails if an operation has no recipe here. Times are medians, and leave out the parsing of the reply.
 """
 
 import argparse
@@ -64,10 +64,9 @@ with socket.create_connection(("127.0.0.1", int(port))) as line:
 class Recipes:
     """`fields[name]()` prepares one call of an operation, and returns its arguments."""
 
-    def __init__(self, server, cards, listener):
-        self.board, self._listener, self._numbers = BoardClient(server), listener, count(1)
+    def __init__(self, board, listener):
+        self.board, self._listener, self._numbers = board, listener, count(1)
         self._fetch = None
-        self._fill(cards)
         card, client = {"card_id": CARD}, {"client_id": "watcher"}
         file = {**card, "file_name": "notes.txt", "content_type": "text/plain", "text": TEXT}
         candidate = {"candidate_card_content": link("new", HEAD), "mock_requires": {HEAD: 1}}
@@ -76,7 +75,7 @@ class Recipes:
             "board_status board_views init_board inspect_board_runtime_status list_boards discover_source_kinds": {},
             "get_card manage_read_card inspect_card_definition_and_runtime inspect_card_history retrigger_card": card,
             "get_chats is_chat_processing chat_processing_started chat_processing_done": card,
-            "inspect_chat_messages_on_cards": {},
+            "inspect_chat_messages_on_cards inspect_removed_cards list_board_templates": {},
             "add_chat_entry post_chat stage_ai_response_and_any_attachments": {**card, "text": "It rose by a tenth."},
             "stage_ai_failure": {**card, "failure": "The model did not answer."},
             "add_chat_attachment manage_upload_card_file": file,
@@ -100,7 +99,11 @@ class Recipes:
             "fetch_draft_sources": {"text": json.dumps(SOURCED | {"id": "new"})},
         }
         self.fields = {name: given.copy for names, given in fixed.items() for name in names.split()} | {
-            "create_board": lambda: {"id": f"{self.board.id}-{next(self._numbers)}"},
+            "create_board": self._new_board,
+            "create_board_from_template": self._templated,
+            "update_board": lambda: {"label": f"Board {next(self._numbers)}"},
+            "manage_place_card": lambda: {"card_id": HEAD, "after": f"g{4 + next(self._numbers) % 2}_0"},
+            "manage_remove_card_file": self._attached,
             "manage_upsert_card": lambda: {"card_id": HEAD, "candidate_card_content": link(HEAD) | self._data()},
             "manage_patch_card": lambda: {"card_id": HEAD, "patch": self._data()},
             "manage_restore_card": self._edited,
@@ -114,13 +117,24 @@ class Recipes:
             "report_source_fetch": lambda: self._waiting() | {"status": "complete"},
         }
 
-    def _fill(self, cards):
+    def fill(self, cards):
         self.board.upsert(SOURCED, *(card for group in range(cards // 10) for card in chain(f"g{group}", 10)))
         self.board.tool("manage.upload-card-file", card_id=CARD, file_name="first.txt", text=TEXT)
         for group in range(cards // CHATTY):
             for role in ("user", "assistant"):
                 self.board.request("POST", f"/cards/g{group}_0/chats", {"role": role, "text": "Why did it rise?"})
         self.board.settled()
+
+    def _new_board(self):
+        return {"id": f"{self.board.id}-{next(self._numbers)}"}
+
+    def _templated(self):
+        # With no repository, the template has nothing to fetch.
+        return self._new_board() | {"template": "release", "settings": {"api": self.board.server.url}}
+
+    def _attached(self):
+        made = self.board.tool("manage.upload-card-file", card_id="g2_0", file_name="spare.txt", text=TEXT)
+        return {"card_id": "g2_0", "stored_name": made["file"]["stored_name"]}
 
     def _data(self):
         return {"card_data": {"n": next(self._numbers)}}
@@ -199,9 +213,8 @@ def served(cards):
         (program := Path(scratch) / "executor.py").write_text(EXECUTOR, encoding="utf-8")
         command = shlex.join([sys.executable, "-S", str(program), str(listener.getsockname()[1])])
         with Server(Path(scratch) / "home", env={**os.environ, "LOREBOARD_TASK_EXECUTOR": command}) as server:
-            recipes = Recipes(server, cards, listener)
-            if unmatched := {operation.name for operation in BOARD_OPERATIONS} ^ recipes.fields.keys():
-                sys.exit(f"Operations without a recipe, or recipes without an operation: {sorted(unmatched)}")
+            recipes = Recipes(BoardClient(server), listener)
+            recipes.fill(cards)
             with recipes.board.events():
                 yield server, recipes
 
