@@ -118,6 +118,17 @@ def test_a_handler_can_reach_its_own_board_alone_and_only_while_it_runs(server, 
     assert status(f"{base}{board.path}/cards/plan/chats") == 401
 
 
+def test_a_handler_loses_its_access_when_a_new_card_takes_its_card_s_id(server, listener):
+    board = new_board(server)
+    send(board, "What is the old plan?")
+    with handler(listener) as (job, _):
+        path = job["serverUrl"].removeprefix(server.url) + f"{board.path}/cards/plan/chats"
+        board.tool("manage.remove-card", card_id="plan")
+        board.upsert({"id": "plan", "card_data": {"new": True}})
+        assert server.request("POST", path, {"role": "assistant", "text": "It was…"}, token="").status == 401
+    assert answered(board) == []
+
+
 @contextmanager
 def as_handler(board, listener):
     """Yield a client of the board that calls under a running handler's `serverUrl`."""

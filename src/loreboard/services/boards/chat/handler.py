@@ -58,6 +58,10 @@ class _PendingReply:
         queue = [run.run for run in log.live_runs(self.board) if run.card_id == self.card_id]
         return queue[: queue.index(self.asked["id"])] if self.asked["id"] in queue else None
 
+    def is_awaited(self) -> bool:
+        """Return false once the message has been given up, as when a new card has taken its card's id."""
+        return self.ahead() is not None
+
     def resume(self) -> None:
         """Set the processing flag again, in case the handler of an earlier message cleared it."""
         if self.card_id not in log.processing(self.board):
@@ -138,7 +142,7 @@ class _Runner:
         settings = self._core.settings
         given = {"boardId": run.board.id, "cardId": run.card_id, "lastChatEntryId": run.asked["id"]}
         async with self._handlers:
-            with self._core.part(BoardTokens).server_url(run.board.id, "chat handler") as url:
+            with self._core.part(BoardTokens).server_url(run.board.id, "chat handler", run.is_awaited) as url:
                 stdin = orjson.dumps(given | {"turnId": run.asked["turn"], "serverUrl": url})
                 done = await run_program(shlex.split(settings.chat_handler), stdin=stdin, seconds=settings.chat_seconds)
         if done.code:
@@ -166,4 +170,5 @@ async def _echo(run: _PendingReply) -> None:
     note = log.message(run.board, SERVER, "system", "in-progress", run.asked["turn"])
     await asyncio.to_thread(log.record, run.board, run.card_id, [note])
     await asyncio.sleep(_PROBE_SECONDS)
-    await asyncio.to_thread(chats.say, run.board, SERVER, "assistant", reply)
+    if await asyncio.to_thread(run.is_awaited):
+        await asyncio.to_thread(chats.say, run.board, SERVER, "assistant", reply)
