@@ -1,7 +1,7 @@
 """Reads a card's document and runs its steps. The live engine and preflight share this."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ DEFAULT_SAMPLES = 100
 # For all of a card's tokens. A `ref` of `requires` wraps its inputs, so a chain could otherwise grow without end.
 TOKEN_BYTES = 64 * 1024 * 1024
 _TESTED_SOURCE = re.compile(r"\$exists\(\s*fetched_sources\.(?:`([^`]+)`|(\w+))")
+_STEP_READ = re.compile(r"(\$exists\(\s*)?\bcomputed_values\.((?:`[^`]+`|\w+)(?:\.(?:`[^`]+`|\w+))*)")
 
 
 class Tokens(NamedTuple):
@@ -78,6 +79,8 @@ class Card:
         """Return the namespaces after one run, and the tokens, whose errors include those of the steps."""
         document = {"card_data": self.data, "requires": requires, "fetched_sources": fetched}
         values, errors = expressions.run_steps(self.steps, document) if self.steps else Steps({}, {})
+        if errors:
+            values, errors = self._with_readers_failed(values, errors)
         namespaces = self.sampled(self.namespaces(requires, fetched, values), previous, None if errors else now)
         tokens = self.tokens(namespaces)
         return namespaces, tokens._replace(errors=tokens.errors | errors)
@@ -106,6 +109,31 @@ class Card:
             found.values[token], found.digests[token] = (ABSENT, "") if token in found.errors else (value, digest)
         return found
 
+    def failed_tokens(self, tokens: Tokens) -> list[str]:
+        """Return the tokens that an error has left undefined or incomplete."""
+        failed_steps = [f"computed_values.{name}" for name, _ in self.steps if name in tokens.errors]
+        return [
+            token
+            for token, value in tokens.values.items()
+            if _overlaps(self.provides.get(token, ""), failed_steps) or (value is ABSENT and token in tokens.errors)
+        ]
+
+    def _with_readers_failed(self, values: Json, errors: Mapping[str, str]) -> Steps:
+        """Fail each step that reads a failed one without testing for it, as it would count nothing as zero."""
+        kept: Json = {}
+        failed: dict[str, str] = {}
+        for name, expression in self.steps:
+            paths = [(test, path.replace("`", "")) for test, path in _STEP_READ.findall(expression)]
+            read, tested = [path for _, path in paths], [path for test, path in paths if test]
+            cause = next((one for one in failed if _overlaps(one, read) and not _overlaps(one, tested)), None)
+            if cause is not None:
+                failed[name] = f"it reads {cause}, which failed"
+            elif name in errors:
+                failed[name] = errors[name]
+            elif read_path(values, name) is not ABSENT:
+                kept = with_path(kept, name, read_path(values, name))
+        return Steps(kept, failed)
+
     def _listed(self, key: str, kind: type) -> list[Any]:
         return [item for item in as_list(self.document.get(key)) if isinstance(item, kind)]
 
@@ -117,6 +145,11 @@ class Card:
 def gates(source: Json) -> bool:
     """Return whether a card waits for this source."""
     return source.get("optionalForCompletionGating") is not True
+
+
+def _overlaps(path: str, others: Iterable[str]) -> bool:
+    """Return whether a dot path is one of the others, or is inside or around one."""
+    return any(f"{path}.".startswith(f"{other}.") or other.startswith(f"{path}.") for other in others)
 
 
 def _is_sample(value: Any) -> bool:

@@ -62,10 +62,12 @@ class Compute:
         else:
             namespaces, tokens = card.run(expressions, self.requires, self.fetched, before.computed, self.sample_at)
         outputs, digests, errors = tokens
-        if errors:
-            # Dependants keep the last good value, rather than compute with none.
-            for token in [token for token in before.outputs if outputs.get(token) is ABSENT]:
-                outputs[token], digests[token] = before.outputs[token], before.digests[token]
+        # Dependants keep the last good value or, with none, wait. They would take undefined for empty.
+        for token in card.failed_tokens(tokens):
+            if token in before.digests:
+                outputs[token], digests[token] = before.outputs.get(token, ABSENT), before.digests[token]
+            else:
+                del outputs[token], digests[token]
         return Computed(namespaces["computed_values"], errors, present(outputs), digests)
 
     def step_error(self, name: str, error: str, now: float) -> Json:

@@ -142,6 +142,43 @@ def test_a_card_that_tests_for_a_result_runs_without_one(board, source):
     assert (verdict["computed_values"], verdict["stale"]) == ({"v": "hold"}, True)
 
 
+def test_a_step_that_never_worked_gives_no_verdict_on_its_own_card_or_after_it(board):
+    rows = card("rows", "[card_data.runs[$number(failed) > 0]]", card_data={"runs": [{"failed": "n/a"}]})
+    rows["compute"] += [
+        {"bindTo": "own.verdict", "expr": '$count(computed_values.v) = 0 ? "ship" : "hold"'},
+        {"bindTo": "own.shout", "expr": 'computed_values.`own`.verdict & "!"'},
+        {"bindTo": "own.tested", "expr": '$exists(computed_values.v) ? $count(computed_values.v) : "unknown"'},
+        {"bindTo": "v2", "expr": "card_data.nothing"},
+    ]
+    rows["provides"] += [
+        {"bindTo": "warning", "ref": "computed_values.v2"},
+        {"bindTo": "part", "ref": "computed_values.own"},
+    ]
+    board.upsert(
+        rows, card("verdict", '$count(requires.rows) = 0 ? "ship" : "hold"', "rows"), card("n", "1", "warning")
+    )
+    own, verdict = runtime(board, "rows"), runtime(board, "verdict")
+    assert (verdict["computed_values"], verdict["stale"], verdict["errors"][0]["card"]) == ({}, True, "rows")
+    assert own["computed_values"] == {"own": {"tested": "unknown"}}
+    assert [one["error"] for one in own["errors"][1:]] == [
+        "it reads v, which failed",
+        "it reads own.verdict, which failed",
+    ]
+    assert board.settled()["dataObjectsByToken"] == {"n": 1}
+    board.patch("rows", runs=[{"failed": "2"}])
+    assert runtime(board, "verdict")["computed_values"] == {"v": "hold"}
+
+
+def test_a_count_of_a_failing_step_keeps_its_last_value_and_does_not_fall_to_zero(board):
+    counting = card("failures", "$count(computed_values.rows)", card_data={"runs": [{"failed": "2"}]})
+    counting["compute"].insert(0, {"bindTo": "rows", "expr": "[card_data.runs[$number(failed) > 0]]"})
+    board.upsert(counting, VERDICT)
+    board.settled()
+    board.patch("failures", runs=[{"failed": "n/a"}])
+    verdict = runtime(board, "verdict")
+    assert (verdict["computed_values"], verdict["stale"]) == ({"v": "hold"}, True)
+
+
 def test_the_reply_to_an_old_request_is_dropped_with_all_that_came_of_it(board, source):
     source.serve("/old", [])
     series = [{"bindTo": "trend", "ref": "computed_values.v"}]
