@@ -1,6 +1,7 @@
 """The release template, against a stand-in for GitHub, and the demo's board."""
 
 import re
+import threading
 from itertools import takewhile
 from types import SimpleNamespace
 
@@ -166,6 +167,24 @@ def test_a_verdict_is_never_ready_for_a_project_or_repository_that_is_not_there(
     assert verdict_after("o/gone", "o/gone, branch main") == "CI unknown"
     assert verdict_after("o/good", "o/good, branch main") == "ready"
     assert verdict_after("not a name", "No repository") == "CI unknown"
+
+
+@pytest.mark.slow
+def test_while_a_new_repository_is_fetched_the_verdict_is_stale_and_names_the_old_one(server, github):
+    stand_in(github, "o/before", [], [run(1, 1, "success")])
+    held = threading.Event()
+    github.serve("/repos/o/after/actions/runs", {"workflow_runs": [run(1, 1, "failure")]}, held=held)
+    put(server, node("task-held", project="held"))
+    board = load(server, github, "held", "--set", "repository=o/before", "--set", "project=held")
+    assert values(board)["verdict"]["verdict"] == "ready"
+    edit = {"path": "card_data.settings", "merge": {"repository": "o/after"}}
+    assert board.request("PATCH", "/cards/settings", {"edit": edit}).status == 200
+    github.wait_for("/repos/o/after/actions/runs")
+    [shown] = [one for one in server.get(f"{board.path}/views")["cards"] if one["id"] == "verdict"]
+    assert (shown["stale"], shown["elements"][1]["value"]) == (True, "o/before, branch main")
+    held.set()
+    failing = {"verdict": "CI failing", "subject": "o/after, branch main"}
+    board.until(lambda one: one["cardRuntimeById"]["verdict"]["computed_values"] == failing)
 
 
 @pytest.mark.parametrize(
