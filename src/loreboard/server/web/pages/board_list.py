@@ -23,7 +23,7 @@ LISTED_CARDS = 50
 LOOKS = {
     "error": ("has errors", "danger"),
     "cycle": ("in a cycle", "danger"),
-    "conflict": ("token conflict", "danger"),
+    "conflict": ("in conflict", "danger"),
     "missing": ("missing a token", "warning"),
     "waiting": ("waiting", "queued"),
     "stale": ("stale", "warning"),
