@@ -1,24 +1,28 @@
 """Applies patches and edits to a card's document. Whatever they do not touch is shared with the original."""
 
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import orjson
 
 from loreboard import limits
-from loreboard.cards.card import as_list
+from loreboard.cards.card import as_list, as_object
+from loreboard.cards.elements import DEFAULT_ROWS, MAX_COLUMNS
+from loreboard.cards.rebasing import Past, rebased
 from loreboard.errors import Conflict, Invalid
 from loreboard.model.values import ABSENT, Json, read_path, with_path
 
 _FILES = "card_data.files"
-_ACTIONS = ("set", "merge", "append", "remove")
-_KEYS = {"path", "index", "was", "initial", *_ACTIONS}
+_ACTIONS = ("set", "merge", "append", "remove", "restore")
+_KEYS = {"path", "index", "was", "seen", "initial", *_ACTIONS}
+_TYPES = {str: "string", bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
 _CHANGED = "someone else has changed this since it was read"
 
 
-def patched(document: Json, patch: Json) -> Json:
+def patched(document: Json, patch: Json, since: Callable[[int], Iterable[Past]] = lambda _: ()) -> Json:
     """Merge objects one level deep, replace other values, and drop a key other than `card_data` for null.
 
-    Returns `document` itself if nothing changes.
+    Returns `document` itself if nothing changes. `since` gives the card's versions from a revision on.
     """
     result = document
     for key, value in patch.items():
@@ -28,10 +32,30 @@ def patched(document: Json, patch: Json) -> Json:
         result = _with_field_values(result, patch["fieldValues"])
     if "edit" in patch:
         path = _edit_path(patch["edit"])
-        result = _with_value(result, path, _edited(read_path(result, path), patch["edit"]))
+        result = _with_value(result, path, _edited(read_path(result, path), patch["edit"], since))
     if result.get("id") != document["id"]:
         raise Invalid("a patch cannot change a card's id; upsert a new card and deprecate this one")
-    return result
+    return result if "view" in patch else _keeping_columns(result, document)
+
+
+def _keeping_columns(document: Json, before: Json) -> Json:
+    """Note, in each editable table that has just lost its last row, the columns that it had and their types."""
+    for index, element in enumerate(as_list(read_path(document, "view.elements"))):
+        options = as_object(read_path(element, "data"))
+        path = options.get("writeTo") or options.get("bind")
+        if read_path(element, "kind") != "editable-table" or not isinstance(path, str):
+            continue
+        rows = [] if as_list(read_path(document, path)) else as_list(read_path(before, path))
+        columns: Json = {}
+        for row in rows[:DEFAULT_ROWS]:
+            for key, value in as_object(row).items():
+                columns[key] = columns.get(key) or (None if value == "" else _TYPES.get(type(value)))
+        if columns:
+            kept = dict(list(columns.items())[:MAX_COLUMNS])
+            elements = [*document["view"]["elements"]]
+            elements[index] = {**element, "data": {**options, "lastColumns": kept}}
+            document = {**document, "view": {**document["view"], "elements": elements}}
+    return document
 
 
 def keeping_files(document: Json, before: Json) -> Json:
@@ -119,7 +143,9 @@ def _check_path(document: Json, target: str) -> None:
 def _edit_path(edit: Any) -> str:
     """Check an edit's form, and return the path that it changes."""
     if not isinstance(edit, dict) or edit.keys() - _KEYS or sum(action in edit for action in _ACTIONS) != 1:
-        raise Invalid(f"edit must have a path and one of {', '.join(_ACTIONS)}, and may have index, was and initial")
+        raise Invalid(
+            f"edit must have a path and one of {', '.join(_ACTIONS)}, and may have index, was, seen and initial"
+        )
     path = edit.get("path")
     if not isinstance(path, str) or path.partition(".")[0] != "card_data":
         raise Invalid("edit.path must be inside card_data")
@@ -127,13 +153,19 @@ def _edit_path(edit: Any) -> str:
         raise Invalid("edit.index must be an integer, and edit.merge an object")
     if "remove" in edit and (edit["remove"] is not True or "index" not in edit):
         raise Invalid("edit.remove must be true, and needs an index")
+    if type(edit.get("seen", 0)) is not int:
+        raise Invalid("edit.seen must be a revision of the card")
+    if "restore" in edit and (edit["restore"] is not True or not edit.keys() >= {"index", "seen"}):
+        raise Invalid("edit.restore must be true, and needs an index and seen")
     return path
 
 
-def _edited(current: Any, edit: Json) -> Any:
+def _edited(current: Any, edit: Json, since: Callable[[int], Iterable[Past]]) -> Any:
     """Return what a checked edit makes of the value at its path."""
     if current is ABSENT or current is None:
         current = edit.get("initial")
+    if "seen" in edit:
+        edit = rebased(edit, current, since(edit["seen"]))
     if "index" not in edit:
         if edit.get("was", current) != current:
             raise Conflict(_CHANGED)

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from hashlib import sha256
@@ -11,7 +11,7 @@ from weakref import WeakValueDictionary
 
 from sqlalchemy import Connection
 
-from loreboard.errors import Conflict, Invalid
+from loreboard.errors import Conflict, Invalid, NotFound
 from loreboard.model.api.base import Operation, Reply, Request
 from loreboard.model.node import Actor
 from loreboard.store import idempotency as stored
@@ -49,13 +49,21 @@ def once(
     if not isinstance(key, str) or len(key) > KEY_CHARS:
         raise Invalid(f"idempotency_key: give text of at most {KEY_CHARS} characters")
     # Without defaults, so that a field added by an upgrade does not make a retry look like another request.
-    mine = stored.Record(_hash(actor.person, key), _hash(operation.name, request.model_dump(exclude_defaults=True)))
+    given = request.model_dump(exclude_defaults=True)
+    given |= {name: sha256(value).hexdigest() for name, value in given.items() if isinstance(value, bytes)}
+    mine = stored.Record(_hash(actor.person or actor.board, key), _hash(operation.name, given))
     with _key_locks_lock:
         lock = _key_locks.setdefault(mine.key, threading.Semaphore())
     with lock:
         while (first := _find(database, mine.key)) is None:
-            with suppress(_DuplicateRequestError):
+            try:
                 return _first_time(database, _KeyedRequest(mine, operation.output), run)
+            except _DuplicateRequestError:
+                continue
+            except (Conflict, NotFound):
+                # What it ran into may be its own duplicate, stored by another process.
+                if _find(database, mine.key) is None:
+                    raise
     if first.request != mine.request:
         raise Invalid("idempotency_key: it belongs to another request, so this one was NOT applied; send a new key")
     if first.reply is None:

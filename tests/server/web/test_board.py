@@ -222,7 +222,7 @@ def test_an_update_keeps_typing_focus_and_sort_and_a_conflict_loses_nothing(serv
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_text("Theirs says: theirs")).to_be_visible()
     assert board.data("c")["note"] == "theirs"
-    page.get_by_role("button", name="Save").click()
+    page.get_by_role("button", name="Keep mine").click()
     expect(page.get_by_text("Saved", exact=True)).to_be_visible()
     assert board.data("c")["note"] == "mine"
     assert at("still").get_attribute("data-made") == made

@@ -71,6 +71,7 @@ UPLOAD_FILE = BoardOperation(
     board_tool="manage.upload-card-file",
     tool=True,
     writes=True,
+    stores_reply=True,
     destructive=False,
     open_world=True,
     board_token=True,
@@ -82,6 +83,7 @@ ADD_CHAT_FILE = BoardOperation(
     "Attach a file to a card, and note it in the chat.",
     board_tool="manage.add-chat-attachment",
     writes=True,
+    stores_reply=True,
     board_token=True,
 )
 POST_FILE = BoardOperation(
@@ -91,6 +93,7 @@ POST_FILE = BoardOperation(
     "Attach the request's body to a card, under the URL-encoded name in the x-file-name header.",
     route=f"POST {CARD}/files",
     writes=True,
+    stores_reply=True,
     body_field="content",
     raw_body=True,
     most_bytes=limits.ATTACHMENT_BYTES,
@@ -105,6 +108,7 @@ REMOVE_FILE = BoardOperation(
     board_tool="manage.remove-card-file",
     tool=True,
     writes=True,
+    stores_reply=True,
     slow=True,
 )
 GET_FILE = BoardOperation(

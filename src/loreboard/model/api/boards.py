@@ -73,6 +73,7 @@ CREATE_BOARD = BoardOperation(
     route="POST /api/boards",
     tool=True,
     writes=True,
+    stores_reply=True,
     destructive=False,
 )
 UPDATE_BOARD = BoardOperation(
@@ -83,6 +84,7 @@ UPDATE_BOARD = BoardOperation(
     route="PATCH /api/boards/{board}",
     tool=True,
     writes=True,
+    stores_reply=True,
     open_world=True,
     slow=True,
 )
@@ -102,6 +104,7 @@ CREATE_FROM_TEMPLATE = BoardOperation(
     route="POST /api/board-templates",
     tool=True,
     writes=True,
+    stores_reply=True,
     destructive=False,
     open_world=True,
     slow=True,

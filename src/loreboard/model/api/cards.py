@@ -58,6 +58,7 @@ UPSERT_CARD = BoardOperation(
     board_tool="manage.upsert-card",
     tool=True,
     writes=True,
+    stores_reply=True,
     open_world=True,
     slow=True,
     board_token=True,
@@ -72,6 +73,7 @@ PATCH_CARD = BoardOperation(
     board_tool="manage.patch-card",
     tool=True,
     writes=True,
+    stores_reply=True,
     open_world=True,
     slow=True,
     board_token=True,
@@ -93,6 +95,7 @@ DEPRECATE = BoardOperation(
     board_tool="manage.deprecate",
     tool=True,
     writes=True,
+    stores_reply=True,
     board_token=True,
 )
 REMOVE_CARD = BoardOperation(
@@ -102,6 +105,7 @@ REMOVE_CARD = BoardOperation(
     "Take a card off the board.",
     board_tool="manage.remove-card",
     writes=True,
+    stores_reply=True,
     board_token=True,
 )
 GET_CARD = BoardOperation("get_card", CardRequest, Data, "A card's definition.", route=f"GET {CARD}", board_token=True)
@@ -112,6 +116,7 @@ RETRIGGER = BoardOperation(
     "Fetch a card's sources again and recompute it.",
     route=f"POST {CARD}/retrigger",
     writes=True,
+    stores_reply=True,
     slow=True,
     board_token=True,
 )
@@ -122,6 +127,7 @@ CARD_ACTION = BoardOperation(
     "Press a card's button, record its files or send it a chat message.",
     route=f"POST {CARD}/actions",
     writes=True,
+    stores_reply=True,
     slow=True,
     board_token=True,
 )
@@ -144,6 +150,7 @@ RESTORE_CARD = BoardOperation(
     board_tool="manage.restore-card",
     tool=True,
     writes=True,
+    stores_reply=True,
     open_world=True,
     slow=True,
     board_token=True,
@@ -157,6 +164,7 @@ PLACE_CARD = BoardOperation(
     board_tool="manage.place-card",
     tool=True,
     writes=True,
+    stores_reply=True,
     slow=True,
     board_token=True,
 )

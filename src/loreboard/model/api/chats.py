@@ -87,6 +87,7 @@ STAGE_REPLY = BoardOperation(
     board_tool="stage-ai-response-and-any-attachments",
     tool=True,
     writes=True,
+    stores_reply=True,
     destructive=False,
     open_world=True,
     board_token=True,
@@ -98,6 +99,7 @@ ADD_ENTRY = BoardOperation(
     "Add a message in any role.",
     board_tool="manage.add-chat-entry-and-any-attachments",
     writes=True,
+    stores_reply=True,
     board_token=True,
 )
 STAGE_FAILURE = BoardOperation(
@@ -107,6 +109,7 @@ STAGE_FAILURE = BoardOperation(
     "Say why a reply failed.",
     board_tool="stage-ai-failure-message",
     writes=True,
+    stores_reply=True,
     board_token=True,
 )
 GET_CHATS = BoardOperation(
@@ -119,6 +122,7 @@ POST_CHAT = BoardOperation(
     "Add a message to a card's chat, without running the chat handler.",
     route=f"POST {CARD}/chats",
     writes=True,
+    stores_reply=True,
     most_bytes=limits.TOOL_CALL_BYTES,
     board_token=True,
 )
@@ -139,6 +143,7 @@ START_PROCESSING, END_PROCESSING = (
         f"Mark the work on a reply as {state}.",
         board_tool=f"setstate.chat-processing-{state}",
         writes=True,
+        stores_reply=True,
         board_token=True,
     )
     for state in ("started", "done")

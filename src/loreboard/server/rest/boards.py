@@ -86,8 +86,7 @@ async def _call_route(core: Core, operation: AnyOperation, request: Request) -> 
             fields[operation.body_field] = json_object(body)
         else:
             fields |= snake_keys(json_object(body))
-        if key := request.headers.get("idempotency-key"):
-            fields["idempotency_key"] = key
+        fields |= _key_field(request)
         return _encoded(perform(core, actor, operation, {**fields, **request.path_params}), lambda data: data)
 
     return await in_thread(answer, operation)
@@ -102,7 +101,7 @@ async def _call_tool(core: Core, raw: bool, request: Request) -> Response:
         raise Invalid("args must be an object")
 
     def answer() -> Response:
-        fields = {**decode_arguments(operation, arguments), **request.path_params}
+        fields = {**decode_arguments(operation, arguments), **_key_field(request), **request.path_params}
         required = (name for name, field in operation.input.model_fields.items() if field.is_required())
         if missing := [name for name in required if fields.get(name) is None]:
             subject = operation.board_tool if operation.board_tool.endswith("upload-card-file") else "MCP tool"
@@ -110,6 +109,11 @@ async def _call_tool(core: Core, raw: bool, request: Request) -> Response:
         return _encoded(perform(core, actor, operation, fields), lambda data: {"status": "success", "data": data})
 
     return await in_thread(answer, operation)
+
+
+def _key_field(request: Request) -> dict[str, str]:
+    key = request.headers.get("idempotency-key")
+    return {"idempotency_key": key} if key else {}
 
 
 def _tool(name: object, raw: bool) -> AnyOperation:

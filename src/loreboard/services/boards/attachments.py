@@ -3,9 +3,10 @@
 import base64
 import codecs
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import orjson
 
@@ -18,7 +19,7 @@ from loreboard.model.api.boards import Data
 from loreboard.model.node import Actor
 from loreboard.model.values import Json
 from loreboard.runtime.core import Core
-from loreboard.services.boards import uploads
+from loreboard.services.boards import saving, uploads
 from loreboard.services.boards.chat.operations import file_notes
 from loreboard.services.boards.live.registry import open_board
 from loreboard.services.handlers import Handlers
@@ -72,30 +73,30 @@ class _File:
 
 @handles(api.UPLOAD_FILE)
 def upload_file(core: Core, actor: Actor, request: api.UploadFile) -> Data:
-    [file] = uploads.attach(open_board(core, request.board), actor, request.card_id, [uploads.decoded(request)])
-    return Data(data={"ok": True, "file": file})
+    board, given = open_board(core, request.board), [uploads.decoded(request)]
+    return _uploaded(uploads.attach(board, actor, request.card_id, given, reply=_uploaded))
 
 
 @handles(api.ADD_CHAT_FILE)
 def add_chat_file(core: Core, actor: Actor, request: api.AddChatFile) -> Data:
-    files = _attach_in_chat(core, actor, request, [uploads.decoded(request)])
-    return Data(data={"cardId": request.card_id, "turn": request.turn_id, "files": files})
+    def reply(files: list[Json]) -> Data:
+        return Data(data={"cardId": request.card_id, "turn": request.turn_id, "files": files})
+
+    return _attach_in_chat(core, actor, request, [uploads.decoded(request)], reply)
 
 
 @handles(api.POST_FILE)
 def post_file(core: Core, actor: Actor, request: api.PostFile) -> Data:
     given = [uploads.upload(request.file_name, request.content_type, request.content)]
     if request.in_chat:
-        [file] = _attach_in_chat(core, actor, request, given)
-    else:
-        [file] = uploads.attach(open_board(core, request.board), actor, request.card_id, given)
-    return Data(data={"ok": True, "file": file})
+        return _attach_in_chat(core, actor, request, given, _uploaded)
+    return _uploaded(uploads.attach(open_board(core, request.board), actor, request.card_id, given, reply=_uploaded))
 
 
 @handles(api.REMOVE_FILE)
 def remove_file(core: Core, actor: Actor, request: api.RemoveFile) -> Data:
-    revision = uploads.detach(open_board(core, request.board), actor, request.card_id, request.stored_name)
-    return Data(data={"ok": True, "revision": revision})
+    board = open_board(core, request.board)
+    return saving.revised(uploads.detach(board, actor, request.card_id, request.stored_name, saving.revised))
 
 
 @handles(api.GET_FILE)
@@ -122,13 +123,20 @@ def show_file(core: Core, _actor: Actor, request: api.ShowFile) -> Data:
     return Data(data=about | body | ({"omitted_bytes": left, "next_offset": start + used} if left else {}))
 
 
+def _uploaded(files: list[Json]) -> Data:
+    return Data(data={"ok": True, "file": files[0]})
+
+
 def _attach_in_chat(
-    core: Core, actor: Actor, request: api.AddChatFile | api.PostFile, given: Sequence[uploads.Upload]
-) -> list[Json]:
+    core: Core,
+    actor: Actor,
+    request: api.AddChatFile | api.PostFile,
+    given: Sequence[uploads.Upload],
+    reply: Callable[[list[Json]], Data],
+) -> Data:
     board = open_board(core, request.board)
-    return uploads.attach(
-        board, actor, request.card_id, given, lambda added: file_notes(board, actor, "user", request.turn_id, added)
-    )
+    notes = partial(file_notes, board, actor, "user", request.turn_id)
+    return reply(uploads.attach(board, actor, request.card_id, given, notes, reply=reply))
 
 
 def _out_of_range(request: api.ReadFile) -> Invalid:

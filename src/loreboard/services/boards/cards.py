@@ -1,9 +1,13 @@
 """Operations that read, save, change and remove cards, and that list and restore their earlier versions."""
 
+from collections.abc import Iterator
+from functools import partial
+
 import orjson
 
 from loreboard.cards import arranging
 from loreboard.cards.patch import patched, without_files
+from loreboard.cards.rebasing import ITEM_EDIT, Past
 from loreboard.cards.views import placement
 from loreboard.errors import Invalid, NotFound
 from loreboard.model.api import cards as api
@@ -30,7 +34,14 @@ def upsert_card(core: Core, actor: Actor, request: api.UpsertCard) -> Data:
     board, document = open_board(core, request.board), request.candidate_card_content
     if document.get("id") != request.card_id:
         raise Invalid(f"candidateCardContent.id must match cardId ({request.card_id[:200]})")
-    revision = saving.save(board, actor, request.card_id, document, action="upsert", revision=request.revision)
+    return _upserted(
+        saving.save(
+            board, actor, request.card_id, document, action="upsert", revision=request.revision, reply=_upserted
+        )
+    )
+
+
+def _upserted(revision: int) -> Data:
     return Data(data={**_UPSERTED, "revision": revision})
 
 
@@ -43,10 +54,27 @@ def patch_card(core: Core, actor: Actor, request: api.PatchCard) -> Data:
         if request.revision not in (None, expected):
             raise Invalid(f"revision is given twice, as {request.revision} and {expected}")
     saving.check_given(patch)
-    revision = saving.amend(
-        board, actor, request.card_id, lambda document: patched(document, patch), action="patch", revision=expected
+
+    def change(document: Json) -> Json:
+        return patched(document, patch, partial(_past, board, request.card_id))
+
+    is_item_edit = patch.keys() == {"edit"} and isinstance(patch["edit"], dict) and "index" in patch["edit"]
+    action = ITEM_EDIT if is_item_edit else "patch"
+    return saving.revised(
+        saving.amend(board, actor, request.card_id, change, action=action, revision=expected, reply=saving.revised)
     )
-    return Data(data={"ok": True, "revision": revision})
+
+
+def _past(board: Board, card_id: str, seen: int) -> Iterator[Past]:
+    """Yield a card's versions from `seen` to the one in memory, or none if that one is no longer kept."""
+    card, row = board.card(card_id)
+    if seen == row.revision:
+        yield Past(card.document, "")
+        return
+    versions = [one for one in reversed(changes(board, card_id)) if seen <= one["revision"] <= row.revision]
+    if versions and versions[0]["revision"] == seen:
+        for one in versions:
+            yield Past(_definition(board, card_id, one["revision"]), one["action"])
 
 
 @handles(api.GET_CARD)
@@ -65,23 +93,22 @@ def read_card(core: Core, _actor: Actor, request: CardRequest) -> Data:
 
 @handles(api.DEPRECATE)
 def deprecate(core: Core, actor: Actor, request: api.ChangeCard) -> Data:
-    _remove(core, actor, request, "deprecate")
-    return Data(data={})
+    return _remove(core, actor, request, "deprecate", Data(data={}))
 
 
 @handles(api.REMOVE_CARD)
 def remove_card(core: Core, actor: Actor, request: api.ChangeCard) -> Data:
-    _remove(core, actor, request, "remove")
-    return Data(data={"board_result": _SUCCESS, "store_result": _SUCCESS})
+    return _remove(core, actor, request, "remove", Data(data={"board_result": _SUCCESS, "store_result": _SUCCESS}))
 
 
 @handles(api.RETRIGGER)
 def retrigger(core: Core, _actor: Actor, request: CardRequest) -> Data:
-    open_board(core, request.board).retrigger(request.card_id)
-    return Data(data={"ok": True})
+    reply = Data(data={"ok": True})
+    open_board(core, request.board).retrigger(request.card_id, reply)
+    return reply
 
 
-def _remove(core: Core, actor: Actor, request: api.ChangeCard, action: str) -> None:
+def _remove(core: Core, actor: Actor, request: api.ChangeCard, action: str, reply: Data) -> Data:
     board = open_board(core, request.board)
 
     def edit(old: Stored | None) -> Removal | None:
@@ -91,7 +118,8 @@ def _remove(core: Core, actor: Actor, request: api.ChangeCard, action: str) -> N
         is_done = _is_hidden(board, old) if action == "remove" else old.row.removed
         return None if is_done else Removal()
 
-    board.change(actor, request.card_id, edit, action=action, revision=request.revision)
+    board.change(actor, request.card_id, edit, action=action, revision=request.revision, reply=lambda _: reply)
+    return reply
 
 
 def _is_hidden(board: Board, stored: Stored) -> bool:
@@ -118,9 +146,16 @@ def restore_card(core: Core, actor: Actor, request: api.RestoreCard) -> Data:
     document = without_files(_definition(board, request.card_id, request.version))
     action = f"restore {request.version}"
     revision = saving.save(
-        board, actor, request.card_id, document, action=action, revision=request.revision, revives=True
+        board,
+        actor,
+        request.card_id,
+        document,
+        action=action,
+        revision=request.revision,
+        revives=True,
+        reply=saving.revised,
     )
-    return Data(data={"ok": True, "revision": revision})
+    return saving.revised(revision)
 
 
 @handles(api.PLACE_CARD)
@@ -129,7 +164,10 @@ def place_card(core: Core, actor: Actor, request: api.PlaceCard) -> Data:
     if request.after == request.card_id:
         raise Invalid("after: a card cannot follow itself")
 
+    revision = 0
+
     def edit() -> list[Json]:
+        nonlocal revision
         own, changed = board.card(request.card_id).card.document, {}
         if request.after is not None:
             after = request.after and board.card(request.after).card.id
@@ -138,10 +176,11 @@ def place_card(core: Core, actor: Actor, request: api.PlaceCard) -> Data:
                 one["id"]: one for one in arranging.moved([one.card.document for one in cards], own["id"], after)
             }
         changed[own["id"]] = arranging.resized(changed.get(own["id"], own), request.columns, request.height)
+        revision = board.card(request.card_id).row.revision + (changed[own["id"]] is not own)
         return [one for one in changed.values() if one is not own]
 
-    board.rewrite(actor, edit, action="place")
-    return Data(data={"ok": True, "revision": board.card(request.card_id).row.revision})
+    board.rewrite(actor, edit, action="place", reply=lambda: saving.revised(revision))
+    return saving.revised(revision)
 
 
 def changes(board: Board, card_id: str) -> list[Json]:

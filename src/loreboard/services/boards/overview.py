@@ -9,6 +9,7 @@ from loreboard.model.api import boards as api
 from loreboard.model.api.boards import Data
 from loreboard.model.node import Actor
 from loreboard.model.values import Json
+from loreboard.runtime import idempotency
 from loreboard.runtime.core import Core
 from loreboard.services.boards.chat import operations as chats
 from loreboard.services.boards.live.board import Board
@@ -39,6 +40,7 @@ def board_id_for(name: str) -> str:
 def create_board(core: Core, _actor: Actor, request: api.CreateBoard) -> Data:
     board_id = board_id_for(request.id)
     label = request.label.strip() or board_id
+    reply = Data(data={"ok": True, "board": {"id": board_id, "label": label}})
     with core.database.writing() as connection:
         taken = {one.id: one for one in boards.listed(connection)}
         if board_id in taken:
@@ -46,7 +48,8 @@ def create_board(core: Core, _actor: Actor, request: api.CreateBoard) -> Data:
         if len(taken) >= limits.BOARDS:
             raise Conflict(f"there are already {limits.BOARDS} boards")
         boards.create(connection, board_id, label)
-    return Data(data={"ok": True, "board": {"id": board_id, "label": label}})
+        idempotency.keep(connection, reply)
+    return reply
 
 
 @handles(api.UPDATE_BOARD)
@@ -57,10 +60,14 @@ def update_board(core: Core, _actor: Actor, request: api.UpdateBoard) -> Data:
         raise Invalid("label: a board's name cannot be blank")
     if request.archived and board.id == "default":
         raise Invalid("the default board cannot be archived, as tools use it when they name no board")
-    board.update(label, request.archived)
+
+    def reply(label: str, archived: bool) -> Data:
+        return Data(data={"ok": True, "board": {"id": board.id, "label": label, "archived": archived}})
+
+    board.update(label, request.archived, reply)
     # Opening it again starts or stops its work now, rather than at the next tick.
     open_board(core, board.id)
-    return Data(data={"ok": True, "board": {"id": board.id, "label": board.label, "archived": board.archived}})
+    return reply(board.label, board.archived)
 
 
 @handles(api.INIT_BOARD)

@@ -11,14 +11,20 @@ from loreboard.cards.cut import holds_cut_mark
 from loreboard.cards.patch import keeping_files
 from loreboard.cards.validation import changed_part, definition_issues, size_issues
 from loreboard.errors import Invalid
+from loreboard.model.api.boards import Data
 from loreboard.model.node import Actor
 from loreboard.model.values import Json, is_too_deep
 from loreboard.runtime.core import Core
 from loreboard.runtime.event_loop import EventLoop
 from loreboard.services.boards import confinement, removed
-from loreboard.services.boards.live.board import Board, Stored
+from loreboard.services.boards.live.board import Board, Replier, Stored
 from loreboard.services.boards.live.driver import expressions
 from loreboard.services.boards.sources.registry import Sources
+
+
+def revised(revision: int) -> Data:
+    """Return the usual reply to a change of a card."""
+    return Data(data={"ok": True, "revision": revision})
 
 
 def save(
@@ -30,6 +36,7 @@ def save(
     action: str,
     revision: int | None = None,
     revives: bool = False,
+    reply: Replier | None = None,
 ) -> int:
     """Store a whole card and restart it, even if it is unchanged. Return its new revision."""
     check_given(document)
@@ -37,7 +44,9 @@ def save(
     def merge(old: Card | None) -> Json:
         return _checked(board, actor, card_id, keeping_files(document, old.document) if old else document)
 
-    return replace(board, actor, card_id, document, merge, action=action, revision=revision, revives=revives)
+    return replace(
+        board, actor, card_id, document, merge, action=action, revision=revision, revives=revives, reply=reply
+    )
 
 
 def replace(
@@ -50,6 +59,7 @@ def replace(
     action: str,
     revision: int | None = None,
     revives: bool = False,
+    reply: Replier | None = None,
 ) -> int:
     """Store what `merge` makes of the card that `document` replaces, and return its revision.
 
@@ -67,7 +77,7 @@ def replace(
         if displaced:
             removed.set_aside(connection, board.id, displaced)
 
-    return board.change(actor, card_id, edit, action=action, revision=revision, also=also)
+    return board.change(actor, card_id, edit, action=action, revision=revision, also=also, reply=reply)
 
 
 def amend(
@@ -78,6 +88,7 @@ def amend(
     *,
     action: str,
     revision: int | None = None,
+    reply: Replier | None = None,
 ) -> int:
     """Store what `change` makes of a live card, unless that is the same object. Return the card's revision."""
     board.card(card_id)
@@ -87,7 +98,7 @@ def amend(
         document = change(before)
         return None if document is before else _checked(board, actor, card_id, document, before)
 
-    return board.change(actor, card_id, edit, action=action, revision=revision)
+    return board.change(actor, card_id, edit, action=action, revision=revision, reply=reply)
 
 
 def _checked(board: Board, actor: Actor, card_id: str, document: Json, before: Json | None = None) -> Json:

@@ -8,6 +8,7 @@ from loreboard.model.api.base import Nothing
 from loreboard.model.api.boards import Data
 from loreboard.model.node import Actor
 from loreboard.model.values import Json, read_path
+from loreboard.runtime import idempotency
 from loreboard.runtime.core import Core
 from loreboard.services.boards import folders, saving
 from loreboard.services.boards.overview import board_id_for, create_board
@@ -30,7 +31,9 @@ def create_from_template(core: Core, actor: Actor, request: api.CreateFromTempla
         issues = [file.fault] if file.fault else saving.card_issues(core, board_id, file.document)
         if issues:
             raise Invalid(f"{file.path.name}: {issues[0]}")
-    created = create_board(core, actor, request)
+    # A retry must not be told of success before the cards are in.
+    with idempotency.unkeyed():
+        created = create_board(core, actor, request)
     for outcome in folders.load_files(core, actor, board_id, files):
         if outcome.notes:
             raise Invalid(f"the board was created, but {outcome.path.name} was refused: {outcome.notes[0]}")

@@ -13,13 +13,15 @@ from loreboard import limits
 from loreboard.cards import attachments as rules
 from loreboard.errors import Invalid, LoreError, NotFound, TooLarge
 from loreboard.model.api.attachments import FileContent
+from loreboard.model.api.boards import Data
 from loreboard.model.dates import timestamp
 from loreboard.model.node import Actor
 from loreboard.model.problems import quoted
 from loreboard.model.values import Json
+from loreboard.runtime import idempotency
 from loreboard.runtime.core import Core
 from loreboard.services.boards.chat.log import Watchers
-from loreboard.services.boards.live.board import Board, Stored
+from loreboard.services.boards.live.board import Board, Replier, Stored
 from loreboard.store import attachments, chats
 from loreboard.store.attachments import PART_BYTES, Attachment
 
@@ -63,8 +65,14 @@ def attach(
     card_id: str,
     uploads: Sequence[Upload],
     chat: Callable[[list[Json]], list[Json]] | None = None,
+    *,
+    done: bool = False,
+    reply: Callable[[list[Json]], Data] | None = None,
 ) -> list[Json]:
-    """Attach files and return their entries, each with its index. `chat` makes the messages that go with them."""
+    """Attach files and return their entries, each with its index. `chat` makes the messages that go with them.
+
+    `done` clears the chat's processing flag. `reply` makes an operation's reply, to be stored with the files.
+    """
     core = board.core
     added: list[Json] = []
     serial = 0
@@ -91,6 +99,10 @@ def attach(
         attachments.set_serial(connection, board.id, card_id, serial)
         if chat:
             chats.append(connection, board.id, card_id, seq, chat(added))
+        if done:
+            chats.set_claim(connection, board.id, card_id, None)
+        if reply:
+            idempotency.keep(connection, reply(added))
 
     board.card(card_id)
     with _staged(core, uploads) as blobs:
@@ -100,7 +112,7 @@ def attach(
     return added
 
 
-def detach(board: Board, actor: Actor, card_id: str, stored_name: str) -> int:
+def detach(board: Board, actor: Actor, card_id: str, stored_name: str, reply: Replier) -> int:
     """Delete a file's entry and its bytes, and return the card's revision."""
 
     def edit(_: Stored | None) -> Json:
@@ -116,7 +128,7 @@ def detach(board: Board, actor: Actor, card_id: str, stored_name: str) -> int:
         if stored:
             attachments.remove(connection, board.id, stored)
 
-    return board.change(actor, card_id, edit, action="remove file", restart=False, also=also)
+    return board.change(actor, card_id, edit, action="remove file", restart=False, also=also, reply=reply)
 
 
 def _entry(core: Core, one: Upload, stored_name: str, in_chat: bool) -> Json:

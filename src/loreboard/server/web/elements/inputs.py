@@ -15,7 +15,7 @@ from loreboard.server.web.elements.element import Element
 
 MAX_CHOICES = 500
 _NUMERAL = re.compile(r"-?[0-9]{1,15}(\.[0-9]+)?")
-_TYPES = {bool: "boolean", int: "number", float: "number", list: "json", dict: "json"}
+_TYPES = {str: "string", bool: "boolean", int: "number", float: "number", list: "json", dict: "json"}
 _DECLARED = {"array": "json", "object": "json"} | {name: name for name in ("string", "number", "integer", "boolean")}
 
 
@@ -56,14 +56,22 @@ def _target(element: Element) -> Target:
     return Target(element.target * element.editable, element.value, json_of(element.value) if is_standing_in else "")
 
 
-def _field(key: str, schema: Any, example: Any, required: Any = (), choices: Any = None) -> Field:
+def _field(
+    key: str, schema: Any, example: Any, required: Any = (), choices: Any = None, unknown: str = "string"
+) -> Field:
     schema = as_object(schema)
-    kind = _DECLARED.get(text_of(schema.get("type"))) or _TYPES.get(type(example), "string")
+    kind = _DECLARED.get(text_of(schema.get("type"))) or _TYPES.get(type(example), unknown)
     limits = {name: schema[name] for name in ("minimum", "maximum") if is_number(schema.get(name))}
     words = {name: text_of(schema.get(name)) for name in ("format", "description", "placeholder")}
     listed = (as_list(choices) or as_list(schema.get("enum")))[:MAX_CHOICES]
     needed = schema.get("required") is True or key in as_list(required)
     return Field(key, text_of(schema.get("title") or key), kind, limits | words, listed, needed)
+
+
+def _stored(element: Element, target: Target, fields: list[Field]) -> Json:
+    """Return the values that an edit of these fields would replace. A form may show others in their place."""
+    values = as_object(target.value if target.initial else element.at(element.target))
+    return {field.key: values[field.key] for field in fields if field.key in values}
 
 
 def editable_table(element: Element) -> Markup:
@@ -73,9 +81,11 @@ def editable_table(element: Element) -> Markup:
     rows, declared = as_list(target.value), properties(schema)
     # Without a schema, a column has the type of its first value.
     sample = map(as_object, reversed(rows[:DEFAULT_ROWS]))
-    examples = {key: one for row in sample for key, one in row.items() if one is not None}
-    names = element.columns(rows, known=declared)
-    fields = [_field(name, declared.get(name), examples.get(name)) for name in names]
+    examples = {key: one for row in sample for key, one in row.items() if one not in (None, "")}
+    last = {} if rows else as_object(element.options.get("lastColumns"))
+    names = element.columns(rows, known=last | declared)
+    schemas = {name: {"type": last.get(name)} | as_object(declared.get(name)) for name in names}
+    fields = [_field(name, schemas[name], examples.get(name), unknown="any") for name in names]
     if not fields:
         return shown.table(element) if rows else element.nothing("No rows, and no columns to add one by")
     width = sum(2 + len(field.choices) for field in fields)
@@ -94,7 +104,9 @@ def form(element: Element) -> Markup:
     fields = [_field(key, declared.get(key), value, required) for key, value in values.items()]
     if not fields:
         return element.nothing("This form has no fields")
-    return element.draw("inputs.form", target=target, fields=fields, values=values)
+    return element.draw(
+        "inputs.form", target=target, fields=fields, values=values, was=_stored(element, target, fields)
+    )
 
 
 def filters(element: Element) -> Markup:
@@ -106,7 +118,7 @@ def filters(element: Element) -> Markup:
     if not fields:
         return element.nothing("Nothing to filter by yet")
     target = Target(element.target * element.editable, chosen)
-    return element.draw("inputs.filters", target=target, fields=fields)
+    return element.draw("inputs.filters", target=target, fields=fields, was=_stored(element, target, fields))
 
 
 def notes(element: Element) -> Markup:

@@ -7,10 +7,24 @@ export const person = metaOf(document, "person");
 let csrf = metaOf(document, "csrf");
 
 export class Failure extends Error {
-  constructor(message, { status = 0, code, details = [], revision } = {}) {
+  constructor(message, { status = 0, code, details = [], revision, theirs, gone } = {}) {
     super(message);
-    Object.assign(this, { status, code, details, revision });
+    Object.assign(this, { status, code, details, revision, theirs, gone });
   }
+}
+
+// Headers that make a write safe to send again: the server applies it once.
+export const newKey = () => ({ "Idempotency-Key": crypto.getRandomValues(new Uint32Array(4)).join("-") });
+
+const unconfirmed = new Map();
+
+// Call with a key that the same request keeps until it succeeds, so that pressing again after a lost reply is a retry.
+export async function callOnce(method, path, body) {
+  const name = JSON.stringify([method, path, body]);
+  if (!unconfirmed.has(name)) unconfirmed.set(name, newKey());
+  const reply = await call(method, path, body, { headers: unconfirmed.get(name) });
+  unconfirmed.delete(name);
+  return reply;
 }
 
 // Resolves to parsed JSON or to HTML text. A Blob is sent as it is, and any other body as JSON.

@@ -1,6 +1,7 @@
 // Putting newly drawn cards on the page.
 
 import { call } from "./api.js";
+import { nameItems } from "./board-items.js";
 import { keepSorted } from "./board-sort.js";
 import { morph, parse } from "./morph.js";
 
@@ -11,21 +12,6 @@ export const livePath = `/boards/${grid.dataset.board}/live`;
 export const moves = new Map();
 
 let order = [...grid.children].map((card) => card.id);
-let named = 0;
-
-// Rows have no ids, so each is given that of the row it follows from: one that says the same or, failing that,
-// the one in its place. What someone is typing then stays in their row when others come and go.
-function nameItems(old, fresh) {
-  const byContent = Map.groupBy(old.children, (item) => item.dataset.was);
-  const same = [...fresh.children].map((item) => byContent.get(item.dataset.was)?.shift());
-  const taken = new Set(same);
-  let next = old.firstElementChild;
-  [...fresh.children].forEach((item, index) => {
-    const match = same[index] ?? (taken.has(next) ? null : next);
-    if (match) taken.add(match), (next = match.nextElementSibling);
-    item.id = match ? (match.id ||= `item-${++named}`) : `item-${++named}`;
-  });
-}
 
 function update(old, fresh) {
   keepSorted(fresh);

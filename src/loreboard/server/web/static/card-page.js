@@ -1,7 +1,8 @@
 // A card's own page: live updates, the chat box, uploads and recording.
 
-import { call } from "./api.js";
+import { call, callOnce, newKey } from "./api.js";
 import "./board.js";
+import { tell } from "./board-notices.js";
 import { showFailure, toast } from "./forms.js";
 import { refresh } from "./morph.js";
 import "./redraw.js";
@@ -13,8 +14,12 @@ const say = document.querySelector("#say");
 // Once the card is removed, this address shows its history.
 document.addEventListener("news", ({ detail }) => detail.order?.length === 0 && location.reload());
 
+// A file keeps its key, so sending it again after a failure does not upload it twice.
+const keys = new WeakMap();
+
 async function upload(file, query = "") {
-  const headers = { "X-File-Name": encodeURIComponent(file.name) };
+  if (!keys.has(file)) keys.set(file, newKey());
+  const headers = { "X-File-Name": encodeURIComponent(file.name), ...keys.get(file) };
   return (await call("POST", `${api}/files${query}`, file, { headers })).file;
 }
 
@@ -41,24 +46,26 @@ function keepMessage() {
   saveDraft(sessionStorage, api, text ? { text } : null);
 }
 
-// So that sending again after a failure does not upload a file twice.
 const uploaded = new WeakMap();
+// The turn of the message being written. It outlasts a failure, since a retry must be the same request.
+let turn;
 
 async function sendMessage() {
   const box = say.elements.text;
   const [text, chosen] = [box.value, [...say.elements.files.files]];
   if (!text.trim() && !chosen.length) return;
-  const turn = crypto.getRandomValues(new Uint32Array(2)).join("");
+  turn ??= crypto.getRandomValues(new Uint32Array(2)).join("");
   for (const file of chosen) {
     if (!uploaded.has(file)) uploaded.set(file, await upload(file, `?inChat=true&turn-id=${turn}`));
   }
   const message = { text, turn, files: chosen.map((file) => uploaded.get(file)) };
-  if ("hasHandler" in say.dataset) await call("POST", `${api}/actions`, { actionType: "chat-send", payload: message });
-  else await call("POST", `${api}/chats`, { ...message, role: "user" });
-  // Whatever was typed while it was being sent stays.
+  if ("hasHandler" in say.dataset) await callOnce("POST", `${api}/actions`, { actionType: "chat-send", payload: message });
+  else await callOnce("POST", `${api}/chats`, { ...message, role: "user" });
+  turn = null;
+  // Whatever was typed or chosen while it was being sent stays.
   if (box.value.startsWith(text)) box.value = box.value.slice(text.length);
   keepMessage();
-  say.elements.files.value = "";
+  if (chosen.includes(say.elements.files.files[0])) say.elements.files.value = "";
   tellChosen();
   document.querySelector("#talk").scrollTop = 0;
 }
@@ -73,13 +80,29 @@ if (say) {
   });
 }
 
-document.querySelector("#upload")?.addEventListener("change", ({ target }) => {
-  const chosen = [...target.files];
-  target.value = "";
-  attempt(document.querySelector("#files"), async () => {
-    for (const file of chosen) toast(`Uploaded ${(await upload(file)).name}`);
+// Files go one at a time, in the order in which they were chosen.
+let uploads = Promise.resolve();
+let waiting = 0;
+
+function enqueue(file) {
+  const place = document.querySelector("#files");
+  [waiting, place.ariaBusy] = [waiting + 1, "true"];
+  uploads = uploads.then(async () => {
+    try {
+      toast(`Uploaded ${(await upload(file)).name}`);
+    } catch (failure) {
+      tell(place, file, [`Not uploaded: ${file.name}`, failure.message], { "Try again": () => enqueue(file), Discard: () => {} });
+    }
+    if (--waiting === 0) place.ariaBusy = null;
+    await refresh().catch(() => {});
   });
+}
+
+document.querySelector("#upload")?.addEventListener("change", ({ target }) => {
+  [...target.files].forEach(enqueue);
+  target.value = "";
 });
+addEventListener("beforeunload", (event) => waiting && event.preventDefault());
 
 // Only a decision can assume something.
 document.addEventListener("change", ({ target }) => {

@@ -8,7 +8,7 @@
 //   data-auto            sends on every change
 // The form then fires "done" with the reply, or "failed" with the Failure, as the event's detail.
 
-import { call } from "./api.js";
+import { callOnce } from "./api.js";
 import { loadDraft, saveDraft } from "./drafts.js";
 import { refresh } from "./morph.js";
 import { noteSent } from "./typing.js";
@@ -106,7 +106,7 @@ async function send(form, submitter) {
   if (question && !confirm(question)) return;
   try {
     noteSent(form);
-    const reply = await call(...api.split(" "), fieldsOf(form, submitter));
+    const reply = await callOnce(...api.split(" "), fieldsOf(form, submitter));
     showFailure(form);
     if (done) toast(done);
     if (!form.matches("[data-capture]")) showWarnings(reply);

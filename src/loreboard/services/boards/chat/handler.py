@@ -13,6 +13,7 @@ import orjson
 
 from loreboard.cards.chat import probe_text
 from loreboard.errors import Conflict, Invalid, LoreError, OutcomeUnknown
+from loreboard.model.api.boards import Data
 from loreboard.model.api.chats import Send, StageReply
 from loreboard.model.node import Actor
 from loreboard.model.values import Json
@@ -69,7 +70,7 @@ class _PendingReply:
             log.record(self.board, self.card_id, update_claim=lambda claim: claim or ours)
 
 
-def send(board: Board, actor: Actor, card_id: str, payload: Json) -> None:
+def send(board: Board, actor: Actor, card_id: str, payload: Json, reply: Callable[[], Data]) -> None:
     """Store a user's message and start on the reply, without waiting for it."""
     board.card(card_id)
     said = Send.decode(payload)
@@ -81,7 +82,7 @@ def send(board: Board, actor: Actor, card_id: str, payload: Json) -> None:
         raise Invalid("chat-send requires text or files")
     turn, files = said.turn_id or uuid.uuid4().hex[:12], [chats.reference(one) for one in said.files]
     asked = log.message(board, actor, "user", text if probe is None else probe, turn, files)
-    board.core.part(_Runner).start(_PendingReply(board, card_id, asked, probe is not None))
+    board.core.part(_Runner).start(_PendingReply(board, card_id, asked, probe is not None), reply)
 
 
 class _Runner:
@@ -94,11 +95,11 @@ class _Runner:
         # By message id, for this process's runs.
         self._ended: dict[str, asyncio.Event] = {}
 
-    def start(self, run: _PendingReply) -> None:
+    def start(self, run: _PendingReply, reply: Callable[[], Data]) -> None:
         if not self._capacity.acquire(blocking=False):
             raise Conflict(f"{UNANSWERED_MESSAGES} chat messages are waiting for a reply; try again later")
         try:
-            log.begin_run(run.board, run.stored, run.asked)
+            log.begin_run(run.board, run.stored, run.asked, reply)
         except OutcomeUnknown:
             # If it was stored after all, later messages wait for it.
             self._core.part(EventLoop).submit(self._answer(run))

@@ -11,9 +11,11 @@ import orjson
 from sqlalchemy import Connection
 
 from loreboard.errors import LoreError, TooLarge
+from loreboard.model.api.boards import Data
 from loreboard.model.dates import timestamp
 from loreboard.model.node import Actor
 from loreboard.model.values import Json
+from loreboard.runtime import idempotency
 from loreboard.runtime.core import Core
 from loreboard.runtime.event_loop import EventLoop
 from loreboard.runtime.heartbeat import Heartbeat
@@ -47,8 +49,14 @@ def message(board: Board, actor: Actor, role: str, text: str, turn: str, files: 
     return said | {"ts": now, "updated_at": now, "author": actor.author, "person": actor.person}
 
 
-def record(board: Board, card_id: str, messages: Sequence[Json] = (), update_claim: ClaimUpdate | None = None) -> None:
-    """Add messages and change the processing flag, in one step."""
+def record(
+    board: Board,
+    card_id: str,
+    messages: Sequence[Json] = (),
+    update_claim: ClaimUpdate | None = None,
+    reply: Data | None = None,
+) -> None:
+    """Add messages and change the processing flag, in one step. An operation's `reply` is stored with them."""
 
     def write(connection: Connection, seq: int) -> None:
         board.check_active()
@@ -56,6 +64,8 @@ def record(board: Board, card_id: str, messages: Sequence[Json] = (), update_cla
         if update_claim:
             claim = chats.claimed(connection, board.id).get(card_id)
             chats.set_claim(connection, board.id, card_id, update_claim(claim))
+        if reply:
+            idempotency.keep(connection, reply)
 
     board.commit(write)
     board.core.part(Watchers).announce(board, [card_id])
@@ -69,7 +79,7 @@ def shown(connection: Connection, board: Board, card_id: str, share: int = 1) ->
     return {"messages": messages} | ({"omitted": omitted} if omitted else {})
 
 
-def begin_run(board: Board, run: HandlerRun, asked: Json) -> None:
+def begin_run(board: Board, run: HandlerRun, asked: Json, reply: Callable[[], Data]) -> None:
     """Add a message that this process will answer, and set the flag."""
 
     def write(connection: Connection, seq: int) -> None:
@@ -77,6 +87,7 @@ def begin_run(board: Board, run: HandlerRun, asked: Json) -> None:
         chats.append(connection, board.id, run.card_id, seq, [asked])
         chats.add_run(connection, board.id, seq, run)
         chats.set_claim(connection, board.id, run.card_id, Claim(run.run, run.turn))
+        idempotency.keep(connection, reply())
 
     board.commit(write)
     board.core.part(Watchers).announce(board, [run.card_id])

@@ -1,7 +1,7 @@
 """The operations on a card's chat."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import accumulate
 
@@ -46,20 +46,35 @@ def histories(board: Board) -> Json:
         }
 
 
-def say(board: Board, actor: Actor, role: str, said: api.StageReply) -> Json:
-    """Add a message. Those of its files that carry content are attached, and noted before it."""
+def say(
+    board: Board,
+    actor: Actor,
+    role: str,
+    said: api.StageReply,
+    *,
+    done: bool = False,
+    reply: Callable[[Json], Data] | None = None,
+) -> Json:
+    """Add a message. Those of its files that carry content are attached, and noted before it.
+
+    `done` clears the processing flag. `reply` makes an operation's reply from the message, to be stored with it.
+    """
     card_id = board.card(said.card_id).card.id
     given = [uploads.decoded(FileContent.decode(_normalized(one))) for one in said.files if _has_content(one)]
     named = [reference(one) for one in said.files if not _has_content(one)]
     one = message(board, actor, role, said.text, said.turn_id, named)
     if not given:
-        log.record(board, card_id, [one])
+        log.record(board, card_id, [one], (lambda _: None) if done else None, reply(one) if reply else None)
         return one
 
-    def messages(added: list[Json]) -> list[Json]:
-        return [*file_notes(board, actor, role, said.turn_id, added), {**one, "files": named + added}]
+    def whole(added: list[Json]) -> Json:
+        return {**one, "files": named + added}
 
-    return {**one, "files": named + uploads.attach(board, actor, card_id, given, messages)}
+    def messages(added: list[Json]) -> list[Json]:
+        return [*file_notes(board, actor, role, said.turn_id, added), whole(added)]
+
+    stored = (lambda added: reply(whole(added))) if reply else None
+    return whole(uploads.attach(board, actor, card_id, given, messages, done=done, reply=stored))
 
 
 def file_notes(board: Board, actor: Actor, role: str, turn: str, added: Sequence[Json]) -> list[Json]:
@@ -86,27 +101,29 @@ def get_chats(core: Core, _actor: Actor, request: api.ReadChats) -> Data:
 
 @handles(api.STAGE_REPLY)
 def stage_reply(core: Core, actor: Actor, request: api.StageReply) -> Data:
-    return _staged(request.card_id, say(open_board(core, request.board), actor, "assistant", request))
+    reply = partial(_staged, request.card_id)
+    return reply(say(open_board(core, request.board), actor, "assistant", request, reply=reply))
 
 
 @handles(api.STAGE_FAILURE)
 def stage_failure(core: Core, actor: Actor, request: api.StageFailure) -> Data:
     said = api.StageReply(card_id=request.card_id, text=request.failure, turn_id=request.turn_id)
-    return _staged(request.card_id, say(open_board(core, request.board), actor, "system", said))
+    reply = partial(_staged, request.card_id)
+    return reply(say(open_board(core, request.board), actor, "system", said, reply=reply))
 
 
 @handles(api.ADD_ENTRY)
 def add_entry(core: Core, actor: Actor, request: api.AddMessage) -> Data:
-    board = open_board(core, request.board)
-    added = say(board, actor, request.role, request)
-    if request.done:
-        log.record(board, request.card_id, update_claim=lambda _: None)
-    return _staged(request.card_id, added)
+    reply = partial(_staged, request.card_id)
+    return reply(say(open_board(core, request.board), actor, request.role, request, done=request.done, reply=reply))
 
 
 @handles(api.POST_CHAT)
 def post_chat(core: Core, actor: Actor, request: api.AddMessage) -> Data:
-    return Data(data={"ok": True, "id": add_entry(core, actor, request).data["id"]})
+    def reply(added: Json) -> Data:
+        return Data(data={"ok": True, "id": added["id"]})
+
+    return reply(say(open_board(core, request.board), actor, request.role, request, done=request.done, reply=reply))
 
 
 def _state(active: bool | None, core: Core, _actor: Actor, request: api.ChatState) -> Data:
@@ -115,15 +132,17 @@ def _state(active: bool | None, core: Core, _actor: Actor, request: api.ChatStat
         raise Invalid(f"Unknown board_id: {request.board_id[:100]}")
     board = open_board(core, request.board)
     board.card(request.card_id)
-    if active is None:
-        active = request.card_id in log.processing(board)
-    elif active:
+    is_active = request.card_id in log.processing(board) if active is None else active
+    reply = Data(data={"boardId": board.id, "cardId": request.card_id, "active": is_active})
+    if active:
         timed = Claim(until=core.clock() + core.settings.chat_seconds)
         log.processing(board)
-        log.record(board, request.card_id, update_claim=lambda claim: claim if claim and claim.run else timed)
-    else:
-        log.record(board, request.card_id, update_claim=lambda _: None)
-    return Data(data={"boardId": board.id, "cardId": request.card_id, "active": active})
+        log.record(
+            board, request.card_id, update_claim=lambda claim: claim if claim and claim.run else timed, reply=reply
+        )
+    elif active is False:
+        log.record(board, request.card_id, update_claim=lambda _: None, reply=reply)
+    return reply
 
 
 def _subscribe(wanted: bool, core: Core, actor: Actor, request: api.Subscribe) -> Data:

@@ -11,8 +11,10 @@ from loreboard import limits
 from loreboard.cards.card import Card
 from loreboard.cards.state import Entry
 from loreboard.errors import Conflict, NotFound, TooLarge
+from loreboard.model.api.boards import Data
 from loreboard.model.node import Actor
 from loreboard.model.values import Json
+from loreboard.runtime import idempotency
 from loreboard.runtime.core import Core
 from loreboard.runtime.leadership import Leadership, LostLeadership
 from loreboard.services.boards.live.driver import Driver
@@ -20,6 +22,8 @@ from loreboard.store import boards, log, redactions
 from loreboard.store.boards import CardRow
 
 T = TypeVar("T")
+# Makes an operation's reply from a card's new revision, to be stored with the write under its idempotency key.
+Replier = Callable[[int], Data]
 
 _CARD_LOCKS = 64
 
@@ -93,6 +97,7 @@ class Board:
         restart: bool = True,
         revision: int | None = None,
         also: Callable[[Connection, int], object] | None = None,
+        reply: Replier | None = None,
     ) -> int:
         """Store what `edit` makes of a card durably, bring the board up to date, and return the card's revision.
 
@@ -101,6 +106,13 @@ class Board:
         `revision`, if given, must be the card's current one, or 0 for a card that is not on the board. `also` writes
         other tables in the same transaction, and gets the board's new seq.
         """
+
+        def finish(connection: Connection, seq: int) -> None:
+            if also:
+                also(connection, seq)
+            if reply:
+                idempotency.keep(connection, reply(old.row.revision + 1 if old else 1))
+
         with self._editing[hash(card_id) % _CARD_LOCKS]:
             while True:
                 old = self.find(card_id)
@@ -110,14 +122,14 @@ class Board:
                     return old.row.revision if old else 0
                 try:
                     backlog = self.driver.backlog()
-                    new = self._store(actor, card_id, old, result, action, restart, also)
+                    new = self._store(actor, card_id, old, result, action, restart, finish)
                     break
                 except _ConcurrentChange:
                     continue
         self.driver.drive(backlog)
         return new.row.revision
 
-    def rewrite(self, actor: Actor, edit: Callable[[], list[Json]], *, action: str) -> None:
+    def rewrite(self, actor: Actor, edit: Callable[[], list[Json]], *, action: str, reply: Callable[[], Data]) -> None:
         """Store the documents that `edit` makes of live cards, all or none, without restarting any.
 
         `edit` runs inside the commit, so no other change can come between its reading and the write. It must be quick.
@@ -130,6 +142,7 @@ class Board:
                 last = self.card(document["id"]).row
                 changed.append(Stored(Card(document), last._replace(revision=last.revision + 1)))
                 self._write(connection, seq, actor, action, changed[-1].row, _encoded(document))
+            idempotency.keep(connection, reply())
             return changed
 
         def apply(changed: list[Stored]) -> None:
@@ -140,12 +153,13 @@ class Board:
         self.commit(write, apply)
         self.driver.drive(backlog)
 
-    def update(self, label: str | None, archived: bool | None) -> None:
+    def update(self, label: str | None, archived: bool | None, reply: Callable[[str, bool], Data]) -> None:
         """Rename, archive or bring back the board. None leaves a field as it is."""
 
         def write(connection: Connection, _seq: int) -> tuple[str, bool]:
             fields = label or self.label, self.archived if archived is None else archived
             boards.set_board(connection, self.id, *fields)
+            idempotency.keep(connection, reply(*fields))
             return fields
 
         def apply(fields: tuple[str, bool]) -> None:
@@ -158,12 +172,14 @@ class Board:
         if self.archived:
             raise Conflict(f"board {self.id} is archived; bring it back to change it")
 
-    def retrigger(self, card_id: str) -> None:
+    def retrigger(self, card_id: str, reply: Data | None = None) -> None:
         def write(connection: Connection, seq: int) -> Stored:
             self.check_active()
             card, row = self.card(card_id)
             row = row._replace(run=row.run + 1, retriggered=row.run + 1)
             boards.set_card(connection, self.id, seq, row)
+            if reply:
+                idempotency.keep(connection, reply)
             return Stored(card, row)
 
         backlog = self.driver.backlog()
