@@ -1,10 +1,12 @@
 """A board does not pass off old, missing or contested data as current."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from benchmarks.board_client import BoardClient
+from loreboard.services.boards.live.driver import Driver
 from tests.support.servers import ThreadServer
 from tests.support.sources import MockSource, live, source_card
 
@@ -205,3 +207,18 @@ def test_two_providers_of_a_token_are_reported_on_both_and_on_its_consumers(boar
     assert problems() == {"n": conflict, "second": conflict, "user": conflict, "apart": []}
     board.tool("manage.deprecate", card_id="second")
     assert problems() == {"n": [], "user": [], "apart": []}
+
+
+@pytest.mark.slow
+def test_the_summary_never_looks_idle_while_a_change_crosses_the_board(board, monkeypatch):
+    next_job = Driver._next_job
+    # As on a busy machine, where a reader may get in between any two steps.
+    monkeypatch.setattr(Driver, "_next_job", lambda *given: time.sleep(0.002) or next_job(*given))
+    links = (card(f"c{number + 1}", f"requires.c{number}", f"c{number}") for number in range(10))
+    board.upsert(card("c0", "card_data.n", card_data={"n": 0}), *links)
+    with ThreadPoolExecutor(1) as thread:
+        edits = thread.submit(lambda: [board.patch("c0", n=number) for number in range(1, 10)])
+        while not edits.done():
+            summary = board.snapshot()["statusSnapshot"]["summary"]
+            assert summary["in_progress"] or summary["eligible"] or not summary["pending"]
+    edits.result()

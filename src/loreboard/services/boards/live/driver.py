@@ -123,12 +123,16 @@ class Driver:
 
     def drive(self, skip: Collection[str] = ()) -> None:
         """Run pending jobs, leaving `skip` (the backlog from before the caller's change) to other threads."""
-        while job := self._next_job(skip):
+        job = self._next_job(skip)
+        while job:
             if isinstance(job, Fetch):
+                job = self._next_job(skip)
                 continue
             result = self._compute(job)
+            # In one step, or a client could find nothing running or eligible halfway through a change.
             with self._lock:
                 self._engine.computed(job, result, self._core.clock())
+                job = self._next_job(skip)
         if skip:
             self._delegate_backlog()
 
