@@ -6,16 +6,15 @@ wording, their place and the words that they share with the title.
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from enum import IntEnum
+from dataclasses import dataclass
 from itertools import chain, islice, pairwise, takewhile
 from typing import NamedTuple
 
 from loreboard.importers import decision_cues as cues
-from loreboard.importers.adr_layout import labelled, name_of
+from loreboard.importers.decision_sections import NO_BLOCK, Kind, Section, sections_of
 from loreboard.importers.document import Document
 from loreboard.importers.frontmatter import label
-from loreboard.importers.markdown import Block, plain, unstruck
+from loreboard.importers.markdown import Block, plain
 from loreboard.importers.sentences import joined, listed, outline, paragraphs, split, subheadings
 
 _PARAGRAPHS_READ = 8
@@ -28,43 +27,8 @@ _PLAUSIBLE = 2
 _SURE = 3.5
 # A shorter summary goes on into the next paragraph.
 _SHORT_CHARS = 160
-_NO_BLOCK = Block("", 1, 0, 0)
-
-
-class Kind(IntEnum):
-    DECISION = 0
-    PROPOSAL = 1
-    SUMMARY = 2
-    # Above the first heading, in a record that has no context section.
-    OPENING = 3
-    DESIGN = 4
-    OTHER = 5
-    # The status, the authors and the like.
-    FACTS = 6
-    OPTIONS = 7
-    NEVER = 8
-
-
-_HEADINGS = {
-    Kind.NEVER: cues.NEVER_HEADING,
-    Kind.OPTIONS: cues.OPTIONS_HEADING,
-    Kind.DECISION: cues.DECISION_HEADING,
-    Kind.PROPOSAL: cues.PROPOSAL_HEADING,
-    Kind.SUMMARY: cues.SUMMARY_HEADING,
-    Kind.DESIGN: cues.DESIGN_HEADING,
-}
 # The less a heading promises, the more a sentence must show.
 _MIN_SCORE = {Kind.DECISION: 0, Kind.PROPOSAL: 0, Kind.SUMMARY: 0, Kind.OPENING: 0, Kind.DESIGN: 2.5, Kind.OTHER: 3}
-
-
-@dataclass
-class _Section:
-    kind: Kind
-    level: int
-    is_context: bool = False
-    heading: Block = _NO_BLOCK
-    # With its subheadings.
-    blocks: list[Block] = field(default_factory=list)
 
 
 class Summary(NamedTuple):
@@ -74,7 +38,7 @@ class Summary(NamedTuple):
 
 def decision_summary(document: Document, title: str) -> Summary:
     """Return the sentence that states the choice and those that follow it. Without one, the title must serve."""
-    sections = _sections(document)
+    sections = sections_of(document)
     reader = _Reader(document.text.split("\n"), sections, title, cues.topic_words(title))
     stated = joined(split(plain(document.value("decision", "summary", "description"))))
     score, text = _best_summary(reader, stated)
@@ -107,108 +71,25 @@ def _best_summary(reader: "_Reader", stated: str) -> tuple[float, str]:
     return max(found, key=lambda one: one[0], default=(0, ""))
 
 
-def _kind_of(heading: str) -> Kind | None:
-    if heading.startswith("~~") and heading.endswith("~~"):
-        return Kind.NEVER
-    words = re.sub(r"^(?:\d+ )+", "", label(heading[:120]))
-    name = name_of(re.split(r"[:：(（]| [—–-] ", heading)[0])
-    if name == "decision":
-        return Kind.DECISION
-    found = next((kind for kind, pattern in _HEADINGS.items() if pattern.match(words)), None)
-    if found is None and name:
-        return Kind.OTHER if name == "context" else Kind.FACTS
-    return found
-
-
-def _sections(document: Document) -> list[_Section]:
-    """Group the blocks. A subheading stays in its section, unless it names another kind that matters."""
-    opening = _Section(Kind.OPENING, 7)
-    sections, open_ones = [opening], [opening]
-    for block in unstruck(document.blocks):
-        if block is document.heading:
-            continue
-        words, rest = labelled(block.text[:300]) or (block.text, "")
-        if block.level:
-            open_ones = [section for section in open_ones if section.level < block.level]
-            kind, above = _kind_of(block.text), open_ones[-1].kind if open_ones else None
-            mark = cues.CHOSEN.search(block.text)
-            if mark and kind != Kind.DECISION and above in (None, Kind.OPTIONS):
-                option = cues.OPTION_NUMBER.sub("", block.text[: mark.start()])
-                kind, rest = Kind.PROPOSAL, f"{mark[1].capitalize()}: {option}"
-                if above is not None:
-                    # The Decision may name it by its number.
-                    open_ones[-1].blocks.append(block)
-            elif above is not None and not _stands_apart(kind, above):
-                open_ones[-1].blocks.append(block)
-                continue
-            is_context = name_of(block.text) == "context"
-            section = _Section(_kind_after(sections[-1]) if kind is None else kind, block.level, is_context, block)
-            if section.kind <= Kind.PROPOSAL and len(rest.split()) > 1:
-                section.blocks.append(block._replace(text=f"{rest.strip()}.", level=0))
-            sections.append(section)
-            open_ones.append(section)
-        elif words is not block.text and (kind := _label_kind(words, open_ones[-1])) is not None:
-            # A label such as `**Decision:** …` serves as a heading, until the next.
-            sections.append(_Section(kind, 7, blocks=[_without_label(block)]))
-            open_ones = [*(section for section in open_ones if section.level < 7), sections[-1]]
-        else:
-            open_ones[-1].blocks.append(block)
-    if any(section.kind == Kind.OTHER and section.is_context for section in sections):
-        opening.kind = Kind.OTHER
-    return [section for section in sections if section.blocks]
-
-
-def _kind_after(section: _Section) -> Kind:
-    """Return the kind of an unknown heading. An empty Decision heads what follows it, whatever the levels are."""
-    return Kind.DECISION if section.kind == Kind.DECISION and not section.blocks else Kind.OTHER
-
-
-def _without_label(block: Block) -> Block:
-    words, rest = labelled(block.text) or ("", "")
-    # The bold may go on past the label, as in `**Decision: use queues.**`.
-    is_open = words.count("**") == 1 and not block.text.startswith(f"{words}:**")
-    return block._replace(text=("**" * is_open + rest + "\n" + block.text.partition("\n")[2]).strip())
-
-
 def _trimmed(sentence: str) -> str:
     return cues.EMPTY_REASON.sub("", cues.PREAMBLE.sub("", sentence))
-
-
-def _stands_apart(kind: Kind | None, above: Kind) -> bool:
-    if kind is None:
-        return False
-    if above >= Kind.OPTIONS:
-        return kind == Kind.DECISION
-    return kind >= Kind.OPTIONS or (kind <= Kind.PROPOSAL and kind < above)
-
-
-def _label_kind(words: str, section: _Section) -> Kind | None:
-    if section.kind == Kind.DECISION and section.level < 7:
-        return None
-    # Among options and consequences, `Decision: rejected` is about one of them.
-    if section.kind >= Kind.OPTIONS and section.level < 7:
-        return None
-    kind = _kind_of(words)
-    if kind is not None and (kind <= Kind.SUMMARY or (section.level == 7 and name_of(words) == "context")):
-        return kind
-    return None
 
 
 @dataclass
 class _Reader:
     lines: list[str]
-    sections: list[_Section]
+    sections: list[Section]
     title: str
     topic: set[str]
 
-    def best_in(self, section: _Section) -> tuple[float, str]:
+    def best_in(self, section: Section) -> tuple[float, str]:
         """Return the best score of a section's first sentences, and the summary that starts there.
 
         A decision that opens with a subheading has several parts, and their headings may say it best.
         """
         for index, block in enumerate(section.blocks[:-1]):
             if block.level and section.blocks[0].level and cues.VERDICT_HEADING.match(block.text):
-                verdict = self._best_sentence(_Section(section.kind, block.level, blocks=section.blocks[index + 1 :]))
+                verdict = self._best_sentence(Section(section.kind, block.level, blocks=section.blocks[index + 1 :]))
                 if verdict[0] >= _PLAUSIBLE:
                     return verdict
                 break
@@ -223,7 +104,7 @@ class _Reader:
         blocks = [block for one in parts for block in (one.heading._replace(level=1), *one.blocks)]
         return listed(f"{self.title.rstrip('.')}:", outline(blocks, self.lines))
 
-    def _best_sentence(self, section: _Section) -> tuple[float, str]:
+    def _best_sentence(self, section: Section) -> tuple[float, str]:
         parts = subheadings(section.blocks) if section.kind <= Kind.PROPOSAL and section.blocks[0].level else []
         statements = [part for part in parts if cues.is_statement(part)]
         if statements and statements[0] == parts[0]:
@@ -239,7 +120,7 @@ class _Reader:
             return max(score, _PLAUSIBLE), listed(f"{self.title.rstrip('.')}:", outline(section.blocks, self.lines))
         return score, joined(sentences)
 
-    def _best_candidate(self, section: _Section) -> tuple[float, int, list[str]]:
+    def _best_candidate(self, section: Section) -> tuple[float, int, list[str]]:
         """Return the score and the place of a section's best sentence, and that sentence with those after it."""
         best: tuple[float, int, list[str]] = (-1, 0, [])
         may_be_reason = False
@@ -264,12 +145,12 @@ class _Reader:
                     return _SURE, place, sentences
         return best
 
-    def _candidates(self, section: _Section, count: int) -> Iterator[tuple[float, list[str]]]:
+    def _candidates(self, section: Section, count: int) -> Iterator[tuple[float, list[str]]]:
         """Yield each sentence that says something, with those after it in its paragraph, and a bonus for its form."""
         blocks = [block for block in section.blocks[:200] if not cues.is_metadata(block.text)]
         is_stated = section.kind <= Kind.PROPOSAL
         read = islice(paragraphs(blocks, self.lines), count)
-        for (block, written), (below, more) in pairwise(chain(read, [(_NO_BLOCK, [])])):
+        for (block, written), (below, more) in pairwise(chain(read, [(NO_BLOCK, [])])):
             if block.level:
                 continue
             named = (self._with_option(_trimmed(sentence), block) for sentence in written)
@@ -318,7 +199,7 @@ class _Reader:
         start = re.compile(rf"(?i)[*_\[]*(?:{number})[\s*_.:)\]—–-]*")
         near = [one for one in self.sections if one.kind == Kind.OPTIONS or block in one.blocks]
         for section in [*near, *self.sections]:
-            for one, below in pairwise([*section.blocks, _NO_BLOCK]):
+            for one, below in pairwise([*section.blocks, NO_BLOCK]):
                 found = start.match(one.text)
                 if found and one is not block and (found[1] or section in near):
                     # A bare label is followed by the option's text, or by its pros and cons, or by the next option.

@@ -1,0 +1,130 @@
+"""Group a decision record's text into sections, by how likely each is to hold the choice."""
+
+import re
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+from loreboard.importers import decision_cues as cues
+from loreboard.importers.adr_layout import labelled, name_of
+from loreboard.importers.document import Document
+from loreboard.importers.frontmatter import label
+from loreboard.importers.markdown import Block, unstruck
+
+NO_BLOCK = Block("", 1, 0, 0)
+
+
+class Kind(IntEnum):
+    DECISION = 0
+    PROPOSAL = 1
+    SUMMARY = 2
+    # Above the first heading, in a record that has no context section.
+    OPENING = 3
+    DESIGN = 4
+    OTHER = 5
+    # The status, the authors and the like.
+    FACTS = 6
+    OPTIONS = 7
+    NEVER = 8
+
+
+_HEADINGS = {
+    Kind.NEVER: cues.NEVER_HEADING,
+    Kind.OPTIONS: cues.OPTIONS_HEADING,
+    Kind.DECISION: cues.DECISION_HEADING,
+    Kind.PROPOSAL: cues.PROPOSAL_HEADING,
+    Kind.SUMMARY: cues.SUMMARY_HEADING,
+    Kind.DESIGN: cues.DESIGN_HEADING,
+}
+
+
+@dataclass
+class Section:
+    kind: Kind
+    level: int
+    is_context: bool = False
+    heading: Block = NO_BLOCK
+    # With its subheadings.
+    blocks: list[Block] = field(default_factory=list)
+
+
+def _kind_of(heading: str) -> Kind | None:
+    if heading.startswith("~~") and heading.endswith("~~"):
+        return Kind.NEVER
+    words = re.sub(r"^(?:\d+ )+", "", label(heading[:120]))
+    name = name_of(re.split(r"[:：(（]| [—–-] ", heading)[0])
+    if name == "decision":
+        return Kind.DECISION
+    found = next((kind for kind, pattern in _HEADINGS.items() if pattern.match(words)), None)
+    if found is None and name:
+        return Kind.OTHER if name == "context" else Kind.FACTS
+    return found
+
+
+def sections_of(document: Document) -> list[Section]:
+    """Group the blocks. A subheading stays in its section, unless it names another kind that matters."""
+    opening = Section(Kind.OPENING, 7)
+    sections, open_ones = [opening], [opening]
+    for block in unstruck(document.blocks):
+        if block is document.heading:
+            continue
+        words, rest = labelled(block.text[:300]) or (block.text, "")
+        if block.level:
+            open_ones = [section for section in open_ones if section.level < block.level]
+            kind, above = _kind_of(block.text), open_ones[-1].kind if open_ones else None
+            mark = cues.CHOSEN.search(block.text)
+            if mark and kind != Kind.DECISION and above in (None, Kind.OPTIONS):
+                option = cues.OPTION_NUMBER.sub("", block.text[: mark.start()])
+                kind, rest = Kind.PROPOSAL, f"{mark[1].capitalize()}: {option}"
+                if above is not None:
+                    # The Decision may name it by its number.
+                    open_ones[-1].blocks.append(block)
+            elif above is not None and not _stands_apart(kind, above):
+                open_ones[-1].blocks.append(block)
+                continue
+            is_context = name_of(block.text) == "context"
+            section = Section(_kind_after(sections[-1]) if kind is None else kind, block.level, is_context, block)
+            if section.kind <= Kind.PROPOSAL and len(rest.split()) > 1:
+                section.blocks.append(block._replace(text=f"{rest.strip()}.", level=0))
+            sections.append(section)
+            open_ones.append(section)
+        elif words is not block.text and (kind := _label_kind(words, open_ones[-1])) is not None:
+            # A label such as `**Decision:** …` serves as a heading, until the next.
+            sections.append(Section(kind, 7, blocks=[_without_label(block)]))
+            open_ones = [*(section for section in open_ones if section.level < 7), sections[-1]]
+        else:
+            open_ones[-1].blocks.append(block)
+    if any(section.kind == Kind.OTHER and section.is_context for section in sections):
+        opening.kind = Kind.OTHER
+    return [section for section in sections if section.blocks]
+
+
+def _kind_after(section: Section) -> Kind:
+    """Return the kind of an unknown heading. An empty Decision heads what follows it, whatever the levels are."""
+    return Kind.DECISION if section.kind == Kind.DECISION and not section.blocks else Kind.OTHER
+
+
+def _without_label(block: Block) -> Block:
+    words, rest = labelled(block.text) or ("", "")
+    # The bold may go on past the label, as in `**Decision: use queues.**`.
+    is_open = words.count("**") == 1 and not block.text.startswith(f"{words}:**")
+    return block._replace(text=("**" * is_open + rest + "\n" + block.text.partition("\n")[2]).strip())
+
+
+def _stands_apart(kind: Kind | None, above: Kind) -> bool:
+    if kind is None:
+        return False
+    if above >= Kind.OPTIONS:
+        return kind == Kind.DECISION
+    return kind >= Kind.OPTIONS or (kind <= Kind.PROPOSAL and kind < above)
+
+
+def _label_kind(words: str, section: Section) -> Kind | None:
+    if section.kind == Kind.DECISION and section.level < 7:
+        return None
+    # Among options and consequences, `Decision: rejected` is about one of them.
+    if section.kind >= Kind.OPTIONS and section.level < 7:
+        return None
+    kind = _kind_of(words)
+    if kind is not None and (kind <= Kind.SUMMARY or (section.level == 7 and name_of(words) == "context")):
+        return kind
+    return None
