@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.board_client import BoardClient
+from tests.server.web.test_board import Board, card, element, saved
 from tests.support import edit, node, put, read
 from tests.support.browser import PHONE, Presser, signed_in
 from tests.support.workflows import Run, approval
@@ -13,13 +14,13 @@ expect.set_options(timeout=15_000)
 
 def todos(server, page):
     """Open a board with four to-dos, and return it with a function that reads them."""
-    card = {
+    todo = {
         "id": "c",
         "card_data": {"items": [{"text": text, "done": False} for text in "abcd"]},
         "view": {"elements": [{"kind": "todo", "data": {"bind": "card_data.items", "writeTo": "card_data.items"}}]},
     }
     board = BoardClient(server)
-    board.upsert(card)
+    board.upsert(todo)
     page.goto(f"/boards/{board.id}")
     expect(page.locator("#link")).to_have_text("Live")
     return board, lambda: server.get(f"{board.path}/cards/c")["card_data"]["items"]
@@ -92,3 +93,44 @@ def test_a_held_enter_acts_once(server, page):
         presser.settle()
         presser.pass_time(1000)
     assert len(presser.writes) == 1
+
+
+def test_enter_saves_a_form_again_straight_after_its_last_save(server, page):
+    board = Board(server, card("c", {"v": ""}, element("notes")))
+    notes, presser = board.open(page)("c"), Presser(page)
+    with presser.stopped_clock():
+        for text in ("One", "Two"):
+            notes.get_by_role("textbox").fill(text)
+            saved(page, lambda: notes.get_by_role("button", name="Save").press("Enter"))
+            presser.settle()
+    assert board.data("c")["v"] == "Two"
+
+
+@pytest.mark.parametrize("how", ["click", "slow click", "key"])
+def test_a_single_press_that_is_not_taken_says_so(server, page, how):
+    board = Board(server, card("c", {"v": [{"name": "a", "n": 1}]}, element("editable-table")))
+    board.open(page)
+    presser, button = Presser(page), page.get_by_label("Delete row 1")
+    presser.middle(button)
+    with presser.stopped_clock():
+        if how == "slow click":
+            page.mouse.down()
+        board.patch("c", card_data={"v": [{"name": "a", "n": 2}]})
+        expect(page.get_by_label("n, row 1")).to_have_value("2")
+        if how == "click":
+            page.mouse.down()
+        if how == "key":
+            button.press("Enter")
+        else:
+            page.mouse.up()
+        expect(page.locator(".toasts")).to_contain_text("press again")
+    assert presser.writes == []
+
+
+def test_ctrl_enter_on_reject_does_not_approve(server, bo, page):
+    me = server.get("/v1/me")["person"]
+    put(server, node("dec-doubted", f"review-requested {me}"), token=bo)
+    page.goto("/nodes/dec-doubted")
+    page.get_by_role("button", name="Review", exact=True).click()
+    page.get_by_role("button", name="Request changes").press("Control+Enter")
+    expect(page.locator(".toasts")).to_have_text("Not approved")

@@ -3,7 +3,7 @@
 import { call, callOnce, newKey } from "./api.js";
 import "./board.js";
 import { tell } from "./board-notices.js";
-import { showFailure, toast } from "./forms.js";
+import { showFailure, toast, whileBusy } from "./forms.js";
 import { refresh } from "./morph.js";
 import "./redraw.js";
 import { loadDraft, saveDraft } from "./drafts.js";
@@ -23,18 +23,16 @@ async function upload(file, query = "") {
   return (await call("POST", `${api}/files${query}`, file, { headers })).file;
 }
 
-async function attempt(place, work) {
-  if (place.ariaBusy === "true") return;
-  place.ariaBusy = "true";
-  try {
-    await work();
-    showFailure(place);
-    await refresh();
-  } catch (failure) {
-    showFailure(place, failure);
-  } finally {
-    place.ariaBusy = null;
-  }
+function attempt(place, work) {
+  return whileBusy(place, async () => {
+    try {
+      await work();
+      showFailure(place);
+      await refresh();
+    } catch (failure) {
+      showFailure(place, failure);
+    }
+  });
 }
 
 function tellChosen() {

@@ -139,5 +139,6 @@ document.addEventListener("submit", async (event) => {
 });
 document.addEventListener("change", ({ target }) => target.closest("form[data-auto]")?.requestSubmit());
 document.addEventListener("keydown", ({ target, key, ctrlKey, metaKey }) => {
-  if (key === "Enter" && (ctrlKey || metaKey)) target.form?.requestSubmit(target.form.querySelector("button.primary"));
+  if (key !== "Enter" || !(ctrlKey || metaKey) || target.type === "button") return;
+  target.form?.requestSubmit(target.type === "submit" ? target : target.form.querySelector("button.primary"));
 });

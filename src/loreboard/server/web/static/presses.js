@@ -2,6 +2,7 @@
 //
 // A control rests, taking no click or tap for half a second, after it is pressed and after it takes another's place:
 // by a redraw, a dialog or a new page. The others stay live, so working quickly down a list loses nothing.
+// A press that is not taken, and is no repeat, fires "unpressed" on the document, so that the page can say so.
 // A button with data-repeats writes nothing, and is meant to be pressed several times in a row.
 // The sign-in pages inline this file, so it imports nothing.
 
@@ -18,7 +19,9 @@ const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bott
 function purposeOf(control) {
   if (!control.matches("button")) return "";
   const fixed = [...(control.form?.querySelectorAll("[type=hidden]:not([data-keep])") ?? [])].map(({ value }) => value);
-  return JSON.stringify([control.dataset.api, control.form?.dataset.api, control.value, fixed, control.closest("[data-was]")?.dataset.was]);
+  // A row's button acts on the row as it is drawn. A form's Save acts on what was typed, whatever has been drawn since.
+  const row = control.closest("[data-was]:not(form)")?.dataset.was;
+  return JSON.stringify([control.dataset.api, control.form?.dataset.api, control.value, fixed, row]);
 }
 
 function inView() {
@@ -54,23 +57,28 @@ restNewcomers();
 new MutationObserver(restNewcomers).observe(document.body, { subtree: true, childList: true, attributes: true, characterData: true });
 for (const name of ["scroll", "resize"]) addEventListener(name, () => (seen = inView()), true);
 
-function ignore(event) {
+function ignore(event, isDeliberate) {
   event.preventDefault();
   event.stopImmediatePropagation();
+  if (isDeliberate) document.dispatchEvent(new Event("unpressed"));
 }
 
 // A press on a resting control falls through it. It must not select text there, or be snapped to a neighbour as taps are.
-let isIdle = false;
+let [isIdle, isNew] = [false, false];
 
-function aim({ x, y }) {
+// A control may also begin to rest while the button is down.
+function aim({ type, x, y }) {
+  if (type === "pointerup" && isIdle) return;
   const [point, under] = [new DOMRect(x, y), document.elementFromPoint(x, y)];
-  isIdle = resting("pressed", "moved", "changed").some((one) => under?.contains(one) && overlap(point, one.getBoundingClientRect()));
+  const isHit = (one) => under?.contains(one) && overlap(point, one.getBoundingClientRect());
+  isNew = resting("moved", "changed").some(isHit);
+  isIdle = isNew || resting("pressed").some(isHit);
 }
 
 function press(event) {
   // A click that no pointer made counts no presses.
   if (!event.detail) return;
-  if (isIdle) return ignore(event);
+  if (isIdle) return ignore(event, isNew && event.type === "click" && event.detail === 1);
   const control = event.target.closest(AIMED_AT);
   if (!control || event.type !== "click") return;
   sessionStorage.pressed = JSON.stringify(control.getBoundingClientRect());
@@ -81,10 +89,11 @@ function pressKey(event) {
   const { key, target } = event;
   const isNewLine = target.matches("textarea") && !event.ctrlKey && !event.metaKey;
   const acts = key === "Enter" ? !isNewLine : key === " " && target.matches(ACTING);
-  if (acts && (event.repeat || resting("changed").includes(target))) ignore(event);
+  if (acts && (event.repeat || resting("changed").includes(target))) ignore(event, !event.repeat);
 }
 
 addEventListener("pointerdown", aim, true);
+addEventListener("pointerup", aim, true);
 addEventListener("mousedown", press, true);
 addEventListener("click", press, true);
 addEventListener("keydown", pressKey, true);

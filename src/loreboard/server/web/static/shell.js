@@ -43,6 +43,8 @@ document.addEventListener("click", async ({ target }) => {
   }
 });
 
+document.addEventListener("unpressed", () => toast("That had just changed, so your press was not taken. Check it, and press again."));
+
 document.addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.matches("input, textarea, select")) return;
   event.preventDefault();
