@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.server.web.test_board import Board, card, element, saved
-from tests.support.browser import assert_usable, signed_in
+from tests.support.browser import Presser, assert_usable, signed_in
 
 A, B, C = ({"name": name, "n": 1, "m": 1} for name in "abc")
 
@@ -167,3 +167,30 @@ def test_two_browsers_and_an_agent_lose_no_acknowledged_edit(browser, server, pa
                     one.get_by_role("button", name=outcome).press("Enter")
                 assert board.data("c")["v"] == list(rows.values())
     assert outcomes == {"saved", "Discard", "Use theirs"}
+
+
+@pytest.mark.parametrize("label", ["name, row 1", "Notes"])
+@pytest.mark.parametrize("is_saved_at_once", [True, False])
+def test_a_value_typed_back_while_its_change_is_being_saved_is_kept(server, page, label, is_saved_at_once):
+    data = {"v": [A], "note": "a"}
+    board = Board(server, card("c", data, element("editable-table"), element("notes", "note")))
+    board.open(page)
+    box, held = page.get_by_label(label, exact=True), []
+    key = "Control+Enter" if label == "Notes" else "Enter"
+    page.route(f"**{board.api}/cards/c", lambda route: held.append(route), times=1)
+    box.fill("oops")
+    with page.expect_request(f"**{board.api}/cards/c"):
+        box.press(key)
+    box.fill("a")
+    if is_saved_at_once:
+        box.press(key)
+    # The stream tells of the change before its reply arrives.
+    reply = held[0].fetch()
+    expect(page.locator("[data-was*=oops]")).to_have_count(1)
+    held[0].fulfill(response=reply)
+    Presser(page).settle()
+    expect(box).to_have_value("a")
+    if not is_saved_at_once:
+        box.press(key)
+    expect(page.locator("[data-was*=oops]")).to_have_count(0)
+    assert board.data("c") == data

@@ -13,11 +13,13 @@ const textOf = (value) => (typeof value === "string" ? value : JSON.stringify(va
 const summary = (values) => Object.values(values).filter((one) => one || one === 0).map(textOf).join(", ").slice(0, 300);
 const nothing = () => {};
 
-// Let a control follow the server again, from the value that it has.
-function settle(control) {
-  if (control.options) for (const option of control.options) option.defaultSelected = option.selected;
-  else if (control.type === "checkbox") control.defaultChecked = control.checked;
-  else control.defaultValue = control.value;
+// Note what the server now holds for a control. It follows the server again, unless it has been changed since.
+function settle(control, state) {
+  const shown = stateOf(control);
+  if (control.options) for (const option of control.options) option.defaultSelected = option.value === state;
+  else control[control.type === "checkbox" ? "defaultChecked" : "defaultValue"] = state;
+  if (control.options) control.value = shown;
+  if (shown === state) origins.delete(control);
 }
 
 function discard(control) {
@@ -115,15 +117,19 @@ function save(controls, saved = nothing) {
     const was = expected(origin);
     controls.forEach(({ dataset: { field } }, at) => (was[field] = expected(begun[at])[field]));
     const change = owner.dataset.edit === "set" ? { was: was.text, set: values.text } : { was, merge: values };
+    // A value that is typed back meanwhile looks unedited, and a redraw would replace it.
+    for (const control of controls) control.dataset.keep = "";
     try {
       accept(owner, (await send(origin, { seen, index, ...change }, newKey())).revision, values);
     } catch (failure) {
       const clashing = controls.filter((control) => Object.hasOwn(failure.theirs ?? {}, control.dataset.field));
       for (const control of clashing.length ? clashing : controls) refused(control, origins.get(control) ?? origin, failure, values);
       return;
+    } finally {
+      for (const control of controls) delete control.dataset.keep;
     }
     controls.forEach(dismiss);
-    for (const control of controls.filter((one, at) => stateOf(one) === states[at])) settle(control), origins.delete(control);
+    controls.forEach((control, at) => settle(control, states[at]));
     saved();
   });
 }
@@ -192,7 +198,7 @@ grid.addEventListener("submit", (event) => {
   if (!form.dataset.edit) return;
   event.preventDefault();
   const controls = [...form.querySelectorAll(CONTROLS)];
-  const edited = controls.filter(isEdited);
+  const edited = controls.filter((control) => isEdited(control) || origins.has(control));
   if (form.dataset.edit === "append") append(form, controls);
   else if (edited.length) save(edited, () => toast("Saved"));
   else toast("Nothing to save");
@@ -200,7 +206,7 @@ grid.addEventListener("submit", (event) => {
 
 // A control that was following the server starts a new edit. Text says so before it changes, and the others after.
 grid.addEventListener("beforeinput", ({ target }) => {
-  if (!isEdited(target) && !hasNotice(target)) origins.delete(target);
+  if (!isEdited(target) && !hasNotice(target) && !unsent) origins.delete(target);
 });
 grid.addEventListener("input", ({ target }) => {
   if (!target.closest("[data-was]")) return;
