@@ -132,6 +132,17 @@ def test_an_agents_write_is_kept_or_retracted_with_an_undo(server, bo, page):
     assert "retracted" not in read(server, "dec-bad")
 
 
+def test_undo_leaves_a_retraction_that_the_page_did_not_show(server, bo, page):
+    put(server, node("dec-twice"), token=bo)
+    server.post("/v1/nodes/dec-twice/retract", {})
+    page.goto("/")
+    server.post("/v1/nodes/dec-twice/restore", {})
+    server.post("/v1/nodes/dec-twice/retract", {"reason": "It does harm"})
+    press(page.locator("#write-dec-twice"), "Undo")
+    expect(page.locator("#write-dec-twice").get_by_role("alert")).to_be_visible()
+    assert "retracted" in read(server, "dec-twice")
+
+
 def test_a_read_only_token_sees_no_write_controls(server, browser):
     token = server.post("/v1/admin/tokens", {"person": server.get("/v1/me")["person"], "read_only": True})["token"]
     with signed_in(browser, server, token) as page:

@@ -10,20 +10,26 @@ from loreboard.graph.capture import proposals
 from loreboard.graph.graph import Graph
 from loreboard.graph.people.actors import actor_for, person_node
 from loreboard.graph.people.questions import ask
+from loreboard.graph.queue.leases import why_closed
 from loreboard.graph.workflows.record import read_run
 from loreboard.graph.writes.authority import REVIEWED_TYPES, wrote_definition
 from loreboard.graph.writes.staging import revision
 from loreboard.model.api.digests import QueryGraph
 from loreboard.model.api.questions import ASK_QUESTION, Asked, AskQuestion
 from loreboard.model.api.runs import WorkItem
+from loreboard.model.lease import Lease, in_ms, iso_time
 from loreboard.model.node import Actor, Node
 from loreboard.model.nodefile import NodeFile
 from loreboard.runtime.core import Core
 from loreboard.services.digests.query import query_graph
 from loreboard.services.handlers import Handlers
+from loreboard.services.queue import leases
 from loreboard.services.workflows.live_runs import LiveRuns
 
 handles = Handlers()
+
+# Someone who looks at Home once a day sees the warning.
+CLAIM_WARNING_MS = 24 * 60 * 60 * 1000
 
 
 class StoredNode(NamedTuple):
@@ -51,6 +57,12 @@ class OwnQuestion(NamedTuple):
     answer: Node | None
     # The name of the person whom it waits for.
     routed_to: str
+
+
+class EndingClaim(NamedTuple):
+    task: Node
+    # Empty if the task is not claimed now.
+    ends: str
 
 
 class Outline(NamedTuple):
@@ -100,6 +112,29 @@ def assigned(core: Core, actor: Actor, node_ids: Iterable[str]) -> set[str]:
     """Return those of these nodes that are assigned to a person."""
     with core.read() as graph:
         return {one for one in node_ids if actor.person in graph.nodes[one].targets("assigned")}
+
+
+def ending_claims(core: Core, actor: Actor, project: str) -> list[EndingClaim]:
+    """Return a person's open work whose claim ends soon, the soonest first, and then that which nobody claims."""
+    soon = in_ms(core.now()) + CLAIM_WARNING_MS
+    held = {lease.node_id: lease for lease in leases.live(core)}
+
+    def needs_attention(lease: Lease | None) -> bool:
+        # A session's hooks renew its lease.
+        return lease is None or (lease.person == actor.person and not lease.session and lease.expires < soon)
+
+    with core.read() as graph:
+        resolve = graph.projects.resolve
+        own = (graph.nodes[one] for one in graph.sources("assigned", actor.person or ""))
+        tasks = [
+            task
+            for task in own
+            if needs_attention(held.get(task.id))
+            and (not project or resolve(task.project) == resolve(project))
+            and not why_closed(graph, task)
+        ]
+    tasks.sort(key=lambda task: (held[task.id].expires if task.id in held else soon, -task.change))
+    return [EndingClaim(task, iso_time(held[task.id].expires) if task.id in held else "") for task in tasks]
 
 
 def proposed(core: Core) -> list[str]:

@@ -39,6 +39,9 @@ def home(visit: Visit) -> Response:
     proposed = paged(visit, "proposals", inbox.proposed(core), WAITING_ROWS)
     ready = paged(visit, "steps", inbox.approvals(core), WAITING_ROWS)
     asked = paged(visit, "asked", inbox.asked(core, visit.actor), WAITING_ROWS)
+    ending = paged(visit, "ending", inbox.ending_claims(core, visit.actor, project), WAITING_ROWS)
+    # Reviewing these, or undoing their retraction, is refused once they have changed.
+    guarded = [entry.id for entry in routed["reviews"].rows] + [one.id for one in by_agents.writes if one.retracted]
     outline = inbox.outline(core)
     return visit.show(
         "home/page",
@@ -51,10 +54,11 @@ def home(visit: Visit) -> Response:
         work=work,
         assigned=inbox.assigned(core, visit.actor, (item.id for item in queue.items)),
         asked=_filled(asked, partial(inbox.own_question, core)),
+        ending=ending,
         by_agents=by_agents,
         written=written,
         changes=agent_writes.latest(core, CHANGE_ROWS),
-        readings={entry.id: inbox.read(core, entry.id) for entry in routed["reviews"].rows},
+        readings={node_id: inbox.read(core, node_id) for node_id in guarded},
         proposals=_filled(proposed, partial(inbox.proposal, core, visit.actor)),
         steps=_filled(ready, partial(inbox.step, core)),
         drift=paged(visit, "drift", visit.call(LIST_DRIFT, project=project).nodes, WAITING_ROWS),
