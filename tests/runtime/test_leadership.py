@@ -52,7 +52,7 @@ def test_a_deposed_leaders_values_are_refused_and_it_shows_the_new_leaders(cores
     with open_board(old, "default").driver.locked() as engine:
         shown = engine.slots["a"].state.completed_at
     assert refused > shown == CardState.load(saved).completed_at == new.clock()
-    assert old.part(Boards).led() == []
+    assert not old.part(Boards).led()
 
 
 def test_a_jobs_interval_runs_on_when_the_lead_moves(cores):
