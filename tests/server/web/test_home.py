@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support import activate, edges_of, edit, node, put, read, schema
@@ -130,6 +131,21 @@ def test_an_agents_write_is_kept_or_retracted_with_an_undo(server, bo, page):
     press(row, "Undo")
     expect(row.get_by_role("button", name="Keep")).to_be_visible()
     assert "retracted" not in read(server, "dec-bad")
+
+
+@pytest.mark.parametrize(
+    ("path", "place", "button"),
+    [("/", "#write-{}", "Retract"), ("/nodes/{}", "#retract", "Retract"), ("/nodes/{}", "#status", "Set status")],
+)
+def test_a_node_that_changed_since_the_page_was_drawn_is_left_alone(server, bo, page, path, place, button):
+    name = f"dec-mended-{place.strip('#{}-')}"
+    put(server, node(name), token=bo)
+    page.goto(path.format(name))
+    server.post(f"/v1/nodes/{name}/status", {"status": "active"}, token=bo)
+    before = read(server, name)
+    press(page.locator(place.format(name)), button)
+    expect(page.locator(place.format(name)).get_by_role("alert")).to_contain_text("has changed")
+    assert read(server, name) == before
 
 
 def test_undo_leaves_a_retraction_that_the_page_did_not_show(server, bo, page):

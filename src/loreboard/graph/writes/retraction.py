@@ -23,6 +23,7 @@ def retract(draft: Draft, request: Retract) -> Written:
     file, node = draft.file(request.id), draft.nodes[request.id]
     if node.retracted:
         return edits.unchanged(file)
+    edits.require_revision(draft, node.id, request.revision)
     if node.type == "workflow-run":
         raise TransitionDenied(f"a run records what happened and cannot be retracted; to stop {node.id}, cancel it")
     fields = {"retracted": timestamp(draft.now.timestamp()), "retracted_reason": printable(request.reason) or None}

@@ -10,6 +10,7 @@ from loreboard.model.api.nodes import Written
 class Retract(Request):
     id: str
     reason: str = Field(default="", max_length=limits.SUMMARY_CHARS, description="Why it is wrong")
+    revision: str = Field(default="", description="Refuse unless this is the current one")
 
 
 RETRACT = Operation(

@@ -40,8 +40,8 @@ def home(visit: Visit) -> Response:
     ready = paged(visit, "steps", inbox.approvals(core), WAITING_ROWS)
     asked = paged(visit, "asked", inbox.asked(core, visit.actor), WAITING_ROWS)
     ending = paged(visit, "ending", inbox.ending_claims(core, visit.actor, project), WAITING_ROWS)
-    # Reviewing these, or undoing their retraction, is refused once they have changed.
-    guarded = [entry.id for entry in routed["reviews"].rows] + [one.id for one in by_agents.writes if one.retracted]
+    # Reviewing, retracting or restoring these is refused once they have changed.
+    guarded = [entry.id for entry in routed["reviews"].rows] + [one.id for one in by_agents.writes]
     outline = inbox.outline(core)
     return visit.show(
         "home/page",
