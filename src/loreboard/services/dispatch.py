@@ -15,16 +15,16 @@ from loreboard.services.auth import identity
 from loreboard.services.handlers import Handler
 
 # Every module with handlers. They load on demand in this order, so what hooks need comes first.
+# OAuth comes last, since importing the MCP SDK takes over half a second.
 MODULES = """
     digests.query digests.repos queue.ranking queue.leases auth.identity nodes.reads nodes.writes nodes.search
     nodes.listing capture.operations queue.inbox queue.claim_next history.operations history.agent_writes
     nodes.comments nodes.browsing nodes.exports digests.explanations lenses.operations workflows.runs jobs.gardener
-    nodes.targets
-    auth.people auth.tickets auth.tokens oauth.connectors imports.node_files imports.records imports.sources
+    nodes.targets auth.people auth.tickets auth.tokens imports.node_files imports.records imports.sources
     code.scans code.governing code.drift redaction.operations
     boards.overview boards.cards boards.card_drafts boards.inspection boards.actions boards.view_models
     boards.attachments boards.preflight boards.recording boards.chat.operations boards.sources.callbacks
-    boards.removed boards.templates boards.assumptions
+    boards.removed boards.templates boards.assumptions oauth.connectors
 """.split()
 
 
