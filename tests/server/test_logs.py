@@ -91,6 +91,7 @@ def test_text_cannot_forge_a_line_or_leak_a_password_and_a_repeated_failure_is_l
 
 
 @pytest.mark.parametrize("state", ["full", "broken", "closed"])
+@pytest.mark.slow
 def test_a_log_that_takes_nothing_stops_neither_requests_nor_the_exit(home, monkeypatch, state):
     token = mint(home, "person-admin", "--admin")
     os.mkfifo(pipe := home / "log")

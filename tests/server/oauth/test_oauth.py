@@ -432,6 +432,7 @@ def test_many_failures_throttle_their_address(site, http, token, secret):
         st.text() | st.sampled_from([*GRANT_TYPES, "http://[", "x://", 7, None, {}, [[]], ["a:b"]]),
     ),
 )
+@pytest.mark.slow
 def test_no_input_is_a_server_error(site, path, fields):
     http = visitor(site, str(fields))
     assert http.post(f"/oauth/{path}", json={**asking(register(http)), **fields}).status_code < 500

@@ -299,6 +299,7 @@ def test_a_key_gets_the_first_result_and_says_so_if_the_text_differs(server, bo)
     assert capture(server, "Order new flares.", key="k1", token=bo)["ids"] != first["ids"]
 
 
+@pytest.mark.slow
 def test_retries_store_one_node_across_processes_and_a_kill(home):
     with ForkedServer(home) as one, ThreadServer(home, one.token) as two, ThreadPoolExecutor(12) as pool:
         before = node_count(one)

@@ -162,6 +162,7 @@ def test_a_schema_whose_code_cannot_work_is_refused(server, payload, code, cause
     assert cause in try_put(server, schema("schema-unusable", payload, code=code))["message"]
 
 
+@pytest.mark.slow
 def test_a_runaway_denies_its_own_write_while_others_go_on(server, bo):
     code = "export function validate(n) { while (n.spin) {} }"
     activate(server, bo, schema("schema-top", '{"node_type": "top"}', code=code))

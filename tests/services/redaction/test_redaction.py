@@ -231,6 +231,7 @@ def test_a_redaction_that_is_killed_after_its_commit_is_finished_by_the_next_sta
     assert holders(terminal.home) == set()
 
 
+@pytest.mark.slow
 def test_a_long_reader_makes_it_incomplete_and_the_server_finishes_unaided(home):
     with ThreadServer(home) as server, closing(sqlite3.connect(home / "loreboard.db")) as reader:
         put(server, node("dec-leak", body=SECRET))

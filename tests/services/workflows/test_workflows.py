@@ -182,6 +182,7 @@ def race(calls):
         return list(pool.map(lambda call: (gate.wait(), call())[1], calls))
 
 
+@pytest.mark.slow
 def test_racing_callers_on_two_servers_get_one_lease_and_one_slot(server, bo):
     activate(server, bo, workflow("wf-race", task("build"), concurrency=1))
     with ForkedServer(server.home, server.token) as other:
