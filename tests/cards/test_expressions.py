@@ -190,6 +190,7 @@ def test_named_expressions_neither_nest_nor_see_each_other(engine):
     ],
     ids=lambda text: text[:20],
 )
+@pytest.mark.slow
 def test_a_step_that_misbehaves_fails_alone_with_the_cause(engine, expression, cause):
     values, errors = engine.run_steps(
         [("a", "1"), ("bad", expression), ("z", "computed_values.a + card_data.n")], DOCUMENT
@@ -212,6 +213,7 @@ def test_a_step_that_needs_more_than_a_moment_still_succeeds(engine, monkeypatch
     assert engine.run_steps(steps, {}) == ({"a": 2, "sum": 600_000 * 600_001, "z": True}, {})
 
 
+@pytest.mark.slow
 def test_a_card_of_runaways_is_given_up(engine, monkeypatch):
     monkeypatch.setattr(jsonata, "QUICK_SECONDS", 0.01)
     monkeypatch.setattr(jsonata, "STEP_SECONDS", 0.02)
@@ -227,6 +229,7 @@ def test_a_runaway_that_is_no_longer_wanted_is_killed(engine, monkeypatch):
     assert engine.run_steps([("v", "1")], {}).values == {"v": 1}
 
 
+@pytest.mark.slow
 def test_runaways_do_not_hold_up_other_cards(engine, monkeypatch):
     monkeypatch.setattr(jsonata, "STEP_SECONDS", 0.5)
     with ThreadPoolExecutor(6) as threads:

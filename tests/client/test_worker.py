@@ -138,6 +138,7 @@ def test_a_failure_carries_its_code_and_the_last_40_lines(server, bo, worker):
 @pytest.mark.parametrize(
     ("name", "fields"), [("timeout", {"capability": "hasty"}), ("lease", {"lease_ms": 4000})], ids=["timeout", "lease"]
 )
+@pytest.mark.slow
 def test_a_command_out_of_time_is_killed_with_its_children(server, bo, worker, name, fields):
     with rendezvous() as (connect, accept):
         child = "subprocess.run(['sh', '-c', 'trap \"\" TERM; sleep 100'], pass_fds=[link.fileno()])"
@@ -183,6 +184,7 @@ def test_one_sigterm_lets_the_step_finish_and_a_second_kills_it(server, bo, tmp_
     assert run.statuses() == {"a": status, "b": "ready"}
 
 
+@pytest.mark.slow
 def test_a_verdict_outlasts_a_server_restart(home, tmp_path):
     port = ["--port", str(free_port())]
     with (

@@ -48,6 +48,7 @@ def broken_server(kind):
 
 
 @pytest.mark.parametrize("kind", ["refusing", "hanging", "dripping", *REPLIES])
+@pytest.mark.slow
 def test_a_broken_server_gives_no_context_and_one_line_in_the_journal(tmp_path, kind):
     with broken_server(kind) as server:
         agent = Agent(Terminal(tmp_path, server), LOREBOARD_HOOK_SECONDS="")

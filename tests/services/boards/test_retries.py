@@ -42,6 +42,7 @@ class Crash(BaseException):
 
 
 @pytest.mark.parametrize(("name", "fields"), WRITES)
+@pytest.mark.slow
 def test_a_retry_after_a_crash_just_past_the_commit_writes_nothing(home, monkeypatch, name, fields):
     with Core(Settings(home=home)) as core:
         enrol(core, "person-ada", admin=True)

@@ -5,6 +5,8 @@ import signal
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from benchmarks.board_client import BoardClient
 from loreboard.errors import LoreError
 from loreboard.model.api.boards import CreateBoard
@@ -62,6 +64,7 @@ def test_a_failing_save_is_tried_again_and_holds_up_no_other_board(home, monkeyp
         assert saved() == [1, 1]
 
 
+@pytest.mark.slow
 def test_edits_and_removals_through_two_servers_all_survive_a_kill(home):
     def work(number):
         board, rng = BoardClient([leader, other][number % 2], "default"), random.Random(number)

@@ -257,6 +257,7 @@ def test_a_spent_account_is_an_outage(server, api, reply):
     assert reply["error"]["message"].rstrip(".") + ". Nothing" in answer.json()["error"]["message"]
 
 
+@pytest.mark.slow
 def test_a_slow_model_holds_up_no_write_and_its_retries_store_one_node(server, api):
     asked, release = threading.Semaphore(0), threading.Event()
 

@@ -142,6 +142,7 @@ def test_all_of_one_persons_leases_can_be_dropped(core):
     assert [lease.node_id for lease in leases.live(core)] == ["task-b"]
 
 
+@pytest.mark.slow
 def test_one_of_twelve_wins_across_two_servers_and_keeps_it_after_a_restart(home):
     def race(node_id, entrants):
         start = Barrier(len(entrants))

@@ -312,6 +312,7 @@ def test_a_restart_shows_the_last_values_without_fetching(home, rates, how):
     assert rates.asked.qsize() == 1
 
 
+@pytest.mark.slow
 def test_a_second_server_relays_the_first_and_takes_over_when_it_dies(home, rates):
     with ForkedServer(home, options=ALLOWED) as leader, ThreadServer(home, leader.token, options=ALLOWED) as other:
         board = BoardClient(other, "default")
