@@ -113,6 +113,10 @@ class Graph(GraphView):
         """Return the sources of the edges to a node, by edge type."""
         return [(kind, targets[node_id]) for kind, targets in self._inbound.items() if node_id in targets]
 
+    def project_names(self) -> list[str]:
+        """Return the projects that have nodes, sorted."""
+        return sorted(name for name, count in self.project_counts.items() if name and count)
+
     def searchable(self, node: Node) -> bool:
         """The server's own bookkeeping repeats the words of what it is about, and would crowd that out."""
         if node.type == "workflow-run" or (node.type == "finding" and "check" in node.extra) or is_automatic_repo(node):

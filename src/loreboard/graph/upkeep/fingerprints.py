@@ -29,7 +29,7 @@ def read_fingerprints(text: str) -> list[str]:
 
 
 def directory_of(graph: Graph) -> Directory:
-    return Directory(graph.projects.listed(), {name for name, nodes in graph.project_counts.items() if name and nodes})
+    return Directory(graph.projects.listed(), set(graph.project_names()))
 
 
 def register(draft: Draft, name: str, fingerprints: list[str], *, exact: bool) -> str:

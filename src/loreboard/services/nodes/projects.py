@@ -26,7 +26,7 @@ class Project(NamedTuple):
 def overview(core: Core) -> list[Project]:
     """Return each project by name, with how much of it is current."""
     with core.read() as graph:
-        names = sorted(name for name, count in graph.project_counts.items() if name and count)
+        names = graph.project_names()
         kinds = [["norm"], ["decision"], work_types(graph)]
     with current_listing(core) as columns:
         counts = [columns.current_by_project(types) for types in kinds]

@@ -76,7 +76,7 @@ def outline(core: Core) -> Outline:
     with core.read() as graph:
         return Outline(
             len(graph.nodes) == len(graph.of_type("person")),
-            sorted(name for name, count in graph.project_counts.items() if name and count),
+            graph.project_names(),
             list(proposals.node_types(graph.registry)),
         )
 
