@@ -1,5 +1,3 @@
-from contextlib import contextmanager
-
 import pytest
 
 from loreboard.model.node import Actor
@@ -8,14 +6,11 @@ from loreboard.services.auth.identity import enrol
 from loreboard.services.dispatch import operations, perform
 from loreboard.settings import Settings
 from tests.support import node
+from tests.support.crashes import crashing_after_commit
 
 OPERATIONS = {operation.name: operation for operation in operations()}
 FILE = {"name": "dec-in.md", "text": node("dec-in")}
 ADA = Actor("person-ada", "Ada", "", "rest")
-
-
-class Crash(BaseException):
-    pass
 
 
 @pytest.fixture
@@ -46,18 +41,9 @@ def core(home):
     ],
 )
 def test_a_retry_after_a_crash_just_past_the_commit_gets_the_first_result(core, monkeypatch, name, fields, expected):
-    writing, keyed = core.database.writing, {**fields, "idempotency_key": "one"}
-
-    @contextmanager
-    def crash_after_commit():
-        with writing() as connection:
-            yield connection
-        raise Crash
-
-    with monkeypatch.context() as patch:
-        patch.setattr(core.database, "writing", crash_after_commit)
-        with pytest.raises(Crash):
-            perform(core, ADA, OPERATIONS[name], keyed)
+    keyed = {**fields, "idempotency_key": "one"}
+    with crashing_after_commit(core):
+        perform(core, ADA, OPERATIONS[name], keyed)
     # The retry must be answered from the record, so it has nothing to write.
     core.cache.catch_up()
     with monkeypatch.context() as patch:

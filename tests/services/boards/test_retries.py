@@ -1,7 +1,5 @@
 """A board's writes, sent twice with one idempotency key."""
 
-from contextlib import contextmanager
-
 import pytest
 
 from loreboard.model.api.boards import BoardOperation
@@ -10,6 +8,7 @@ from loreboard.runtime.core import Core
 from loreboard.services.auth.identity import enrol
 from loreboard.services.dispatch import operations, perform
 from loreboard.settings import Settings
+from tests.support.crashes import crashing_after_commit
 
 OPERATIONS = {operation.name: operation for operation in operations()}
 ADA = Actor("person-ada", "Ada", "", "rest")
@@ -37,10 +36,6 @@ WRITES = [
 ]
 
 
-class Crash(BaseException):
-    pass
-
-
 @pytest.mark.parametrize(("name", "fields"), WRITES)
 @pytest.mark.slow
 def test_a_retry_after_a_crash_just_past_the_commit_writes_nothing(home, monkeypatch, name, fields):
@@ -48,18 +43,10 @@ def test_a_retry_after_a_crash_just_past_the_commit_writes_nothing(home, monkeyp
         enrol(core, "person-ada", admin=True)
         perform(core, ADA, OPERATIONS["manage_upsert_card"], {"card_id": "c", "candidate_card_content": {"id": "c"}})
         perform(core, ADA, OPERATIONS["manage_upload_card_file"], {"card_id": "c", **FILE})
-        writing, keyed = core.database.writing, {"card_id": "c", **fields, "idempotency_key": "one"}
-
-        @contextmanager
-        def crash_after_commit():
-            with writing() as connection:
-                yield connection
-            raise Crash
-
+        keyed = {"card_id": "c", **fields, "idempotency_key": "one"}
+        with crashing_after_commit(core):
+            perform(core, ADA, OPERATIONS[name], keyed)
         with monkeypatch.context() as patch:
-            patch.setattr(core.database, "writing", crash_after_commit)
-            with pytest.raises(Crash):
-                perform(core, ADA, OPERATIONS[name], keyed)
             patch.setattr(core.database, "writing", None)
             assert isinstance(perform(core, ADA, OPERATIONS[name], keyed).data, dict)
 
