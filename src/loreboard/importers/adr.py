@@ -4,13 +4,15 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Mapping
+from pathlib import PurePosixPath
 
 from loreboard.importers.adr_layout import CONTEXT, DECISION, STATUS, Layout, layout_of
 from loreboard.importers.adr_links import Targets
-from loreboard.importers.decision_status import Stage, decision_status_of
+from loreboard.importers.decision_status import SUPERSEDE, DecisionStatus, Stage, decision_status_of, notices_in
 from loreboard.importers.decision_summary import decision_summary
 from loreboard.importers.document import (
     DATE,
+    PLACEHOLDER,
     Document,
     date_in,
     load,
@@ -26,6 +28,9 @@ from loreboard.importers.relations import Entry, link_up
 from loreboard.importers.wikilinks import Pages, fold
 from loreboard.model.node import kebab
 
+# This many numbered records make a series.
+_SERIES = 5
+
 _INDEX = re.compile(r"_?(?:adrs?[-_ ])?(?:readme|index|toc|summary|log)(?:\.[a-z-]{2,5})?", re.IGNORECASE)
 _NUMBERED = re.compile(
     r"""(?: (?P<owner>[a-z]{2,12}[-_])? (?:(?P<adr>m?adr)|(?P<rfc>rfc)) [-_ \#.]{0,2} | (?:dr|dec|decision)[-_ ]?
@@ -34,10 +39,25 @@ _NUMBERED = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _TITLE_NUMBER = re.compile(
-    r"\[?((?:[a-z]{2,12}-)?m?adr|rfc|decision(?: record)?)?[-_ #:]{0,3}(\d{1,6})\b\]?(\s?[.:：)—–|·-](?!\d))?\s*", re.I
+    r"\[?((?:[a-z]{2,12}-)?m?adr(?:-[a-z]{2,12}(?=-0))?|rfc|decision(?: record)?)?[-_ #:\u2011]{0,3}"
+    r"(\d{1,6})(?:[a-z](?=[.:] ))?\b\]?(\s?[.:：)—–|·-](?!\d))?\s*",
+    re.IGNORECASE,
+)
+# Emoji before a title, and a label with no number.
+_TITLE_EMOJI = re.compile(r"^[\u2600-\u2bff\ufe0f\U0001f000-\U0001faff ]+")
+_TITLE_LABEL = re.compile(r"^(?:(?:adr|rfc|title|architectur\w+ decision record)?(?:\s?[:—–]| - )|n\. )\s*", re.I)
+_TITLE_STATUS = re.compile(
+    rf"[\[(]((?:{SUPERSEDE}d|deprecated|obsolete|withdrawn|rejected)(?: by [^\[\]()]+)?)[\])]", re.IGNORECASE
 )
 # A date that serves as the record's number.
 _TITLE_DATE = re.compile(r"\[?(?:(?:m?adr|rfc)[-_ #:]{0,3})?\d{4}-\d\d-\d\d\]?(?:\s?[:：—–|·]|\s-|$)\s*", re.I)
+# A date under one of these labels serves if the record has no other.
+_OTHER_DATE = re.compile(
+    r"\W*(?:date (?:proposed|accepted|started|documented)|recorded|introduced|timestamp|data)\W*:(.*)", re.IGNORECASE
+)
+_LATER_EVENT = re.compile(
+    rf"(?:{SUPERSEDE}d|replaced|deprecated|amended|revised)\b(?:(?!original)[^;])*", re.IGNORECASE
+)
 _HEADING = r"^(?:#{{1,4}} |\*\*)?[^\w\n]{{0,6}}(?:\d[\d.]{{0,4}} )?(?:{})[^\w\n]{{0,6}}(?:$|[:：])"
 _HAS_DECISION = re.compile(_HEADING.format(DECISION), re.IGNORECASE | re.MULTILINE)
 _HAS_CONTEXT = re.compile(_HEADING.format(f"{CONTEXT}|{STATUS}"), re.IGNORECASE | re.MULTILINE)
@@ -64,12 +84,12 @@ def read(files: Mapping[str, bytes], place: str = "") -> ParsedSource:
     """Parse decision records. `place` is their folder's path from the repository's root, if they are in one."""
     parsed = ParsedSource("adr")
     loaded, documents = load(files, parsed.problems), []
-    known = {document.path: _name(document)[0] for document in among(loaded)}
+    known = {document.path: _name(document)[0] for document in among(loaded, is_asked_for=True)}
     folders = set(known.values())
     for document in loaded:
         if _is_index(document):
             parsed.problems.append(Problem(document.path, "skipped: an index, not a decision", False))
-        elif document.path not in known and _name(document)[0] in folders:
+        elif document.path not in known and (_name(document)[0] in folders or _is_note_below(document, folders)):
             cause = "skipped: it has no number, status or decision like the records beside it; import it alone"
             parsed.problems.append(Problem(document.path, cause, False))
         elif document.path not in known and _is_attachment(document, folders):
@@ -92,10 +112,19 @@ def _is_attachment(document: Document, logs: set[str]) -> bool:
     return above in logs and bool(_NUMBERED.match(folder)) and not folder.isdecimal()
 
 
-def among(documents: list[Document], *, by_name: bool = True) -> list[Document]:
+def _is_note_below(document: Document, logs: set[str]) -> bool:
+    """Return whether a file is somewhere in a log's subfolders, with neither the name nor the sections of a record."""
+    is_below = any(str(above) in logs for above in PurePosixPath(document.path).parents) or "" in logs
+    is_named = _number(document) is not None or re.search(r"(?i)adr\b.*\d{3}", document.stem)
+    has_sections = _HAS_DECISION.search(document.text) and _HAS_CONTEXT.search(document.text)
+    return is_below and not (is_named or has_sections or _is_attachment(document, logs))
+
+
+def among(documents: list[Document], *, by_name: bool = True, is_asked_for: bool = False) -> list[Document]:
     """Return the records of each folder in which at least half of the files look like one.
 
-    Unless `by_name`, a name such as `ADR-7-review.md` is not enough for that.
+    Unless `by_name`, a name such as `ADR-7-review.md` is not enough for that. If the log `is_asked_for`, a series
+    of numbered records is enough, however many other pages lie beside them.
     """
     folders = defaultdict(list)
     for document in documents:
@@ -104,7 +133,8 @@ def among(documents: list[Document], *, by_name: bool = True) -> list[Document]:
     found = []
     for files in folders.values():
         shaped = {document.path for document in files if _looks_like_one(document, by_name)}
-        if 2 * len(shaped) >= len(files):
+        numbered = sum(one.path in shaped and _number(one) is not None for one in files)
+        if 2 * len(shaped) >= len(files) or (is_asked_for and numbered >= _SERIES):
             series = {"", *(_series(one) for one in files if one.path in shaped)}
             found += [
                 one for one in files if one.path in shaped or (_number(one) is not None and _series(one) in series)
@@ -176,7 +206,7 @@ def entries(documents: list[Document], pages: Pages, problems: list[Problem], pl
 def _entry(document: Document, targets: Targets, problems: list[Problem], place: str) -> Entry:
     folder, naming = _name(document)[0], _naming(document, place)
     layout = layout_of(document)
-    decision_status = decision_status_of(layout.facts["status"] or document.values("stage"))
+    decision_status = _status(document, layout)
     if decision_status.stage == Stage.UNKNOWN:
         cause = f'the status "{decision_status.written}" is not known, so the summary warns that it may not be in force'
         problems.append(Problem(document.path, cause, False))
@@ -208,6 +238,11 @@ def _entry(document: Document, targets: Targets, problems: list[Problem], place:
     return Entry(record, decision_status, list(targets.stated(layout.statements, document)))
 
 
+def _status(document: Document, layout: Layout) -> DecisionStatus:
+    stated = layout.facts["status"] or document.values("stage")
+    return decision_status_of([*stated, *_TITLE_STATUS.findall(document.title), *notices_in(layout.opening)])
+
+
 def _series(document: Document) -> str:
     """Return what a record's number counts, such as "rfc", unless that is ADRs."""
     found = _NUMBERED.match(_name(document)[1])
@@ -237,16 +272,19 @@ def _is_unusual(folder: str) -> bool:
 
 
 def _title(document: Document) -> str:
-    name, title = _name(document)[1], document.title
+    name, title = _name(document)[1], _TITLE_EMOJI.sub("", _TITLE_STATUS.sub("", document.title)).strip()
     dated = _TITLE_DATE.match(title)
     if dated:
         title = title[dated.end() :]
+    elif DATE.match(name) and title.startswith(f"{name[:10]} ") and title[11:12].isupper():
+        title = title[11:]
     elif (found := _TITLE_NUMBER.match(title)) and not DATE.match(title, found.start(2)):
         # "12 factor apps" and "3-tier design" keep their numbers.
-        is_own = int(found[2]) == _number(document) and (found[3] or found[2].startswith("0"))
+        is_set_apart = found[3] or found[2].startswith("0") or title[found.end() :][:1].isupper()
+        is_own = int(found[2]) == _number(document) and is_set_apart
         if found[1] or is_own or (found[3] and found[0].endswith(" ")):
             title = title[found.end() :]
-    title = re.sub(r"(?i)^(?:adr|title|architectur\w+ decision record)\s?[:—–]\s*", "", title)
+    title = "" if PLACEHOLDER.fullmatch(title) else _TITLE_LABEL.sub("", title)
     # `adr new use-queues-for-mail` repeats the file's name, hyphens and all.
     if title and not (title.count("-") > 1 and " " not in title and name.endswith(title)):
         return title
@@ -257,7 +295,9 @@ def _title(document: Document) -> str:
 
 def _date(document: Document, layout: Layout, problems: list[Problem]) -> str:
     written = next(filter(None, layout.facts["date"] + layout.facts["created"]), "")
-    others = (date_in(text) for text in (_name(document)[1], *layout.facts["status"]))
+    labelled = (found[1] for found in map(_OTHER_DATE.match, layout.opening) if found)
+    statuses = (_LATER_EVENT.sub("", line) for line in layout.facts["status"])
+    others = map(date_in, (_name(document)[1], *labelled, *statuses))
     return stated_date(written, document.path, problems) or next(filter(None, others), "") or _first_change(document)
 
 

@@ -10,7 +10,10 @@ from loreboard.importers.frontmatter import label
 from loreboard.importers.markdown import Block, table_rows, without_comments
 from loreboard.importers.relations import relation_of
 
-STATUS = "(?:current |adr |decision )?status|state|statut|estado|stato|статус|ステータス|状態|状态|상태"
+STATUS = (
+    "(?:current |adr |decision )?status|(?:adr|decision|rfc) stage"
+    "|state|statut|estado|stato|статус|ステータス|状態|状态|상태"
+)
 DECISION = (
     "(?:the |our |final |proposed )?decision(?: outcome| made| summary| and rationale)?|chosen (?:option|solution)"
     "|entscheidung|décision|decisión|decisão|decisione|besluit|решение|決定(?:事項|内容)?|决策|决定|결정"
@@ -37,6 +40,12 @@ _NAME = re.compile(r"(?:\d+ ){0,3}(?:" + "|".join(f"(?P<{name}>{words})" for nam
 _LABELLED = re.compile(r"([^:：\[\]]{1,40})[:：](?:[*_]{1,3}(?=\s|$))?(.*)|[*_]{2}([^*_]{1,40})[*_]{2}(.*)")
 # Between facts on one line, as in `Status: accepted | Date: 2026-03-02`.
 _NEXT_FACT = re.compile(r"<br ?/?>|\s[|·•]\s(?=[^:|]{1,30}:)|\s(?=\*\*[\w ]{1,30}(?::\*\*|\*\*:))")
+# `Key: value` lines that open a file as a code block, or as TOML front matter.
+_HEADER = re.compile(r"\s*(?:```|\+\+\+)\n((?:(?:\w[\w -]{0,30}[:=].*|[ \]].*)?\n)*+)(?:```|\+\+\+)")
+# A line of this length may have been wrapped.
+_WRAPPED_CHARS = 50
+_NEW_FACT = re.compile(r"\||[:-]+ ?\||[*_]*(?:[\w-]+ ){0,2}[\w-]+[*_]*[:：](?!//)")
+_MID_SENTENCE = re.compile(r"\b(?:by|is|are|was|were|been|the|of|in|and)$")
 
 
 @dataclass
@@ -44,6 +53,8 @@ class Layout:
     facts: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     # Lines that may state how records relate.
     statements: list[str] = field(default_factory=list)
+    # Those that stand above every section, or under Status or Summary, and so speak of the whole record.
+    opening: list[str] = field(default_factory=list)
     # The front matter keys that were understood.
     used: set[str] = field(default_factory=set)
 
@@ -53,7 +64,7 @@ def name_of(words: str) -> str:
     return (match.lastgroup or "") if match else ""
 
 
-def layout_of(document: Document) -> Layout:
+def _front_matter(document: Document) -> Layout:
     layout = Layout()
     for key, values in document.properties.items():
         name = name_of(key)
@@ -61,12 +72,22 @@ def layout_of(document: Document) -> Layout:
             layout.facts[name] += values
             layout.used.add(key)
         layout.statements += [f"{key}: {value}" for value in values]
+    header = _HEADER.match(document.text)
+    if header:
+        _read_facts(re.sub(r'(?m)^(\w+) = "?(.*?)"?$', r"\1: \2", header[1]), "", layout)
+    layout.opening += layout.statements
+    return layout
+
+
+def layout_of(document: Document) -> Layout:
+    layout = _front_matter(document)
     in_head, lead_in, section = True, "", ""
     for heading, name, level, block in _sections(document):
         lead_in, section = lead_in if heading == section else "", heading
         in_head = in_head and name not in ("context", "decision")
         if name == "decision":
             continue
+        start = len(layout.statements)
         # A line such as `Supersedes:` says it of each item of the list below.
         last_line = block.text.rpartition("\n")[2]
         if block.is_item and lead_in and (in_head or name in ("status", "links")):
@@ -76,9 +97,11 @@ def layout_of(document: Document) -> Layout:
         if relation_of(heading):
             layout.statements += [f"{heading}: {line}" for line in block.lines()]
         elif name == "links":
-            layout.statements += without_comments(block.text).split("\n")
+            layout.statements += _unwrapped(block.text)
         elif in_head or (name not in ("", "context") and level <= 2):
-            _read_facts(block, name, layout)
+            _read_facts(block.text, name, layout)
+        if name == "status" or (in_head and (level < 2 or label(heading) == "summary")):
+            layout.opening += layout.statements[start:]
     return layout
 
 
@@ -107,10 +130,27 @@ def labelled(line: str) -> tuple[str, str] | None:
     return match and (match[1] or match[3], (match[2] or match[4] or "").strip())
 
 
-def _read_facts(block: Block, section: str, layout: Layout) -> None:
-    lines = [
-        part.strip() for line in _as_lines(without_comments(block.text).split("\n")) for part in _NEXT_FACT.split(line)
-    ]
+def _unwrapped(text: str) -> list[str]:
+    """Return a paragraph's lines, with wrapped prose joined: half of a sentence may look like a status."""
+    lines: list[list[str]] = []
+    for line in without_comments(text).split("\n"):
+        if lines and _continues(lines[-1], line.strip()):
+            lines[-1].append(line.strip())
+        else:
+            lines.append([line])
+    return [" ".join(parts) for parts in lines]
+
+
+def _continues(above: list[str], line: str) -> bool:
+    if _NEW_FACT.match(line) or above[-1].endswith("  "):
+        return False
+    if _MID_SENTENCE.search(above[-1][-10:]):
+        return True
+    return len(above[-1]) >= _WRAPPED_CHARS and (len(above) > 1 or not line.lstrip("*_")[:1].isupper())
+
+
+def _read_facts(text: str, section: str, layout: Layout) -> None:
+    lines = [part.strip() for line in _as_lines(_unwrapped(text)) for part in _NEXT_FACT.split(line)]
     for line in lines:
         words, value = labelled(line) or ("", "")
         if name := name_of(words):

@@ -9,7 +9,7 @@ from loreboard.importers.adr_layout import STATUS
 from loreboard.importers.decision_status import PARTLY
 from loreboard.importers.document import DATE, Document
 from loreboard.importers.markdown import without_code
-from loreboard.importers.relations import MENTIONS, PHRASE, RELATES, Relation, relation_of
+from loreboard.importers.relations import IN_PART, MENTIONS, PHRASE, RELATES, Relation, relation_of
 from loreboard.importers.wikilinks import Pages, references
 
 # Stands in a line for one reference.
@@ -25,9 +25,14 @@ _LEADING = re.compile(r"\W*(?:adr[-_ #]{0,2})?(\d{1,6})(?:$|[.:-]\D| )", re.IGNO
 _LEAD = rf"(?:{STATUS}|this|it|adr|record|decision|is|was|has|been|now|and|also|accepted|fully|partial(?:ly)?|partly)"
 _STATEMENT = re.compile(
     rf"(?:^|[,;:(.—–|]|(?<={_MARK}))\W{{0,8}}?(?:{_LEAD}\W{{1,6}}){{0,6}}(?P<phrase>{PHRASE})\b[^\w{_MARK}]{{0,8}}"
-    rf"(?P<targets>(?:the )?{_MARK}(?:(?: ?\([^(){_MARK}]{{0,200}}\))?(?:[ ,&/]|\band\b){{1,6}}{_MARK})*+)"
+    rf"(?P<targets>(?:the |decision:? )?{_MARK}(?:(?: ?\([^(){_MARK}]{{0,200}}\))?(?:[ ,&/]|\band\b){{1,6}}{_MARK})*+)"
     rf"(?=(?P<remark>[^.;{_MARK}]{{0,40}}))",
     re.IGNORECASE,
+)
+# After a record that is superseded, these name a part: "ADR-7's limits", "ADR-7 §2", "ADR-7 retry clause".
+_A_PART = re.compile(
+    r"['’]s|.*(?:§|\bonly ?(?:$|[(),—]))| ?(?:Part|Section|Decision)\b"
+    r"| (?!(?:and|as|at|because|by|completely|entirely|from|fully|in|on|since|to|which|with)\b)[a-z]"
 )
 # "Superseded on 2026-03-02 by", once the date is gone.
 _GAP = re.compile(r"(?<=ed) (?:on |\( ?\) |(in part) )?(?=by\b)", re.IGNORECASE)
@@ -70,7 +75,9 @@ class Targets:
             seen += words.count(_MARK, done, statement.start("targets"))
             done = statement.start("targets")
             relation = relation_of(statement["phrase"]) or RELATES
-            if PARTLY.search(statement[0] + statement["remark"]):
+            if relation.type == "supersedes":
+                relation = _supersession(statement, relation)
+            elif PARTLY.search(statement[0] + statement["remark"]):
                 relation = RELATES
             for target in targets[seen : seen + statement["targets"].count(_MARK)]:
                 # Elsewhere, "#12" is more likely a ticket.
@@ -109,6 +116,20 @@ class Targets:
         if not self._are_adrs and _MENTION.search(written):
             return []
         return self._numbered.get((document.folder, number)) or self._numbered.get((None, number), [])
+
+
+def _supersession(statement: re.Match[str], relation: Relation) -> Relation:
+    """Return the relation, or a weaker one if it is said of a part of the older record, or of another record."""
+    if PARTLY.search(statement[0] + statement["remark"]):
+        return IN_PART
+    if not relation.is_inverse:
+        return IN_PART if _A_PART.match(statement["remark"]) else relation
+    # In "Related: ADR-5 (superseded by ADR-9)", it is the record named before that has ended.
+    end = statement.start("phrase")
+    before, mark, between = statement.string[max(0, end - 300) : end].rpartition(_MARK)
+    opens_line = not re.search(r"\w", before)
+    is_of_another = opens_line or between.count("(") > between.count(")") or len(between.split()) > 12
+    return RELATES if mark and is_of_another else relation
 
 
 def _number_in(target: str, text: str) -> int | None:

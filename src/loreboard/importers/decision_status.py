@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from enum import IntEnum
+from itertools import pairwise
 from typing import NamedTuple
 
 from loreboard.importers.document import DATE, SUMMARY_CHARS, date_in
@@ -28,29 +29,47 @@ class Stage(IntEnum):
 
 SUPERSEDE = r"super[sc]ee?de"
 _WORDS = {
-    Stage.PROPOSED: "proposed|proposal|draft|pending|open|wip|rfc|(?:in |under )?(?:review|discussion)|in progress"
-    "|deferred|exploring|vorgeschlagen|entwurf|proposée?|propuest[oa]|propost[oa]"
+    Stage.PROPOSED: "proposed|proposal|draft|pending|open|wip|rfc|(?:in |under )?(?:review|discussion|consideration)"
+    "|in progress|deferred|exploring|vorgeschlagen|entwurf|proposée?|propuest[oa]|propost[oa]"
     "|предложено|提案中?|提议|제안됨?",
     Stage.ON_HOLD: "on hold|postponed",
     Stage.ACCEPTED: "accepted|approved|adopted|active|decided|agreed|implemented|final|done|completed?|amended"
     "|released|ready for release|recommended|published|committed|provisional|extended|implementable"
-    "|(?:partially|partly) (?:accepted|implemented)"
+    "|implementing|merged|delivered|revised|augmented|(?:partially|partly) (?:accepted|implemented|realized)"
     "|akzeptiert|angenommen|acceptée?|aceptad[oa]|aceit[oa]|принято?|承認(?:済み?)?|採用|已?接受|已?采纳|승인됨?",
-    Stage.REJECTED: "rejected|declined|withdrawn|abandoned|cancell?ed|dropped|not (?:accepted|adopted|approved)"
-    "|abgelehnt|rejetée?|rechazad[oa]|rejeitad[oa]|отклонено|却下|已?拒绝|거부됨?",
-    Stage.DEPRECATED: "deprecated|obsoleted?|retired|outdated|archived|reverted|revoked|dead|discontinued|moot"
-    "|reversed|overturned|rescinded|no longer (?:relevant|valid|applicable|applies|in use|used)"
-    "|veraltet|dépréciée?|obsolète|obsolet[oa]|устарело|非推奨|廃止|已?废弃|폐기됨?",
+    Stage.REJECTED: "rejected|declined?|withdrawn|abandoned|cancell?ed|dropped|discarded"
+    "|not (?:accepted|adopted|approved)|abgelehnt|rejetée?|rechazad[oa]|rejeitad[oa]|отклонено|却下|已?拒绝|거부됨?",
+    Stage.DEPRECATED: "depreci?ated|obsoleted?|retired|outdated|archived|reverted|revoked|dead|discontinued|moot"
+    "|inactive|reversed|overturned|rescinded|no longer (?:relevant|valid|applicable|applies|in use|used)"
+    "|veraltet|dépréciée?|obsolète|obsolet[oa]|descontinuad[oa]|устарело|非推奨|廃止|已?废弃|폐기됨?",
     Stage.SUPERSEDED: f"{SUPERSEDE}d|replaced|ersetzt|remplacée?|reemplazad[oa]|substituíd[oa]|заменено|已?取代|대체됨",
 }
-_FILLER = r"(?:(?:status|this|adr|decision|is|was|has|been|now|x|\d+) ){0,6}"
+_FILLER = r"(?:this (?:rfc|proposal|record) )?+(?:(?:status|this|adr|decision|is|was|has|been|now|x|\d+) ){0,6}"
 _STAGES = {stage: re.compile(rf"{_FILLER}(?:{words})(?: (.*))?") for stage, words in _WORDS.items()}
 _QUALIFIER = re.compile(r"(?:by|on|in|at|as|since|with|see|\d+)\b")
 _CLAUSE = re.compile(r"[,;(.:—–]| - ")
-# Struck out, unticked, or the stages before an arrow.
-_FORMER = re.compile(r"~~[^~]*~~|\[ \][^\[]*|^[\w ]{1,20}(?:(?:→|->|=>)[\w ]{1,20})*(?:→|->|=>)")
+# Struck out, unticked, the stages before an arrow, or a template's choices after the one that was made.
+_FORMER = re.compile(
+    r"~~[^~]*~~|\[ \][^\[]*|^[\w ]{1,20}(?:(?:→|->|=>)[\w ]{1,20})*(?:→|->|=>)"
+    r"|(?<=\w )[\[({](?:\w{1,12} ?[,|/] ?){3}[^\])}]{0,99}[\])}]$"
+)
 _CHOICES = re.compile(r"[|/]")
-PARTLY = re.compile(r"\b(?:partial(?:ly)?|partly|in part|parts? of)\b", re.IGNORECASE)
+PARTLY = re.compile(
+    r"\b(?:partial(?:ly)?|partly|in[ -]part|parts? of|(?:clause|section|part|portion)s? only)\b", re.IGNORECASE
+)
+_ENDED = re.compile(f"{SUPERSEDE}d|replaced|deprecated", re.IGNORECASE)
+# A longer clause is prose, and what follows it may be said of anything.
+_CLAUSE_WORDS = 8
+# A line about another record, or a template's "Superseded by:" with no record to name.
+_NO_STATUS = re.compile(r"(?:adr|rfc)[- ]?\d|0\d{2,3}\b|\w+ by(?::\W*$|\W+(?:none|nothing|n/a)\b)", re.IGNORECASE)
+# Said outside the status: "This RFC was withdrawn" or "Superseded by: ADR-7".
+_NOTICE = re.compile(
+    r"\W*(?:(?:note|update|warning)\W+)?(?P<notice>"
+    r"this (?:adr|rfc|decision|record) (?:is|was|has been) (?:now )?"
+    rf"(?:{SUPERSEDE}d|replaced|deprecated|obsolete|withdrawn|rejected|retired)(?:[.,:;!]|$| (?:by|in|on|as)\b).*"
+    rf"|(?:{SUPERSEDE}d|replaced|obsoleted) by:? (?!no|n/a|the )(?=[\w#])[^(—]{{0,30}}\d.*)",
+    re.IGNORECASE,
+)
 
 
 class DecisionStatus(NamedTuple):
@@ -89,7 +108,8 @@ def decision_status_of(lines: Iterable[str]) -> DecisionStatus:
     """Parse status lines. Of several take the latest, if all are dated, and else the furthest along."""
     found: list[DecisionStatus] = []
     for line in lines:
-        if written := clip(plain(_FORMER.sub("", line)), STATUS_CHARS).strip("| "):
+        written = clip(plain(_FORMER.sub("", line)), STATUS_CHARS).strip("| ")
+        if written and not (found and _NO_STATUS.match(written)):
             found.append(DecisionStatus(_stage(written, is_first=not found), written))
     known = [decision_status for decision_status in found if decision_status.stage > Stage.UNKNOWN]
     if known and all(date_in(decision_status.written) for decision_status in known):
@@ -97,16 +117,31 @@ def decision_status_of(lines: Iterable[str]) -> DecisionStatus:
     return max(found, key=lambda decision_status: decision_status.stage, default=DecisionStatus())
 
 
+def notices_in(lines: Iterable[str]) -> list[str]:
+    """Return the lines, or their ends, which say that the whole record has ended."""
+    found = (_NOTICE.match(plain(line)) for line in lines)
+    return [notice["notice"] for notice in found if notice]
+
+
 def _stage(written: str, *, is_first: bool) -> Stage:
-    text = re.sub(r":\w+:", "", DATE.sub("", written))
+    # An emoji's name, such as `:accepted:`, counts only if it is all there is.
+    text = DATE.sub("", re.sub(r":\w+:", "", written) or written)
     if sum(_opening(choice, True) > Stage.UNKNOWN for choice in _CHOICES.split(text)) > 2:
         return Stage.UNKNOWN  # A template's list of choices.
-    if PARTLY.search(text) and re.search(f"{SUPERSEDE}d|replaced", text, re.IGNORECASE):
-        return Stage.ACCEPTED
-    first, *others = [clause for clause in _CLAUSE.split(text) if label(clause) not in ("", "status")] or [""]
+    clauses = [clause for clause in _CLAUSE.split(text) if label(clause) not in ("", "status")] or [""]
+    stage = _opening(clauses[0], is_first)
+    if PARTLY.search(next(filter(_ENDED.search, text.split(". ")), "")):
+        # The rest keeps the status that it had.
+        if Stage.UNKNOWN < stage < Stage.DEPRECATED:
+            return stage
+        return Stage.ACCEPTED if is_first else Stage.UNKNOWN
     # "Accepted, deprecated in May" has ended, while "Proposed; accepted once tested" has not begun.
-    later = [stage for clause in others if (stage := _opening(clause, False)) >= Stage.DEPRECATED]
-    return max([_opening(first, is_first), *later])
+    for before, clause in pairwise(clauses):
+        if len(before.split()) > _CLAUSE_WORDS or _NO_STATUS.match(before.strip()):
+            break
+        if _opening(clause, False) >= Stage.DEPRECATED:
+            stage = max(stage, _opening(clause, False))
+    return stage
 
 
 def _opening(clause: str, any_ending: bool) -> Stage:

@@ -39,9 +39,15 @@ _TEMPLATE = re.compile(
     r"|\.template\.\w+$",
     re.IGNORECASE,
 )
+# Records are named like this too, so such a file is a template only if its title is not filled in.
+_LIKE_A_TEMPLATE = re.compile(r"[^1-9]*(?:templat|example|sample|skeleton|xxx|nnn|yyyy|000)[^1-9]*", re.IGNORECASE)
+PLACEHOLDER = re.compile(
+    r"(?:[\w-]{1,12}[:.] )?(?:\[[^\[\]]+\]|\{[^{}]+\}|<[^<>]+>|(?:short )?title(?: of .*)?)", re.IGNORECASE
+)
 # Headings that open a section, at whatever level. None is a title.
 _SECTION = re.compile(
     r"summary|abstract|motivation|status|context(?: and problem statement)?|decision|change ?log|(?:table of )?contents"
+    r"|superseded|status (?:accepted|approved|proposed|draft|rejected|deprecated|superseded)\b.*"
 )
 _NAME_LINE = re.compile(r"(?:name|title): (.+)", re.IGNORECASE)
 # A page that only shows another file in a documentation site.
@@ -93,6 +99,9 @@ class Document:
         if frontmatter.label(heading) in ("meta", "metadata"):
             names = (_NAME_LINE.match(markdown.plain(block.text)) for block in self.blocks[1:3])
             heading = next((name[1] for name in names if name), "")
+        elif frontmatter.label(heading) == "title":
+            below = (block for block in self.blocks[1:2] if not block.level and "\n" not in block.text)
+            heading = next((markdown.plain(block.text) for block in below), heading)
         return self.value("title") or heading
 
     def values(self, *keys: str) -> list[str]:
@@ -157,6 +166,8 @@ def _load(path: str, data: bytes, problems: list[Problem]) -> Document | None:
 def _reason_to_skip(document: Document) -> str:
     if document.stem.lower().endswith(".excalidraw") or "excalidraw plugin" in document.properties:
         return _A_DRAWING
+    if _LIKE_A_TEMPLATE.fullmatch(document.stem) and PLACEHOLDER.fullmatch(document.title):
+        return _A_TEMPLATE
     if document.value("private").lower() in ("true", "yes"):
         return _PRIVATE
     return "" if document.text.strip() or any(document.properties.values()) else _EMPTY
@@ -176,7 +187,8 @@ def summary_of(blocks: Iterable[Block]) -> str:
 
 def date_in(text: str) -> str:
     """Return the first date in the text as YYYY-MM-DD, or "" if it has none or that could be two."""
-    found = DATE.search(unicodedata.normalize("NFKC", text[:200]))
+    text = unicodedata.normalize("NFKC", text[:200]).replace("\u2010", "-")
+    found = DATE.search(re.sub(r"\b(\d{4})-([A-Za-z]{3,9})-(\d\d?)\b", r"\3 \2 \1", text))
     if not found:
         return ""
     spelled = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", found[0])

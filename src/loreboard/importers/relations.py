@@ -17,6 +17,8 @@ class Relation(NamedTuple):
 
 
 MENTIONS, RELATES = Relation("mentions"), Relation("relates-to")
+# One of two records supersedes a part of the other. No edge type says so, and the rest is still in force.
+IN_PART = Relation("supersedes-part")
 
 _PHRASES = {
     Relation("supersedes", True): f"(?:{SUPERSEDE}d|replaced|obsoleted|deprecated) (?:by|with|in favou?r of)"
@@ -60,9 +62,12 @@ class Entry(NamedTuple):
 def link_up(entries: dict[str, Entry], pages: Pages) -> list[Record]:
     """Turn what each file states into links, each made once. A mention adds nothing to a typed edge."""
     made: dict[Link, Record] = {}
+    in_part = {
+        frozenset((path, other)) for path in entries for relation, other in entries[path].stated if relation == IN_PART
+    }
     for path, entry in entries.items():
         entry.record.has_unresolved_links = pages.has_unresolved_links(path)
-        for link in _links(entry, entries):
+        for link in _links(path, entries, in_part):
             made.setdefault(link, entry.record)
     typed = {frozenset((link.source, link.target)) for link in made if link.type != "mentions"}
     for link, record in made.items():
@@ -71,22 +76,26 @@ def link_up(entries: dict[str, Entry], pages: Pages) -> list[Record]:
     return [entry.record for entry in entries.values()]
 
 
-def _links(entry: Entry, entries: dict[str, Entry]) -> Iterable[Link]:
+def _links(own_path: str, entries: dict[str, Entry], in_part: set[frozenset[str]]) -> Iterable[Link]:
+    entry = entries[own_path]
     for relation, path in entry.stated:
         other = entries.get(path)
         if other and other is not entry:
             source, target = (other, entry) if relation.is_inverse else (entry, other)
-            kind = relation.type if _holds(relation, source, target) else "relates-to"
+            is_in_part = frozenset((own_path, path)) in in_part
+            kind = relation.type if _holds(relation, source, target, is_in_part) else "relates-to"
             yield Link(source.record.key, kind, target.record.key)
 
 
-def _holds(relation: Relation, source: Entry, target: Entry) -> bool:
+def _holds(relation: Relation, source: Entry, target: Entry, is_in_part: bool) -> bool:
+    if relation == IN_PART:
+        return False
     if relation.type == "blocks":
         # A document is never finished, so it would block for ever.
         return source.record.type in _WORK and target.record.type in _WORK
     if relation.type == "supersedes":
-        # A proposal replaces nothing yet, unless the older file agrees that it has.
-        return source.decision_status.took_effect or target.record.status == "superseded"
+        # A proposal replaces nothing yet, nor does a change to one part, unless the older file agrees that it has.
+        return (source.decision_status.took_effect and not is_in_part) or target.record.status == "superseded"
     if relation.type in ("resolves", "answers"):
         return source.decision_status.took_effect and source.record.type not in _WORK
     return True
