@@ -42,7 +42,16 @@ def test_a_real_looking_value_is_refused_and_withheld():
 
 def test_placeholders_examples_code_and_prose_pass():
     blanks = "<password> ${DB_PASSWORD} $PW {{secret.db}} %(password)s ******** xxxxxxxx changeme your-password-1"
-    values = [*blanks.split(), "password", "password123", "mysecretpassword", "PASSWORD", "REDACTED", "test-pass1"]
+    values = [
+        *blanks.split(),
+        "password",
+        "password123",
+        "passw0rd",
+        "mysecretpassword",
+        "PASSWORD",
+        "REDACTED",
+        "test-pass1",
+    ]
     texts = [f"PASSWORD={one}" for one in values] + [url(one) for one in values]
     texts += [url("shop", "localhost"), url("shop", "db"), url("warehouse", user="warehouse")]
     texts += ["AKIA" + "IOSFODNN7EXAMPLE", "AWS_SECRET_ACCESS_KEY=" + "wJalrXUtnFEMI/K7MDENG/bPxRfiCY" + "EXAMPLEKEY"]

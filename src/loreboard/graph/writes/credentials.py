@@ -70,8 +70,8 @@ _SAMPLE_WORD = re.compile(
     r"(?<![a-z])(?:test|fake|dummy|mock|sample|demo|dev|local|replace|insert|here)(?![a-z])", re.I
 )
 _STOCK_PASSWORD = re.compile(
-    r"(?:my|new|old|the|top|super|db|app|user|admin|root|guest|postgres|mysql|pass|word|wd|pwd|secret|foo|bar|abc|[_-])*+"
-    r"(?:\d|123\d*)?"
+    r"(?:my|new|old|the|top|super|db|app|user|admin|root|guest|postgres|mysql|pass|w[o0]rd|wd|pwd|secret|foo|bar|abc"
+    r"|[_-])*+(?:\d|123\d*)?"
 )
 _ABOUT_PASSWORDS = re.compile(r"\D*(?:passw|secret)\D*", re.I)
 _TERM = re.compile(
