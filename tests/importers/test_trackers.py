@@ -8,6 +8,7 @@ import pytest
 from loreboard.client.import_sources import open_source
 from loreboard.client.import_upload import converted
 from loreboard.errors import Invalid
+from loreboard.importers.naming import stem_of
 from tests.support import read
 
 LATE = "2026-11-09T09:00:00Z"
@@ -151,3 +152,23 @@ def test_a_backlogs_own_statuses_take_their_meaning_from_its_config(tmp_path):
     files = {f"plan/tasks/{number}.md": task(f"task-{number}", name) for number, name in enumerate(columns)}
     source = open_source(write(tmp_path, {"backlog.config.yml": config, **files}))
     assert {one.fields["source_status"]: one.status for one in source.reading.records} == columns
+
+
+def test_a_beads_child_has_a_readable_id_unless_another_issue_has_it(server, tmp_path):
+    def ids(*keys):
+        results = take(server, beads(tmp_path, *map(issue, keys)), "kin", update=True)
+        return [one["id"].removeprefix("task-kin-bd-") for one in results]
+
+    assert ids("a3f8.1", "a3f8.1.2", "b-1") == ["a3f8-1", "a3f8-1-2", "b-1"]
+    late = ids("a3f8-1", "b.1")
+    assert {"a3f8-1", "b-1"}.isdisjoint(late)
+    assert ids("a3f8-1", "b.1", "a3f8.1", "b-1") == [*late, "a3f8-1", "b-1"]
+
+
+def test_a_beads_child_keeps_the_id_that_it_is_stored_under_and_links_lead_there(server, tmp_path):
+    stored = f"task-{stem_of('kept', 'bd', 'a.1')}"
+    node = {"id": stored, "fields": {"type": "task", "project": "kept", "title": "A", "summary": "A"}, "body": ""}
+    server.post("/v1/import/records", {"records": [{"origin": "a.1", "nodes": [node]}]})
+    [linked] = take(server, beads(tmp_path, issue("a.1.1", "parent-child a.1")), "kept")
+    assert f"to: {stored}" in read(server, linked["id"])["raw"]
+    assert take(server, beads(tmp_path, issue("a.1")), "kept", update=True)[0]["id"] == stored

@@ -10,6 +10,7 @@ from loreboard.importers.naming import (
     TRACKERS,
     USUAL_TYPES,
     Earlier,
+    beads_stems,
     decision_names,
     earlier_names,
     node_id,
@@ -46,7 +47,8 @@ class Conversion:
         self._kept = earlier.kept
         taken = {one.partition("-")[2] for one in self._kept.values()}
         names = decision_names(parsed.records, project, earlier)
-        stored = tracker_names(parsed, project, earlier)
+        self._stems = beads_stems(parsed, project, earlier)
+        stored = tracker_names(parsed, project, earlier, self._stem)
         for record in (*parsed.records, *(one for one in parsed.left_out if one.key in stored)):
             name = names.get(record.key) if record.naming else None
             stem = name.stem if name else self._stem(record.key)
@@ -78,7 +80,7 @@ class Conversion:
         return (self._convert(stem, record) for stem, record in self._records.items())
 
     def _stem(self, key: str) -> str:
-        return stem_of(self._project, self._parsed.kind, self._scope + key)
+        return self._stems.get(key) or stem_of(self._project, self._parsed.kind, self._scope + key)
 
     def _id(self, key: str) -> str:
         return self._ids.get(key) or node_id(USUAL_TYPES[self._parsed.kind], self._stem(key))
@@ -88,7 +90,8 @@ class Conversion:
         if record.naming:
             return [name.id for name in earlier_names(record, self._project)]
         notes = [stem_of(self._project, "note", path.casefold()) for path in record.note_paths[:1]]
-        stems = [self._stem(record.key), *notes] if self._parsed.kind in TRACKERS else []
+        own = dict.fromkeys([self._stem(record.key), stem_of(self._project, self._parsed.kind, record.key)])
+        stems = [*own, *notes] if self._parsed.kind in TRACKERS else []
         return [node_id(kind, stem) for stem in stems for kind in ("task", "issue", "artifact")]
 
     def _warn(self, record: Record, cause: str) -> None:

@@ -23,6 +23,7 @@ _PREFIXES = {"decision": "dec", "artifact": "art", "incident": "inc"}
 _STEM_CHARS = 70
 _PROJECT_CHARS = 30
 _HASH_CHARS = 10
+_CHILD = re.compile(r"[a-z\d-]+(?:\.\d+)+")
 _RESERVED_END = re.compile(rf"(?:^|-)(?:[0-9a-f]{{{_HASH_CHARS}}}|part-\d+)$")
 
 
@@ -70,7 +71,30 @@ def decision_names(records: Sequence[Record], project: str, earlier: Earlier) ->
     return names.given
 
 
-def tracker_names(parsed: ParsedSource, project: str, earlier: Earlier) -> dict[str, Name]:
+def beads_stems(parsed: ParsedSource, project: str, earlier: Earlier) -> dict[str, str]:
+    """Return a stem for each issue that is read or linked. `a3f8.1` is spelled `a3f8-1`, unless another issue is."""
+    if parsed.kind != "bd":
+        return {}
+    records = (*parsed.records, *parsed.left_out)
+    keys = {one.key for one in records} | {key for one in records for link in one.links for key in link[::2]}
+    owners = {one.partition("-")[2]: origin.source_id for one, origin in earlier.origins.items()}
+    stems = {}
+    for key in sorted(keys, key=lambda key: ("." in key, key)):
+        exact, spelled = stem_of(project, "bd", key), stem_of(project, "bd", _spelled(key))
+        if exact != spelled and exact in owners:
+            stems[key] = exact
+        elif owners.setdefault(spelled, key) == key or _spelled(owners[spelled]) != _spelled(key):
+            stems[key] = spelled
+        else:
+            stems[key] = exact if exact != spelled else stem_of(project, "bd", f"/{key}")
+    return stems
+
+
+def _spelled(key: str) -> str:
+    return key.replace(".", "-") if _CHILD.fullmatch(key) else key
+
+
+def tracker_names(parsed: ParsedSource, project: str, earlier: Earlier, stem: Callable[[str], str]) -> dict[str, Name]:
     """Return the name that each of a tracker's records is stored under, by its key, whatever its type was then."""
     if parsed.kind not in TRACKERS or not earlier.origins:
         return {}
@@ -82,13 +106,13 @@ def tracker_names(parsed: ParsedSource, project: str, earlier: Earlier) -> dict[
         notes = [stem_of(project, "note", path.casefold()) for path in record.note_paths]
         # A new title renames a task's file.
         renamed = by_source_id.get(str(record.fields["source_id"]), "") if notes else ""
-        choices[record.key] = [stem_of(project, parsed.kind, record.key), *notes, renamed.partition("-")[2]]
+        choices[record.key] = [stem(record.key), *notes, renamed.partition("-")[2]]
     names: dict[str, Name] = {}
     # Every record's likelier choice comes before any record's less likely one.
     for stems in zip(*choices.values(), strict=True):
-        for key, stem in zip(choices, stems, strict=True):
-            if key not in names and stem in free:
-                names[key] = free.pop(stem)
+        for key, choice in zip(choices, stems, strict=True):
+            if key not in names and choice in free:
+                names[key] = free.pop(choice)
     return names
 
 
