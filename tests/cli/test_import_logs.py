@@ -2,6 +2,7 @@
 
 import pytest
 
+from loreboard.client import decision_logs
 from loreboard.client.import_sources import logs_in
 from loreboard.importers import adr
 from loreboard.importers.naming import stem_of
@@ -210,3 +211,41 @@ def test_a_meta_section_is_no_title():
         ("List users", "We will list users."),
         ("The API", "We will list all."),
     ]
+
+
+SECTIONS = "# Queues\n\n## Context\n\nOrders get lost.\n\n## Decision\n\nWe will queue them.\n"
+RFC = "# Summary\n\nAdd queues.\n\n# Motivation\n\nOrders get lost.\n"
+MANUAL = "# Start\n\nInstall it.\n"
+
+
+def logs_among(files):
+    return decision_logs.find(files, lambda name: files[name].encode())
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "is_log"),
+    [
+        ("architectureDecisionRecords/000{}Queues.md", SECTIONS, True),
+        ("text/00{}-queues.md", "# RFC {}: Queues\n\n## Abstract\n\nAdd them.\n", True),
+        ("accepted/queues-{}.md", RFC, True),
+        ("Platform/Draft/queues-{}.md", "**Status:** Draft\n\n" + SECTIONS, True),
+        ("rejected/queues-{}.md", RFC, False),
+        ("accepted/talk-{}.md", MANUAL, False),
+        ("docs/queues-{}.md", RFC, False),
+        ("evidence/EVID-000{}.md", "---\nstatus: superseded\n---\n# Test run\n\nIt passed.\n", False),
+        ("dist/.claude/rules/adr-00{}.md", record("queues"), False),
+        (".claude/commands/adr/new-{}.md", "Status: accepted\n\n" + SECTIONS, False),
+        ("rfcs/000{}-template.md", RFC, False),
+    ],
+)
+def test_a_log_is_known_by_its_folder_and_its_content(path, text, is_log):
+    assert bool(logs_among({path.format(number): text.format(number) for number in (1, 2)})) == is_log
+
+
+def test_a_series_among_other_pages_is_imported_without_them(terminal):
+    records = {f"docs/design/000{number}-x.md": record("queues") for number in range(1, 6)}
+    pages = {f"docs/design/{name}.md": MANUAL for name in (*"abcdefghijklmnop", "guide/01-start", "guide/02-stop")}
+    commit(terminal.cwd, records | pages | {"shop.py": ""})
+    assert logs_in(terminal.cwd) == [terminal.cwd / "docs/design"]
+    assert sorted(ids(terminal, "series").values()) == [f"dec-series-adr-{number}" for number in range(1, 6)]
+    assert not logs_among(dict.fromkeys(records | pages, MANUAL))

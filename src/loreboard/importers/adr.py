@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 
 from loreboard.importers.adr_layout import CONTEXT, DECISION, STATUS, Layout, layout_of
@@ -29,7 +29,7 @@ from loreboard.importers.wikilinks import Pages, fold
 from loreboard.model.node import kebab
 
 # This many numbered records make a series.
-_SERIES = 5
+SERIES = 5
 
 _INDEX = re.compile(r"_?(?:adrs?[-_ ])?(?:readme|index|toc|summary|log)(?:\.[a-z-]{2,5})?", re.IGNORECASE)
 _NUMBERED = re.compile(
@@ -86,10 +86,16 @@ def read(files: Mapping[str, bytes], place: str = "") -> ParsedSource:
     loaded, documents = load(files, parsed.problems), []
     known = {document.path: _name(document)[0] for document in among(loaded, is_asked_for=True)}
     folders = set(known.values())
+    # A series may share its folder with a manual, whose chapters are numbered too.
+    shared = folders - {_name(document)[0] for document in among(loaded)}
+    with_records = {one.folder for one in loaded if shared and has_sections(one)}
     for document in loaded:
+        is_chapter = _is_below(document, shared) and document.folder not in with_records
         if _is_index(document):
             parsed.problems.append(Problem(document.path, "skipped: an index, not a decision", False))
-        elif document.path not in known and (_name(document)[0] in folders or _is_note_below(document, folders)):
+        elif document.path not in known and (
+            _name(document)[0] in folders or _is_note_below(document, folders) or is_chapter
+        ):
             cause = "skipped: it has no number, status or decision like the records beside it; import it alone"
             parsed.problems.append(Problem(document.path, cause, False))
         elif document.path not in known and _is_attachment(document, folders):
@@ -112,12 +118,15 @@ def _is_attachment(document: Document, logs: set[str]) -> bool:
     return above in logs and bool(_NUMBERED.match(folder)) and not folder.isdecimal()
 
 
+def _is_below(document: Document, logs: set[str]) -> bool:
+    return any(str(above) in logs for above in PurePosixPath(document.path).parents) or "" in logs
+
+
 def _is_note_below(document: Document, logs: set[str]) -> bool:
     """Return whether a file is somewhere in a log's subfolders, with neither the name nor the sections of a record."""
-    is_below = any(str(above) in logs for above in PurePosixPath(document.path).parents) or "" in logs
     is_named = _number(document) is not None or re.search(r"(?i)adr\b.*\d{3}", document.stem)
-    has_sections = _HAS_DECISION.search(document.text) and _HAS_CONTEXT.search(document.text)
-    return is_below and not (is_named or has_sections or _is_attachment(document, logs))
+    is_shaped = _HAS_DECISION.search(document.text) and _HAS_CONTEXT.search(document.text)
+    return _is_below(document, logs) and not (is_named or is_shaped or _is_attachment(document, logs))
 
 
 def among(documents: list[Document], *, by_name: bool = True, is_asked_for: bool = False) -> list[Document]:
@@ -133,13 +142,22 @@ def among(documents: list[Document], *, by_name: bool = True, is_asked_for: bool
     found = []
     for files in folders.values():
         shaped = {document.path for document in files if _looks_like_one(document, by_name)}
-        numbered = sum(one.path in shaped and _number(one) is not None for one in files)
-        if 2 * len(shaped) >= len(files) or (is_asked_for and numbered >= _SERIES):
+        if 2 * len(shaped) >= len(files) or (is_asked_for and is_series(one for one in files if one.path in shaped)):
             series = {"", *(_series(one) for one in files if one.path in shaped)}
             found += [
                 one for one in files if one.path in shaped or (_number(one) is not None and _series(one) in series)
             ]
     return found
+
+
+def is_series(records: Iterable[Document]) -> bool:
+    return sum(_number(record) is not None for record in records) >= SERIES
+
+
+def has_sections(document: Document) -> bool:
+    """Return whether a file has the main sections of an ADR or of an RFC."""
+    pairs = (_HAS_DECISION, _HAS_CONTEXT), (_HAS_SUMMARY, _HAS_MOTIVATION)
+    return any(all(section.search(document.text) for section in pair) for pair in pairs)
 
 
 def _looks_like_one(document: Document, by_name: bool) -> bool:
@@ -151,14 +169,17 @@ def _looks_like_one(document: Document, by_name: bool) -> bool:
     if not (has_decision or numbered or DATE.match(name)):
         return False
     line = _STATUS_LINE.search(document.text)
-    if _VERDICT.search(document.value("status", "stage") or (line[1] if line else "")):
+    # Epics and test reports have numbers and statuses too, under a prefix of their own.
+    is_other_series = not by_name and numbered and numbered["series"]
+    if _VERDICT.search(document.value("status", "stage") or (line[1] if line else "")) and not is_other_series:
         return True
     # Minutes and journals, which are named by date, have decisions too.
     if _number(document) is None:
         return has_decision and bool(line or document.value("status")) and bool(_HAS_CONTEXT.search(document.text))
     is_rfc = _HAS_MOTIVATION.search(document.text) and _HAS_SUMMARY.search(document.text)
     is_adr_tools = re.match(r"0\d{3}-", name) and re.match(r"\s*# \d+\. ", document.text)
-    return bool(has_decision or is_rfc or (is_adr_tools and (by_name or line)))
+    is_titled = re.match(rf"(?i)\s*# (?:adr|rfc)[ -]0*{_number(document)}:", document.text)
+    return bool(has_decision or is_rfc or is_titled or (is_adr_tools and (by_name or line)))
 
 
 def folder_of(path: str) -> str:
@@ -170,6 +191,11 @@ def is_numbered(path: str) -> bool:
     """Return whether a file's name starts with a number or a date, as a record's does."""
     name = _name(Document(path, {}, ""))[1]
     return bool(_NUMBERED.match(name) or DATE.match(name))
+
+
+def path_keys(path: str) -> tuple[str, ...]:
+    """Return the keys by which a file may be stored. `path` is from the repository's root."""
+    return _naming(Document(path, {}, ""), ".").path_keys
 
 
 def _name(document: Document) -> tuple[str, str]:
