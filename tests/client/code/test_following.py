@@ -293,3 +293,66 @@ def test_code_cites_a_backlog_s_tasks_and_not_its_drafts(repo):
     repo.start({"backlog/config.yml": "project_name: x\n", "a.py": "# SHOP-1\n", "b.py": "save('draft-1')\n", **files})
     repo.terminal.run("import", "backlog")
     assert repo.files() == {"a.py": [f"task-{repo.project}-backlog-1"]}
+
+
+@pytest.mark.parametrize("is_older", [True, False])
+def test_another_repositorys_record_of_the_same_number_is_refused_as_that(is_older, repo, server, tmp_path):
+    other, euros = Repo(tmp_path, server), {"docs/adr/0001-euros.md": adr("Pay in euros")}
+    if is_older:
+        other.commit("Decide", euros)
+    cents, _ = repo.start()
+    if not is_older:
+        other.commit("Decide", euros)
+    command = ("import", str(other.root / "docs/adr"), "--project", repo.project, "--update")
+    assert f"{cents} came from another repository" in repo.terminal.run(*command, status=1).stderr
+    assert file(repo, cents).get("title") == "Keep fares in cents"
+    repo.terminal.run(*command, "--force")
+    assert file(repo, cents).get("title") == "Pay in euros"
+
+
+def test_a_repository_that_claims_the_project_is_not_just_told_that_it_is_older(repo, server, tmp_path):
+    other = Repo(tmp_path, server)
+    other.commit("Decide", {".spor": f"repo: {repo.project}\n", CENTS: adr("Pay in euros")})
+    repo.start()
+    assert "or another repository" in other.terminal.run("import", "docs/adr").stderr
+
+
+def test_another_repositorys_own_records_are_updated_whatever_its_age(repo, server, tmp_path):
+    other, euros = Repo(tmp_path, server), "docs/adr/0007-euros.md"
+    other.commit("Decide", {euros: adr("Pay in euros")})
+    repo.start()
+    command = ("import", str(other.root / "docs/adr"), "--project", repo.project, "--update")
+    repo.terminal.run(*command)
+    (other.root / euros).write_text(adr("Pay in francs"))
+    assert repo.terminal.json(*command)["counts"]["updated"] == 1
+
+
+def test_a_stored_page_that_its_log_now_skips_is_kept_and_named(repo):
+    guide = "docs/adr/notes/guide.md"
+    repo.start()
+    repo.commit("Guide", {guide: "# Guide\n\nRead on.\n"})
+    stored = repo.terminal.json("import", guide, "--kind", "adr")["results"][0]["id"]
+    changes = synced(repo, "--full")
+    assert list(changes) == ["problems"]
+    assert f"{stored} is kept, but not updated" in changes["problems"][0]
+    repo.commit("Edit", {UTC: adr("Store TAI")})
+    assert list(synced(repo)) == ["updated"]
+    repo.commit("Edit", {guide: "# Guide\n\nRead more.\n"})
+    assert synced(repo) == changes
+    repo.terminal.run("import", guide, "--update")
+    assert (file(repo, stored).get("type"), file(repo, stored).get("summary")) == ("artifact", "Read more.")
+
+
+def test_an_unnumbered_template_or_page_from_the_last_release_is_matched_with_its_file(repo, server):
+    template, guide = "docs/adr/ADR-XXX-name.md", "docs/adr/notes/guide.md"
+    repo.start()
+    repo.commit("Pages", {template: adr("ADR-XXX: [Name]"), guide: "# Guide\n\nRead on.\n"})
+    folders = {"adr-xxx-name": "docs/adr", "notes/guide": "docs/adr/notes"}
+    ids = [f"dec-{stem_of(repo.project, 'adr', key)}" for key in folders]
+    fields = {"project": repo.project, "type": "decision", "title": "Page", "summary": "Page"}
+    for node_id, folder in zip(ids, folders.values(), strict=True):
+        node = {"id": node_id, "fields": fields | {"imported_from": folder}, "body": ""}
+        server.post("/v1/import/records", {"records": [{"origin": node_id, "nodes": [node]}]})
+    changes = synced(repo, "--full")
+    assert (changes.keys(), changes["removed"]) == ({"removed", "problems"}, ids[:1])
+    assert ids[1] in changes["problems"][0]

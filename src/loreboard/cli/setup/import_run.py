@@ -73,8 +73,10 @@ def _read_records(
     if checkout and (target.server or not choices.dry_run or has_database(target.home)):
         # An older server follows no sources, and git may refuse a checkout.
         with closing(open_channel(target)) as channel, suppress(NotFound, OSError):
-            hand = HandImport(channel, checkout, source, reading, project)
+            hand = HandImport(channel, checkout, source, reading, project, is_own=is_own)
             kept, older = hand.kept_ids(), hand.older_origins()
+            if not choices.force:
+                hand.refuse_others_records(channel, kept)
 
     def converted(get_imported: Callable[[dict[str, Any]], object]) -> list[SourceRecord]:
         records = import_upload.converted(source, project, get_imported, kept)
@@ -83,7 +85,7 @@ def _read_records(
     results = _records(target, converted, choices)
     if hand and not choices.dry_run:
         with closing(open_channel(target)) as channel:
-            hand.register(channel, results, is_own=is_own)
+            hand.register(channel, results)
     return results
 
 

@@ -16,6 +16,7 @@ _ROUTINE = {
     "is ambiguous or unreadable": "with an unclear date",
     "is not one clear day": "with an unclear date",
     "so one id is by file name": "with another record's number",
+    "a later version or another repository": "kept from a later version or another repository",
     "is from a later version": "kept in a later version than this one",
     "as the header cannot hold it": "with a long field moved to the body",
 }

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from loreboard.client.following.branch import Branch, is_within
 from loreboard.client.following.files import file_of
+from loreboard.importers import adr
 from loreboard.importers.naming import stem_of
 from loreboard.importers.record import ParsedSource
 from loreboard.model.api.imported_sources import StoredRecord
@@ -30,9 +31,13 @@ def locate(stored: Sequence[StoredRecord], branch: Branch, project: str) -> None
     for folder in {one.folder for one in lacking if one.folder and _may_be_path(one.folder)}:
         present = [file for file in branch.blobs if is_within(file, folder)]
         numbered = _by_number(branch.deleted_in(folder), folder) | _by_number(present, folder)
+        unnumbered = [file for file in present if folder_of(file) == folder and record_number(file) is None]
+        named = {f"dec-{stem_of(project, 'adr', key)}": file for file in unnumbered for key in adr.path_keys(file)}
         for one in lacking:
             if one.folder == folder and len(numbered.get(one.name, ())) == 1:
                 one.file = numbered[one.name][0]
+            elif one.folder == folder and named.get(one.id, "").lower().endswith(".md"):
+                one.file = named[one.id]
 
 
 def _may_be_path(folder: str) -> bool:

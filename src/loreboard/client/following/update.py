@@ -108,13 +108,25 @@ class Update:
             mine = [one for one in mine if self._speaks_for(source, one.file, former)]
             unread = {problem.origin for problem in reading.problems}
             removed = [one.id for one in mine if self._is_removed(one, source, is_read=one.file not in unread)]
-            disowned = _no_records(reading, source)
-            removed += [one.id for one in mine if one.file in disowned and not self._is_unmerged(one.file)]
+            skipped = _skipped(reading, source)
+            left = [one for one in mine if one.file in skipped and not self._is_unmerged(one.file)]
+            removed += [one.id for one in left if skipped[one.file] in NO_RECORD]
+            self._name_unread([one for one in left if skipped[one.file] not in NO_RECORD], since if was_read else "")
         self._send(records, removed)
         merged = [file for file in self._state.unmerged if is_part_of(file, source) and not self._is_unmerged(file)]
         for file in merged:
             del self._state.unmerged[file]
         source.is_read = True
+
+    def _name_unread(self, records: list[StoredRecord], since: str) -> None:
+        """Warn of records whose files are now skipped. They stay, since someone may have imported them on purpose."""
+        changed = self._branch.changed_since(since) if since and records else None
+        self._changes.problems.extend(
+            f"{one.id} is kept, but not updated, as {one.file} is not like the records of its log; "
+            "import that file alone with --update to have it as a note, or retract the node"
+            for one in records
+            if changed is None or one.file in changed
+        )
 
     def _open(self, source: FollowedSource) -> Source:
         if source.kind == "reverts":
@@ -227,11 +239,11 @@ class Update:
                     changes.removed.append(result.id)
 
 
-def _no_records(reading: ParsedSource, source: FollowedSource) -> set[str]:
-    """Return the files that are still there, but are templates, private or empty."""
-    origins = [one.origin for one in reading.problems if one.cause in NO_RECORD]
+def _skipped(reading: ParsedSource, source: FollowedSource) -> dict[str, str]:
+    """Return why each file that is still there was skipped."""
+    skips = [one for one in reading.problems if one.cause.startswith("skipped")]
     folder = posixpath.dirname(source.path) if formats.is_readable(source.path) else source.path
-    return {posixpath.normpath(posixpath.join(folder, origin)) for origin in origins}
+    return {posixpath.normpath(posixpath.join(folder, one.origin)): one.cause for one in skips}
 
 
 def _joins_log(record: Record, folders: list[str]) -> bool:

@@ -82,7 +82,9 @@ class Importer:
                 "or use --update --force if it has moved"
             )
         if old and (record.is_older or provenance.is_older(nodes[0], old)) and not self._choices.force:
-            warnings.append(f"{old.id} is from a later version, and is kept; --update --force takes this one")
+            # A checkout that lacks the graph's commit cannot tell whether it is behind or unrelated.
+            source = "a later version or another repository" if record.is_older else "a later version"
+            warnings.append(f"{old.id} is from {source}, and is kept; --update --force takes this one")
             return "unchanged"
         if old and not self._choices.update:
             return "differs"
