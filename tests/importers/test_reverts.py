@@ -63,10 +63,8 @@ def test_only_explained_reverts_that_still_hold_on_the_default_branch_give_notes
     assert [(note.title, note.fields["paths"]) for note in notes] == [("Tried and reverted: Kept", "kept.py")]
 
 
-def test_sync_ends_the_note_of_a_change_that_lands_again_and_keeps_those_that_it_no_longer_reads(
-    server, tmp_path, monkeypatch
-):
-    terminal = Terminal(tmp_path, server)
+def test_sync_ends_the_note_of_a_change_that_lands_again_and_keeps_those_that_it_no_longer_reads(tmp_path, monkeypatch):
+    terminal = Terminal(tmp_path)
     change(repository(terminal.cwd), "Start", start="started = True")
     terminal.run("init", "--yes")
     old, new = (try_and_revert(terminal.cwd, f"Cache {name}", name)[:12] for name in ("seats", "fares"))
