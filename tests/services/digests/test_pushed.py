@@ -58,6 +58,14 @@ def test_an_imported_records_line_names_its_file_and_ends_at_a_sentence(server):
     assert line_of(pushed(server, "are tolls integers"), "dec-tolls").endswith(LONG.strip())
 
 
+def test_an_imported_list_that_is_too_long_for_a_line_ends_after_an_item(server):
+    summary = "Buoys are kept: " + "; ".join(f"number {n} is painted red each spring" for n in range(11)) + "."
+    put(server, node("dec-buoys", title="Buoys are painted", summary=summary, source_file="docs/adr/0008-buoys.md"))
+    line = line_of(pushed(server, "how are buoys painted"), "dec-buoys")
+    assert line.endswith("red each spring; …")
+    assert len(line) <= 335
+
+
 def test_a_file_gets_its_two_narrowest_rules_and_the_names_of_the_rest(server):
     patterns = {"norm-all": "*.py", "norm-billing": "billing/", "norm-fare": "billing/fares.py", "norm-web": "web/**"}
     put(server, *(node(name, project="quay", paths=f"[{pattern}]") for name, pattern in patterns.items()))
@@ -116,6 +124,8 @@ def test_files_and_leads_are_bounded(server, fields):
     assert failure(server.request("POST", "/v1/digest", {"query": "", **fields})) == (422, "invalid_node")
 
 
-def test_a_line_does_not_repeat_a_title_that_opens_its_summary(server):
-    put(server, node("dec-bell", title="Bells ring twice", summary="Bells ring twice. Once is a greeting."))
-    assert digest(server, "why do bells ring twice")["text"].count("Bells ring twice") == 1
+@pytest.mark.parametrize(("thing", "warning"), [("Bells", ""), ("Gongs", "May be partly outdated: ")])
+def test_a_line_does_not_repeat_a_title_that_opens_its_summary(server, thing, warning):
+    title, node_id = f"{thing} ring twice", f"dec-{thing.lower()}"
+    put(server, node(node_id, title=title, summary=f"{warning}{title}. Once is a greeting."))
+    assert line_of(digest(server, f"why do {title}"), node_id).endswith(f"): {warning}Once is a greeting.")

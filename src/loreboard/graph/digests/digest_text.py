@@ -75,13 +75,19 @@ def _digest_line(result: Compilation, pick: Pick) -> str:
     # A node's own text must not pass for the end of its title, or for a warning of ours.
     title = clip(node.title, _TITLE_CHARS).replace("** (", "**(")
     head, warning = f"- **{node.id} — {title}** ({meta})", _warning(result, node)
-    # An imported summary may open with the title, which the line has already.
-    summary = clip(node.summary.removeprefix(f"{title}. ").removeprefix(f"{title}: "), _SUMMARY_CHARS)
+    summary = clip(_without_title(node), _SUMMARY_CHARS)
     if result.audience.is_pushed and pick.section != "norm":
         summary = "" if "SUPERSEDED" in warning else _shortened(node, summary, SHORT_LINE_CHARS - len(head))
         if not (summary or warning) and is_undecided(node):
             warning = " ⚠ may not be in force"
     return (f"{head}: {summary}" if summary or not result.audience.is_pushed else head).replace("⚠", "(!)") + warning
+
+
+def _without_title(node: Node) -> str:
+    """Return a summary less the title that an import led it with, after any warning. The line has that already."""
+    warning, found, rest = node.summary.partition(f"{node.title}. ")
+    is_lead = found and (not warning or (warning.endswith(": ") and ". " not in warning))
+    return warning + rest if is_lead else node.summary.removeprefix(f"{node.title}: ")
 
 
 def _shortened(node: Node, summary: str, room: int) -> str:
@@ -94,7 +100,9 @@ def _shortened(node: Node, summary: str, room: int) -> str:
     fitting = [end for end in ends if end <= room]
     if fitting or len(node.title) >= _TELLING_TITLE_CHARS:
         return summary[: max(fitting, default=0)]
-    return summary[: ends[0]] if ends else ""
+    # A long first sentence is mostly a list, which may stop after any item.
+    item_end = summary.rfind("; ", 0, min([room, *ends]))
+    return f"{summary[:item_end]}; …" if item_end > 0 else summary[: ends[0]] if ends else ""
 
 
 def _meta(result: Compilation, node: Node) -> str:
