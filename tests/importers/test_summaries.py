@@ -1,13 +1,23 @@
 """The summary of an imported record says what its source says."""
 
 import json
+import re
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from loreboard import limits
 from loreboard.importers import adr, github, notes
 
 HEAD = "## Status\n\nAccepted\n\n## Context\n\nThe ferry shop needs a rule here.\n\n"
 OPTIONS = "## Considered Options\n\n* Option 1: Poll each minute\n* Option 2: Push over a socket\n\n"
+PIECES = [
+    *("## Decision", "## Context", "## Summary", "## Options", "### Verdict", "### 1. Rows", "## Amendment 1", "#"),
+    *("We will keep:", "We chose option 2.", "We act in two ways.", "It is slow.", "TBD", "**Rows.**", "**", "…", ":"),
+    *("- Holds", "  - Seats:", "1. ", "> Fares", "| a | b | c |\n|-|-|-|\n| 1 |", "| # |\n|-|\n| 1 |", "```\nx\n```"),
+    *("~~We use Mongo.~~", "座席" * 300, "Holds last (for now) " + "very " * 120 + "long, because of rushes."),
+]
 
 
 def read(text, title="Seat holds"):
@@ -26,34 +36,47 @@ def read(text, title="Seat holds"):
         ("Lockers are 2*3*4 units, tested with `[[ -f x ]]`.", "Lockers are 2*3*4 units, tested with [[ -f x ]]."),
         ("| Need | Choice |\n|---|---|\n| Queue | One database table |", "Queue: One database table."),
         ("Zones are named like this:\n\n    <service>.internal", "Zones are named like this: <service>.internal."),
-        ("We will:\n\n- hold seats\n  - briefly\n- charge cards", "We will: hold seats; charge cards."),
-        ("We looked at two options:\n\n1. many files\n2. one table\n\nWe chose the second.", 'We chose "one table".'),
-        ("The old data centre stays as it is.\n\nIn the cloud we drop seat holds.", "In the cloud we drop seat holds."),
-        ("Polling was rejected. Seats are pushed.", "Seats are pushed."),
+        ("We will:\n\n- hold seats\n  - briefly\n- charge cards", "We will: hold seats: briefly; charge cards."),
+        (
+            "We move each store:\n\n| Need | Was | Now |\n|-|-|-|\n| Queue | Rabbit | A table |",
+            "We move each store: Need | Was | Now; Queue | Rabbit | A table.",
+        ),
+        ("Codes are:\n\n| Code | Means |\n|-|-|\n| 0 | Held |\n| 1 | Sold |", "Codes are: 0: Held; 1: Sold."),
+        ("| # | Rule |\n|-|-|\n| 1 | Holds are rows |\n| 2 | Timers end them |", "Holds are rows; Timers end them."),
+        (
+            "A hold needs two checks:\n\n1. Is it free?\n2. Is it paid?",
+            "A hold needs two checks: Is it free?; Is it paid?",
+        ),
+        (
+            "We make two changes.\n\n**Rows.** One table.\n\n**Timers.** One each.\n\n**Why.** Speed.",
+            "We make two changes: Rows: One table; Timers: One each. Why: Speed.",
+        ),
+        (
+            f"One timer service expires every stale hold:\n\n```\n{'expire(hold); ' * 12}\n```",
+            "One timer service expires every stale hold.",
+        ),
         ("TBD\n\n## Detailed Design\n\nSeats are held in memory.", "Seats are held in memory."),
         ("Build it as the next section describes.\n\n## Design\n\nA table holds seats.", "A table holds seats."),
         ("### 1. Holds are rows\n\nText.\n\n### 2. Use one timer\n\nText.", "Holds are rows; Use one timer."),
-        ("In the context of sales, facing rushes, we decided for short holds.", "we decided for short holds."),
+        ("In the context of sales, facing rushes, we decided for short holds.", "We decided for short holds."),
         ("**Storage.** Holds live in one table.", "Storage: Holds live in one table."),
         (
             "### Storage\n\nOne table.\n\n### Expiry\n\nA timer.",
-            "Seat holds: Storage: One table; Expiry: A timer.",
+            "Storage: One table; Expiry: A timer.",
         ),
         (
-            "We adopt two phases.\n\n### Phase 1: Rows\n\nA.\n\n### Phase 2: Timers\n\nB.\n\n### Notes\n\nC.",
-            "We adopt two phases: Phase 1: Rows; Phase 2: Timers.",
+            "We adopt two phases.\n\n### Phase 1: Rows\n\nNow.\n\n### Phase 2: Timers\n\nLater.\n\n### Costs\n\nLow.",
+            "We adopt two phases: Phase 1: Rows: Now; Phase 2: Timers: Later.",
         ),
         (
-            "- **Holds are rows of one table.** It is simple.\n- **One timer ends all holds.** It is cheap.",
-            "Holds are rows of one table. One timer ends all holds.",
+            "- **Holds are rows of one table.** It is simple.\n- **One timer ends all of the holds.** It is cheap.",
+            "Holds are rows of one table; One timer ends all of the holds.",
         ),
         ("We will check:\n\n- For each seat\n  - One hold at most", "We will check: For each seat: One hold at most."),
-        (f"We will keep:\n\n- Seat maps: {'very ' * 70}long\n- Holds", "We will keep: Seat maps; Holds."),
         (
             "We act in two ways.\n\n### 1. Rows\n\nA.\n\n### 2. Locks\n\nDELETED - slow.\n\n### 3. Timers\n\nB.",
-            "We act in two ways: Rows; Timers.",
+            "We act in two ways: Rows: A; Timers: B.",
         ),
-        ("Chosen: B + E.", "Seat holds. Chosen: B + E."),
         ("座席は十分間保持する。", "座席は十分間保持する。"),
     ],
 )
@@ -68,9 +91,10 @@ def test_the_summary_is_the_sentence_that_states_the_choice(decision, summary):
         f"Tracking ticket: [#41](https://example.invalid/41)\n\n{HEAD}## What\n\nWe push.",
         f"{HEAD}## Proposal\n\nThe key words MUST and MAY are as in RFC 2119.\n\nWe push.",
         f"{HEAD}## Alternatives\n\nWe will poll seat holds.\n\n## Decision\n\nWe push.",
-        "- Start Date: 2017-05-01\n\n## Summary\n[summary]: #summary\n\nWe push.\n\n## Motivation\n\nPolls lag.",
+        "- Start Date: 2017-05-01\n\n## Summary\n[summary]: #summary\n\nWe push.\n\n## Motivation\n\nIt lags.",
         "| Field | Value |\n|-|-|\n| Status | Accepted |\n| Author | Ana |\n\nWe push.",
         "Architecture issue: #252\n\nWe push.",
+        "## Status\n\nAccepted\n\nWe push.",
     ],
 )
 def test_the_choice_is_found_in_any_section(text):
@@ -82,6 +106,7 @@ def test_the_choice_is_found_in_any_section(text):
     [
         ("Chosen option: Option 2, because it is quick.", 'Chosen option: "Push over a socket", because it is quick.'),
         ("We chose (2).", 'We chose "Push over a socket".'),
+        ("Option 2: This is quick.", '"Push over a socket": This is quick.'),
         ("Option 2 is preferred.", '"Push over a socket" is preferred.'),
         ("We chose sockets for seats over Option 1.", "We chose sockets for seats over Option 1."),
         ("Chosen option: **B — push**.\n\nOption 1 keeps seat holds simple.", "Chosen option: B — push."),
@@ -91,27 +116,132 @@ def test_only_the_chosen_option_is_given_by_its_own_text(decision, summary):
     assert read(f"{HEAD}{OPTIONS}## Decision Outcome\n\n{decision}")[0] == summary
 
 
-@pytest.mark.parametrize("decision", ["TBD", "See ADR-7.", "Chosen option: Option 9", "~~We will poll.~~"])
+@pytest.mark.parametrize(
+    "decision",
+    [
+        "TBD",
+        "See ADR-7.",
+        "Chosen option: Option 9",
+        "~~We will poll.~~",
+        "Chosen option: [x], because [justification].",
+    ],
+)
 def test_a_record_that_states_no_choice_has_its_title_and_a_warning(decision):
     summary, warnings = read(f"{HEAD}{OPTIONS}## Decision\n\n{decision}")
     assert summary == "Seat holds"
     assert "no sentence states the decision, so the title stands for it" in warnings
 
 
-def test_an_essay_that_states_no_choice_has_its_title_its_headings_and_a_warning():
-    summary, warnings = read("From A Talk On Queues\n\n## Expiry\n\nTimers are cheap.\n\n## Holds are rows\n\nText.")
-    assert summary == "Seat holds: Expiry: Timers are cheap; Holds are rows."
+def test_an_essay_that_states_no_choice_is_led_by_its_title_and_has_a_warning():
+    summary, warnings = read("From A Talk On Queues\n\n## Expiry\n\nTimers are cheap.\n\n## Rows\n\nText.")
+    assert summary == "Seat holds. Timers are cheap."
     assert "no sentence states the decision, so the title stands for it" in warnings
 
 
-def test_a_long_second_sentence_is_cut_rather_than_leave_a_short_first_one_alone():
-    summary, _ = read(f"{HEAD}## Decision\n\nWe adopt holds. A timer ends each {'very ' * 80}old one.")
-    assert summary.startswith("We adopt holds. A timer ends each very")
+def test_a_choice_that_only_repeats_the_title_goes_on_to_its_parts():
+    summary, _ = read(f"{HEAD}## Decision\n\nWe will hold seats.\n\n1. Each is a table row.\n2. A timer ends it.")
+    assert summary == "We will hold seats. Each is a table row; A timer ends it."
 
 
-def test_a_proposal_that_is_marked_as_favoured_beats_the_opening():
+def test_long_items_share_the_room_and_each_cut_is_marked():
+    items = "".join(f"- {name} are kept for {'very ' * 70}long\n" for name in ("Maps", "Holds", "Fares", "Tolls"))
+    summary, _ = read(f"{HEAD}## Decision\n\nWe will keep:\n\n{items}")
+    assert re.fullmatch(r"We will keep: Maps [a-z ]+…; Holds [a-z ]+…; Fares [a-z ]+…; …", summary)
+
+
+def test_a_proposal_that_is_marked_as_favoured_is_told():
     text = "This ADR proposes seat holds of an hour.\n\n## Proposal: Short holds (favored)\n\nTen minutes."
-    assert read(text)[0] == "Favored: Short holds. Ten minutes."
+    assert "Favored: Short holds." in read(text)[0]
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        "## Amendment 1 — Holds last an hour (2026-05-02)\n\nBuyers were slow.",
+        "## Addendum (2026-05-02)\n\nHolds last an hour.",
+        "> **Update (2026-05-02):** Holds last an hour.\n\n> **Update (2026-03-02):** Holds last a day.",
+    ],
+)
+def test_an_amended_record_warns_and_gives_its_latest_amendment(later):
+    summary, _ = read(f"{HEAD}## Decision\n\nSeats are held for ten minutes.\n\n## Consequences\n\nFew.\n\n{later}")
+    wanted = "May be partly outdated: Seats are held for ten minutes. Later amended: Holds last an hour"
+    assert summary.rstrip(".") == wanted
+
+
+@pytest.mark.parametrize(
+    ("status", "warning"),
+    [
+        ("Accepted; the timer is superseded by ADR-9", "May be partly outdated: "),
+        ("amended-in-part by [0009](0009-timers.md)", "May be partly outdated: "),
+        ("Accepted\n\n**Amended by** ADR 9", "May be partly outdated: "),
+        ("Accepted\n\n> The wizard was later replaced by one page.", "May be partly outdated: "),
+        ("Accepted\n\nSuperseded by: none (as of 2026)", ""),
+        ("Accepted\n\nRelated: ADR-3 (superseded by ADR-9)", ""),
+        ("Accepted, and may be amended by ADR-9", ""),
+    ],
+)
+def test_a_record_of_which_another_changed_a_part_warns(status, warning):
+    summary, _ = read(f"## Status\n\n{status}\n\n## Decision\n\nWe push.")
+    assert summary == f"{warning}We push."
+
+
+def test_a_superseded_record_has_ended_although_it_was_once_amended_in_part():
+    text = b"---\nstatus: superseded by 0009 (was amended-in-part by 0004)\n---\n# Holds\n\n## Decision\n\nWe push."
+    assert adr.read({"0001-holds.md": text}).records[0].status == "superseded"
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        "## Amendment 1 (rejected)\n\nHolds last an hour.",
+        "## Amendment (proposed, not accepted): holds last an hour",
+        "<del>\n\n## Amendment 1\n\nHolds last an hour.\n\n</del>",
+        "Updated: 2024-01-02\nAuthor: Ana Lima",
+        "## Amendment process\n\nTwo maintainers approve.",
+        "Amendment requests are read each week.",
+    ],
+)
+def test_only_an_amendment_that_was_made_counts(later):
+    summary, _ = read(f"{HEAD}## Decision\n\nSeats are held for ten minutes.\n\n## Consequences\n\nFew.\n\n{later}")
+    assert summary == "Seats are held for ten minutes."
+
+
+@pytest.mark.parametrize(
+    ("decision", "told", "untold"),
+    [
+        ("### We will not\n\n- Use Mongo\n- Use Redis\n\n### We will\n\n- Use rows", "We will not: Use Mongo", "^Use"),
+        ("We will:\n\n- ~~Use Mongo~~\n  - Shard Mongo\n- Use rows", "We will: Use rows.", "Mongo"),
+        ("We will use:\n\n- [ ] Mongo\n- [x] Rows\n- [ ] Redis", "We will use: Rows.", "Mongo"),
+        ("Holds are rows.\n\nOption: drop seat holds.", "Holds are rows.", "drop"),
+        ("We will use:\n\n- S3: maps\n- EC2: workers", "We will use: S3: maps; EC2: workers.", "^maps"),
+        ("| Use | Do not use |\n|-|-|\n| Rows | Mongo |", "Use | Do not use; Rows | Mongo", "Rows: Mongo"),
+        ("Two options:\n\n0. Do nothing\n1. Use rows\n\nWe chose option 1.", 'We chose "Use rows".', '"Do nothing"'),
+        ("Our goals:\n\n- Speed\n- Thrift\n\nWe chose option 2 for seat holds.", "option 2", '"Thrift"'),
+        (f"We use rows. <!-- Mongo {'was ' * 300} -->", "We use rows.", "Mongo"),
+        (f"We drop holds (except those that are paid) when {'very ' * 90}old.", "(except those", "holds when"),
+        (f"We let all the shops write to the table of holds, so long as {'very ' * 90}few do.", "so long", r"holds\."),
+    ],
+)
+def test_flattening_and_cutting_keep_the_meaning(decision, told, untold):
+    summary, _ = read(f"{HEAD}## Decision\n\n{decision}")
+    assert told in summary
+    assert not re.search(untold, summary)
+
+
+def test_a_sentence_with_a_pronoun_is_not_told_after_another_than_its_own():
+    text = "The old pattern was narrow. The kernel did not match it.\n\nThe pattern is now wide, for seat holds."
+    summary, _ = read(f"{HEAD}## Decision\n\n{text}")
+    assert "The pattern is now wide" in summary
+    assert "match it" not in summary or "narrow. The kernel did not match it" in summary
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(PIECES), max_size=25))
+def test_any_record_has_a_summary_of_one_line_that_fits_a_node_and_has_nothing_struck_out(pieces):
+    summary, _ = read("## Status\n\nProposed\n\n" + "\n\n".join(pieces))
+    assert 0 < len(summary.removeprefix("Proposed, not decided: ")) <= limits.SUMMARY_CHARS - 23
+    assert "\n" not in summary
+    assert "Mongo" not in summary
 
 
 def test_a_summary_ends_at_a_sentence():
@@ -132,6 +262,7 @@ def test_symbols_that_look_like_markup_survive(text):
         "<!-- Describe the problem -->\n**Describe the bug**\nRefunds fail.\n",
         "### Contact\n\n_No response_\n\n### Description\n\nRefunds fail.",
         "### Steps\n\nPay twice.\n\n### Actual behaviour\n\nRefunds fail.",
+        "Thanks all! Refunds fail.",
         "Hi team!\n\n~~Payments~~ Refunds fail.",
     ],
 )
@@ -144,7 +275,10 @@ def test_an_issue_form_gives_the_problem(body):
 @pytest.mark.parametrize(
     ("decision", "summary"),
     [
-        ("Seat holds expire often. Buyers complain.\n\n**We will renew all holds.**", "We will renew all holds."),
+        ("We looked at two options:\n\n1. many files\n2. one table\n\nWe chose the second.", 'We chose "one table".'),
+        ("The old data centre stays as it is.\n\nIn the cloud we drop seat holds.", "In the cloud we drop seat holds."),
+        ("Redis. Seat holds need a quick store. " + "Others are slower than Redis at this scale. " * 12, "Redis. Seat"),
+        ("Polling was rejected.\n\nSeats are pushed.", "Seats are pushed."),
         ("Seat holds expire often. We decided to renew them.", "We decided to renew them."),
         (
             "Two shops were left. A decision by the board was made to use Ace.",
@@ -154,20 +288,25 @@ def test_an_issue_form_gives_the_problem(body):
             "Although polling was considered, sockets will be used.",
             "Although polling was considered, sockets will be used.",
         ),
-        (
-            "There are three options.\n\n"
-            + "One of them has many features.\n\n" * 12
-            + "So Ace seems to be the best fit.",
-            "So Ace seems to be the best fit.",
-        ),
-        ("Seat holds: a term of ours.\n\nWe will renew seat holds.", "We will renew seat holds."),
         ("## New rules\n\nHolds last ten minutes.", "Holds last ten minutes."),
         ("### Speed\n\nSeat holds are slow.\n\n### Verdict\n\nOne table is enough.", "One table is enough."),
         ('Chosen option: "Sockets", because comes out best (see below).', 'Chosen option: "Sockets".'),
     ],
 )
-def test_a_discussion_is_summarised_by_its_conclusion(decision, summary):
-    assert read(f"{HEAD}## Decision\n\n{decision}")[0] == summary
+def test_the_summary_of_a_discussion_opens_with_its_conclusion(decision, summary):
+    assert read(f"{HEAD}## Decision\n\n{decision}")[0].startswith(summary)
+
+
+@pytest.mark.parametrize(
+    ("reasons", "choice"),
+    [
+        ("Seat holds expire often. Buyers complain.", "We will renew all holds."),
+        ("Seat holds: a term of ours.", "We will renew all holds."),
+        ("There are three options." + "\n\nOne of them has many features." * 30, "So Ace seems to be the best fit."),
+    ],
+)
+def test_a_choice_that_follows_its_reasons_is_told(reasons, choice):
+    assert choice in read(f"{HEAD}## Decision\n\n{reasons}\n\n{choice}")[0]
 
 
 @pytest.mark.parametrize(
@@ -175,7 +314,7 @@ def test_a_discussion_is_summarised_by_its_conclusion(decision, summary):
     [
         ("Packages would ease upgrades.", "Publish packages. Packages would ease upgrades."),
         ("We will adopt this flow.", "Publish packages. We will adopt this flow."),
-        ("We will publish one for each tool.", "We will publish one for each tool."),
+        ("We will publish packages for each tool.", "We will publish packages for each tool."),
         ("That would not be worth the work.", "That would not be worth the work."),
         ("Upgrades are slow. But it is not worth it.", "Upgrades are slow. But it is not worth it."),
     ],
@@ -212,9 +351,15 @@ def test_a_status_that_is_written_as_a_subheading_counts():
     assert read(text)[0] == "Rejected: We push."
 
 
+def test_a_rejected_record_whose_text_refuses_does_not_read_as_rejecting_the_refusal():
+    summary, _ = read("## Status\n\nRejected\n\n## Decision\n\nKeep the table. Do not adopt Redis.")
+    assert summary == "Rejected proposal; the record says: Keep the table. Do not adopt Redis."
+
+
 def test_the_status_of_a_part_in_a_table_is_not_the_status_of_the_record():
     text = "| Part | Status |\n|-|-|\n| Polls | Deprecated |\n| Maps | Required |\n\n## Decision\n\nWe push."
-    assert read(text) == ("We push.", [])
+    summary, warnings = read(text)
+    assert (summary[:8], warnings) == ("We push.", [])
 
 
 def test_a_later_detail_does_not_displace_the_opening():

@@ -8,7 +8,14 @@ from pathlib import PurePosixPath
 
 from loreboard.importers.adr_layout import CONTEXT, DECISION, STATUS, Layout, layout_of
 from loreboard.importers.adr_links import Targets
-from loreboard.importers.decision_status import SUPERSEDE, DecisionStatus, Stage, decision_status_of, notices_in
+from loreboard.importers.decision_status import (
+    SUPERSEDE,
+    DecisionStatus,
+    Stage,
+    decision_status_of,
+    notices_in,
+    tell_of_change,
+)
 from loreboard.importers.decision_summary import decision_summary
 from loreboard.importers.document import (
     DATE,
@@ -236,10 +243,11 @@ def _entry(document: Document, targets: Targets, problems: list[Problem], place:
     if decision_status.stage == Stage.UNKNOWN:
         cause = f'the status "{decision_status.written}" is not known, so the summary warns that it may not be in force'
         problems.append(Problem(document.path, cause, False))
-    title = _title(document)
+    title = title_of(document)
     summary = decision_summary(document, title)
     if not summary.states_choice:
         problems.append(Problem(document.path, "no sentence states the decision, so the title stands for it", False))
+    is_amended = summary.is_amended or tell_of_change(layout.statements)
     fields: dict[str, str | list[str]] = {
         "source_status": decision_status.written,
         **{name: names_in(layout.facts[name]) for name in ("deciders", "consulted", "informed", "authors")},
@@ -256,7 +264,7 @@ def _entry(document: Document, targets: Targets, problems: list[Problem], place:
         title=decision_status.titled(title),
         body=document.body({"title", *layout.used}),
         origin=document.path,
-        summary=decision_status.qualify(summary.text),
+        summary=decision_status.qualify(summary.text, is_amended=is_amended),
         status=decision_status.status,
         date=_date(document, layout, problems),
         fields={name: value for name, value in fields.items() if value},
@@ -297,7 +305,7 @@ def _is_unusual(folder: str) -> bool:
     return not _USUAL_FOLDER.fullmatch(label(folder))
 
 
-def _title(document: Document) -> str:
+def title_of(document: Document) -> str:
     name, title = _name(document)[1], _TITLE_EMOJI.sub("", _TITLE_STATUS.sub("", document.title)).strip()
     dated = _TITLE_DATE.match(title)
     if dated:

@@ -1,66 +1,35 @@
-"""The English wording that shows whether a heading or a sentence states a decision."""
+"""The English wording that shows whether a sentence states a decision."""
 
 import re
 from collections.abc import Sequence
+from enum import IntEnum
 
 
-def _any(*patterns: str) -> re.Pattern[str]:
+class Wording(IntEnum):
+    """How firmly a sentence is worded: "X must", "We will use X", "We decided on X"."""
+
+    PLAIN = 0
+    PRESCRIBES = 1
+    COMMITS = 2
+    ANNOUNCES = 3
+
+
+def any_of(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(patterns), re.IGNORECASE)
 
 
-# Headings are matched in lower case, without punctuation.
-DECISION_HEADING = _any(
-    r"(?:the |key |architectur\w+ |design )?decisions?$",
-    r"decision (?:and \w+|\d+)\b|.{0,8}decision statement",
-    r"what (?:we decided|was decided)",
-    r"(?:chosen|selected|preferred) (?:approach|design|option|solution|alternative)",
+# Matched in lower case, without punctuation.
+SIDE_HEADING = any_of(
+    r"introduction|(?:\w+ and )?definitions|legend|examples?|goals|discussion|see also|assumptions|references|notes?$",
+    r"why\b|rationale|justification|reason(?:s|ing)|background|context$|motivation|benefits|pros\b|cons\b|trade ?offs",
+    r"rejected|alternatives|consequences|out of scope|non goals",
+    r"current |implementation (?:notes|details|plan|status)|verification|validation$|testing$|next steps|follow ?ups?",
 )
-PROPOSAL_HEADING = _any(
-    r"(?:the |our )?(?:proposal|solution|recommendation|what|outcomes?|conclusion|resolution|ruling|verdict)$",
-    r"decision details?$|what this decides",
-    r"proposal\b|what ?(?:was|is|s|we) propose",
-    r"(?:proposed|recommended) (?:solution|change|design|approach|architecture)",
-    r"(?:overview of the )?(?:possible|suggested|proposed) solution$|solution overview$",
+# An option that is named only by its number or letter, and opens the sentence that takes it.
+_BARE_OPTION = any_of(
+    r"\W?(?:option|alternative|approach|solution) #?\(?(?:\d{1,2}(?:\.\d)?|[a-h])\)?\W?"
+    r"(?:[,:.]|$| (?:chosen|with|is picked|seems)\b)"
 )
-SUMMARY_HEADING = _any(r"(?:executive )?summary$|abstract$|tl ?dr\b|synopsis$|in short$|y statement$")
-DESIGN_HEADING = _any(
-    r"(?:detailed |high level |technical )?(?:design|architecture|specification|implementation|overview|approach|how)$",
-    r"what it is$|how it works$",
-    r"(?:guide|reference) level explanation",
-)
-OPTIONS_HEADING = _any(
-    r"(?:considered |possible |other |rationale and )?(?:options|alternatives?|approaches)\b",
-    r"option \w\b|pros and cons",
-)
-NEVER_HEADING = _any(
-    r"change ?log|(?:revision |version |change )?history$|definitions$|terminology|glossary|conventions$|todo$",
-    r"(?:table of )?contents$|(?:\w+ )?consequences|positive$|negative$|neutral$|drawbacks|risks$|prior art|appendix",
-    r"(?:decision )?drivers|rejected|non goals|out of scope|(?:open|unresolved) questions",
-    r"addendum|amendments?\b|future (?:work|\w+s$)|why not|authors?\b",
-    r"what (?:\w+ ){1,3}not\b",
-)
-ASIDE_HEADING = _any(r"introduction|(?:\w+ and )?definitions|legend|examples?|requirements|goals|discussion|see also")
-CHOSEN = _any(r"\s*[(\[—–-]\s*\**(chosen|selected|accepted|recommended|preferred|favou?red)\**[)\]]?\W*$")
-BEFORE_OTHER_OPTION = _any(r"\boption \w{1,2}\b|\(|\b(?:over|than|not|of|unlike|against) $")
-OPTION_NUMBER = _any(r"^(?:option|alternative) \w{1,2}\W+|^proposal: ")
-# What comes before the choice in a one-sentence record: "In the context of A, facing B, we decided for C".
-PREAMBLE = _any(r"^in the context of .*?(?=we decided)")
-# MADR's stock reason, and pointers into the record, which mean nothing outside it.
-EMPTY_REASON = _any(r",? because (?:it )?comes out \w+(?: \(see below\))?(?=\.?$)| \(see (?:below|above)\)")
-# A subheading that closes a discussion.
-VERDICT_HEADING = _any(r"(?:final )?(?:decision|verdict|conclusion)$")
-BOLD_STATEMENT = re.compile(r"\*\*(?:[^\s*]+\s+){4}")
-
-ORDINALS = ["first", "second", "third", "fourth", "fifth"]
-# An option that is named only by its number or letter.
-OPTION_REFERENCE = _any(
-    r"[\"“]?(?:(?:\b(?:option|alternative|approach|solution) #?|(?<=option: )"
-    r"|(?:(?<=choose )|(?<=chose )|(?<=adopt ))(?=\(?\w\)))"
-    r"(?:\((?=\w\)))?(?P<name>\d{1,2}|(?-i:[A-H])|[a-h](?=\)))\b\)?+"
-    rf"|\bthe (?P<ordinal>{'|'.join(ORDINALS)})(?: (?:option|alternative|approach|solution)\b|(?: one)?(?=\.$)))"
-    r"(?![\"”]?(?: ?[:(—–+]| -| of\b|\.\d|\. \w|['’]s))[\"”]?"
-)
-
 _VERBS = (
     "add|adopt|allow|apply|ban|build|change|combine|consolidate|convert|create|define|delete|deprecate|disable|drop"
     "|emit|enable|enforce|establish|expose|extend|extract|give|implement|include|integrate|introduce|keep|make|merge"
@@ -69,7 +38,7 @@ _VERBS = (
     "|accept|automate|avoid|centrali[sz]e|complete|continue|decouple|deduplicate|deploy|eliminate|follow|generate|limit"
     "|maintain|pin|prefer|rely|restrict|simplify|transition|upgrade|write"
 )
-_ANNOUNCES = _any(
+_ANNOUNCES = any_of(
     r"\b(?:we|team)(?: ha(?:ve|s)|['’]ve)? (?:\w+ly |therefore |thus |now )?"
     r"(?:decided?|chosen?|choose|agreed?|selected|opted|propose)\b",
     r"\bwe(?: have|['’]ve)? (?:\w+ )?(?:settled (?:up)?on|went with|picked|recommend)\b",
@@ -82,33 +51,32 @@ _ANNOUNCES = _any(
     r"(?:propos|introduc|add|defin|establish|adopt|suggest|recommend|decid|allow|extend)",
     r"\b(?:proposal|solution|idea) is to\b|\bit is proposed\b|\blike to (?:suggest|propose)|\bdecided to\b",
 )
-_COMMITS = _any(
+_CHOOSING = re.compile(
+    r"decided|chose|choose|selected|opted|agreed|settled|went with|go with|propos(?:e\b|es|al is)|recommend|the best"
+    r"|like to|preferred|we will (?:use|adopt)|this (?:adr|rfc) |decision is|solution is"
+)
+_COMMITS = any_of(
     rf"\bwe(?:['’]ll| will| shall| should| are going to| are \w+ing| plan| (?:now |can )?(?:{_VERBS}))\b",
     r"\b(?:will|shall) (?:be (?:used|adopted|replaced)|use|adopt)\b",
     r"^let['’]s (?!start|look|say|see|consider|assume|take a)",
     rf"^(?:[^,:]{{1,60}}[,:] )?(?:to )?(?:{_VERBS}|do not|never) (?!of\b|is\b|are\b)",
 )
 # A title such as "Use queues" or "Using queues".
-_ORDERS = _any(rf"(?:do not|don['’]t|never|{_VERBS}|(?:{_VERBS.replace('e|', '|')})\w?ing) (?!of\b|is\b|are\b)")
-_UNNAMED_OPTION = _any(
-    r"^(?:\w+:? ){0,2}(?:(?:option|solution|approach) (?:number )?\w(?:[,.]|$)|(?-i:[A-Z] ?\+ ?[A-Z])\b)"
+_ORDERS = any_of(rf"(?:do not|don['’]t|never|{_VERBS}|(?:{_VERBS.replace('e|', '|')})\w?ing) (?!of\b|is\b|are\b)")
+_NEGATIVE_HEADING = any_of(
+    r"\b(?:not|never|avoid|banned|forbidden|prohibited|disallowed|excluded|don['’]ts?|won['’]t)(?: \w+)?\W*$"
 )
-_DECIDER = _any(r"\bwe\b(?! can)|\b(?:made to|decided to|propos\w+|chosen|selected|best|better)\b")
-_NAMES_OPTIONS = _any(
-    r"\b(?:two|three|four|five|several|following|popular|few)\b[^.]{0,30}"
-    r"\b(?:options|alternatives|candidates|choices|available|considered)\b"
-)
-_NEGATES = _any(r"\b(?:not?|never|against|instead|enough)\b|n['’]t\b")
+_NEGATES = any_of(r"\b(?:not?|never|against|instead|enough)\b|n['’]t\b")
 # A reason or a concession that comes before the main clause.
-_OPENING_CLAUSE = _any(
+_OPENING_CLAUSE = any_of(
     r"^(?:even though|although|though|while|after|given|due to|because|since|based on|in order to|having|despite)\b"
     r"[^,]{1,200}, (?=.{15})"
 )
-_PRESCRIBES = _any(
+_PRESCRIBES = any_of(
     r"\b(?:will|must|shall|should|required|becomes?|(?<= )now|no longer|never|instead of|rather than|replaces?)\b"
 )
-_VERB = _any(r"\b(?:is|are|has|have|not|no|only|as|via|stays?|[a-z]+s (?:the|an?|its|in|on|to|from))\b")
-_BACKGROUND = _any(
+_VERB = any_of(r"\b(?:is|are|has|have|not|no|only|as|via|stays?|[a-z]+s (?:the|an?|its|in|on|to|from))\b")
+_BACKGROUND = any_of(
     r"^(?:in the context of|facing)\b|^(?:[^\s(]+ ){1,3}(?:today|already)\b",
     r"^this (?:\w+ ){1,2}(?:documents|focuses|describes|outlines|presents|discusses|is about)\b(?!.*decision to)",
     r"^(?:[\w'’-]+ ){1,4}(?:was|were|had|(?<!is )(?<!are )(?<!be )used to)\b(?! \w+ed\b)|^(?!we )\w+ needs?\b",
@@ -119,30 +87,46 @@ _BACKGROUND = _any(
     r"\bwe(?: have|['’]ve)? (?:considered|discussed|looked|evaluated|tested|tried|explored|compared|outlined)\b",
     r"\bthere (?:are|were) (?:\w+ ){1,2}(?:options|approaches|ways|alternatives)",
 )
-_REJECTS = _any(
+_REJECTS = any_of(
     r"\b(?:was|were|been) (?:\w+ )?(?:rejected|considered|discounted|dismissed|ruled out)\b",
     r"\bwe rejected\b|^rejected\b|^(?:and )?(?:neglected|discarded|against)\b",
     r"\bdecided against (?:this|it|that)\b",
 )
-_OTHER_RECORD = _any(r"(?:adr|rfc)[- ]?\d+ (?:has )?(?:decided|chose|selected)")
+_NOT_TAKEN_HERE = any_of(r"(?:adr|rfc)[- ]?\d+ (?:has )?(?:decided|chose|selected)|(?:option|alternative): ")
 _WEIGHS_OPTION = re.compile(r"(?:Option|Alternative|Approach) \w{1,2} (?!is (?:adopted|accepted))[a-z]")
-_HEDGES = _any(r"\b(?:would|could|might|seems?)\b(?! like)")
-_UNCHANGED = _any(r"\b(?:stays?|remains?) (?:as|the same|unchanged)|\bnot change\b|\b(?:is|are) unchanged")
-_LEANS_BACK = _any(
+_LEANS_BACK = any_of(
     r"(?:it|this(?! (?:adr|rfc|doc|proposal))|these|that|they)\b",
     r"(?:also|however|but|and|similarly|additionally|secondly|notice|then|in particular|in addition|furthermore)\b",
 )
+_PRONOUN = any_of(r"\b(?:it|its|they|them|their|these|those|this(?! (?:adr|rfc|doc|proposal)))\b")
+# The ranking has a weight for each.
+_SIGNS = {
+    "background": _BACKGROUND,
+    "rejects": _REJECTS,
+    "leans back": any_of(f"^(?:{_LEANS_BACK.pattern})"),
+    "hedges": any_of(r"\b(?:would|could|might|seems?)\b(?! like)"),
+    "is past": any_of(r"\b(?:was|were|had|previous\w*|currently|today|already|original\w*|introduced)\b"),
+    "is a reason": any_of(r"\b(?:aims?|goal|purpose|needs?|allows?|helps?|benefits?|ensures?|reasons?|problems?)\b"),
+    "is a remark": any_of(r"^(?:note|update|rationale|reason|why|consequence|example|pro|con|good|bad)s?\b"),
+    "gives the scope": any_of(r"^(?:this|the) (?:\w+ ){1,2}(?:describes|outlines|provides|covers|discusses|defines)"),
+    "counts options": any_of(r"\b(?:two|three|four|several|following|few)\b[^.]{0,30}\b(?:options|alternatives)\b"),
+    "counts parts": any_of(r"\b(?:two|three|four|five|six|several|a set of|a number of|following|below)\b[^:]*$"),
+    "concludes": any_of(r"^(?:thus|therefore|so|instead|hence|as a result|to (?:address|solve|fix)|for now)\b"),
+    "proposes": any_of(r"\bpropos(?:e|es|al)\b|\bwe(?: now| would|['’]d)? (?:want|wish|like|intend|recommend)"),
+    "introduces": any_of(r"\b(?:new|introduc(?:e|es|ing)|replac\w+|adopt\w*|instead of|rather than|us(?:e|es|ing))\b"),
+    "is unfinished": any_of(r"[:：]$"),
+}
 
-_BOILERPLATE = _any(
+_BOILERPLATE = any_of(
     r"\W*(?:tbd|tbc|tba|todo|n/a|wip|pending|none|undecided|to be (?:decided|determined|done))(?:\W*$|\s?[:(.—–-])",
     r"\W*(?:accepted|proposed|approved|rejected|implemented|draft)\W*(?:$|(?:on|by)\b|\d)",
-    r".*(?:\brfc[ -]?2119\b|\bkey ?words\b.{0,20}must)|.*\?$|\{.*\}\W*$|\W*\d{4}-\d\d-\d\d",
+    r".*(?:\brfc[ -]?2119\b|\bkey ?words\b.{0,20}must)|[^:]*\?$|\{.*\}\W*$|\W*\d{4}-\d\d-\d\d",
     r"(?:see|refer to|related to|cf|discussed in|tracked in|tracking (?:issue|ticket))\b|\(.*\)\.?$",
     r"(?:this|the following|the next) section\b|the following is a summary",
     r"(?:the decision has |the )?\w+ (?:sub-)?(?:decisions|components|parts)(?:\.$|,? (?:\w+ )?below)|specifics follow",
     r"(?:from|via|source):? (?-i:[A-Z])[^.]{0,90}(?<!\.)$|super[sc]edes\b",
     r"(?-i:\{[a-z-]+\})\S|.{0,60}\b(?:addressed|discussed|tracked) in the (?:\w+ ){0,2}(?:issues?|tickets?|threads?)\b",
-    r"(?:pros|cons):|pending (?:\w+ )?review",
+    r"(?:pros|cons):|pending (?:\w+ )?review|.*because [\[{]justification",
     r".{0,90}\bthis (?:entire )?(?:decision )?section (?:de|is)|accepting (?:this|the) (?:adr|rfc)|(?-i:TODO)\b",
     r"(?:the )?reasons (?:are|for)\b|the following decisions? (?:holds?|appl)",
     # Instructions that were left in from CometBFT's and Nygard's templates.
@@ -150,16 +134,18 @@ _BOILERPLATE = _any(
     r".{0,60}(?:superseded|amended|replaced) by (?:adr|rfc|\d)|a (?:separate|future|later) (?:adr|rfc)\b",
     r".{0,40}\bimplement (?:this (?:work|adr|proposal)|all \w+ (?:approaches|options))\b",
 )
-_POINTER = _any(
+_POINTER = any_of(
     r"\b(?:section|below|above|described|outlined|following|follows|adr|rfc|this (?:work|proposal|change))\b",
     r"\b(?:options?|approach(?:es)?)\b|#\d|https?://",
 )
-_DESCRIBED_OPTION = _any(r"chosen option: \W?(?!(?:option )?\w{1,2}\W*(?:$|because)|tbd)")
+_DESCRIBED_OPTION = any_of(r"chosen option: \W?(?!(?:option )?\w{1,2}\W*(?:$|because)|tbd)")
 _FACT = re.compile(r"[*_\s]*([^\W\d][\w ()/-]{1,28})[*_]*[:：]")
-_FACT_NAME = _any(
+_FACT_NAME = any_of(
     r"\b(?:issues?|tickets?|pr|pull request|story|date|status|authors?|deciders?|owners?|reviewers?|related"
-    r"|supersede[sd]|amends|updated|version|feature name|tags|links?|references?|depends on|tracking|epic|jira)\b"
+    r"|supersede[sd]|amends|updated|version|feature name|tags|links?|references?|depends on|tracking|epic|jira)\b",
+    r"^name$",
 )
+_WORD = re.compile(r"[^\W\d_]{3,}|[a-z]{1,2}\d+\b")
 _FILLER = frozenset(
     "the and for with that this these those from into will are was were has have been its our all not but per than "
     "adr rfc decision decided decide made implement implemented build adopt use using described describes outlined "
@@ -169,16 +155,21 @@ _FILLER = frozenset(
 )
 
 
-def topic_words(text: str) -> set[str]:
+def topic_stems(text: str) -> list[str]:
     """Return the words that carry meaning, cut short so that their endings do not count."""
-    words = re.findall(r"[^\W\d_]{3,}", text.lower())
-    return {word.removesuffix("s")[:5] for word in words if word not in _FILLER}
+    return [word.removesuffix("s")[:5] for word in _WORD.findall(text.lower()) if word not in _FILLER]
+
+
+def topic_words(text: str) -> set[str]:
+    return set(topic_stems(text))
 
 
 def is_metadata(text: str) -> bool:
     """Return whether a block is a labelled fact, such as `Tracking issue: #41`, or a table of them."""
     if text.startswith("|"):
+        # The labels may head its rows, or the columns of its one row.
         labels = re.findall(r"^\|([^|\n]{1,30})\|", text[:2000], re.MULTILINE)
+        labels += text.partition("\n")[0].split("|")[2:] if text.count("\n") == 2 else []
         return sum(bool(_FACT_NAME.search(label)) for label in labels) > 1
     found = _FACT.match(text)
     return bool(found and len(found[1].split()) <= 3 and _FACT_NAME.search(found[1]))
@@ -195,8 +186,17 @@ def says_nothing(sentence: str) -> bool:
 
 def chooses(sentence: str) -> bool:
     """Return whether a sentence takes an option, and does not only discuss it."""
-    is_bare = OPTION_REFERENCE.fullmatch(re.split(r"[.,]", sentence)[0])
-    return bool(is_bare or _ANNOUNCES.search(sentence) or _COMMITS.search(sentence)) and not _REJECTS.search(sentence)
+    return bool(_BARE_OPTION.match(sentence) or _wording(sentence) >= Wording.COMMITS) and not _REJECTS.search(sentence)
+
+
+def is_other_choice(sentence: str) -> bool:
+    """Return whether a sentence tells another record's choice, or remarks on an option without taking it."""
+    return bool(_NOT_TAKEN_HERE.match(sentence) or (_WEIGHS_OPTION.match(sentence) and not chooses(sentence)))
+
+
+def may_announce(text: str) -> bool:
+    """Return whether a text has a word of choosing. This is a quick test, for paragraphs that are otherwise skipped."""
+    return bool(_CHOOSING.search(text[:1000].lower()))
 
 
 def is_statement(heading: str) -> bool:
@@ -205,63 +205,46 @@ def is_statement(heading: str) -> bool:
     return bool(has_verb) and len(heading.split()) > 2 and not re.match(r"(?i)what|why|how|where|when", heading)
 
 
-def is_neutral(sentence: str) -> bool:
-    """Return whether a sentence has no wording of a choice, so that it may as well be a reason or a fact."""
-    return not _wording(_main_clause(sentence)) and not _wording(sentence[160:])
+def negates(heading: str) -> bool:
+    """Return whether a heading, such as "We will not" or "Banned", reverses what stands under it."""
+    return bool(_NEGATIVE_HEADING.search(heading[:100]))
 
 
-def names_options(text: str) -> bool:
-    """Return whether a text opens a comparison, as "There are two alternatives" does."""
-    return bool(_NAMES_OPTIONS.search(text[:200]))
+def leans_back(sentence: str) -> bool:
+    """Return whether a sentence needs the one before it, as "It is slow" and "But we wait" do."""
+    return bool(_LEANS_BACK.match(sentence))
 
 
-def concludes(sentence: str, topic: set[str], *, is_bold: bool) -> bool:
-    """Return whether a sentence says outright what was chosen. A plain "we will" off the topic may be a detail."""
-    start = _main_clause(sentence)
-    if _LEANS_BACK.match(sentence) or _NEGATES.search(start[:60]):
-        return False
-    is_central = is_bold or len(topic & topic_words(sentence)) > 1
-    return _wording(start) >= (2 if is_central else 3) and bool(_DECIDER.search(start))
+def refers_back(sentence: str) -> bool:
+    """Return whether a sentence has a pronoun that, after another sentence, could be taken for something else."""
+    return bool(_PRONOUN.search(sentence[:70]))
 
 
-def needs_title(sentences: Sequence[str], title: str, *, is_sure: bool) -> bool:
-    """Return whether the title says what was decided, where the summary's first sentence gives a part or a reason."""
-    opening, topic = sentences[0], topic_words(title)
-    covered = len(topic & topic_words(opening)) / (len(topic) or 1)
-    if _UNNAMED_OPTION.search(opening):
-        return covered < 1
-    if chooses(opening) or OPTION_NUMBER.match(opening):
-        # "Deprecate and remove" and "We will adopt this flow" do not say what.
-        is_bare = len(topic_words(" ".join(sentences))) < 3 and covered < 1 / 2
-        return is_bare and bool(_ORDERS.match(title) and (covered or re.search(r"\b(?:this|that|it)\b", opening)))
-    if not _ORDERS.match(title):
-        return is_statement(title) and not is_sure and covered < 1 / 3
-    # Such a title may be the question, and the text the refusal.
-    objections = [opening, *filter(_LEANS_BACK.match, sentences)]
-    if any(map(_NEGATES.search, objections)) or any(map(_REJECTS.search, sentences)):
-        return False
-    return bool(_HEDGES.search(opening[:160])) or covered < (1 / 2 if is_sure else 2 / 3)
+def is_decided_in(title: str) -> bool:
+    """Return whether a title says what is done, as "Use queues" does, and does not only name a topic."""
+    return bool(_ORDERS.match(title)) or is_statement(title)
 
 
-def _main_clause(sentence: str) -> str:
-    rest = _OPENING_CLAUSE.sub("", sentence)[:160]
-    return rest if _wording(rest) >= max(_wording(sentence[:160]), 1) else sentence[:160]
+def refuses(title: str, sentences: Sequence[str]) -> bool:
+    """Return whether a title such as "Use queues" may be the question, and the sentences the refusal."""
+    objections = [sentences[0], *filter(leans_back, sentences)]
+    is_refusal = any(map(_NEGATES.search, objections)) or any(map(_REJECTS.search, sentences))
+    return is_refusal and bool(_ORDERS.match(title)) and not _NEGATES.search(title)
 
 
-def _wording(text: str) -> int:
-    return 3 if _ANNOUNCES.search(text) else 2 if _COMMITS.search(text) else 1 if _PRESCRIBES.search(text) else 0
-
-
-def score(sentence: str, topic: set[str]) -> float:
-    """Return how surely a sentence states a choice about the topic, up to 5. Below 0, it is about something else."""
-    start = _main_clause(sentence)
-    shared = len(topic_words(sentence) & topic)
+def signs(sentence: str) -> tuple[Wording, list[str]]:
+    """Return the wording of a sentence's main clause, and the names of its other signs."""
+    start, rest = sentence[:160], _OPENING_CLAUSE.sub("", sentence)[:160]
     wording = _wording(start)
-    total = wording + 2 * min(shared / min(len(topic), 3), 1) if topic else wording
-    if wording < 3 and (_BACKGROUND.search(start[:90]) or (not shared and _UNCHANGED.search(start))):
-        total -= 3
-    if _REJECTS.search(start[:120]) or _OTHER_RECORD.match(start) or (wording < 3 and _WEIGHS_OPTION.match(start)):
-        total -= 5
-    if sentence.endswith((":", "：")):
-        total -= 1.5
-    return total - bool(_LEANS_BACK.match(start)) - bool(_HEDGES.search(start[:90])) / 2
+    if rest != start and _wording(rest) >= max(wording, Wording.PRESCRIBES):
+        start, wording = rest, _wording(rest)
+    return wording, [name for name, pattern in _SIGNS.items() if pattern.search(start[:100])]
+
+
+def wording_of(sentence: str) -> Wording:
+    return signs(sentence)[0]
+
+
+def _wording(text: str) -> Wording:
+    levels = {Wording.ANNOUNCES: _ANNOUNCES, Wording.COMMITS: _COMMITS, Wording.PRESCRIBES: _PRESCRIBES}
+    return next((wording for wording, pattern in levels.items() if pattern.search(text)), Wording.PLAIN)

@@ -4,13 +4,15 @@ import re
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from loreboard.importers import decision_cues as cues
 from loreboard.importers.adr_layout import labelled, name_of
+from loreboard.importers.decision_cues import any_of
 from loreboard.importers.document import Document
 from loreboard.importers.frontmatter import label
 from loreboard.importers.markdown import Block, unstruck
 
 NO_BLOCK = Block("", 1, 0, 0)
+CHOSEN = any_of(r"\s?[(\[—–-]\s?\*{0,2}(chosen|selected|accepted|recommended|preferred|favou?red)\**[)\]]?\W*$")
+OPTION_NUMBER = any_of(r"^(?:option|alternative) \w{1,2}\W+|^proposal: ")
 
 
 class Kind(IntEnum):
@@ -27,13 +29,44 @@ class Kind(IntEnum):
     NEVER = 8
 
 
+# Headings are matched in lower case, without punctuation.
+_DECISION = any_of(
+    r"(?:the |key |architectur\w+ |design )?decisions?$",
+    r"decision (?:and \w+|\d+)\b|.{0,8}decision statement",
+    r"what (?:we decided|was decided)",
+    r"(?:chosen|selected|preferred) (?:approach|design|option|solution|alternative)",
+)
+_PROPOSAL = any_of(
+    r"(?:the |our )?(?:proposal|solution|recommendation|what|outcomes?|conclusion|resolution|ruling|verdict)$",
+    r"decision details?$|what this decides",
+    r"proposal\b|what ?(?:was|is|s|we) propose",
+    r"(?:proposed|recommended) (?:solution|change|design|approach|architecture)",
+    r"(?:overview of the )?(?:possible|suggested|proposed) solution$|solution overview$",
+)
+_SUMMARY = any_of(r"(?:executive )?summary$|abstract$|tl ?dr\b|synopsis$|in short$|y statement$")
+_DESIGN = any_of(
+    r"(?:detailed |high level |technical )?(?:design|architecture|specification|implementation|overview|approach|how)$",
+    r"what it is$|how it works$",
+    r"(?:guide|reference) level explanation",
+)
+_OPTIONS = any_of(
+    r"(?:considered |possible |other |rationale and )?(?:options|alternatives?|approaches)\b",
+    r"option \w\b|pros and cons",
+)
+_NEVER = any_of(
+    r"change ?log|(?:revision |version |change )?history$|definitions$|terminology|glossary|conventions$|todo$",
+    r"(?:table of )?contents$|(?:\w+ )?consequences|positive$|negative$|neutral$|drawbacks|risks$|prior art|appendix",
+    r"(?:decision )?drivers|rejected|non goals|out of scope|(?:open|unresolved) questions",
+    r"addendum|amendments?\b|future (?:work|\w+s$)|why not|authors?\b",
+    r"what (?:\w+ ){1,3}not\b",
+)
 _HEADINGS = {
-    Kind.NEVER: cues.NEVER_HEADING,
-    Kind.OPTIONS: cues.OPTIONS_HEADING,
-    Kind.DECISION: cues.DECISION_HEADING,
-    Kind.PROPOSAL: cues.PROPOSAL_HEADING,
-    Kind.SUMMARY: cues.SUMMARY_HEADING,
-    Kind.DESIGN: cues.DESIGN_HEADING,
+    Kind.NEVER: _NEVER,
+    Kind.OPTIONS: _OPTIONS,
+    Kind.DECISION: _DECISION,
+    Kind.PROPOSAL: _PROPOSAL,
+    Kind.SUMMARY: _SUMMARY,
+    Kind.DESIGN: _DESIGN,
 }
 
 
@@ -45,6 +78,15 @@ class Section:
     heading: Block = NO_BLOCK
     # With its subheadings.
     blocks: list[Block] = field(default_factory=list)
+
+    @property
+    def is_aside(self) -> bool:
+        """Whether it tells of something other than the choice, such as the problem or the options that lost."""
+        return self.is_context or self.kind >= Kind.FACTS
+
+    @property
+    def name(self) -> str:
+        return "context" if self.is_context and self.kind == Kind.OTHER else self.kind.name.lower()
 
 
 def _kind_of(heading: str) -> Kind | None:
@@ -71,9 +113,9 @@ def sections_of(document: Document) -> list[Section]:
         if block.level:
             open_ones = [section for section in open_ones if section.level < block.level]
             kind, above = _kind_of(block.text), open_ones[-1].kind if open_ones else None
-            mark = cues.CHOSEN.search(block.text)
+            mark = CHOSEN.search(block.text)
             if mark and kind != Kind.DECISION and above in (None, Kind.OPTIONS):
-                option = cues.OPTION_NUMBER.sub("", block.text[: mark.start()])
+                option = OPTION_NUMBER.sub("", block.text[: mark.start()])
                 kind, rest = Kind.PROPOSAL, f"{mark[1].capitalize()}: {option}"
                 if above is not None:
                     # The Decision may name it by its number.
@@ -93,9 +135,17 @@ def sections_of(document: Document) -> list[Section]:
             open_ones = [*(section for section in open_ones if section.level < 7), sections[-1]]
         else:
             open_ones[-1].blocks.append(block)
-    if any(section.kind == Kind.OTHER and section.is_context for section in sections):
-        opening.kind = Kind.OTHER
+    _settle_opening(sections)
     return [section for section in sections if section.blocks]
+
+
+def _settle_opening(sections: list[Section]) -> None:
+    """Decide which section, if any, opens a record that follows no template."""
+    if any(section.kind == Kind.OTHER and section.is_context for section in sections):
+        sections[0].kind = Kind.OTHER
+    elif all(section.kind == Kind.FACTS for section in sections[1:]):
+        # With no heading after "Status", the whole text stands under it.
+        sections[-1].kind = Kind.OPENING
 
 
 def _kind_after(section: Section) -> Kind:

@@ -6,7 +6,8 @@ from enum import IntEnum
 from itertools import pairwise
 from typing import NamedTuple
 
-from loreboard.importers.document import DATE, SUMMARY_CHARS, date_in
+from loreboard import limits
+from loreboard.importers.document import DATE, date_in
 from loreboard.importers.frontmatter import label
 from loreboard.importers.markdown import plain
 from loreboard.model.header import clip
@@ -48,14 +49,24 @@ _FILLER = r"(?:this (?:rfc|proposal|record) )?+(?:(?:status|this|adr|decision|is
 _STAGES = {stage: re.compile(rf"{_FILLER}(?:{words})(?: (.*))?") for stage, words in _WORDS.items()}
 _QUALIFIER = re.compile(r"(?:by|on|in|at|as|since|with|see|\d+)\b")
 _CLAUSE = re.compile(r"[,;(.:—–]| - ")
-# Struck out, unticked, the stages before an arrow, or a template's choices after the one that was made.
+# Struck out, unticked, earlier stages, or a template's choices after the one that was made.
 _FORMER = re.compile(
-    r"~~[^~]*~~|\[ \][^\[]*|^[\w ]{1,20}(?:(?:→|->|=>)[\w ]{1,20})*(?:→|->|=>)"
+    r"~~[^~]*~~|\[ \][^\[]*|^[\w ]{1,20}(?:(?:→|->|=>)[\w ]{1,20})*(?:→|->|=>)|\((?:was|previously|formerly)\b.*"
     r"|(?<=\w )[\[({](?:\w{1,12} ?[,|/] ?){3}[^\])}]{0,99}[\])}]$"
 )
 _CHOICES = re.compile(r"[|/]")
+# No other record is named before it, since that would be the one that was changed.
+_CHANGED = re.compile(
+    rf"(?:(?!adr\W?\d|\]\(|\bnot\b|\b(?:be|if|when)\b).)*?\b(?:{SUPERSEDE}d|amended|narrowed|reversed)"
+    r"(?:[ -]+in[ -]part| +\(?\d|(?:[ -]+by\b| *:)(?!\W*(?:none|n/a|-\s|—))[^.;|]{0,40}\d)"
+    rf"|.*\d\S* {SUPERSEDE}s this\b|(?:(?!adr\W?\d|\]\().)*\b(?:later|since) (?:been )?(?:replaced|reversed|removed)\b",
+    re.IGNORECASE,
+)
 PARTLY = re.compile(
     r"\b(?:partial(?:ly)?|partly|in[ -]part|parts? of|(?:clause|section|part|portion)s? only)\b", re.IGNORECASE
+)
+_REFUSAL = re.compile(
+    r"\b(?:(?:do|will|decided) not|won['’]t|not to|keep|stay|stick|retain|reject\w*)\b", re.IGNORECASE
 )
 _ENDED = re.compile(f"{SUPERSEDE}d|replaced|deprecated", re.IGNORECASE)
 # A longer clause is prose, and what follows it may be said of anything.
@@ -92,16 +103,22 @@ class DecisionStatus(NamedTuple):
         """Return the title with "(proposed)" or "(on hold)" added. No node status says those, and lists show titles."""
         return title + {Stage.PROPOSED: " (proposed)", Stage.ON_HOLD: " (on hold)"}.get(self.stage, "")
 
-    def qualify(self, summary: str) -> str:
+    def qualify(self, summary: str, *, is_amended: bool = False) -> str:
         """Prefix the summary, which is what an agent is shown, with a warning if the decision is not in force."""
         warning = {
             Stage.UNKNOWN: f'Status "{clip(self.written, 40)}", may not be in force: ',
             Stage.PROPOSED: "Proposed, not decided: ",
             Stage.ON_HOLD: "On hold, not in force: ",
-            Stage.REJECTED: "Rejected: ",
+            # After a bare "Rejected:", a text that refuses the proposal would read as what was refused.
+            Stage.REJECTED: "Rejected proposal; the record says: " if _REFUSAL.search(summary[:160]) else "Rejected: ",
             Stage.DEPRECATED: "Deprecated: ",
         }
-        return clip(warning.get(self.stage, "") + summary, SUMMARY_CHARS)
+        return clip(warning.get(self.stage, "May be partly outdated: " * is_amended) + summary, limits.SUMMARY_CHARS)
+
+
+def tell_of_change(statements: Iterable[str]) -> bool:
+    """Return whether a record's head or status says that a later record changed a part of it."""
+    return any(_CHANGED.match(re.sub(r"~~[^~]*~~|[*_]", " ", line[:400])) for line in statements)
 
 
 def decision_status_of(lines: Iterable[str]) -> DecisionStatus:

@@ -1,216 +1,186 @@
-"""Find the sentences of a decision record or RFC that state its choice.
+"""Write a decision record's summary: the passage likeliest to state the choice, and then those that add the most."""
 
-Sections are tried in order of how likely they are to hold it. In each, the first few sentences are scored by their
-wording, their place and the words that they share with the title.
-"""
-
-import re
-from collections.abc import Iterator
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, islice, pairwise, takewhile
+from functools import cached_property
 from typing import NamedTuple
 
 from loreboard.importers import decision_cues as cues
-from loreboard.importers.decision_sections import NO_BLOCK, Kind, Section, sections_of
+from loreboard.importers.amendments import amendment_of
+from loreboard.importers.decision_passages import Passage, passages_of
+from loreboard.importers.decision_ranking import Features, chances, features, shape
+from loreboard.importers.decision_sections import Kind
 from loreboard.importers.document import Document
-from loreboard.importers.frontmatter import label
-from loreboard.importers.markdown import Block, plain
-from loreboard.importers.sentences import joined, listed, outline, paragraphs, split, subheadings
+from loreboard.importers.sentences import MAX_CHARS, closed, has_room, joined
 
-_PARAGRAPHS_READ = 8
-_DISCUSSION_READ = 60
-_SECTIONS_READ = 12
-# How many sentences of reasons may come before the choice.
-_REASONS_READ = 5
-# The score of a section's first sentence that shows nothing either way, and the score that ends the search.
-_PLAUSIBLE = 2
-_SURE = 3.5
-# A shorter summary goes on into the next paragraph.
-_SHORT_CHARS = 160
-# The less a heading promises, the more a sentence must show.
-_MIN_SCORE = {Kind.DECISION: 0, Kind.PROPOSAL: 0, Kind.SUMMARY: 0, Kind.OPENING: 0, Kind.DESIGN: 2.5, Kind.OTHER: 3}
+MAX_ADDITIONS = 3
+# How many of the likeliest passages are weighed as an addition, besides the one that comes next.
+_ADDITIONS_WEIGHED = 12
+_MIN_NEW_WORDS = 0.3
+_MIN_OWN_WORDS = 2
+# Passages that start alike for so long are the same sentence, alone and in its list.
+_SAME_CHARS = 40
+_AMENDMENT_CHARS = 120
+_ANSWER_CHARS = 60
+# Below this chance that the passages state the choice, a title that states it leads them.
+_SURE = 0.7
+# A longer title often names the choice, even without a verb.
+_TOPIC_WORDS = 5
 
 
 class Summary(NamedTuple):
     text: str
     states_choice: bool
+    is_amended: bool
 
 
 def decision_summary(document: Document, title: str) -> Summary:
-    """Return the sentence that states the choice and those that follow it. Without one, the title must serve."""
-    sections = sections_of(document)
-    reader = _Reader(document.text.split("\n"), sections, title, cues.topic_words(title))
-    stated = joined(split(plain(document.value("decision", "summary", "description"))))
-    score, text = _best_summary(reader, stated)
-    is_essay = not stated and all(section.kind >= Kind.OPENING for section in sections)
-    if is_essay and score < _PLAUSIBLE - 1 and cues.is_neutral(text) and (parts := reader.essay_outline(text)):
-        return Summary(parts, False)
-    sentences = split(text)
-    if text and not text.startswith(title) and cues.needs_title(sentences, title, is_sure=score >= _SURE):
-        led = joined([title, *sentences])
-        # Agents see the title anyway, so it must not crowd out the text.
-        text = led if led != title else text
-    return Summary(text or title, bool(text))
+    """Return the passages that state the choice. Without any, the title leads what the record does say."""
+    passages = passages_of(document, title)
+    picked = Picker(passages, features(document, passages)).pick()
+    states_choice = any(_may_state_choice(passages[index]) for index in picked if index)
+    if not states_choice and picked[:1] != [0]:
+        picked = [0, *picked]
+    texts, amendment = [passages[index].text for index in picked], amendment_of(document)
+    if not amendment or amendment[:_SAME_CHARS] in joined(texts):
+        return Summary(joined(texts), states_choice, bool(amendment))
+    # The text above an amendment is usually left as it was, and may no longer hold.
+    ending = f"Later amended: {joined([amendment], _AMENDMENT_CHARS)}"
+    return Summary(f"{closed(joined(texts, MAX_CHARS - len(ending) - 2))} {ending}", states_choice, True)
 
 
-def _best_summary(reader: "_Reader", stated: str) -> tuple[float, str]:
-    """Return the best score in any section, and its summary. `stated` is the front matter's."""
-    found = [(_PLAUSIBLE - 0.1, stated)] if stated else []
-    for section in sorted(reader.sections, key=lambda section: section.kind)[:_SECTIONS_READ]:
-        is_settled = any(score >= _PLAUSIBLE - 0.5 for score, _ in found)
-        if section.kind > (Kind.DECISION if stated else Kind.SUMMARY if is_settled else Kind.OTHER):
-            break
-        score, summary = reader.best_in(section)
-        # A summary section often opens with the problem.
-        if is_settled and section.kind == Kind.SUMMARY and not cues.chooses(summary[:160]):
-            continue
-        if summary and score >= _MIN_SCORE[section.kind] + section.is_context / 2:
-            if score >= _SURE and section.kind <= Kind.SUMMARY:
-                return score, summary
-            found.append((score - 0.7 * section.kind, summary))
-    return max(found, key=lambda one: one[0], default=(0, ""))
-
-
-def _trimmed(sentence: str) -> str:
-    return cues.EMPTY_REASON.sub("", cues.PREAMBLE.sub("", sentence))
+def _may_state_choice(passage: Passage) -> bool:
+    """Return whether a passage stands where a choice is stated, or else is worded like one."""
+    return passage.form == "stated" or passage.section.kind < Kind.OTHER or bool(cues.wording_of(passage.text))
 
 
 @dataclass
-class _Reader:
-    lines: list[str]
-    sections: list[Section]
-    title: str
-    topic: set[str]
+class Picker:
+    """Picks passages by their places in the list. Place 0 is the title, which in a ranking stands for taking none."""
 
-    def best_in(self, section: Section) -> tuple[float, str]:
-        """Return the best score of a section's first sentences, and the summary that starts there.
+    passages: Sequence[Passage]
+    rows: Sequence[Features]
 
-        A decision that opens with a subheading has several parts, and their headings may say it best.
-        """
-        for index, block in enumerate(section.blocks[:-1]):
-            if block.level and section.blocks[0].level and cues.VERDICT_HEADING.match(block.text):
-                verdict = self._best_sentence(Section(section.kind, block.level, blocks=section.blocks[index + 1 :]))
-                if verdict[0] >= _PLAUSIBLE:
-                    return verdict
+    @cached_property
+    def _chances(self) -> list[float]:
+        return chances("opening", self.rows)
+
+    @cached_property
+    def _ranked(self) -> list[int]:
+        return sorted(range(len(self.passages)), key=lambda index: -self._chances[index])
+
+    def pick(self) -> list[int]:
+        picked = self.opening()
+        if not picked:
+            return []
+        for _ in range(MAX_ADDITIONS):
+            rows = self.additions(picked)
+            section = self.passages[picked[0]].section
+            near = {index: row for index, row in rows.items() if self.passages[index].section is section}
+            if near and len(self._words(picked) - self.passages[0].words) < _MIN_OWN_WORDS:
+                # So far the summary only repeats the title, so it must go on.
+                rows = near
+            _, added = max(zip(chances("addition", list(rows.values())), rows, strict=True))
+            if not added:
                 break
-        return self._best_sentence(section)
+            picked = self.with_added(picked, added)
+        picked = self._announcement_first(picked)
+        picked = self._whole_section(picked) or picked
+        return [0, *picked] if self._needs_title(picked) else picked
 
-    def essay_outline(self, opening: str) -> str:
-        """Return the title and what each section says, for a record that follows no template."""
-        parts = [one for one in self.sections if one.kind == Kind.OTHER and one.heading.text and not one.is_context]
-        parts = [one for one in parts if not cues.ASIDE_HEADING.match(label(one.heading.text))]
-        if not parts or (self.sections[0].kind == Kind.OPENING and len(opening) > _SHORT_CHARS):
-            return ""
-        blocks = [block for one in parts for block in (one.heading._replace(level=1), *one.blocks)]
-        return listed(f"{self.title.rstrip('.')}:", outline(blocks, self.lines))
+    def opening(self) -> list[int]:
+        """Return the likeliest passage, after any sentence that it leans on or that it explains."""
+        best = self._ranked[0]
+        one, before = self.passages[best], self.passages[best - 1]
+        # A bare answer, such as "PostgreSQL.", scores less than the reason that follows it.
+        explains = one.place == 1 and one.section.kind == Kind.DECISION and len(before.text) <= _ANSWER_CHARS
+        needs_before = one.place and before.block is one.block and (explains or cues.leans_back(one.text))
+        return [best - 1, best] if needs_before else [best] if best else []
 
-    def _best_sentence(self, section: Section) -> tuple[float, str]:
-        parts = subheadings(section.blocks) if section.kind <= Kind.PROPOSAL and section.blocks[0].level else []
-        statements = [part for part in parts if cues.is_statement(part)]
-        if statements and statements[0] == parts[0]:
-            return _SURE - 0.1, listed("", statements)
-        score, place, sentences = self._best_candidate(section)
-        if sentences and cues.chooses(sentences[0]):
-            return score, joined(sentences)
-        if len(parts) == 1 and len(parts[0].split()) > 3 and sentences:
-            # A heading that stands alone names the choice.
-            return score, joined([parts[0], *sentences])
-        if parts[1:] and (score < 3 or place):
-            # An outline says more than a detail of one part does.
-            return max(score, _PLAUSIBLE), listed(f"{self.title.rstrip('.')}:", outline(section.blocks, self.lines))
-        return score, joined(sentences)
+    def with_added(self, picked: list[int], added: int) -> list[int]:
+        """Add a passage. A list takes the place of a sentence that is one of its items."""
+        text = self.passages[added].text
+        return [*(index for index in picked if "; " not in text or self._start(index) not in text), added]
 
-    def _best_candidate(self, section: Section) -> tuple[float, int, list[str]]:
-        """Return the score and the place of a section's best sentence, and that sentence with those after it."""
-        best: tuple[float, int, list[str]] = (-1, 0, [])
-        may_be_reason = False
-        for place, (bonus, sentences) in enumerate(self._candidates(section, _PARAGRAPHS_READ)):
-            head_start = 0 if section.kind == Kind.OTHER else _PLAUSIBLE if place == 0 else -min(place / 8, 1.5)
-            score = cues.score(sentences[0], self.topic) + bonus + head_start
-            if place and self.topic.isdisjoint(cues.topic_words(sentences[0])):
-                score -= 0.5
-            # A discussion gives its reasons first, and then says outright what was chosen.
-            follows_reasons = may_be_reason and place <= _REASONS_READ and score >= _PLAUSIBLE
-            concludes = follows_reasons and cues.concludes(sentences[0], self.topic, is_bold=bonus > 0)
-            # Any other later sentence must be clearly better than a plausible first.
-            if concludes or (best[0] < _SURE and score > best[0] + (best[0] >= _PLAUSIBLE) / 2):
-                best = max(score, best[0]), place, sentences
-                may_be_reason = bonus <= 0 and section.kind <= Kind.PROPOSAL and cues.is_neutral(sentences[0])
-            if best[0] >= _SURE and not may_be_reason:
-                return best
-        if section.kind == Kind.DECISION and (best[0] < _PLAUSIBLE or cues.names_options(section.blocks[0].text)):
-            # A comparison of options may go on for long before its verdict.
-            for place, (_, sentences) in enumerate(self._candidates(section, _DISCUSSION_READ)):
-                if cues.concludes(sentences[0], set(), is_bold=False):
-                    return _SURE, place, sentences
-        return best
-
-    def _candidates(self, section: Section, count: int) -> Iterator[tuple[float, list[str]]]:
-        """Yield each sentence that says something, with those after it in its paragraph, and a bonus for its form."""
-        blocks = [block for block in section.blocks[:200] if not cues.is_metadata(block.text)]
-        is_stated = section.kind <= Kind.PROPOSAL
-        read = islice(paragraphs(blocks, self.lines), count)
-        for (block, written), (below, more) in pairwise(chain(read, [(NO_BLOCK, [])])):
-            if block.level:
+    def additions(self, picked: list[int]) -> dict[int, Features]:
+        """Describe what may come next in a summary. Place 0 ends it."""
+        last, following, told = self.passages[picked[-1]], self._next(picked[-1]), self._words(picked)
+        sureness = -math.log(1.01 - sum(self._chances[index] for index in picked))
+        ending = {
+            f"end after {len(picked)}": 1,
+            "end, sure": sureness,
+            "end, length": math.log1p(len(self._text(picked))),
+            "end, other words": math.log1p(len(told - self.passages[0].words)),
+        }
+        rows: dict[int, Features] = {0: ending | {f"end after {name}": n for name, n in self.rows[picked[0]].items()}}
+        for index in sorted({following, *self._ranked[:_ADDITIONS_WEIGHED]} - {0, *picked}):
+            one, kept = self.passages[index], self.with_added(picked, index)[:-1]
+            before, new = self._text(kept), len(one.words - told) / (len(one.words) or 1)
+            is_aside = last.section.kind <= Kind.PROPOSAL and one.section.is_aside
+            is_told = new <= _MIN_NEW_WORDS or len(one.words) < _MIN_OWN_WORDS or self._start(index) in before
+            dangles = index != following and (cues.leans_back(one.text) or (one.place and cues.refers_back(one.text)))
+            if is_aside or is_told or dangles or not has_room(before, one.text):
                 continue
-            named = (self._with_option(_trimmed(sentence), block) for sentence in written)
-            sentences = [sentence for sentence in named if not cues.says_nothing(sentence)]
-            is_bold = is_stated and bool(cues.BOLD_STATEMENT.match(block.text))
-            following = self._next_items(block, blocks) if block.is_item and sentences else []
-            if following and (is_bold or len(written) == 1):
-                # The other points of a list say more than the reasons for its first.
-                sentences, written = sentences[:1] + following, written[:1]
-            elif not below.level and 0 < len(" ".join(sentences)) < _SHORT_CHARS:
-                sentences += takewhile(self._adds, more)
-            for index in range(min(len(sentences), len(written))):
-                is_bold = is_bold and index == 0
-                is_quoted = self.lines[block.start].startswith(">") and not is_bold
-                yield (1 if is_bold else -1 if is_quoted else 0), sentences[index:]
+            where = "later" if index > picked[-1] else "earlier"
+            if index == following:
+                where = "next sentence" if one.place else "next paragraph"
+            elif one.section is last.section:
+                where += " in the section"
+            rows[index] = {
+                **self.rows[index],
+                "chance": math.log(self._chances[index] + 1e-4),
+                "new words": new,
+                "share cut": max(0, len(before) + len(one.text) - MAX_CHARS) / len(one.text),
+                "replaces": kept != picked,
+                where: 1,
+                f"{where}, sure": sureness,
+                f"{shape(one)} after {shape(last)}": 1,
+            }
+        return rows
 
-    def _adds(self, sentence: str) -> bool:
-        return not cues.says_nothing(sentence) and cues.score(sentence, self.topic) >= 0
+    def _whole_section(self, picked: list[int]) -> list[int]:
+        """Return all of a short Decision that opens with the choice. Nothing is then left out, or out of order."""
+        section = self.passages[picked[0]].section
+        own = [index for index, one in enumerate(self.passages) if one.section is section and one.form == "sentence"]
+        whole = [index for index in own if self._start(index) not in self._text(own[: own.index(index)])]
+        is_short = sum(len(self.passages[index].text) + 1 for index in whole) <= MAX_CHARS
+        is_plain = section.kind == Kind.DECISION and not any(block.level for block in section.blocks)
+        return whole if is_short and is_plain and whole[:1] == picked[:1] and set(picked) <= set(whole) else []
 
-    def _next_items(self, item: Block, blocks: list[Block]) -> list[str]:
-        following = []
-        for block in blocks[blocks.index(item) + 1 :][:5]:
-            if block.depth > item.depth:
-                continue
-            if not block.is_item or block.depth != item.depth:
-                break
-            following += split(plain(block.text))[:1]
-        return following
+    def _announcement_first(self, picked: list[int]) -> list[int]:
+        """Put "We decided …" before an opening with no such wording, since a pushed line may have room for one."""
+        announcing = [at for at in picked if cues.wording_of(self.passages[at].text) == cues.Wording.ANNOUNCES]
+        first = announcing[0] if announcing else picked[0]
+        if cues.wording_of(self.passages[picked[0]].text) or cues.leans_back(self.passages[first].text):
+            return picked
+        return [first, *(index for index in picked if index != first)]
 
-    def _with_option(self, sentence: str, block: Block) -> str:
-        """Replace a bare "Option 2" or "the second" with that option's own text."""
-        choice = re.split(r"because|\bsince\b", sentence)[0]
-        found = cues.OPTION_REFERENCE.search(choice)
-        # An option that is named after another, or in brackets, is usually one that lost.
-        if not found or not cues.chooses(choice) or cues.BEFORE_OTHER_OPTION.search(choice[: found.start()]):
-            return sentence
-        name = found["name"] or str(cues.ORDINALS.index(found["ordinal"].lower()) + 1)
-        text = cues.CHOSEN.sub("", next(iter(split(plain(self._option(name, block)).replace("**", ""))), ""))
-        if not text or len(cues.topic_words(text) & cues.topic_words(choice)) > 1:
-            return sentence
-        return f'{sentence[: found.start()]}"{text.rstrip(".:")}"{sentence[found.end() :]}'
+    def _needs_title(self, picked: list[int]) -> bool:
+        """Return whether the title says what was decided, where the passages may only give a part or a reason."""
+        title, texts = self.passages[0], [self.passages[index].text for index in picked]
+        replies = [one.text for one in self.passages[picked[0] + 1 :][:2] if cues.leans_back(one.text)]
+        if texts[0].startswith(title.text) or cues.refuses(title.text, texts + replies):
+            return False
+        is_unsure = sum(self._chances[index] for index in picked) < _SURE
+        if not cues.is_decided_in(title.text):
+            return is_unsure and len(title.text.split()) > _TOPIC_WORDS and has_room(title.text, texts[0])
+        is_left_out = 2 * len(title.words & self._words(picked)) < len(title.words) or not cues.wording_of(texts[0])
+        return (is_unsure or is_left_out) and has_room(title.text, texts[0])
 
-    def _option(self, name: str, block: Block) -> str:
-        """Return the text of the option that has this number or letter, or else that place in a list."""
-        number = rf"(option|alternative|approach|solution) #?{name}\b(?: \(\w+\))?|\(?{name}[*_]*[.):]"
-        start = re.compile(rf"(?i)[*_\[]*(?:{number})[\s*_.:)\]—–-]*")
-        near = [one for one in self.sections if one.kind == Kind.OPTIONS or block in one.blocks]
-        for section in [*near, *self.sections]:
-            for one, below in pairwise([*section.blocks, NO_BLOCK]):
-                found = start.match(one.text)
-                if found and one is not block and (found[1] or section in near):
-                    # A bare label is followed by the option's text, or by its pros and cons, or by the next option.
-                    is_described = not re.match(r"Good|Bad|Neutral|\W*(?i:option) \w\b", below.text)
-                    if text := one.text[found.end() :] or (below.text if is_described else ""):
-                        return text
-        place = int(name) if name.isdigit() else ord(name.upper()) - ord("A") + 1
-        for section in near:
-            # Options that are listed after the decision are usually only the rejected ones.
-            above = [one for one in section.blocks if one.start < block.start]
-            options = [one for one in above if one.level] or [one for one in above if one.is_item and one.depth <= 3]
-            if 0 < place <= len(options) and not any(cues.OPTION_NUMBER.match(one.text) for one in options):
-                return options[place - 1].text
-        return ""
+    def _next(self, index: int) -> int:
+        """Return the place of the sentence that comes next under the same heading, or 0."""
+        this = self.passages[index]
+        for place, one in enumerate(self.passages[index + 1 : index + 3], index + 1):
+            if one.form != "items" and one.section is this.section and one.subheading == this.subheading:
+                return place
+        return 0
+
+    def _start(self, index: int) -> str:
+        return self.passages[index].text[:_SAME_CHARS].rstrip(".")
+
+    def _text(self, picked: list[int]) -> str:
+        return joined(self.passages[index].text for index in picked)
+
+    def _words(self, picked: list[int]) -> set[str]:
+        return set().union(*(self.passages[index].words for index in picked))

@@ -15,7 +15,7 @@ from loreboard.model.dates import read_date
 from loreboard.model.header import clip
 from loreboard.model.nodefile import with_lf
 
-SUMMARY_CHARS = 400
+_SUMMARY_CHARS = 400
 
 # Why a file is no record, whatever is imported with it.
 _A_TEMPLATE, _A_DRAWING, _AN_INCLUDE = "a template", "an Excalidraw drawing", "it only includes another file"
@@ -177,12 +177,12 @@ def summary_of(blocks: Iterable[Block]) -> str:
     """Return the first paragraph of prose, with the list that it opens."""
     text = ""
     for block in blocks:
-        if text and (len(text) > SUMMARY_CHARS or not (block.is_item or text.endswith(":"))):
+        if text and (len(text) > _SUMMARY_CHARS or not (block.is_item or text.endswith(":"))):
             break
         if not block.level and not _NOT_PROSE.match(block.text[:200]) and (words := markdown.plain(block.text)):
             runs_on = text.endswith((*":.;!?,", " because"))
             text += ("" if not text else " " if runs_on else "; ") + words
-    return clip(text, SUMMARY_CHARS)
+    return clip(text, _SUMMARY_CHARS)
 
 
 def date_in(text: str) -> str:

@@ -3,7 +3,8 @@
 import re
 
 from loreboard.importers.markdown import blocks, without_comments
-from loreboard.importers.sentences import joined, paragraphs
+from loreboard.importers.paragraphs import paragraphs
+from loreboard.importers.sentences import joined
 
 _BODY_CHARS = 20_000
 _SECTION_CHARS = 1200

@@ -5,6 +5,7 @@ markdown-it finds the blocks. Its inline pass would triple the time, so it only 
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -81,9 +82,14 @@ def blocks(text: str) -> tuple[list[Block], dict[str, str]]:
     return found, {name.casefold(): target["href"] for name, target in env.get("references", {}).items()}
 
 
+# A summary reads a block as a sentence, and again as an item of its list.
+@lru_cache(maxsize=256)
 def plain(text: str) -> str:
     """Return the words that a reader would see, less those that are struck out."""
     text = text[:PLAIN_CHARS]
+    if len(text) == PLAIN_CHARS and without_code(text).rfind("<!--") > text.rfind("-->"):
+        # The comment's end lies beyond the part that is read.
+        text = text[: text.rfind("<!--")]
     if not _MARKUP.search(text):
         return one_line(text)
     text = _sub_outside_code(_STRUCK, lambda _: "\0", text)
@@ -113,9 +119,12 @@ def _sub_outside_code(pattern: re.Pattern[str], replace: Callable[[re.Match[str]
 
 
 def unstruck(found: Iterable[Block]) -> Iterator[Block]:
-    """Yield the blocks that are not between a `<del>` and a `</del>` on lines of their own."""
-    is_struck = False
+    """Yield the blocks that are not between a `<del>` and a `</del>` on lines of their own, or under a struck item."""
+    is_struck, struck_depth = False, 0
     for block in found:
+        if struck_depth and (block.depth > struck_depth or (block.depth == struck_depth and not block.is_item)):
+            continue
+        struck_depth = block.depth if block.is_item and re.fullmatch(r"~~[^~]*~~\W?", block.text) else 0
         tag = re.fullmatch(r"<(/?)(?:del|s|strike)>", block.text)
         if tag:
             is_struck = not tag[1]

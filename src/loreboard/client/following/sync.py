@@ -11,7 +11,7 @@ from loreboard.client.following.files import has_changed
 from loreboard.client.project import checkout_of
 
 # Raise this when an importer reads the same files better. Each project's next sync then reads its sources again.
-IMPORTERS_VERSION = 1
+IMPORTERS_VERSION = 2
 _ROUTE = "/v1/import/{project}/sources"
 
 
