@@ -120,6 +120,7 @@ def test_only_the_chosen_option_is_given_by_its_own_text(decision, summary):
     "decision",
     [
         "TBD",
+        "[Describe the option].",
         "See ADR-7.",
         "Chosen option: Option 9",
         "~~We will poll.~~",
@@ -175,6 +176,7 @@ def test_an_amended_record_warns_and_gives_its_latest_amendment(later):
         ("amended-in-part by [0009](0009-timers.md)", "May be partly outdated: "),
         ("Accepted\n\n**Amended by** ADR 9", "May be partly outdated: "),
         ("Accepted\n\n> The wizard was later replaced by one page.", "May be partly outdated: "),
+        ("Superseded by ADR-9", ""),
         ("Accepted\n\nSuperseded by: none (as of 2026)", ""),
         ("Accepted\n\nRelated: ADR-3 (superseded by ADR-9)", ""),
         ("Accepted, and may be amended by ADR-9", ""),

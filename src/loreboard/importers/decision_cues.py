@@ -120,7 +120,7 @@ _SIGNS = {
 _BOILERPLATE = any_of(
     r"\W*(?:tbd|tbc|tba|todo|n/a|wip|pending|none|undecided|to be (?:decided|determined|done))(?:\W*$|\s?[:(.—–-])",
     r"\W*(?:accepted|proposed|approved|rejected|implemented|draft)\W*(?:$|(?:on|by)\b|\d)",
-    r".*(?:\brfc[ -]?2119\b|\bkey ?words\b.{0,20}must)|[^:]*\?$|\{.*\}\W*$|\W*\d{4}-\d\d-\d\d",
+    r".*(?:\brfc[ -]?2119\b|\bkey ?words\b.{0,20}must)|[^:]*\?$|(?:\{.*\}|\[[^\]]*\])\W*$|\W*\d{4}-\d\d-\d\d",
     r"(?:see|refer to|related to|cf|discussed in|tracked in|tracking (?:issue|ticket))\b|\(.*\)\.?$",
     r"(?:this|the following|the next) section\b|the following is a summary",
     r"(?:the decision has |the )?\w+ (?:sub-)?(?:decisions|components|parts)(?:\.$|,? (?:\w+ )?below)|specifics follow",

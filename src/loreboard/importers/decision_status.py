@@ -112,6 +112,8 @@ class DecisionStatus(NamedTuple):
             # After a bare "Rejected:", a text that refuses the proposal would read as what was refused.
             Stage.REJECTED: "Rejected proposal; the record says: " if _REFUSAL.search(summary[:160]) else "Rejected: ",
             Stage.DEPRECATED: "Deprecated: ",
+            # A digest names the record that replaced it.
+            Stage.SUPERSEDED: "",
         }
         return clip(warning.get(self.stage, "May be partly outdated: " * is_amended) + summary, limits.SUMMARY_CHARS)
 
