@@ -75,6 +75,18 @@ def test_a_supersession_is_read_wherever_the_head_states_it(head):
 
 
 @pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        (with_status("Accepted, later deprecated"), "superseded"),
+        (f"# Poll\n\nPlease note that this ADR was overruled in 2026.{SECTIONS}", "superseded"),
+        (with_status(f"Rejected\n\nSuperseded by {NEWER}"), "rejected"),
+    ],
+)
+def test_a_record_has_the_status_in_which_it_ended(text, status):
+    assert older(text)[0] == status
+
+
+@pytest.mark.parametrize(
     ("name", "head", "status"),
     [
         (
@@ -132,3 +144,10 @@ def test_pages_beside_and_below_a_log_are_named_and_skipped():
     reading = read(records | pages)
     assert {record.origin for record in reading.records} == set(records)
     assert {problem.origin for problem in reading.problems if problem.cause.startswith("skipped")} == set(pages)
+
+
+@pytest.mark.parametrize("status", ["Deployed", "Living", "To be implemented"])
+def test_a_table_whose_head_is_its_first_fact_gives_that_status(status):
+    table = f"| Status | {status} |\n|-|-|\n| Date | 2026-03-02 |\n| Reviewers | - |"
+    (record,) = read({"0003-poll.md": f"# Poll\n\n{table}{SECTIONS}"}).records
+    assert (record.status, record.date, record.summary) == ("active", "2026-03-02", "We will queue them.")

@@ -174,7 +174,8 @@ def _as_lines(lines: list[str]) -> Iterator[str]:
     head, *rows = table
     names = [name_of(cell) for cell in head]
     # A table of parts or tasks has a status column too.
-    is_about_record = names[0] if rows[1:] else any(names)
+    is_pair = len(head) == 2 and names[0] and not names[1]
+    is_about_record = not is_pair and (names[0] if rows[1:] else any(names))
     for row in rows:
         if len(rows) > 1 and "status" in names and "date" in names:
             # A history: each status keeps its date.
@@ -184,5 +185,5 @@ def _as_lines(lines: list[str]) -> Iterator[str]:
             yield from (f"{words}: {cell}" for words, cell in zip(head, row, strict=False))
         else:
             yield f"{row[0]}: {' '.join(row[1:])}"
-    if len(head) == 2 and names[0] and not names[1]:
+    if is_pair:
         yield f"{head[0]}: {head[1]}"

@@ -36,16 +36,20 @@ _WORDS = {
     Stage.ON_HOLD: "on hold|postponed",
     Stage.ACCEPTED: "accepted|approved|adopted|active|decided|agreed|implemented|final|done|completed?|amended"
     "|released|ready for release|recommended|published|committed|provisional|extended|implementable"
+    "|deployed|shipped|living|in (?:force|effect|use)|to be implemented"
     "|implementing|merged|delivered|revised|augmented|(?:partially|partly) (?:accepted|implemented|realized)"
     "|akzeptiert|angenommen|acceptée?|aceptad[oa]|aceit[oa]|принято?|承認(?:済み?)?|採用|已?接受|已?采纳|승인됨?",
     Stage.REJECTED: "rejected|declined?|withdrawn|abandoned|cancell?ed|dropped|discarded"
     "|not (?:accepted|adopted|approved)|abgelehnt|rejetée?|rechazad[oa]|rejeitad[oa]|отклонено|却下|已?拒绝|거부됨?",
     Stage.DEPRECATED: "depreci?ated|obsoleted?|retired|outdated|archived|reverted|revoked|dead|discontinued|moot"
-    "|inactive|reversed|overturned|rescinded|no longer (?:relevant|valid|applicable|applies|in use|used)"
+    "|inactive|reversed|overturned|overruled|rescinded|invalidated"
+    "|no longer (?:relevant|valid|applicable|applies|in use|used)"
     "|veraltet|dépréciée?|obsolète|obsolet[oa]|descontinuad[oa]|устарело|非推奨|廃止|已?废弃|폐기됨?",
     Stage.SUPERSEDED: f"{SUPERSEDE}d|replaced|ersetzt|remplacée?|reemplazad[oa]|substituíd[oa]|заменено|已?取代|대체됨",
 }
-_FILLER = r"(?:this (?:rfc|proposal|record) )?+(?:(?:status|this|adr|decision|is|was|has|been|now|x|\d+) ){0,6}"
+_FILLER = (
+    r"(?:this (?:rfc|proposal|record) )?+(?:(?:status|this|adr|decision|is|was|has|been|now|later|since|x|\d+) ){0,6}"
+)
 _STAGES = {stage: re.compile(rf"{_FILLER}(?:{words})(?: (.*))?") for stage, words in _WORDS.items()}
 _QUALIFIER = re.compile(r"(?:by|on|in|at|as|since|with|see|\d+)\b")
 _CLAUSE = re.compile(r"[,;(.:—–]| - ")
@@ -75,9 +79,10 @@ _CLAUSE_WORDS = 8
 _NO_STATUS = re.compile(r"(?:adr|rfc)[- ]?\d|0\d{2,3}\b|\w+ by(?::\W*$|\W+(?:none|nothing|n/a)\b)", re.IGNORECASE)
 # Said outside the status: "This RFC was withdrawn" or "Superseded by: ADR-7".
 _NOTICE = re.compile(
-    r"\W*(?:(?:note|update|warning)\W+)?(?P<notice>"
+    r"\W*(?:(?:(?:please )?note(?: that)?|update|warning|important)\W+)?(?P<notice>"
     r"this (?:adr|rfc|decision|record) (?:is|was|has been) (?:now )?"
-    rf"(?:{SUPERSEDE}d|replaced|deprecated|obsolete|withdrawn|rejected|retired)(?:[.,:;!]|$| (?:by|in|on|as)\b).*"
+    rf"(?:{SUPERSEDE}d|replaced|deprecated|obsolete|withdrawn|rejected|retired|overruled|reversed|reverted)"
+    r"(?:[.,:;!]|$| (?:by|in|on|as)\b).*"
     rf"|(?:{SUPERSEDE}d|replaced|obsoleted) by:? (?!no|n/a|the )(?=[\w#])[^(—]{{0,30}}\d.*)",
     re.IGNORECASE,
 )
@@ -133,7 +138,7 @@ def decision_status_of(lines: Iterable[str]) -> DecisionStatus:
     known = [decision_status for decision_status in found if decision_status.stage > Stage.UNKNOWN]
     if known and all(date_in(decision_status.written) for decision_status in known):
         return max(known, key=lambda decision_status: (date_in(decision_status.written), decision_status.stage))
-    return max(found, key=lambda decision_status: decision_status.stage, default=DecisionStatus())
+    return max(found, key=lambda decision_status: _precedence(decision_status.stage), default=DecisionStatus())
 
 
 def notices_in(lines: Iterable[str]) -> list[str]:
@@ -159,8 +164,13 @@ def _stage(written: str, *, is_first: bool) -> Stage:
         if len(before.split()) > _CLAUSE_WORDS or _NO_STATUS.match(before.strip()):
             break
         if _opening(clause, False) >= Stage.DEPRECATED:
-            stage = max(stage, _opening(clause, False))
+            stage = max(stage, _opening(clause, False), key=_precedence)
     return stage
+
+
+def _precedence(stage: Stage) -> tuple[bool, Stage]:
+    """A rejected record never held, even if it names what replaced it."""
+    return stage == Stage.REJECTED, stage
 
 
 def _opening(clause: str, any_ending: bool) -> Stage:
