@@ -49,7 +49,7 @@ def read(text, title="Seat holds"):
         ),
         (
             "We make two changes.\n\n**Rows.** One table.\n\n**Timers.** One each.\n\n**Why.** Speed.",
-            "We make two changes: Rows: One table; Timers: One each. Why: Speed.",
+            "Seat holds. We make two changes: Rows: One table; Timers: One each. Why: Speed.",
         ),
         (
             f"One timer service expires every stale hold:\n\n```\n{'expire(hold); ' * 12}\n```",
@@ -62,7 +62,7 @@ def read(text, title="Seat holds"):
         ("**Storage.** Holds live in one table.", "Storage: Holds live in one table."),
         (
             "### Storage\n\nOne table.\n\n### Expiry\n\nA timer.",
-            "Storage: One table; Expiry: A timer.",
+            "Seat holds. Storage: One table; Expiry: A timer.",
         ),
         (
             "We adopt two phases.\n\n### Phase 1: Rows\n\nNow.\n\n### Phase 2: Timers\n\nLater.\n\n### Costs\n\nLow.",
@@ -220,6 +220,7 @@ def test_only_an_amendment_that_was_made_counts(later):
         ("Two options:\n\n0. Do nothing\n1. Use rows\n\nWe chose option 1.", 'We chose "Use rows".', '"Do nothing"'),
         ("Our goals:\n\n- Speed\n- Thrift\n\nWe chose option 2 for seat holds.", "option 2", '"Thrift"'),
         (f"We use rows. <!-- Mongo {'was ' * 300} -->", "We use rows.", "Mongo"),
+        (f"To spare {'very ' * 30}old disks, we keep {'very ' * 60}few rows.", "We keep very", "disks"),
         (f"We drop holds (except those that are paid) when {'very ' * 90}old.", "(except those", "holds when"),
         (f"We let all the shops write to the table of holds, so long as {'very ' * 90}few do.", "so long", r"holds\."),
     ],
@@ -277,7 +278,10 @@ def test_an_issue_form_gives_the_problem(body):
 @pytest.mark.parametrize(
     ("decision", "summary"),
     [
-        ("We looked at two options:\n\n1. many files\n2. one table\n\nWe chose the second.", 'We chose "one table".'),
+        (
+            "We looked at two options:\n\n1. many files\n2. one table\n\nWe chose the second.",
+            'Seat holds. We chose "one table".',
+        ),
         ("The old data centre stays as it is.\n\nIn the cloud we drop seat holds.", "In the cloud we drop seat holds."),
         ("Redis. Seat holds need a quick store. " + "Others are slower than Redis at this scale. " * 12, "Redis. Seat"),
         ("Polling was rejected.\n\nSeats are pushed.", "Seats are pushed."),
@@ -367,3 +371,62 @@ def test_the_status_of_a_part_in_a_table_is_not_the_status_of_the_record():
 def test_a_later_detail_does_not_displace_the_opening():
     decision = "We would keep seat holds in a table.\n\nOnce that is stable, we will move seat maps too."
     assert read(f"{HEAD}## Decision\n\n{decision}")[0].startswith("We would keep seat holds in a table.")
+
+
+@pytest.mark.parametrize(
+    "aside",
+    [
+        "## Decision (superseded, kept for the record)\n\nWe decided to poll seat holds.",
+        "## Related work\n\nWe decided to poll seat holds in the old shop.",
+        "## When to revisit\n\nWe will poll seat holds if sockets fail.",
+        "## Options\n\n### Decision 1: Transport\n\nWe will poll seat holds.",
+    ],
+)
+def test_a_choice_that_is_not_in_force_is_not_told(aside):
+    assert read(f"{HEAD}{aside}\n\n## Proposal\n\nWe push.")[0] == "We push."
+
+
+def test_a_label_for_the_alternatives_ends_a_labelled_decision():
+    assert read("**Decision:** We push.\n\n**Alternatives:**\n\nWe will poll seat holds.")[0] == "We push."
+
+
+def test_an_inner_list_is_told_whole():
+    shops = ["Ayr", "Bute", "Cowal", "Dunoon", "Eigg", "Foula"]
+    decision = "We will keep:\n\n- Shops:\n" + "".join(f"  - {shop}\n" for shop in shops)
+    assert read(f"{HEAD}## Decision\n\n{decision}")[0] == f"We will keep: Shops: {', '.join(shops)}."
+
+
+def test_a_part_is_told_by_what_is_done_and_not_by_how_things_were():
+    decision = "### Storage\n\nCurrently holds are files. Holds go in rows.\n\n### Expiry\n\nA timer."
+    assert read(f"{HEAD}## Decision\n\n{decision}")[0] == "Storage: Holds go in rows; Expiry: A timer."
+
+
+@pytest.mark.parametrize(
+    ("decision", "told"),
+    [
+        ("We take option 2.", 'We take "Push over a socket".'),
+        ("Option 2 is the winner.", '"Push over a socket" is the winner.'),
+        ("Use sockets, see option 2", "Use sockets"),
+        ("We change this:\n\na) hold rows\n\nb) end timers", "We change this: hold rows; end timers."),
+        ("We will:\n\n- hold rows\n\n> Note: slow.\n\n- end timers", "We will: hold rows; end timers."),
+        ("### Rows\n\nSome are wide. All will be narrow.\n\n### Timers\n\nOne.", "Rows: All will be narrow; Timers"),
+    ],
+)
+def test_the_choice_is_told_in_full_however_it_is_laid_out(decision, told):
+    assert read(f"{HEAD}{OPTIONS}## Decision\n\n{decision}")[0].startswith(told)
+
+
+def test_the_terms_of_a_definition_list_are_its_parts():
+    text = b"Holds\n=====\n\nDecision\n--------\n\nWe will keep:\n\nRows\n  One table.\n\nTimers\n  One each.\n"
+    assert adr.read({"0001-holds.rst": text}).records[0].summary == "We will keep: Rows: One table; Timers: One each."
+
+
+def test_a_choice_that_the_context_announces_is_told_with_a_decision_of_details():
+    context = "Buyers lose seats. This ADR proposes to keep seat holds for ten minutes."
+    details = "The table has three columns.\n\nIts key is a number.\n\nA job runs each night.\n\nLogs go to a file."
+    assert "keep seat holds for ten minutes" in read(f"## Context\n\n{context}\n\n## Decision\n\n{details}")[0]
+
+
+def test_a_title_does_not_lead_a_text_that_announces_something_else():
+    decision = "We have decided to stay with tarballs and checksums."
+    assert read(f"{HEAD}## Decision\n\n{decision}", "Publish packages")[0] == decision

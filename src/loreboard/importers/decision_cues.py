@@ -22,6 +22,7 @@ def any_of(*patterns: str) -> re.Pattern[str]:
 SIDE_HEADING = any_of(
     r"introduction|(?:\w+ and )?definitions|legend|examples?|goals|discussion|see also|assumptions|references|notes?$",
     r"why\b|rationale|justification|reason(?:s|ing)|background|context$|motivation|benefits|pros\b|cons\b|trade ?offs",
+    r"(?:dis)?advantages|problem(?: statement)?$|citations|requirements$|risks|notes caveats",
     r"rejected|alternatives|consequences|out of scope|non goals",
     r"current |implementation (?:notes|details|plan|status)|verification|validation$|testing$|next steps|follow ?ups?",
 )
@@ -41,7 +42,8 @@ _VERBS = (
 _ANNOUNCES = any_of(
     r"\b(?:we|team)(?: ha(?:ve|s)|['’]ve)? (?:\w+ly |therefore |thus |now )?"
     r"(?:decided?|chosen?|choose|agreed?|selected|opted|propose)\b",
-    r"\bwe(?: have|['’]ve)? (?:\w+ )?(?:settled (?:up)?on|went with|picked|recommend)\b",
+    r"\bwe(?: have|['’]ve)? (?:\w+ )?(?:settled (?:up)?on|went with|picked|recommend|elect(?:ed)? to)\b",
+    r"\bwe (?:take|pick|prefer|favou?r|go (?:with|for)) (?:option|alternative|approach)\b|\bis the winner\b",
     r"^\w+ proposed solution (?!is\b)\w+s\b",
     r"\b(?:is|(?:seems|appears) (?:to be|like)) (?:the|a) (?:best|better) (?:option|choice|fit|solution|approach)\b",
     r"\b(?:was|is|has been|has) (?:the )?(?:decided|chosen|selected|agreed|picked|preferred)\b(?!-)",
@@ -49,15 +51,18 @@ _ANNOUNCES = any_of(
     r"^(?:choo?sen?|selected|preferred option)\b|\bdecisions? (?:\w+ ){0,4}(?:is|made) to\b",
     r"(?<!what )\b(?:this|the) (?:adr|rfc|doc|document|proposal|record) (?!also)(?:\w+ )?"
     r"(?:propos|introduc|add|defin|establish|adopt|suggest|recommend|decid|allow|extend)",
-    r"\b(?:proposal|solution|idea) is to\b|\bit is proposed\b|\blike to (?:suggest|propose)|\bdecided to\b",
+    r"\b(?:purpose|goal|aim) of this (?:adr|rfc|doc|document|proposal) is to (?!doc|desc|disc|outl|rec|dec|ev|expl)",
+    r"\b(?:proposal|solution|idea) (?:for (?:\S+ ){1,4})?is to\b",
+    r"\bit is proposed\b|\blike to (?:suggest|propose)|\bdecided to\b",
 )
 _CHOOSING = re.compile(
     r"decided|chose|choose|selected|opted|agreed|settled|went with|go with|propos(?:e\b|es|al is)|recommend|the best"
     r"|like to|preferred|we will (?:use|adopt)|this (?:adr|rfc) |decision is|solution is"
+    r"|we take |winner|elect|idea is|of this (?:adr|rfc|doc|prop)"
 )
 _COMMITS = any_of(
     rf"\bwe(?:['’]ll| will| shall| should| are going to| are \w+ing| plan| (?:now |can )?(?:{_VERBS}))\b",
-    r"\b(?:will|shall) (?:be (?:used|adopted|replaced)|use|adopt)\b",
+    r"\b(?:will|shall) (?:be (?:used|adopted|replaced)|use|adopt)\b|\b(?:approach|option) should be used\b",
     r"^let['’]s (?!start|look|say|see|consider|assume|take a)",
     rf"^(?:[^,:]{{1,60}}[,:] )?(?:to )?(?:{_VERBS}|do not|never) (?!of\b|is\b|are\b)",
 )
@@ -75,14 +80,17 @@ _OPENING_CLAUSE = any_of(
 _PRESCRIBES = any_of(
     r"\b(?:will|must|shall|should|required|becomes?|(?<= )now|no longer|never|instead of|rather than|replaces?)\b"
 )
+_MODAL = re.compile(r" (?:will|must|shall|should|MUST|SHALL|SHOULD) ")
 _VERB = any_of(r"\b(?:is|are|has|have|not|no|only|as|via|stays?|[a-z]+s (?:the|an?|its|in|on|to|from))\b")
 _BACKGROUND = any_of(
     r"^(?:in the context of|facing)\b|^(?:[^\s(]+ ){1,3}(?:today|already)\b",
     r"^this (?:\w+ ){1,2}(?:documents|focuses|describes|outlines|presents|discusses|is about)\b(?!.*decision to)",
     r"^(?:[\w'’-]+ ){1,4}(?:was|were|had|(?<!is )(?<!are )(?<!be )used to)\b(?! \w+ed\b)|^(?!we )\w+ needs?\b",
     r"^(?:currently|previously|today|at present|at the (?:moment|time)|historically|originally|until now)",
+    r"^(?:in the current|at this moment|right now|initially|by default|the (?:current|existing|old|original))\b",
     r"^this (?:adr|record) (?:supersedes|amends|replaces)\b|^there (?:is|are|was|were) (?!no\b)",
-    r"^(?:note\b|for example)|\bwe are (?:evaluating|considering)\b|\b(?:outlined|described|mentioned) above\b",
+    r"^(?:note\b|for (?:example|instance))|\bwe are (?:evaluating|considering)\b",
+    r"\b(?:outlined|described|mentioned) above\b",
     r"^(?:[\w-]+ ){1,3}(?:currently|previously)\b|\bthe (?:problem|issue|question|rationale)s? (?:is|behind|of|with)\b",
     r"\bwe(?: have|['’]ve)? (?:considered|discussed|looked|evaluated|tested|tried|explored|compared|outlined)\b",
     r"\bthere (?:are|were) (?:\w+ ){1,2}(?:options|approaches|ways|alternatives)",
@@ -92,8 +100,12 @@ _REJECTS = any_of(
     r"\bwe rejected\b|^rejected\b|^(?:and )?(?:neglected|discarded|against)\b",
     r"\bdecided against (?:this|it|that)\b",
 )
-_NOT_TAKEN_HERE = any_of(r"(?:adr|rfc)[- ]?\d+ (?:has )?(?:decided|chose|selected)|(?:option|alternative): ")
+_NOT_TAKEN_HERE = any_of(
+    r"(?:adr|rfc)[- ]?\d+ (?:has )?(?:decided|chose|selected)|(?:option|alternative): ",
+    r"not (?:accepted|chosen|selected)\b",
+)
 _WEIGHS_OPTION = re.compile(r"(?:Option|Alternative|Approach) \w{1,2} (?!is (?:adopted|accepted))[a-z]")
+_OPTION_LABEL = any_of(r"(?:option|alternative|approach) \w{1,2}\b")
 _LEANS_BACK = any_of(
     r"(?:it|this(?! (?:adr|rfc|doc|proposal))|these|that|they)\b",
     r"(?:also|however|but|and|similarly|additionally|secondly|notice|then|in particular|in addition|furthermore)\b",
@@ -115,9 +127,18 @@ _SIGNS = {
     "proposes": any_of(r"\bpropos(?:e|es|al)\b|\bwe(?: now| would|['’]d)? (?:want|wish|like|intend|recommend)"),
     "introduces": any_of(r"\b(?:new|introduc(?:e|es|ing)|replac\w+|adopt\w*|instead of|rather than|us(?:e|es|ing))\b"),
     "is unfinished": any_of(r"[:：]$"),
+    "sums up": any_of(
+        r"\b(?:(?:main|key|core|basic) (?:idea|change|point)|in (?:short|a nutshell|summary)|high level)"
+    ),
+    "points elsewhere": any_of(r"\b(?:above|below|here|diagram|figure|https?)\b"),
+    "is about the text": any_of(r"\b(?:document|section|adr|rfc)\b(?![- ]?\d)"),
+    "names another record": any_of(r"\b(?:adr|rfc)[- ]?\d"),
+    "is a condition": any_of(r"^(?:if|when|once|should|in case|in the future)\b"),
+    "is a table": any_of(r" \| "),
 }
 
 _BOILERPLATE = any_of(
+    r"[\w ]{1,30}: \[\w+\]\W*$|.{0,60}\S@\S+ v\d",
     r"\W*(?:tbd|tbc|tba|todo|n/a|wip|pending|none|undecided|to be (?:decided|determined|done))(?:\W*$|\s?[:(.—–-])",
     r"\W*(?:accepted|proposed|approved|rejected|implemented|draft)\W*(?:$|(?:on|by)\b|\d)",
     r".*(?:\brfc[ -]?2119\b|\bkey ?words\b.{0,20}must)|[^:]*\?$|(?:\{.*\}|\[[^\]]*\])\W*$|\W*\d{4}-\d\d-\d\d",
@@ -126,8 +147,9 @@ _BOILERPLATE = any_of(
     r"(?:the decision has |the )?\w+ (?:sub-)?(?:decisions|components|parts)(?:\.$|,? (?:\w+ )?below)|specifics follow",
     r"(?:from|via|source):? (?-i:[A-Z])[^.]{0,90}(?<!\.)$|super[sc]edes\b",
     r"(?-i:\{[a-z-]+\})\S|.{0,60}\b(?:addressed|discussed|tracked) in the (?:\w+ ){0,2}(?:issues?|tickets?|threads?)\b",
-    r"(?:pros|cons):|pending (?:\w+ )?review|.*because [\[{]justification",
+    r"(?:pros|cons):|pending (?:\w+ )?review|.*because [\[{]justification|.*\bcomes out best(?: \(see below\))?\]",
     r".{0,90}\bthis (?:entire )?(?:decision )?section (?:de|is)|accepting (?:this|the) (?:adr|rfc)|(?-i:TODO)\b",
+    r"the topic of this\b|.{0,60} (?:is|are) as follows\W*$",
     r"(?:the )?reasons (?:are|for)\b|the following decisions? (?:holds?|appl)",
     # Instructions that were left in from CometBFT's and Nygard's templates.
     r"it (?:should also describe|is best to record)|this aids in|if the proposed change will be large|\(?e\.g\.",
@@ -189,14 +211,27 @@ def chooses(sentence: str) -> bool:
     return bool(_BARE_OPTION.match(sentence) or _wording(sentence) >= Wording.COMMITS) and not _REJECTS.search(sentence)
 
 
+def is_background(sentence: str) -> bool:
+    return bool(_BACKGROUND.search(sentence[:100]))
+
+
 def is_other_choice(sentence: str) -> bool:
     """Return whether a sentence tells another record's choice, or remarks on an option without taking it."""
     return bool(_NOT_TAKEN_HERE.match(sentence) or (_WEIGHS_OPTION.match(sentence) and not chooses(sentence)))
 
 
+def describes_option(sentence: str) -> bool:
+    return bool(_OPTION_LABEL.match(sentence))
+
+
 def may_announce(text: str) -> bool:
     """Return whether a text has a word of choosing. This is a quick test, for paragraphs that are otherwise skipped."""
     return bool(_CHOOSING.search(text[:1000].lower()))
+
+
+def may_prescribe(text: str) -> bool:
+    """Return whether a text says what will or must be done."""
+    return bool(_MODAL.search(text[:1000]))
 
 
 def is_statement(heading: str) -> bool:

@@ -16,7 +16,7 @@ _REFERENCE = any_of(
     r"(?:\((?=\w\)))?(?P<name>\d{1,2}(?:\.\d\b)?|(?-i:[A-H])|[a-h](?=\)))\b\)?+"
     rf"|\bthe (?P<ordinal>{'|'.join(_ORDINALS)})(?: (?:{_OPTION})\b|(?: one)?(?=\.$)))"
     # One that is described where it stands is left alone.
-    r"(?![\"”]?(?:: (?!this\b|it\b)| ?[(—–+]| -| of\b|\.\d|\. \w|['’]s))[\"”]?"
+    r"(?![\"”]?(?:: (?!this\b|it\b)| ?[(—–+]| -| of\b|\.\d|\. \w|-\w|['’]s))[\"”]?"
 )
 # An option that is named after another, or in brackets, is usually one that lost.
 _BEFORE_A_LOSER = any_of(r"\boption \w{1,2}\b|\(|\b(?:over|than|not|of|unlike|against) $")
@@ -48,7 +48,7 @@ def _option(name: str, block: Block, sections: Sequence[Section], lines: Sequenc
             if found and one is not block and (found[1] or (place < len(near) and one is not section.heading)):
                 # A bare label is followed by the option's text, or by its pros and cons, or by the next option.
                 text = one.text[found.end() :] or ("" if _NOT_A_DESCRIPTION.match(below.text) else below.text)
-                if text:
+                if text and not _NOT_A_DESCRIPTION.match(text):
                     return text
     place = int(name) if name.isdigit() else ord(name[0].upper()) - ord("A") + 1
     for section in near:

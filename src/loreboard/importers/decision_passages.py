@@ -10,7 +10,7 @@ from loreboard.importers import decision_cues as cues
 from loreboard.importers.decision_options import with_option
 from loreboard.importers.decision_sections import NO_BLOCK, Kind, Section, sections_of
 from loreboard.importers.document import Document
-from loreboard.importers.markdown import Block, plain
+from loreboard.importers.markdown import PLAIN_CHARS, Block, plain
 from loreboard.importers.paragraphs import PARTS_READ, heading_text, is_withdrawn, paragraphs, parts, without_unticked
 from loreboard.importers.sentences import joined, listed, split
 
@@ -36,7 +36,10 @@ _VERDICT = cues.any_of(r"(?:final )?(?:decision|verdict|conclusion)$")
 # What comes before the choice in a one-sentence record: "In the context of A, facing B, we decided for C".
 _PREAMBLE = cues.any_of(r"^in the context of (?![^,]*\bonly\b).*?\bwe(?= (?:decided|chose))")
 # MADR's stock reason, and pointers into the record, which mean nothing outside it.
-_EMPTY_REASON = cues.any_of(r",? because (?:it )?comes out \w+(?: \(see below\))?(?=\.?$)| \(see (?:below|above)\)")
+_EMPTY_REASON = cues.any_of(
+    r",? because (?:it )?comes out \w+(?: \(see below\))?(?=\.?$)| \(see (?:below|above)\)",
+    r", see (?:below|above|option \w)(?=\.?$)",
+)
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ class Passage:
 def passages_of(document: Document, title: str) -> list[Passage]:
     """Return the title, the front matter's summary, and then the passages of the text in their order."""
     sections, front = sections_of(document)[:_MAX_SECTIONS], Section(Kind.FACTS, 0)
-    reader = _Reader(document.text.split("\n"), sections)
+    reader = _Reader(document.text.split("\n"), sections, cues.topic_words(title))
     stated = Passage(joined(split(plain(document.value("decision", "summary", "description")))), "stated", front)
     found = [stated, *sorted(reader.likeliest(), key=lambda one: one.section.blocks[0].start)]
     kept = (one for one in found if not cues.says_nothing(one.text) and not cues.is_other_choice(one.text))
@@ -81,19 +84,25 @@ def _from_verdict(blocks: list[Block]) -> list[Block]:
 class _Reader:
     lines: list[str]
     sections: list[Section]
+    topic: set[str]
 
     def likeliest(self) -> list[Passage]:
-        """Read the sections in order of promise, and leave out the unpromising ones once there is enough."""
+        """Read the sections in order of promise. Once there is enough, only the Context may still announce a choice."""
         found: list[Passage] = []
         for rank, section in enumerate(sorted(self.sections, key=lambda section: section.kind)):
             stating = sum(one.section.kind <= Kind.PROPOSAL for one in found)
-            if (section.is_aside and stating >= _ENOUGH) or (section.kind >= Kind.FACTS and len(found) >= 2 * _ENOUGH):
+            if section.kind >= Kind.FACTS and (stating >= _ENOUGH or len(found) >= 2 * _ENOUGH):
                 continue
-            found += islice(self._passages(section, is_likely=rank < _SECTIONS_READ), _MAX_PASSAGES - len(found))
+            if section.is_context and stating >= _ENOUGH:
+                announced = self._passages(section, is_likely=False)
+                found += islice((one for one in announced if cues.chooses(one.text)), _ENOUGH)
+            else:
+                room = max(0, _MAX_PASSAGES - len(found))
+                found += islice(self._passages(section, is_likely=rank < _SECTIONS_READ), room)
         return found
 
     def _passages(self, section: Section, *, is_likely: bool) -> Iterator[Passage]:
-        """Yield the start of each part of a section, and any later sentence that announces a choice."""
+        """Yield the start of each part of a section, and any later sentence that may state a choice."""
         blocks = without_unticked(section.blocks[:_BLOCKS_READ])
         blocks = _from_verdict([block for block in blocks if not cues.is_metadata(block.text)])
         at_start, in_part = _SENTENCES_READ.get(section.kind, (0, 0)) if is_likely else (0, 0)
@@ -111,7 +120,7 @@ class _Reader:
             yield from opening
             last = (opening[-1].block.start, opening[-1].place) if opening else (-1, 0)
             for index in range(start, end):
-                if blocks[index].start >= last[0] and cues.may_announce(blocks[index].text):
+                if blocks[index].start >= last[0] and self._may_state(blocks[index].text, section):
                     later = self._announcements(section, blocks[index:], subheading)
                     yield from (one for one in later if (one.block.start, one.place) > last)
 
@@ -133,8 +142,15 @@ class _Reader:
         """Yield the sentences of the first block that may announce a choice. Among options, they must make one."""
         block, sentences = next(paragraphs(blocks, self.lines), (NO_BLOCK, []))
         for place, sentence in enumerate(sentences if block is blocks[0] else []):
-            if cues.may_announce(sentence) and (section.kind < Kind.FACTS or cues.chooses(sentence)):
+            if self._may_state(sentence, section) and (section.kind < Kind.FACTS or cues.chooses(sentence)):
                 yield self._sentence(sentence, section, block, subheading, place)
+
+    def _may_state(self, text: str, section: Section) -> bool:
+        """Return whether a text has a word of choosing, or prescribes something about the title's topic."""
+        if cues.may_announce(text):
+            return True
+        is_read = section.kind < Kind.FACTS and cues.may_prescribe(text)
+        return is_read and len(self.topic & cues.topic_words(text[:PLAIN_CHARS])) >= min(2, len(self.topic) or 1)
 
     def _sentence(self, text: str, section: Section, block: Block, subheading: Block, place: int) -> Passage:
         text = with_option(_EMPTY_REASON.sub("", _PREAMBLE.sub("We", text)), block, self.sections, self.lines)

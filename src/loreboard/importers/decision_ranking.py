@@ -24,6 +24,7 @@ _CHARS_COUNTED = 20_000
 # Later places in a section share a weight.
 _PLACES = (1, 2, 3, 5, 9)
 _BOLD_STATEMENT = re.compile(r"\*\*(?:[^\s*]+\s+){4}")
+_CODE = re.compile(r"[a-z][A-Z_]|[={}/]|::|\w\(")
 _PROMISING = cues.any_of(r"\b(?:decisions?|propos\w+|recommend\w*|solution|chosen|selected|conclusion|changes)\b")
 
 
@@ -53,6 +54,9 @@ def features(document: Document, passages: Sequence[Passage]) -> list[Features]:
             "repeated words": repetition / most_repeated,
             "title words": min(shared / min(len(title.words) or 1, 3), 1),
             "heading words": 2 * len(one.words & in_headings) / (len(one.words) + 3),
+            "title words in the heading": len(title.words & cues.topic_words(one.subheading.text[:100])) > 1,
+            "code": min(len(_CODE.findall(one.text)) / (len(one.words) + 3), 1),
+            "cuts": one.text.count("…") / 2,
             "other words": math.log1p(len(one.words) - shared),
             "length": math.log1p(len(one.text)) / 2,
         }

@@ -6,12 +6,13 @@ from enum import IntEnum
 
 from loreboard.importers.adr_layout import labelled, name_of
 from loreboard.importers.decision_cues import any_of
+from loreboard.importers.decision_status import SUPERSEDE
 from loreboard.importers.document import Document
 from loreboard.importers.frontmatter import label
 from loreboard.importers.markdown import Block, unstruck
 
 NO_BLOCK = Block("", 1, 0, 0)
-CHOSEN = any_of(r"\s?[(\[—–-]\s?\*{0,2}(chosen|selected|accepted|recommended|preferred|favou?red)\**[)\]]?\W*$")
+CHOSEN = any_of(r"\s?[(\[—–⭐✅-]\s?\*{0,2}(chosen|selected|accepted|recommended|preferred|favou?red)\**[)\]]?\W*$")
 OPTION_NUMBER = any_of(r"^(?:option|alternative) \w{1,2}\W+|^proposal: ")
 
 
@@ -27,6 +28,8 @@ class Kind(IntEnum):
     FACTS = 6
     OPTIONS = 7
     NEVER = 8
+    # Choices that are not this record's, or not in force: earlier work, or a Decision that is marked as superseded.
+    VOID = 9
 
 
 # Headings are matched in lower case, without punctuation.
@@ -34,14 +37,14 @@ _DECISION = any_of(
     r"(?:the |key |architectur\w+ |design )?decisions?$",
     r"decision (?:and \w+|\d+)\b|.{0,8}decision statement",
     r"what (?:we decided|was decided)",
-    r"(?:chosen|selected|preferred) (?:approach|design|option|solution|alternative)",
+    r"(?:\w+ or )?(?:chosen|selected|preferred) (?:approach|design|option|solution|alternative)",
 )
 _PROPOSAL = any_of(
-    r"(?:the |our )?(?:proposal|solution|recommendation|what|outcomes?|conclusion|resolution|ruling|verdict)$",
+    r"(?:the |our )?(?:proposal|solution|recommendations?|what|outcomes?|conclusion|resolution|ruling|verdict)$",
     r"decision details?$|what this decides",
     r"proposal\b|what ?(?:was|is|s|we) propose",
     r"(?:proposed|recommended) (?:solution|change|design|approach|architecture)",
-    r"(?:overview of the )?(?:possible|suggested|proposed) solution$|solution overview$",
+    r"(?:overview of the )?(?:possible|suggested|proposed|implemented) solution$|solution overview$",
 )
 _SUMMARY = any_of(r"(?:executive )?summary$|abstract$|tl ?dr\b|synopsis$|in short$|y statement$")
 _DESIGN = any_of(
@@ -51,16 +54,22 @@ _DESIGN = any_of(
 )
 _OPTIONS = any_of(
     r"(?:considered |possible |other |rationale and )?(?:options|alternatives?|approaches)\b",
-    r"option \w\b|pros and cons",
+    r"option \d?\w\b|pros and cons|other (?:considerations|ideas|solutions)",
 )
 _NEVER = any_of(
     r"change ?log|(?:revision |version |change )?history$|definitions$|terminology|glossary|conventions$|todo$",
-    r"(?:table of )?contents$|(?:\w+ )?consequences|positive$|negative$|neutral$|drawbacks|risks$|prior art|appendix",
+    r"(?:table of )?contents$|title$|(?:\w+ )?consequences|positive$|negative$|neutral$|drawbacks|risks$|appendix",
+    r"current (?:state|situation|implementation|behaviou?r)|status quo|release history|root cause",
     r"(?:decision )?drivers|rejected|non goals|out of scope|(?:open|unresolved) questions",
     r"addendum|amendments?\b|future (?:work|\w+s$)|why not|authors?\b",
     r"what (?:\w+ ){1,3}not\b",
 )
+_VOID = any_of(r"(?:prior|related) (?:art|work)|(?:when to )?(?:revisit|reconsider)|what would")
+# As in "Decision (superseded, kept for the record)".
+_ENDED = any_of(rf"(?:[(\[—–]| -) ?(?:now )?(?:{SUPERSEDE}d|rejected|withdrawn|obsolete|historical)\b(?! \w+s\b)")
+_ONE_OPTION = any_of(r"\W*option \w")
 _HEADINGS = {
+    Kind.VOID: _VOID,
     Kind.NEVER: _NEVER,
     Kind.OPTIONS: _OPTIONS,
     Kind.DECISION: _DECISION,
@@ -90,8 +99,8 @@ class Section:
 
 
 def _kind_of(heading: str) -> Kind | None:
-    if heading.startswith("~~") and heading.endswith("~~"):
-        return Kind.NEVER
+    if (heading.startswith("~~") and heading.endswith("~~")) or _ENDED.search(heading[:200]):
+        return Kind.VOID
     words = re.sub(r"^(?:\d+ )+", "", label(heading[:120]))
     name = name_of(re.split(r"[:：(（]| [—–-] ", heading)[0])
     if name == "decision":
@@ -120,7 +129,7 @@ def sections_of(document: Document) -> list[Section]:
                 if above is not None:
                     # The Decision may name it by its number.
                     open_ones[-1].blocks.append(block)
-            elif above is not None and not _stands_apart(kind, above):
+            elif above is not None and not _stands_apart(kind, above, block):
                 open_ones[-1].blocks.append(block)
                 continue
             is_context = name_of(block.text) == "context"
@@ -136,7 +145,7 @@ def sections_of(document: Document) -> list[Section]:
         else:
             open_ones[-1].blocks.append(block)
     _settle_opening(sections)
-    return [section for section in sections if section.blocks]
+    return [section for section in sections if section.blocks and section.kind != Kind.VOID]
 
 
 def _settle_opening(sections: list[Section]) -> None:
@@ -160,11 +169,12 @@ def _without_label(block: Block) -> Block:
     return block._replace(text=("**" * is_open + rest + "\n" + block.text.partition("\n")[2]).strip())
 
 
-def _stands_apart(kind: Kind | None, above: Kind) -> bool:
+def _stands_apart(kind: Kind | None, above: Kind, heading: Block) -> bool:
     if kind is None:
         return False
     if above >= Kind.OPTIONS:
-        return kind == Kind.DECISION
+        # Among options, "Decision 2: Storage" only groups some of them.
+        return kind == Kind.DECISION and not re.match(r"(?i)decision \d", heading.text)
     return kind >= Kind.OPTIONS or (kind <= Kind.PROPOSAL and kind < above)
 
 
@@ -175,6 +185,8 @@ def _label_kind(words: str, section: Section) -> Kind | None:
     if section.kind >= Kind.OPTIONS and section.level < 7:
         return None
     kind = _kind_of(words)
-    if kind is not None and (kind <= Kind.SUMMARY or (section.level == 7 and name_of(words) == "context")):
-        return kind
-    return None
+    # In a record that has labels for headings, any known one ends the section.
+    is_known = name_of(words) == "context" or (
+        kind in (Kind.OPTIONS, Kind.NEVER, Kind.VOID) and not _ONE_OPTION.match(words)
+    )
+    return kind if kind is not None and (kind <= Kind.SUMMARY or (is_known and section.level == 7)) else None

@@ -1,6 +1,7 @@
 """Write a decision record's summary: the passage likeliest to state the choice, and then those that add the most."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,6 +22,7 @@ _MIN_NEW_WORDS = 0.3
 _MIN_OWN_WORDS = 2
 # Passages that start alike for so long are the same sentence, alone and in its list.
 _SAME_CHARS = 40
+_PAUSES = re.compile(r"[,;:]")
 _AMENDMENT_CHARS = 120
 _ANSWER_CHARS = 60
 # Below this chance that the passages state the choice, a title that states it leads them.
@@ -40,8 +42,8 @@ def decision_summary(document: Document, title: str) -> Summary:
     passages = passages_of(document, title)
     picked = Picker(passages, features(document, passages)).pick()
     states_choice = any(_may_state_choice(passages[index]) for index in picked if index)
-    if not states_choice and picked[:1] != [0]:
-        picked = [0, *picked]
+    if not states_choice:
+        picked = [0, *(index for index in picked if index and _may_explain(passages[index], passages[0]))]
     texts, amendment = [passages[index].text for index in picked], amendment_of(document)
     if not amendment or amendment[:_SAME_CHARS] in joined(texts):
         return Summary(joined(texts), states_choice, bool(amendment))
@@ -53,6 +55,11 @@ def decision_summary(document: Document, title: str) -> Summary:
 def _may_state_choice(passage: Passage) -> bool:
     """Return whether a passage stands where a choice is stated, or else is worded like one."""
     return passage.form == "stated" or passage.section.kind < Kind.OTHER or bool(cues.wording_of(passage.text))
+
+
+def _may_explain(passage: Passage, title: Passage) -> bool:
+    """Return whether a passage says more of the title, and does not only set the scene."""
+    return not passage.section.is_context or bool(passage.words & title.words)
 
 
 @dataclass
@@ -90,8 +97,13 @@ class Picker:
         return [0, *picked] if self._needs_title(picked) else picked
 
     def opening(self) -> list[int]:
-        """Return the likeliest passage, after any sentence that it leans on or that it explains."""
+        """Return the likeliest passage, after any sentence that it leans on or that it explains.
+
+        An account of how things were gives way to a runner-up that is worded like a choice.
+        """
         best = self._ranked[0]
+        if best and cues.is_background(self.passages[best].text):
+            best = next((at for at in self._ranked[1:3] if at and cues.wording_of(self.passages[at].text)), best)
         one, before = self.passages[best], self.passages[best - 1]
         # A bare answer, such as "PostgreSQL.", scores less than the reason that follows it.
         explains = one.place == 1 and one.section.kind == Kind.DECISION and len(before.text) <= _ANSWER_CHARS
@@ -117,10 +129,11 @@ class Picker:
         for index in sorted({following, *self._ranked[:_ADDITIONS_WEIGHED]} - {0, *picked}):
             one, kept = self.passages[index], self.with_added(picked, index)[:-1]
             before, new = self._text(kept), len(one.words - told) / (len(one.words) or 1)
-            is_aside = last.section.kind <= Kind.PROPOSAL and one.section.is_aside
+            is_aside = last.section.kind <= Kind.PROPOSAL and one.section.is_aside and not cues.chooses(one.text)
             is_told = new <= _MIN_NEW_WORDS or len(one.words) < _MIN_OWN_WORDS or self._start(index) in before
             dangles = index != following and (cues.leans_back(one.text) or (one.place and cues.refers_back(one.text)))
-            if is_aside or is_told or dangles or not has_room(before, one.text):
+            misleads = cues.is_background(one.text) or (cues.describes_option(one.text) and not cues.chooses(one.text))
+            if is_aside or is_told or dangles or misleads or not has_room(before, one.text):
                 continue
             where = "later" if index > picked[-1] else "earlier"
             if index == following:
@@ -143,7 +156,7 @@ class Picker:
         """Return all of a short Decision that opens with the choice. Nothing is then left out, or out of order."""
         section = self.passages[picked[0]].section
         own = [index for index, one in enumerate(self.passages) if one.section is section and one.form == "sentence"]
-        whole = [index for index in own if self._start(index) not in self._text(own[: own.index(index)])]
+        whole = [index for at, index in enumerate(own) if not self._is_inside(index, own[:at])]
         is_short = sum(len(self.passages[index].text) + 1 for index in whole) <= MAX_CHARS
         is_plain = section.kind == Kind.DECISION and not any(block.level for block in section.blocks)
         return whole if is_short and is_plain and whole[:1] == picked[:1] and set(picked) <= set(whole) else []
@@ -154,7 +167,8 @@ class Picker:
         first = announcing[0] if announcing else picked[0]
         if cues.wording_of(self.passages[picked[0]].text) or cues.leans_back(self.passages[first].text):
             return picked
-        return [first, *(index for index in picked if index != first)]
+        moved = [first, *(index for index in picked if index != first)]
+        return moved if self.passages[picked[0]].text in self._text(moved) else picked
 
     def _needs_title(self, picked: list[int]) -> bool:
         """Return whether the title says what was decided, where the passages may only give a part or a reason."""
@@ -163,10 +177,18 @@ class Picker:
         if texts[0].startswith(title.text) or cues.refuses(title.text, texts + replies):
             return False
         is_unsure = sum(self._chances[index] for index in picked) < _SURE
+        is_left_out = 2 * len(title.words & self._words(picked)) < len(title.words)
         if not cues.is_decided_in(title.text):
-            return is_unsure and len(title.text.split()) > _TOPIC_WORDS and has_room(title.text, texts[0])
-        is_left_out = 2 * len(title.words & self._words(picked)) < len(title.words) or not cues.wording_of(texts[0])
-        return (is_unsure or is_left_out) and has_room(title.text, texts[0])
+            is_long = len(title.text.split()) > _TOPIC_WORDS
+            return is_unsure and (is_long or is_left_out) and has_room(title.text, texts[0])
+        # Where the text announces something else, the title may be the idea that lost.
+        wording = cues.wording_of(texts[0])
+        is_other = wording == cues.Wording.ANNOUNCES and len(self.passages[picked[0]].words) >= _MIN_OWN_WORDS
+        return (is_unsure or (is_left_out and not is_other) or not wording) and has_room(title.text, texts[0])
+
+    def _is_inside(self, index: int, earlier: list[int]) -> bool:
+        """Return whether a passage is an item that a lead-in has already listed."""
+        return _PAUSES.sub("", self._start(index)) in _PAUSES.sub("", self._text(earlier))
 
     def _next(self, index: int) -> int:
         """Return the place of the sentence that comes next under the same heading, or 0."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import filterfalse, islice, takewhile
+from itertools import islice, takewhile
 
 from loreboard.importers import decision_cues as cues
 from loreboard.importers.frontmatter import label
@@ -22,6 +22,8 @@ _COUNTED = re.compile(rf"\b({'|'.join(_COUNTS)})[- ]((?:[\w-]+,? ?){{1,3}})")
 _WITHDRAWN = re.compile(r"(?i)\W*(?:deleted|removed|dropped|rejected|withdrawn|superseded)\b\W*[-—–:.(]")
 # A few words in bold that head their paragraph.
 _RUN_IN = re.compile(r"\*\*(?:[^\s*]+ ){0,5}[^\s*]+(?:\.\*\*|\*\*\.) ")
+# Paragraphs that open in bold, or with "a)", are a list too.
+_PART_MARKS = re.compile(r"\*\*"), re.compile(r"\(?[a-z]\) ")
 _CHECKBOX = re.compile(r"^\[[ xX]\] ")
 _FENCE = re.compile(r"\s*(?:```|~~~)")
 _DRAWING = re.compile(r"[─│┌└├▼]|[-+=]{4}|^[\s|v]*[|v]\s*$|^\s*```\s*(?:mermaid|plantuml)", re.MULTILINE)
@@ -30,6 +32,10 @@ _SHORT_CODE_CHARS = 90
 _TELLING_WORDS = 5
 PARTS_READ = 8
 _BLOCKS_BELOW = 80
+# Among so many sentences of a part, one that prescribes is preferred to the first.
+_GIST_SENTENCES = 5
+# More than fit a summary, so that a longer list is cut there, with a mark.
+_INNER_ITEMS = 60
 # A part that is named in so few words, and has no verb, needs its first sentence too.
 _LABEL_WORDS = 6
 
@@ -53,17 +59,18 @@ def paragraphs(blocks: Sequence[Block], lines: Sequence[str]) -> Iterator[tuple[
 
 
 def parts(blocks: Sequence[Block], lines: Sequence[str]) -> list[str]:
-    """Return what each part says, if the first block starts subheadings, items, rows or paragraphs led in bold."""
+    """Return what each part says, if the first block starts subheadings, items, rows or marked paragraphs."""
     first = blocks[0]
     if first.level:
         inside = list(takewhile(lambda block: not 0 < block.level < first.level, blocks))
         starts = [at for at, block in enumerate(inside) if block.level == first.level]
     elif first.is_item:
-        inside = list(takewhile(lambda block: block.depth >= first.depth, blocks))
+        # A quoted note between two items does not end the list.
+        inside = list(takewhile(lambda block: block.depth >= first.depth - 1, blocks))
         starts = [at for at, block in enumerate(inside) if block.is_item and block.depth == first.depth]
-    elif first.text.startswith("**"):
+    elif mark := next((mark for mark in _PART_MARKS if mark.match(first.text)), None):
         inside = list(takewhile(lambda block: not block.level, blocks))
-        starts = [at for at, block in enumerate(inside) if block.text.startswith("**") and block.depth == first.depth]
+        starts = [at for at, block in enumerate(inside) if mark.match(block.text) and block.depth == first.depth]
     else:
         return _rows(first)
     ends = [*starts[1:], len(inside)]
@@ -105,7 +112,7 @@ def _sentences(block: Block) -> list[str]:
 
 
 def _gist(blocks: Sequence[Block], lines: Sequence[str]) -> str:
-    """Return a part's first sentence. One that only names it gets the next too, and one that is withdrawn is ""."""
+    """Return a part's first sentence. One that only names it gets another too, and one that is withdrawn is ""."""
     head, *below = blocks
     first, *rest = _sentences(head) or [""]
     if not first or is_withdrawn(below):
@@ -114,12 +121,24 @@ def _gist(blocks: Sequence[Block], lines: Sequence[str]) -> str:
     if not (first.endswith((":", "：")) or (is_label and (cues.negates(first) or not cues.is_statement(first)))):
         return first
     if not rest and below and below[0].is_item:
-        rest = [", ".join(_sentences(one)[0].rstrip(".") for one in below[:4] if one.is_item and _sentences(one))]
+        items = islice(takewhile(lambda one: one.is_item, below), _INNER_ITEMS)
+        rest = [", ".join(found[0].rstrip(".") for found in map(_sentences, items) if found)]
     elif not rest:
         prose = [one for one in below[:6] if not one.level]
         sentences = (one for _, found in paragraphs(prose, lines) for one in found)
-        rest = list(islice(filterfalse(cues.says_nothing, sentences), 1))
-    return f"{first.rstrip('.:：')}: {rest[0]}" if rest else first
+        telling = list(islice(filter(_tells, sentences), _GIST_SENTENCES))
+        rest = [*filter(_stands_as_rule, telling), *telling]
+    # A name over a drawing or a table, such as "Layout", says nothing alone.
+    return f"{first.rstrip('.:：')}: {rest[0]}" if rest else first if head.is_item or not below else ""
+
+
+def _tells(sentence: str) -> bool:
+    """Return whether a sentence can stand for its part: it is no pointer, wide table or account of how things were."""
+    return not (cues.says_nothing(sentence) or " | " in sentence or cues.is_background(sentence))
+
+
+def _stands_as_rule(sentence: str) -> bool:
+    return cues.may_prescribe(sentence[:60]) and not cues.refers_back(sentence) and not cues.leans_back(sentence)
 
 
 def _leads_in(sentence: str) -> bool:

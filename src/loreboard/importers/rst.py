@@ -26,6 +26,8 @@ _SETTINGS = {
 }
 # Sphinx's roles, such as :doc:`text <target>`, which docutils does not know.
 _ROLE = re.compile(r":([\w:.+-]+):`([^`<]*)(?:<([^`>]*)>)?`")
+# Any line above an indented one is parsed as a term, but only a few words are meant as one.
+_TERM = re.compile(r"(?:\S+ ){0,3}\S*\w")
 _MARKUP = re.compile(r"[*`]|(?<!\w)_|<(?=[A-Za-z/!])|~(?=~)")
 
 
@@ -58,6 +60,8 @@ def _block(node: nodes.Node, depth: int) -> str:
             return "\n".join(_item(item, number, depth) for number, item in enumerate(node.children, 1))
         case nodes.tgroup():
             return _table(node, depth)
+        case nodes.term() if _TERM.fullmatch(node.astext()) and not isinstance(node[0], nodes.strong):
+            return f"**{_inline(node)}**"
         case nodes.TextElement() | nodes.image():
             return _inline(node)
     return _blocks(node.children, depth)

@@ -11,12 +11,15 @@ MAX_PASSAGE_CHARS = 420
 _END = re.compile(r"(?:[.!?][\"'”’)]?(?= [^\s,;:)=])|[。！？])")
 _ABBREVIATION = re.compile(r"(?:\b(?:e\.g|i\.e|vs|etc|cf|incl|approx|viz|resp)|(?:^|: )\w{1,2}|\.\.| )[.!?]$", re.I)
 # Words in brackets, but not a condition in code or an exception.
-_BRACKETS = re.compile(r" \((?!except|exclud|unless|only|not |never|but |if )[^()=&|<>!]{12,}\)(?! ?[{:])")
+_BRACKETS = re.compile(
+    r"(?<! is)(?<! are) \((?!except|exclud|unless|only|not |never|but |if )[^()=&|<>!]{12,}\)(?! ?[{:])"
+)
 # A reason that ends its sentence. One that a verb follows is only an interruption.
 _REASON = re.compile(
     r"(?<=.{40})(?:,? because|, (?:since|so(?! long| far)|as this|which (?:means|allows|makes))|,? so that) "
     r"(?!.*, (?:is|was|are|were|but|unless) ).*"
 )
+_PURPOSE = re.compile(r"(?:^|(?<=: ))(?:In order to|To) [^,]{10,200}, we ")
 _CLAUSE_END = re.compile(r"[,;:](?= )| [—–(]")
 _MIN_ITEM_CHARS = 105
 _MIN_CUT_CHARS = 140
@@ -76,12 +79,12 @@ def _shortened(sentence: str, room: int) -> str:
     if len(sentence) > room:
         sentence = _BRACKETS.sub("", sentence)
     if len(sentence) > room and "; " not in sentence:
-        sentence = _REASON.sub("…", sentence)
+        sentence = _PURPOSE.sub("We ", _REASON.sub("…", sentence))
     if len(sentence) <= room:
         return sentence
     # The end of a clause is the best place to cut. A text without spaces, such as Chinese, is cut anywhere.
     ends = [found.start() for found in _CLAUSE_END.finditer(sentence, room * 3 // 5, room)]
-    return sentence[: ends[-1] if ends else max(sentence.rfind(" ", 0, room), room - 30)].rstrip() + "…"
+    return sentence[: ends[-1] if ends else max(sentence.rfind(" ", 0, room), room - 30)].rstrip(" …") + "…"
 
 
 def closed(text: str) -> str:
