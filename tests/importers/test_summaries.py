@@ -94,6 +94,7 @@ def test_the_summary_is_the_sentence_that_states_the_choice(decision, summary):
         "- Start Date: 2017-05-01\n\n## Summary\n[summary]: #summary\n\nWe push.\n\n## Motivation\n\nIt lags.",
         "| Field | Value |\n|-|-|\n| Status | Accepted |\n| Author | Ana |\n\nWe push.",
         "Architecture issue: #252\n\nWe push.",
+        "- [Seat holds](#holds)\n  - [We will hold seats](#decision)\n\nWe push.",
         "## Status\n\nAccepted\n\nWe push.",
     ],
 )
@@ -430,3 +431,18 @@ def test_a_choice_that_the_context_announces_is_told_with_a_decision_of_details(
 def test_a_title_does_not_lead_a_text_that_announces_something_else():
     decision = "We have decided to stay with tarballs and checksums."
     assert read(f"{HEAD}## Decision\n\n{decision}", "Publish packages")[0] == decision
+
+
+def test_a_title_leads_a_choice_that_is_only_a_label():
+    decision = "Chosen alternative: D, because it costs the least."
+    assert read(f"{HEAD}## Decision\n\n{decision}", "Use a mail queue")[0] == f"Use a mail queue. {decision}"
+
+
+def test_a_diagram_outside_a_code_block_is_not_told():
+    diagram = "┌──────────┐   ┌──────────────┐\n│ api logs │──▶│ store folder │\n└──────────┘   └──────────────┘"
+    assert read(f"{HEAD}## Decision\n\nWe will push logs.\n\n{diagram}")[0] == "We will push logs."
+
+
+def test_a_date_heading_is_no_title():
+    (record,) = adr.read({"0001-push-logs.md": f"# Date: 2025-09-22\n\n{HEAD}".encode()}).records
+    assert (record.title, record.date) == ("Push logs", "2025-09-22")

@@ -139,6 +139,8 @@ _SIGNS = {
 
 _BOILERPLATE = any_of(
     r"[\w ]{1,30}: \[\w+\]\W*$|.{0,60}\S@\S+ v\d",
+    # A diagram that was left outside a code block.
+    r"[\u2500-\u257f]",
     r"\W*(?:tbd|tbc|tba|todo|n/a|wip|pending|none|undecided|to be (?:decided|determined|done))(?:\W*$|\s?[:(.—–-])",
     r"\W*(?:accepted|proposed|approved|rejected|implemented|draft)\W*(?:$|(?:on|by)\b|\d)",
     r".*(?:\brfc[ -]?2119\b|\bkey ?words\b.{0,20}must)|[^:]*\?$|(?:\{.*\}|\[[^\]]*\])\W*$|\W*\d{4}-\d\d-\d\d",
@@ -161,6 +163,7 @@ _POINTER = any_of(
     r"\b(?:options?|approach(?:es)?)\b|#\d|https?://",
 )
 _DESCRIBED_OPTION = any_of(r"chosen option: \W?(?!(?:option )?\w{1,2}\W*(?:$|because)|tbd)")
+_CONTENTS_ENTRY = re.compile(r"\[[^\[\]]{1,200}\]\(#[^()]{0,200}\)")
 _FACT = re.compile(r"[*_\s]*([^\W\d][\w ()/-]{1,28})[*_]*[:：]")
 _FACT_NAME = any_of(
     r"\b(?:issues?|tickets?|pr|pull request|story|date|status|authors?|deciders?|owners?|reviewers?|related"
@@ -187,7 +190,9 @@ def topic_words(text: str) -> set[str]:
 
 
 def is_metadata(text: str) -> bool:
-    """Return whether a block is a labelled fact, such as `Tracking issue: #41`, or a table of them."""
+    """Return whether a block is a contents entry, a labelled fact such as `Tracking issue: #41`, or a fact table."""
+    if _CONTENTS_ENTRY.fullmatch(text):
+        return True
     if text.startswith("|"):
         # The labels may head its rows, or the columns of its one row.
         labels = re.findall(r"^\|([^|\n]{1,30})\|", text[:2000], re.MULTILINE)
@@ -209,6 +214,11 @@ def says_nothing(sentence: str) -> bool:
 def chooses(sentence: str) -> bool:
     """Return whether a sentence takes an option, and does not only discuss it."""
     return bool(_BARE_OPTION.match(sentence) or _wording(sentence) >= Wording.COMMITS) and not _REJECTS.search(sentence)
+
+
+def names_choice(sentence: str) -> bool:
+    """Return whether a sentence says what was chosen, and does not only give a label and a reason."""
+    return len(topic_words(sentence.partition("because")[0])) > 1
 
 
 def is_background(sentence: str) -> bool:

@@ -183,7 +183,7 @@ class Picker:
             return is_unsure and (is_long or is_left_out) and has_room(title.text, texts[0])
         # Where the text announces something else, the title may be the idea that lost.
         wording = cues.wording_of(texts[0])
-        is_other = wording == cues.Wording.ANNOUNCES and len(self.passages[picked[0]].words) >= _MIN_OWN_WORDS
+        is_other = wording == cues.Wording.ANNOUNCES and cues.names_choice(texts[0])
         return (is_unsure or (is_left_out and not is_other) or not wording) and has_room(title.text, texts[0])
 
     def _is_inside(self, index: int, earlier: list[int]) -> bool:

@@ -47,7 +47,7 @@ PLACEHOLDER = re.compile(
 # Headings that open a section, at whatever level. None is a title.
 _SECTION = re.compile(
     r"summary|abstract|motivation|status|context(?: and problem statement)?|decision|change ?log|(?:table of )?contents"
-    r"|superseded|status (?:accepted|approved|proposed|draft|rejected|deprecated|superseded)\b.*"
+    r"|date [\d ]+|superseded|status (?:accepted|approved|proposed|draft|rejected|deprecated|superseded)\b.*"
 )
 _NAME_LINE = re.compile(r"(?:name|title): (.+)", re.IGNORECASE)
 # A page that only shows another file in a documentation site.
