@@ -127,6 +127,7 @@ def test_a_title_has_no_label_number_or_placeholder(heading):
 def test_a_template_is_known_by_its_name_and_its_unfilled_title():
     templates = {
         "adr-short-template.md": "{short title}",
+        "ADRXXX-record-template.md": "ADRxxx: Decision Record Title (the choice, not the problem)",
         "adr-template.pt-BR.md": "ADR-NNNN: {título}",
         "ADR-XXX-name.md": "ADR-XXX: [Name]",
         "0000Example.md": "Title\n\nTitle of the record",

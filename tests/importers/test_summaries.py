@@ -117,6 +117,18 @@ def test_only_the_chosen_option_is_given_by_its_own_text(decision, summary):
     assert read(f"{HEAD}{OPTIONS}## Decision Outcome\n\n{decision}")[0] == summary
 
 
+def test_a_number_names_an_item_of_the_numbered_list():
+    options = (
+        "## Alternatives\n\nThese failed:\n\n- Use cron\n- Use mail\n\nThese remain:\n\n1. Poll often\n1. Push rows"
+    )
+    assert read(f"{HEAD}{options}\n\n## Decision\n\nWe chose option 2.")[0] == 'We chose "Push rows".'
+
+
+def test_a_remark_on_an_option_is_not_given_as_its_name():
+    options = "## Options\n\n### Option 1\n\nThis option is breaking."
+    assert "breaking" not in read(f"{HEAD}{options}\n\n## Decision\n\nWe chose option 1 for seat rows.")[0]
+
+
 @pytest.mark.parametrize(
     "decision",
     [

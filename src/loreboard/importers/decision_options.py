@@ -21,7 +21,8 @@ _REFERENCE = any_of(
 # An option that is named after another, or in brackets, is usually one that lost.
 _BEFORE_A_LOSER = any_of(r"\boption \w{1,2}\b|\(|\b(?:over|than|not|of|unlike|against) $")
 _NAMES_OPTIONS = any_of(rf"\b(?:{_OPTION}|approache|choice|candidate|way|possibilitie)s\b")
-_NOT_A_DESCRIPTION = re.compile(r"Good|Bad|Neutral|\W*(?i:option) \w\b")
+_NOT_A_DESCRIPTION = re.compile(r"Good|Bad|Neutral|This option is\b|\W*(?i:option) \w\b")
+_NUMBERED_ITEM = re.compile(r"\s*\d{1,2}[.)] ")
 
 
 def with_option(sentence: str, block: Block, sections: Sequence[Section], lines: Sequence[str]) -> str:
@@ -54,7 +55,9 @@ def _option(name: str, block: Block, sections: Sequence[Section], lines: Sequenc
     for section in near:
         # Options that are listed after the decision are usually only the rejected ones.
         above = [one for one in section.blocks if one.start < block.start]
-        options = [one for one in above if one.level] or [one for one in above if one.is_item and one.depth <= 3]
+        items = [one for one in above if one.is_item and one.depth <= 3]
+        numbered = [one for one in items if _NUMBERED_ITEM.match(lines[one.start])]
+        options = [one for one in above if one.level] or numbered or items
         # Another list, such as one of goals, may stand above the choice too.
         are_options = section.kind == Kind.OPTIONS or any(_NAMES_OPTIONS.search(one.text[:300]) for one in above)
         index = place - 1 + bool(options and name.isdigit() and lines[options[0].start].lstrip().startswith("0"))

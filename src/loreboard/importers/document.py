@@ -42,7 +42,8 @@ _TEMPLATE = re.compile(
 # Records are named like this too, so such a file is a template only if its title is not filled in.
 _LIKE_A_TEMPLATE = re.compile(r"[^1-9]*(?:templat|example|sample|skeleton|xxx|nnn|yyyy|000)[^1-9]*", re.IGNORECASE)
 PLACEHOLDER = re.compile(
-    r"(?:[\w-]{1,12}[:.] )?(?:\[[^\[\]]+\]|\{[^{}]+\}|<[^<>]+>|(?:short )?title(?: of .*)?)", re.IGNORECASE
+    r"(?:[\w-]{1,12}[:.] )?(?:\[[^\[\]]+\]|\{[^{}]+\}|<[^<>]+>|(?:short |decision record )?title(?: of .*| \(.*)?)",
+    re.IGNORECASE,
 )
 # Headings that open a section, at whatever level. None is a title.
 _SECTION = re.compile(
