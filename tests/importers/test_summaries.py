@@ -124,6 +124,12 @@ def test_a_number_names_an_item_of_the_numbered_list():
     assert read(f"{HEAD}{options}\n\n## Decision\n\nWe chose option 2.")[0] == 'We chose "Push rows".'
 
 
+def test_an_option_that_lost_is_not_told_beside_the_choice():
+    options = "1. one queue for each pier\n2. one queue for each boat\n3. a single shared queue"
+    text = f"{HEAD}## Decision\n\nWe looked at three options:\n\n{options}\n\nWe chose the third."
+    assert read(text, "Queue layout")[0] == 'We chose "a single shared queue".'
+
+
 def test_a_remark_on_an_option_is_not_given_as_its_name():
     options = "## Options\n\n### Option 1\n\nThis option is breaking."
     assert "breaking" not in read(f"{HEAD}{options}\n\n## Decision\n\nWe chose option 1 for seat rows.")[0]

@@ -111,6 +111,7 @@ _LEANS_BACK = any_of(
     r"(?:also|however|but|and|similarly|additionally|secondly|notice|then|in particular|in addition|furthermore)\b",
 )
 _PRONOUN = any_of(r"\b(?:it|its|they|them|their|these|those|this(?! (?:adr|rfc|doc|proposal)))\b")
+_COUNTS_OPTIONS = any_of(r"\b(?:two|three|four|several|following|few)\b[^.]{0,30}\b(?:options|alternatives)\b")
 # The ranking has a weight for each.
 _SIGNS = {
     "background": _BACKGROUND,
@@ -121,7 +122,7 @@ _SIGNS = {
     "is a reason": any_of(r"\b(?:aims?|goal|purpose|needs?|allows?|helps?|benefits?|ensures?|reasons?|problems?)\b"),
     "is a remark": any_of(r"^(?:note|update|rationale|reason|why|consequence|example|pro|con|good|bad)s?\b"),
     "gives the scope": any_of(r"^(?:this|the) (?:\w+ ){1,2}(?:describes|outlines|provides|covers|discusses|defines)"),
-    "counts options": any_of(r"\b(?:two|three|four|several|following|few)\b[^.]{0,30}\b(?:options|alternatives)\b"),
+    "counts options": _COUNTS_OPTIONS,
     "counts parts": any_of(r"\b(?:two|three|four|five|six|several|a set of|a number of|following|below)\b[^:]*$"),
     "concludes": any_of(r"^(?:thus|therefore|so|instead|hence|as a result|to (?:address|solve|fix)|for now)\b"),
     "proposes": any_of(r"\bpropos(?:e|es|al)\b|\bwe(?: now| would|['’]d)? (?:want|wish|like|intend|recommend)"),
@@ -232,6 +233,12 @@ def is_other_choice(sentence: str) -> bool:
 
 def describes_option(sentence: str) -> bool:
     return bool(_OPTION_LABEL.match(sentence))
+
+
+def lists_options(sentence: str) -> bool:
+    """Return whether a sentence leads in to options without taking them, as "We looked at three options:" does."""
+    lead_in = sentence[:100].partition(":")[0]
+    return bool(_COUNTS_OPTIONS.search(lead_in)) and not chooses(lead_in)
 
 
 def may_announce(text: str) -> bool:

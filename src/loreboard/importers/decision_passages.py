@@ -126,8 +126,13 @@ class _Reader:
 
     def _opening(self, section: Section, blocks: list[Block], subheading: Block) -> Iterator[Passage]:
         """Yield the sentences up to the next subheading. A list that has no lead-in also comes as a whole."""
-        listed_forms, lead_in = {""}, ""
+        listed_forms, lead_in, in_options = {""}, "", False
         for block, sentences in takewhile(lambda found: not found[0].level, paragraphs(blocks, self.lines)):
+            if not block.depth:
+                in_options = cues.lists_options(sentences[-1])
+            elif in_options and not cues.may_announce(block.text):
+                # Told on its own, an option that lost would read as part of the choice.
+                continue
             form = "item" if block.is_item else "bold" if block.text.startswith("**") else ""
             if form not in listed_forms and section.kind <= Kind.DESIGN:
                 listed_forms.add(form)
