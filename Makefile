@@ -15,8 +15,9 @@ install: .venv/.installed
 run: .venv/.installed
 	@$(BIN)/loreboard demo $(if $(PORT),--port $(PORT))
 
+# By default the files with the fewest tests run last, and those mostly wait on processes while the cores idle.
 test: .venv/.dev-installed
-	$(PYTEST) -m "not slow"
+	$(PYTEST) -m "not slow" --no-loadscope-reorder
 
 test-slow: .venv/.dev-installed
 	$(PYTEST) -m slow
